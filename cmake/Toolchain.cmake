@@ -1,0 +1,40 @@
+# Languages and the flags that every target of ours shares.
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  find_program(ULPBENCH_CCACHE ccache)
+  if(ULPBENCH_CCACHE)
+    set(CMAKE_CXX_COMPILER_LAUNCHER ${ULPBENCH_CCACHE})
+    set(CMAKE_CUDA_COMPILER_LAUNCHER ${ULPBENCH_CCACHE})
+  endif()
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+if(ULPBENCH_CUDA)
+  set(CMAKE_CUDA_ARCHITECTURES 80 90-real)
+  enable_language(CUDA)
+  # CMake 3.25 does not know nvcc's flag for C++20.
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA_STANDARD 20)
+  set(CMAKE_CUDA_RUNTIME_LIBRARY Static)  # So that the program starts without a driver.
+  find_package(CUDAToolkit REQUIRED)
+endif()
+
+# Private headers are included by their path from the root. The host compiler must never fuse a*b+c, since
+# the replay spells out each rounding.
+include_directories(${PROJECT_SOURCE_DIR})
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers;-ffp-contract=off>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-lineinfo;-Xcompiler=-Wall,-ffp-contract=off>")
+if(ULPBENCH_WERROR)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Werror>" "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>")
+endif()

@@ -1,0 +1,86 @@
+#include "kernels/gemm/plan.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "kernels/gemm/method.hpp"
+#include "kernels/gemm/tiles.hpp"
+#include "kernels/runtime/integers.hpp"
+
+namespace ulpbench::kernels {
+namespace {
+
+/// Plans aim at this many blocks at a time on any card, so that the bits are the same on all of them.
+constexpr std::int64_t kNominalSms = 132;
+/// Coordinates are 32-bit in TMA, and must not overflow when rounded up to a tile.
+constexpr std::int64_t kMaxExtent = (std::int64_t{1} << 31) - 1024;
+/// A part of K is a whole number of slices in every format.
+constexpr std::int64_t kSplitGranule = 128;
+
+Pipeline choose_pipeline(const Gemm& problem, Arch arch) {
+  if (recipe_of(problem.method).element == Element::fp32) return Pipeline::cuda_cores;
+  if (problem.path == Path::best) return arch == Arch::hopper ? Pipeline::wgmma : Pipeline::mma;
+  return problem.path == Path::wgmma ? Pipeline::wgmma : Pipeline::mma;
+}
+
+std::int64_t tile_count(const Gemm& problem, TileShape tile) {
+  return problem.batch * ceil_div(problem.m, tile.m) * ceil_div(problem.n, tile.n);
+}
+
+/// A wave of tiles takes as long as its multiplications or its loads, whichever is slower. The loads grow with
+/// the tile's edge, and cost about as much as the multiplications for a tile of 128x256.
+TileShape choose_tile(const Gemm& problem, std::span<const TileShape> tiles) {
+  return *std::ranges::min_element(tiles, {}, [&](TileShape tile) {
+    const std::int64_t waves = ceil_div(tile_count(problem, tile), kNominalSms);
+    return waves * std::max(tile.m * tile.n, 85 * (tile.m + tile.n));
+  });
+}
+
+/// Splits K when the tiles leave most SMs idle and each part stays long enough to pay for the second launch.
+std::int64_t choose_splits(const Gemm& problem, const GemmPlan& plan) {
+  const std::int64_t shortest_part = plan.pipeline == Pipeline::cuda_cores ? 256 : 1024;
+  const std::int64_t tiles = std::max<std::int64_t>(tile_count(problem, plan.tile), 1);
+  return std::min(kNominalSms / tiles, problem.k / shortest_part);
+}
+
+}  // namespace
+
+std::optional<std::string> why_unsupported(const Gemm& problem, Arch arch) {
+  const Type in = problem.operand_type;
+  const Type out = problem.result_type;
+  if (in != Type::fp32 && in != Type::fp16 && in != Type::bf16 && in != Type::e4m3 && in != Type::e5m2) {
+    return "operands must be stored in fp32, fp16, bf16, e4m3 or e5m2";
+  }
+  if (out != Type::fp32 && out != Type::fp16 && out != Type::bf16) return "the result must be fp32, fp16 or bf16";
+  const auto [smallest, largest] = std::minmax({problem.m, problem.n, problem.k, problem.batch});
+  if (smallest < 0 || largest > kMaxExtent) {
+    return "M, N, K and the batch must each be between 0 and " + std::to_string(kMaxExtent);
+  }
+  const Pipeline pipeline = choose_pipeline(problem, arch);
+  if (pipeline == Pipeline::wgmma && arch != Arch::hopper) return "wgmma needs a Hopper GPU";
+  if (pipeline == Pipeline::mma && size_of(recipe_of(problem.method).element) == 1) {
+    return "the fp8 kernels need wgmma, on a Hopper GPU";
+  }
+  return std::nullopt;
+}
+
+GemmPlan plan_gemm(const Gemm& problem, Arch arch) {
+  GemmPlan plan{.pipeline = choose_pipeline(problem, arch)};
+  plan.tile = choose_tile(problem, tiles_of(plan.pipeline, recipe_of(problem.method)));
+  if (const std::int64_t splits = choose_splits(problem, plan); splits > 1) {
+    plan.k_per_split = round_up(ceil_div(problem.k, splits), kSplitGranule);
+    plan.splits = static_cast<int>(ceil_div(problem.k, plan.k_per_split));
+  }
+  return plan;
+}
+
+std::string describe(const GemmPlan& plan) {
+  std::string text = plan.pipeline == Pipeline::wgmma ? "wgmma" : plan.pipeline == Pipeline::mma ? "mma.sync" : "ffma";
+  text += " " + std::to_string(plan.tile.m) + "x" + std::to_string(plan.tile.n);
+  if (plan.splits > 1) {
+    text += ", K in " + std::to_string(plan.splits) + " parts of " + std::to_string(plan.k_per_split);
+  }
+  return text;
+}
+
+}  // namespace ulpbench::kernels

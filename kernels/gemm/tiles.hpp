@@ -1,0 +1,22 @@
+// The tiles that each pipeline is compiled for. The plan chooses among them and the launchers instantiate them.
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "kernels/gemm/method.hpp"
+#include "kernels/gemm/plan.hpp"
+
+namespace ulpbench::kernels {
+
+inline constexpr std::array<TileShape, 4> kWgmmaTiles{{{128, 256}, {128, 128}, {64, 128}, {64, 64}}};
+inline constexpr std::array<TileShape, 2> kWideTiles{{{128, 256}, {64, 64}}};
+inline constexpr std::array<TileShape, 2> kSquareTiles{{{128, 128}, {64, 64}}};
+
+constexpr std::span<const TileShape> tiles_of(Pipeline pipeline, Recipe recipe) {
+  // Two planes double a stage, and the widest tile then leaves room for too few of them.
+  if (pipeline == Pipeline::wgmma) return std::span(kWgmmaTiles).subspan(recipe.planes == 2 ? 1 : 0);
+  return recipe.promotes ? kSquareTiles : kWideTiles;
+}
+
+}  // namespace ulpbench::kernels

@@ -1,0 +1,67 @@
+// The matrix product C = A·B on the GPU. See launch.hpp for the rules that all launchers follow.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "ulpbench/launch.hpp"
+
+namespace ulpbench::kernels {
+
+/// The variants of the same names in `ulpbench list`.
+enum class GemmMethod {
+  fp32_fma,
+  fp32_nofma,
+  tf32_trunc,
+  tf32_rna,
+  tf32_rne,
+  fp16,
+  bf16,
+  fp16_acc16,
+  e4m3,
+  e5m2,
+  e4m3_fast,
+  e5m2_fast,
+  fp16_scaled,
+  e4m3_scaled,
+  fp16x3,
+  bf16x3,
+  tf32x3,
+};
+
+/// A is M×K and C is M×N, both row-major. B is N×K in `nt`, as a linear layer stores it, and K×N in `nn`.
+enum class Layout { nt, nn };
+
+/// The tensor-core instructions to use. `best` is wgmma on Hopper and mma.sync elsewhere.
+enum class Path { best, wgmma, mma };
+
+struct Gemm {
+  GemmMethod method = GemmMethod::fp32_fma;
+  std::int64_t m = 0;
+  std::int64_t n = 0;
+  std::int64_t k = 0;
+  const void* a = nullptr;
+  const void* b = nullptr;
+  void* c = nullptr;
+  Type operand_type = Type::fp32;  ///< fp32, fp16, bf16, e4m3 or e5m2
+  Type result_type = Type::fp32;   ///< fp32, fp16 or bf16
+  Layout layout = Layout::nt;
+  Path path = Path::best;
+  /// Elements from one row to the next. Zero means dense.
+  std::int64_t lda = 0;
+  std::int64_t ldb = 0;
+  std::int64_t ldc = 0;
+  std::int64_t batch = 1;
+  /// Elements from one matrix of the batch to the next. Zero means rows times leading dimension.
+  std::int64_t batch_stride_a = 0;
+  std::int64_t batch_stride_b = 0;
+  std::int64_t batch_stride_c = 0;
+};
+
+/// The workspace that `gemm` needs on the current device. It depends on the alignment of `a` and `b`; null
+/// pointers count as aligned.
+std::size_t workspace_bytes(const Gemm& problem);
+
+void gemm(const Gemm& problem, Workspace workspace, Stream stream);
+
+}  // namespace ulpbench::kernels

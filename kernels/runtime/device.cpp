@@ -1,0 +1,46 @@
+#include "kernels/runtime/device.hpp"
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+namespace ulpbench::kernels {
+namespace {
+
+int device_attribute(cudaDeviceAttr attribute) {
+  int device = 0;
+  int value = 0;
+  check(cudaGetDevice(&device), "finding the current GPU");
+  check(cudaDeviceGetAttribute(&value, attribute, device), "reading the GPU's properties");
+  return value;
+}
+
+}  // namespace
+
+void check(cudaError_t status, const char* doing) {
+  if (status != cudaSuccess) {
+    throw std::runtime_error(std::string("CUDA error while ") + doing + ": " + cudaGetErrorString(status));
+  }
+}
+
+int multiprocessor_count() { return device_attribute(cudaDevAttrMultiProcessorCount); }
+
+Arch current_arch() {
+  const int major = device_attribute(cudaDevAttrComputeCapabilityMajor);
+  if (major < 8) throw std::runtime_error("the kernels need a GPU of compute capability 8.0 (Ampere) or later");
+  if (major == 8) return device_attribute(cudaDevAttrComputeCapabilityMinor) == 9 ? Arch::ada : Arch::ampere;
+  return major == 9 ? Arch::hopper : Arch::blackwell;
+}
+
+void require_workspace(Workspace workspace, std::size_t needed_bytes) {
+  if (needed_bytes == 0) return;
+  if (workspace.data == nullptr || workspace.bytes < needed_bytes) {
+    throw std::invalid_argument("this problem needs a workspace of " + std::to_string(needed_bytes) +
+                                " bytes, but got " + std::to_string(workspace.data ? workspace.bytes : 0));
+  }
+  if (reinterpret_cast<std::uintptr_t>(workspace.data) % 256 != 0) {
+    throw std::invalid_argument("the workspace must be aligned to 256 bytes");
+  }
+}
+
+}  // namespace ulpbench::kernels

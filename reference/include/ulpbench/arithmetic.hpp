@@ -1,0 +1,59 @@
+// What a variant computes, as a plain value. Its description, error bound and replay all follow from it.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace ulpbench {
+
+enum class Arch { volta, ampere, ada, hopper, blackwell };
+/// The family of tensor-core instructions.
+enum class Path { wgmma, mma };
+
+std::string_view name_of(Arch arch);
+std::string_view name_of(Path path);
+/// These throw std::invalid_argument, listing the valid names.
+Arch parse_arch(std::string_view name);
+Path parse_path(std::string_view name);
+
+enum class Format { fp64, fp32, tf32, fp16, bf16, e4m3, e5m2 };
+enum class Rounding { nearest_even, nearest_away, toward_zero };
+
+/// How a stored value becomes an operand. Overflow is never hidden: it gives an infinity, or NaN in e4m3.
+struct Conversion {
+  Format format = Format::fp32;
+  Rounding rounding = Rounding::nearest_even;
+  bool operator==(const Conversion&) const = default;
+};
+
+enum class Multiplier {
+  fused,        ///< CUDA cores, one rounding for each term, in rising k
+  separate,     ///< CUDA cores, the product rounded before it is added
+  tensor_core,  ///< blocks of products, aligned and cut as the architecture does it
+};
+
+struct GemmArithmetic {
+  Conversion a;
+  Conversion b;
+  Multiplier multiplier = Multiplier::fused;
+  Format accumulator = Format::fp32;
+  /// Each row of A and column of B is first scaled by a power of two, and the result scaled back.
+  bool scaled = false;
+  /// Each operand is hi = convert(x) plus lo = convert(x - hi). A chain adds lo·hi, then hi·lo, then hi·hi.
+  bool split = false;
+  /// The tensor core starts from zero every so many of K, and each such chain is added into an fp32 total.
+  /// Zero means one chain.
+  int chain_length = 0;
+  bool operator==(const GemmArithmetic&) const = default;
+};
+
+/// What the hardware and the plan add to a product's arithmetic.
+struct GemmOrder {
+  Arch arch = Arch::hopper;
+  Path path = Path::wgmma;
+  /// K is cut into parts of this length, each summed from zero. The parts are then added in fp32, in rising k.
+  /// Zero means one part.
+  std::int64_t k_per_split = 0;
+};
+
+}  // namespace ulpbench

@@ -1,0 +1,1 @@
+#include "ulpbench/tensor.hpp"
