@@ -1,0 +1,25 @@
+// How rows stand against each other: against their peer, and on the frontier of speed and error.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "bench/rows/row.hpp"
+
+namespace ulpbench::bench {
+
+/// Sets `speed_vs_peer` of each timed row whose `peer` was timed on the same problem, or is kCopyPeer.
+void set_peer_ratios(std::span<Row> rows, const Context& context);
+
+/// The error that decisions go by: `source_rel_error`, so that a narrow stored type pays for its rounding. It is
+/// infinite if the result overflowed, and empty if the row is not ok or has no error.
+Figure ranking_error(const Row& row);
+
+/// For each row, whether no other is at least as good in both time and error, and better in one. A row without a
+/// time or a finite error is never on the frontier. The caller chooses which rows compete.
+std::vector<bool> on_frontier(std::span<const Row* const> rivals);
+/// The same, where the rows of each problem compete among themselves.
+std::vector<bool> on_frontier_of_its_problem(std::span<const Row> rows);
+
+}  // namespace ulpbench::bench
