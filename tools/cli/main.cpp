@@ -1,0 +1,67 @@
+#include <exception>
+#include <iostream>
+#include <new>
+#include <string>
+
+#include "tools/cli/commands.hpp"
+
+namespace ulpbench::tools {
+namespace {
+
+constexpr int kUnusable = 2;
+
+void add_commands(CLI::App& app, int& exit_status) {
+  // run and list
+
+  // replay
+
+  // explain
+
+  // pick, report and compare
+  (void)app, (void)exit_status;
+}
+
+/// The subcommands and flags that are valid where parsing stopped.
+std::string valid_choices(const CLI::App& app) {
+  if (const auto chosen = app.get_subcommands(); !chosen.empty()) return valid_choices(*chosen.back());
+  std::string choices;
+  for (const CLI::App* command : app.get_subcommands({})) choices += " " + command->get_name();
+  for (const CLI::Option* option : app.get_options()) {
+    if (option->nonpositional()) choices += " " + option->get_name();
+  }
+  return "Valid choices for `" + app.get_name() + "`:" + choices;
+}
+
+int run_command_line(int argc, char** argv) {
+  CLI::App app{ULPBENCH_DESCRIPTION, "ulpbench"};
+  app.set_version_flag("--version", "ulpbench " ULPBENCH_VERSION);
+  app.require_subcommand(0, 1);
+  int exit_status = 0;
+  add_commands(app, exit_status);
+  app.footer("Exit status: 0 fine; 1 a check failed or a fault was found; 2 the command or its input cannot be used.");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    std::cerr << "ulpbench: " << error.what() << '\n' << valid_choices(app) << '\n';
+    return kUnusable;
+  }
+  if (!app.get_subcommands().empty()) return exit_status;
+  std::cerr << app.help();
+  return kUnusable;
+}
+
+}  // namespace
+}  // namespace ulpbench::tools
+
+int main(int argc, char** argv) {
+  try {
+    return ulpbench::tools::run_command_line(argc, argv);
+  } catch (const std::bad_alloc&) {
+    std::cerr << "ulpbench: out of memory\n";
+  } catch (const std::exception& error) {
+    std::cerr << "ulpbench: " << error.what() << '\n';
+  }
+  return ulpbench::tools::kUnusable;
+}

@@ -1,0 +1,72 @@
+// Tensors in the files that people have: .npy, .npz, .safetensors, PyTorch's .pt, raw bytes and text.
+// Whatever cannot be used throws std::invalid_argument, with a message that names the file and the cause.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ulpbench/tensor.hpp"
+
+namespace ulpbench::tools {
+
+/// A print shows the first `leading` and the last `trailing` entries of this axis, with `...` between them.
+struct Elision {
+  int axis = 0;
+  std::int64_t leading = 0;
+  std::int64_t trailing = 0;
+  bool operator==(const Elision&) const = default;
+};
+
+struct TensorFile {
+  std::string argument;  ///< As the user wrote it, for messages.
+  /// Text gives the type that it names if its digits identify values of that type, fp32 if they identify fp32
+  /// values, int64 or bool if it holds only those, and otherwise fp64 with `half_widths`.
+  Tensor tensor;
+  /// Empty when the values are exact. Otherwise the true element i lies within half_widths[i] of tensor.at(i).
+  std::vector<double> half_widths;
+  /// Empty when `tensor` holds every element.
+  std::vector<Elision> elisions;
+  /// The whole shape, if an elided print states it.
+  std::optional<Shape> stated_shape;
+  /// The type that a binary file stores, or that a print or a `:type` suffix names. Bare text names none.
+  std::optional<DType> named_dtype;
+  /// A table of text has two axes even when it holds a vector or a scalar.
+  bool is_table = false;
+  /// What the user should know about how the file was read. Each is a sentence that names the file.
+  std::vector<std::string> notes;
+};
+
+/// Reads `FILE[:name|:type[:shape]][:T]`. The format is told from the content.
+TensorFile load_tensor(const std::string& argument);
+
+/// Exchanges the last two axes, with the half-widths and elisions.
+void transpose(TensorFile& file);
+
+/// For a result whose true shape is `full`: the row-major index in `full` of each element of `file.tensor`. Axes of
+/// length 1 need not agree. With `corner` the file may hold only the first entries of each axis.
+std::vector<std::int64_t> shown_elements(const TensorFile& file, const Shape& full, bool corner = false);
+
+/// Writes a .npy file, or leaves an existing one as it was. bf16 and fp8 are widened to float32.
+void save_npy(const std::filesystem::path& path, const Tensor& tensor);
+
+struct ProductShape {
+  std::int64_t batch = 1;  ///< The product of the leading extents.
+  std::int64_t m = 0;
+  std::int64_t n = 0;
+  std::int64_t k = 0;
+  Shape result;  ///< What numpy.matmul gives for the files' shapes.
+  bool b_was_transposed = false;
+};
+
+/// Fits the operands of A·B together by numpy.matmul's rules, and leaves `a` as batch×M×K and `b` as batch×K×N. B
+/// saved as N×K is transposed, with a note in `b.notes`, when only that fits. When B is one matrix, A's leading
+/// axes are folded into M, as a linear layer does; any other broadcast is copied. Elided prints are refused.
+ProductShape fit_product(TensorFile& a, TensorFile& b);
+
+/// Repeats `file` to `shape` by NumPy's rules, as for a bias.
+void broadcast(TensorFile& file, const Shape& shape);
+
+}  // namespace ulpbench::tools
