@@ -1,1 +1,148 @@
 #include "ulpbench/tensor.hpp"
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+#include <utility>
+
+#include "reference/numbers/format.hpp"
+#include "reference/numbers/threads.hpp"
+
+namespace ulpbench {
+namespace {
+
+/// Calls `body` with a zero of the unsigned type that has this many bytes.
+template <class Body>
+void with_word_of(std::size_t bytes, const Body& body) {
+  switch (bytes) {
+    case 1: return body(std::uint8_t{});
+    case 2: return body(std::uint16_t{});
+    case 4: return body(std::uint32_t{});
+    default: return body(std::uint64_t{});
+  }
+}
+
+/// The compiler moves the switch on each type out of its loop, which then runs on vectors.
+ULPBENCH_VECTORISED void cast_range(const Tensor& from, Tensor& to, std::int64_t first, std::int64_t count) {
+  constexpr std::int64_t kStep = 512;
+  std::array<double, kStep> values;
+  void* const out = to.bytes().data();
+  const DType type = to.dtype();
+  for (const std::int64_t end = first + count; first < end; first += kStep) {
+    const std::int64_t length = std::min(kStep, end - first);
+    if (from.dtype() == DType::fp32) {
+      std::copy_n(&from.as<float>()[first], length, values.begin());
+    } else {
+      for (std::int64_t i = 0; i < length; ++i) values[i] = from.at(first + i);
+    }
+    for (std::int64_t i = 0; i < length; ++i) store(out, type, first + i, values[i]);
+  }
+}
+
+template <class Word>
+void transpose(std::span<const Word> from, std::span<Word> to, std::int64_t rows, std::int64_t columns) {
+  constexpr std::int64_t kBand = 32;  // rows that stay in the cache while their columns are written
+  const std::int64_t matrices = std::ssize(from) / (rows * columns);
+#pragma omp parallel for collapse(2) if (std::ssize(from) > kWorthThreads)
+  for (std::int64_t matrix = 0; matrix < matrices; ++matrix) {
+    for (std::int64_t band = 0; band < rows; band += kBand) {
+      const std::int64_t start = matrix * rows * columns;
+      for (std::int64_t column = 0; column < columns; ++column) {
+        for (std::int64_t row = band; row < std::min(band + kBand, rows); ++row) {
+          to[start + column * rows + row] = from[start + row * columns + column];
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::size_t size_of(DType type) {
+  switch (type) {
+    case DType::fp64:
+    case DType::int64: return 8;
+    case DType::fp32:
+    case DType::int32: return 4;
+    case DType::fp16:
+    case DType::bf16:
+    case DType::int16: return 2;
+    default: return 1;
+  }
+}
+
+bool is_float(DType type) { return type < DType::int8; }
+
+std::int64_t element_count(const Shape& shape) {
+  constexpr std::int64_t kLimit = INT64_MAX / 8;  // so that the count of bytes fits too
+  std::int64_t count = 1;
+  for (const std::int64_t extent : shape) {
+    if (extent < 0) throw std::invalid_argument("the shape " + to_string(shape) + " has a negative extent");
+    if (extent > kLimit / count) throw std::invalid_argument("the shape " + to_string(shape) + " is too large");
+    count *= std::max<std::int64_t>(extent, 1);
+  }
+  return std::ranges::count(shape, 0) > 0 ? 0 : count;
+}
+
+std::string to_string(const Shape& shape) {
+  std::string text;
+  for (const std::int64_t extent : shape) text.append(text.empty() ? "" : "x").append(std::to_string(extent));
+  return shape.empty() ? "scalar" : text;
+}
+
+Tensor::Tensor(DType type, Shape shape)
+    : type_(type), shape_(std::move(shape)), bytes_(element_count(shape_) * size_of(type)) {}
+
+double Tensor::at(std::int64_t index) const {
+  if (type_ == DType::fp64) return as<double>()[index];
+  return is_float(type_) ? load_as_fp32(bytes_.data(), type_, index) : static_cast<double>(integer_at(index));
+}
+
+std::int64_t Tensor::integer_at(std::int64_t index) const {
+  switch (type_) {
+    case DType::int8: return as<std::int8_t>()[index];
+    case DType::int16: return as<std::int16_t>()[index];
+    case DType::int32: return as<std::int32_t>()[index];
+    case DType::int64: return as<std::int64_t>()[index];
+    case DType::boolean: return as<std::uint8_t>()[index] != 0;
+    default: return nearest_integer(load_as_fp32(bytes_.data(), type_, index));
+  }
+}
+
+void Tensor::set(std::int64_t index, double value) { store(bytes_.data(), type_, index, value); }
+
+void Tensor::set_integer(std::int64_t index, std::int64_t value) {
+  if (is_float(type_) || type_ == DType::boolean) return set(index, static_cast<double>(value));
+  with_word_of(size_of(type_), [&]<class Word>(Word) { as<Word>()[index] = static_cast<Word>(value); });
+}
+
+Tensor Tensor::cast(DType type) const {
+  if (type == type_) return *this;
+  Tensor result(type, shape_);
+  for_each_piece(size(), [&](std::int64_t first, std::int64_t count) {
+    if (is_float(type_) || is_float(type)) return cast_range(*this, result, first, count);
+    for (std::int64_t i = first; i < first + count; ++i) result.set_integer(i, integer_at(i));
+  });
+  return result;
+}
+
+Tensor Tensor::transposed() const {
+  const std::size_t rank = shape_.size();
+  if (rank < 2) throw std::invalid_argument("cannot transpose a tensor of shape " + to_string(shape_));
+  Shape shape = shape_;
+  std::swap(shape[rank - 2], shape[rank - 1]);
+  Tensor result(type_, shape);
+  if (size() == 0) return result;
+  with_word_of(size_of(type_),
+               [&]<class Word>(Word) { transpose(as<Word>(), result.as<Word>(), shape_[rank - 2], shape_[rank - 1]); });
+  return result;
+}
+
+void Tensor::reshape(Shape shape) {
+  if (element_count(shape) != size()) {
+    throw std::invalid_argument("cannot reshape " + to_string(shape_) + " to " + to_string(shape));
+  }
+  shape_ = std::move(shape);
+}
+
+}  // namespace ulpbench

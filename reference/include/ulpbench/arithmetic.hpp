@@ -9,15 +9,21 @@ namespace ulpbench {
 enum class Arch { volta, ampere, ada, hopper, blackwell };
 /// The family of tensor-core instructions.
 enum class Path { wgmma, mma };
+/// How a product's B is stored: N×K in `nt`, as a linear layer has it, and K×N in `nn`. A is always M×K.
+enum class Layout { nt, nn };
 
 std::string_view name_of(Arch arch);
 std::string_view name_of(Path path);
+std::string_view name_of(Layout layout);
 /// These throw std::invalid_argument, listing the valid names.
 Arch parse_arch(std::string_view name);
 Path parse_path(std::string_view name);
+Layout parse_layout(std::string_view name);
 
 enum class Format { fp64, fp32, tf32, fp16, bf16, e4m3, e5m2 };
 enum class Rounding { nearest_even, nearest_away, toward_zero };
+
+std::string_view name_of(Format format);
 
 /// How a stored value becomes an operand. Overflow is never hidden: it gives an infinity, or NaN in e4m3.
 struct Conversion {

@@ -1,0 +1,47 @@
+// A matrix product computed on the CPU, with the very bits that the GPU gives.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ulpbench/arithmetic.hpp"
+#include "ulpbench/tensor.hpp"
+
+namespace ulpbench {
+
+/// Some rows and columns of a product. An empty list means all of them.
+struct Selection {
+  /// Counted through the batch: row r is row r % M of matrix r / M.
+  std::vector<std::int64_t> rows;
+  std::vector<std::int64_t> columns;
+};
+
+struct GemmOptions {
+  GemmOrder order;
+  Layout layout = Layout::nn;
+  DType result_type = DType::fp32;
+  /// The accumulator's first value, shaped like the whole result. It is rounded to the accumulator's format, and K
+  /// is then never split. With chains it starts the fp32 total; with scales it is added after they are undone.
+  const Tensor* initial = nullptr;
+  Selection selection;
+};
+
+/// Why this arithmetic does not exist on that architecture and path, or nothing if it does. The path matters on
+/// Hopper alone, and only to fp8: the other architectures have mma.sync.
+std::optional<std::string> why_unsupported(const GemmArithmetic& arithmetic, const GemmOrder& order);
+
+/// A·B, for operands of any stored type. They may have leading batch dimensions: the same in both, or in one only.
+/// The result is batch×M×N, or rows×columns if anything is selected.
+/// Throws std::invalid_argument if the shapes do not fit or the arithmetic is unsupported.
+Tensor replay_gemm(const GemmArithmetic& arithmetic, const Tensor& a, const Tensor& b, const GemmOptions& options = {});
+
+enum class Operand { a, b };
+
+/// The values that the arithmetic multiplies in place of this operand's, in fp64 and in the same shape: converted,
+/// with the high and low parts added and the scale undone.
+Tensor converted_operand(const GemmArithmetic& arithmetic, Operand which, const Tensor& operand,
+                         Layout layout = Layout::nn);
+
+}  // namespace ulpbench
