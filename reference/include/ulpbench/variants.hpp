@@ -1,0 +1,51 @@
+// The one list of variants. `list`, the benchmark, the tests and `explain` all read it.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "ulpbench/arithmetic.hpp"
+#include "ulpbench/reduce.hpp"
+
+namespace ulpbench {
+
+enum class Operation { gemm, sum, affine };
+
+std::string_view name_of(Operation operation);
+/// Throws std::invalid_argument, listing the valid names.
+Operation parse_operation(std::string_view name);
+
+/// How to ask other libraries for the same kind of arithmetic, though not for the same bits.
+/// Empty where a library has no such thing.
+struct Equivalents {
+  std::string_view cublas;  ///< or CUB and plain CUDA, for sums and the affine map
+  std::string_view pytorch;
+  std::string_view triton;
+};
+
+struct Variant {
+  std::string_view name;
+  /// A peer's is the arithmetic that its result is screened against. Its order, and so its bits, are unknown.
+  std::variant<GemmArithmetic, SumArithmetic, AffineArithmetic> arithmetic;
+  Equivalents elsewhere;
+  bool peer = false;  ///< the vendor's kernel, not ours
+
+  Operation operation() const { return static_cast<Operation>(arithmetic.index()); }
+  /// These throw std::bad_variant_access for a variant of another operation.
+  const GemmArithmetic& gemm() const { return std::get<GemmArithmetic>(arithmetic); }
+  const SumArithmetic& sum() const { return std::get<SumArithmetic>(arithmetic); }
+  AffineArithmetic affine() const { return std::get<AffineArithmetic>(arithmetic); }
+};
+
+std::span<const Variant> variants();
+std::span<const Variant> variants(Operation operation);
+/// A name is unique within its operation. Throws std::invalid_argument, listing the valid names.
+const Variant& find_variant(Operation operation, std::string_view name);
+
+/// One line, made from the arithmetic.
+std::string describe(const Variant& variant);
+std::string describe(const GemmArithmetic& arithmetic);
+
+}  // namespace ulpbench

@@ -1,0 +1,69 @@
+#include "reference/numbers/metrics.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <stdexcept>
+#include <vector>
+
+#include "reference/numbers/format.hpp"
+
+namespace ulpbench {
+namespace {
+
+/// Long double holds every int64.
+long double value_at(const Tensor& tensor, std::int64_t index) {
+  if (is_float(tensor.dtype())) return tensor.at(index);
+  return static_cast<long double>(tensor.integer_at(index));
+}
+
+/// No error is no error, even against a reference or a bound of zero.
+double ratio(long double error, long double scale) { return error == 0 ? 0 : static_cast<double>(error / scale); }
+
+void summarise_ulps(std::vector<double>& ulps, ErrorMetrics& metrics) {
+  if (ulps.empty()) return;
+  metrics.max_ulp_error = std::ranges::max(ulps);
+  metrics.mean_ulp_error = std::accumulate(ulps.begin(), ulps.end(), 0.0) / static_cast<double>(ulps.size());
+  const auto middle = ulps.begin() + std::ssize(ulps) / 2;
+  std::ranges::nth_element(ulps, middle);
+  metrics.median_ulp_error = *middle;
+}
+
+}  // namespace
+
+ErrorMetrics measure_error(const Tensor& result, std::span<const long double> reference,
+                           std::span<const double> bounds) {
+  if (std::ssize(reference) != result.size() || (!bounds.empty() && bounds.size() != reference.size())) {
+    throw std::invalid_argument("the result, its reference and its bounds differ in size");
+  }
+  ErrorMetrics metrics{.checked_elements = result.size()};
+  long double error_squares = 0;
+  long double reference_squares = 0;
+  long double products = 0;
+  bool lost_a_finite_value = false;
+  std::vector<double> ulps;
+  ulps.reserve(reference.size());
+  for (std::int64_t i = 0; i < result.size(); ++i) {
+    const long double error = value_at(result, i) - reference[i];
+    if (!std::isfinite(error)) {
+      metrics.nonfinite += !std::isfinite(result.at(i));
+      lost_a_finite_value |= std::isfinite(reference[i]);
+      continue;
+    }
+    error_squares += error * error;
+    reference_squares += reference[i] * reference[i];
+    products += error * reference[i];
+    const auto magnitude = static_cast<double>(std::abs(error));
+    metrics.max_abs_error = std::max(metrics.max_abs_error, magnitude);
+    const bool counts_units = !is_float(result.dtype());
+    ulps.push_back(magnitude /
+                   (counts_units ? 1 : ulp_at(static_cast<double>(reference[i]), format_of(result.dtype()))));
+    if (!bounds.empty()) metrics.bound_used = std::max(metrics.bound_used.value_or(0), ratio(magnitude, bounds[i]));
+  }
+  metrics.rel_error = lost_a_finite_value ? kInfinity : std::sqrt(ratio(error_squares, reference_squares));
+  metrics.bias = ratio(products, reference_squares);
+  summarise_ulps(ulps, metrics);
+  return metrics;
+}
+
+}  // namespace ulpbench
