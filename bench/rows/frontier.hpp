@@ -9,6 +9,9 @@
 
 namespace ulpbench::bench {
 
+/// Whether the row is ok and has a time.
+bool is_timed(const Row& row);
+
 /// Sets `speed_vs_peer` of each timed row whose `peer` was timed on the same problem, or is kCopyPeer.
 void set_peer_ratios(std::span<Row> rows, const Context& context);
 

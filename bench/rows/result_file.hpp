@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -20,9 +21,13 @@ void write_atomically(const std::filesystem::path& file, std::string_view conten
 /// As JSON or CSV, by the name's ending, and atomically.
 void save_run(const Run& run, const std::filesystem::path& file);
 
+/// All of a file of up to 1 GiB.
+std::string read_text(const std::filesystem::path& file);
 /// Reads JSON or CSV, by content. JSON holds one run; a CSV holds one for each different context among its rows.
 std::vector<Run> load_runs(const std::filesystem::path& file);
-/// Each path is a file, or a folder whose .json and .csv files are read in the order of their names.
+/// Each path is a file, or a folder that stands for its .json and .csv files in the order of their names.
+std::vector<std::filesystem::path> result_files(std::span<const std::filesystem::path> paths);
+/// The runs of all those files.
 std::vector<Run> load_all_runs(std::span<const std::filesystem::path> paths);
 
 }  // namespace ulpbench::bench

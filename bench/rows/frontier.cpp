@@ -1,0 +1,63 @@
+#include "bench/rows/frontier.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <tuple>
+#include <unordered_map>
+
+#include "bench/rows/sweep.hpp"
+
+namespace ulpbench::bench {
+
+bool is_timed(const Row& row) { return row.status == Status::ok && row.time_us > 0.0; }
+
+void set_peer_ratios(std::span<Row> rows, const Context& context) {
+  std::unordered_map<std::string, double> time_us_of;
+  for (const Row& row : rows) {
+    if (is_timed(row)) time_us_of[problem_key(row) + row.variant] = *row.time_us;
+  }
+  for (Row& row : rows) {
+    if (!is_timed(row)) continue;
+    if (row.peer == kCopyPeer && row.gbytes_per_s && context.copy_gbytes_per_s > 0.0) {
+      row.speed_vs_peer = *row.gbytes_per_s / *context.copy_gbytes_per_s;
+    } else if (const auto peer = time_us_of.find(problem_key(row) + row.peer); peer != time_us_of.end()) {
+      row.speed_vs_peer = peer->second / *row.time_us;
+    }
+  }
+}
+
+Figure ranking_error(const Row& row) {
+  if (row.status != Status::ok) return std::nullopt;
+  const Figure error = row.source_rel_error ? row.source_rel_error : row.rel_error;
+  return row.nonfinite > 0 || (error && std::isnan(*error)) ? std::numeric_limits<double>::infinity() : error;
+}
+
+std::vector<bool> on_frontier(std::span<const Row* const> rivals) {
+  std::vector<std::tuple<double, double, std::size_t>> points;
+  for (std::size_t index = 0; index < rivals.size(); ++index) {
+    const Figure error = ranking_error(*rivals[index]);
+    if (is_timed(*rivals[index]) && error && std::isfinite(*error)) {
+      points.emplace_back(*rivals[index]->time_us, *error, index);
+    }
+  }
+  std::ranges::sort(points);
+  std::vector<bool> marked(rivals.size());
+  std::pair best{0.0, std::numeric_limits<double>::infinity()};
+  for (const auto& [time_us, error, index] : points) {
+    if (error < best.second) best = {time_us, error};
+    marked[index] = best == std::pair{time_us, error};
+  }
+  return marked;
+}
+
+std::vector<bool> on_frontier_of_its_problem(std::span<const Row> rows) {
+  std::vector<bool> marked(rows.size());
+  for (const RowGroup& problem : group_rows(pointers_to(rows), problem_key)) {
+    const std::vector<bool> marks = on_frontier(problem);
+    for (std::size_t index = 0; index < problem.size(); ++index) marked[problem[index] - rows.data()] = marks[index];
+  }
+  return marked;
+}
+
+}  // namespace ulpbench::bench
