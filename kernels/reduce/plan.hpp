@@ -10,23 +10,34 @@
 
 namespace ulpbench::kernels {
 
+constexpr int kSumThreads = 256;
+/// A thread has this many loads in flight.
+constexpr int kLoadsPerBatch = 4;
+
 enum class SumKernel {
-  rows,     ///< the terms of a sum are neighbours in memory, and a thread loads several of them at once
+  rows,     ///< the terms of a sum are neighbours in memory, and a load brings several of them
   columns,  ///< neighbours in memory belong to different sums, and a thread works on several sums at once
+  staged,   ///< a block fetches the terms and one thread adds them: `sequential` for a few long sums
   atomic,   ///< one atomic add for each term
 };
 
+/// The elements in one load. It has 16 bytes, unless a thread could not hold that many running sums.
+constexpr int elements_per_load(SumKernel kernel, int element_bytes, bool exact) {
+  if (kernel == SumKernel::rows) return 16 / element_bytes;
+  if (exact) return 1;
+  return element_bytes == 1 ? 8 : 16 / element_bytes;
+}
+
 /// The first four fields are the order of the additions, and mean what they do in the replay's SumOrder.
 struct SumPlan {
-  std::int64_t part_length = 0;  ///< Zero when the axis is not cut into parts.
-  int lanes = 1;
+  std::int64_t part_length = 0;  ///< Zero when the axis is not cut into parts. A block sums one part.
+  int lanes = 1;                 ///< The threads of a block that share a sum.
   int run = 1;
   int part_lanes = 1;
 
   SumKernel kernel = SumKernel::rows;
   std::int64_t parts = 1;
-  int columns_per_thread = 1;
-  int threads_across = 1;  ///< Threads of a block that stand side by side, on neighbouring columns.
+  int sums_per_thread = 1;
 };
 
 /// Why this problem cannot run, or nothing if it can. The pointers are not looked at.
@@ -35,7 +46,12 @@ std::optional<std::string> why_unsupported(const Sum& problem);
 /// Also plans what would be refused as too slow, so that the replay has an order for it.
 SumPlan plan_sum(const Sum& problem);
 
-/// Such as "rows: 4096 parts of 65536, 256 lanes in runs of 4".
+/// A group is the neighbouring sums that a thread works on at once. None reaches across two values of `outer`.
+std::int64_t group_count(const Sum& problem, const SumPlan& plan);
+/// A tile is the groups that a block works on.
+std::int64_t tile_count(const Sum& problem, const SumPlan& plan);
+
+/// Such as "rows: 256 lanes in runs of 4, 4096 parts of 65536".
 std::string describe(const SumPlan& plan);
 
 }  // namespace ulpbench::kernels

@@ -5,14 +5,16 @@
 #include <optional>
 #include <vector>
 
+#include "ulpbench/arithmetic.hpp"
 #include "ulpbench/reduce.hpp"
 
 namespace ulpbench {
 
 /// One entry for each element of the result, in row-major order.
 struct TrueSums {
-  /// Summed without any rounding and then rounded once, so that it is right however much the terms cancel.
-  /// Integers do not wrap. Infinities and NaN follow IEEE.
+  /// Summed without any rounding and then cut to 64 bits, so that it is right however much the terms cancel.
+  /// Rounding it to a stored type gives the correctly rounded sum. Integers do not wrap. Infinities and NaN follow
+  /// IEEE.
   std::vector<long double> values;
   /// The sum of the terms' absolute values.
   std::vector<double> magnitudes;
@@ -26,6 +28,9 @@ TrueSums true_affine(const Tensor& a, const Tensor& b);
 /// ‖magnitudes‖₂ / ‖values‖₂: the factor by which cancellation magnifies relative errors. It is 1 when all terms
 /// are zero, and infinite when they cancel completely.
 double condition_number(const TrueSums& truth);
+
+/// The format in which a sum of floats is rounded at each step. `exact` has none.
+Format accumulator_format(Accumulator accumulator, DType terms);
 
 /// The worst case of |result − true value|, as long as nothing overflows or wraps.
 struct ReductionBound {

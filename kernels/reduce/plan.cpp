@@ -1,0 +1,119 @@
+#include "kernels/reduce/plan.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "kernels/runtime/integers.hpp"
+
+namespace ulpbench::kernels {
+namespace {
+
+/// Keeps the grid and a thread's count of loads within 31 bits, and an exact sum within its 320.
+constexpr int kMaxElementsLog2 = 38;
+/// Each addition of `sequential` and `atomic` waits for the one before, which takes about 2 ns.
+constexpr int kMaxSerialLengthLog2 = 28;
+/// From this many sums on, a thread for each keeps the GPU busier than a block for each.
+constexpr std::int64_t kManySequentialSums = 4096;
+
+/// About as many blocks as a large GPU holds at once. Below this, more blocks are better than longer ones.
+constexpr std::int64_t kBlocksInOneWave = 512;
+
+bool is_float(Type type) { return type == Type::fp32 || type == Type::fp16 || type == Type::bf16; }
+
+bool is_integer(Type type) {
+  return type == Type::int8 || type == Type::int16 || type == Type::int32 || type == Type::int64;
+}
+
+int power_of_two_within(std::int64_t value, int most) {
+  return static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(std::clamp<std::int64_t>(value, 1, most))));
+}
+
+/// Every lane gets at least a batch of loads, so short rows share a warp and need few shuffles.
+int lanes_along_rows(const Sum& problem, const SumPlan& plan) {
+  return power_of_two_within(ceil_div(problem.length, plan.run) / kLoadsPerBatch, kSumThreads);
+}
+
+/// A warp's load covers as much of one row as it can. The block's other threads are stacked along the axis.
+int lanes_along_columns(const Sum& problem, const SumPlan& plan) {
+  const int across = power_of_two_within(2 * ceil_div(problem.inner, plan.sums_per_thread) - 1, 32);
+  return power_of_two_within(problem.length / (4 * kLoadsPerBatch), kSumThreads / across);
+}
+
+/// Many short blocks share the memory's bandwidth evenly and end together, but each pays for a tree and for handing
+/// its sums on. That price is highest for columns and for exact sums.
+void cut_into_parts(const Sum& problem, bool exact, SumPlan& plan) {
+  const bool rows = plan.kernel == SumKernel::rows;
+  const std::int64_t most_blocks = rows && !exact ? 16384 : 4096;
+  const std::int64_t tiles = std::max<std::int64_t>(tile_count(problem, plan), 1);
+  const std::int64_t batch_terms = std::int64_t{plan.lanes} * plan.run * kLoadsPerBatch;
+  const std::int64_t batches = ceil_div(problem.length, batch_terms);
+
+  const std::int64_t preferred = std::clamp<std::int64_t>(batches * tiles / kBlocksInOneWave, rows ? 1 : 4, 8);
+  const std::int64_t batches_per_part = std::max(preferred, ceil_div(batches, ceil_div(most_blocks, tiles)));
+  if (batches < 2 * batches_per_part) return;
+  plan.part_length = batches_per_part * batch_terms;
+  plan.parts = ceil_div(problem.length, plan.part_length);
+  plan.part_lanes = plan.lanes;
+}
+
+}  // namespace
+
+std::optional<std::string> why_unsupported(const Sum& problem) {
+  if (problem.outer < 0 || problem.length < 0 || problem.inner < 0) return "the extents of a sum cannot be negative";
+  std::int64_t room = std::int64_t{1} << kMaxElementsLog2;
+  for (const std::int64_t extent : {problem.outer, problem.length, problem.inner}) {
+    room /= std::max<std::int64_t>(extent, 1);
+  }
+  if (room == 0) return "a sum takes at most 2^" + std::to_string(kMaxElementsLog2) + " elements";
+
+  if (is_float(problem.operand_type)) {
+    if (!is_float(problem.result_type)) return "the sum of floats is fp32, fp16 or bf16";
+  } else if (is_integer(problem.operand_type) || problem.operand_type == Type::boolean) {
+    if (!is_integer(problem.result_type)) return "the sum of integers or bool is int8, int16, int32 or int64";
+  } else {
+    return "the sum kernels take fp32, fp16, bf16, int8, int16, int32, int64 or bool";
+  }
+
+  const bool serial = problem.method == SumMethod::sequential || problem.method == SumMethod::atomic;
+  if (serial && problem.length > std::int64_t{1} << kMaxSerialLengthLog2) {
+    return "adding one term at a time would take seconds; the limit is 2^" + std::to_string(kMaxSerialLengthLog2) +
+           " terms in each sum";
+  }
+  return std::nullopt;
+}
+
+SumPlan plan_sum(const Sum& problem) {
+  const bool sequential = problem.method == SumMethod::sequential;
+  if (problem.method == SumMethod::atomic) return {.kernel = SumKernel::atomic};
+  if (sequential && problem.outer * problem.inner < kManySequentialSums) return {.kernel = SumKernel::staged};
+
+  const bool rows = problem.inner == 1;
+  const bool exact = problem.method == SumMethod::exact && is_float(problem.operand_type);
+  SumPlan plan{.kernel = rows ? SumKernel::rows : SumKernel::columns};
+  (rows ? plan.run : plan.sums_per_thread) = elements_per_load(plan.kernel, size_of(problem.operand_type), exact);
+  if (sequential) return plan;
+
+  plan.lanes = rows ? lanes_along_rows(problem, plan) : lanes_along_columns(problem, plan);
+  cut_into_parts(problem, exact, plan);
+  return plan;
+}
+
+std::int64_t group_count(const Sum& problem, const SumPlan& plan) {
+  return problem.outer * ceil_div(problem.inner, plan.sums_per_thread);
+}
+
+std::int64_t tile_count(const Sum& problem, const SumPlan& plan) {
+  return ceil_div(group_count(problem, plan), kSumThreads / plan.lanes);
+}
+
+std::string describe(const SumPlan& plan) {
+  if (plan.kernel == SumKernel::atomic) return "an atomic add for each term";
+  if (plan.kernel == SumKernel::staged) return "one thread adds what its block fetches";
+  std::string text = plan.kernel == SumKernel::rows ? "rows: " : "columns: ";
+  text += plan.lanes == 1 ? "1 lane" : std::to_string(plan.lanes) + " lanes";
+  if (plan.lanes > 1 && plan.run > 1) text += " in runs of " + std::to_string(plan.run);
+  if (plan.parts > 1) text += ", " + std::to_string(plan.parts) + " parts of " + std::to_string(plan.part_length);
+  return text;
+}
+
+}  // namespace ulpbench::kernels

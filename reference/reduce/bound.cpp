@@ -1,0 +1,91 @@
+// Worst-case errors of sums and affine maps. docs/sums.md states them.
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "reference/numbers/format.hpp"
+#include "reference/reduce/ordered_sum.hpp"
+#include "reference/reduce/truth.hpp"
+
+namespace ulpbench {
+namespace {
+
+double roundoff(Format format) { return unit_roundoff({format}); }
+
+/// (1 + u)^roundings − 1
+double growth(double roundings, Format format) { return std::expm1(roundings * std::log1p(roundoff(format))); }
+
+/// The roundings that a value can meet among `count` that are dealt to lanes. A lane's first addition is exact.
+std::int64_t depth_of_lanes(std::int64_t count, int lanes, int run) {
+  const std::int64_t round_length = std::int64_t{lanes} * run;
+  const std::int64_t longest_lane = count / round_length * run + std::min<std::int64_t>(count % round_length, run);
+  return longest_lane - 1 + std::countr_zero(static_cast<unsigned>(lanes));
+}
+
+/// The most roundings on the way from a term to the total.
+std::int64_t depth_of(Schedule schedule, const SumOrder& order, std::int64_t length) {
+  if (schedule == Schedule::sequential || schedule == Schedule::atomic) return length - 1;
+  const std::int64_t parts = part_count(length, order);
+  if (parts == 1) return depth_of_lanes(length, order.lanes, order.run);
+  return depth_of_lanes(order.part_length, order.lanes, order.run) +
+         depth_of_lanes(parts, schedule == Schedule::shuffle_atomic ? 1 : order.part_lanes, 1);
+}
+
+ReductionBound then_rounded(const ReductionBound& before, Format format) {
+  const double unit = roundoff(format);
+  const double smallest = ulp_at(0, format);
+  return {.per_magnitude = before.per_magnitude * (1 + unit),
+          .per_value = before.per_value * (1 + unit) + unit,
+          .underflow = before.underflow * (1 + unit) + (format == Format::fp64 ? smallest : smallest / 2)};
+}
+
+}  // namespace
+
+double ReductionBound::at(const TrueSums& truth, std::int64_t index) const {
+  return per_magnitude * truth.magnitudes[index] + per_value * static_cast<double>(std::abs(truth.values[index])) +
+         underflow;
+}
+
+ReductionBound sum_bound(const SumArithmetic& arithmetic, const SumOrder& order, std::int64_t length, DType terms,
+                         DType result) {
+  if (!is_float(terms) || length == 0) return {};
+  if (arithmetic.accumulator == Accumulator::exact) return then_rounded({}, format_of(result));
+
+  const Format format = accumulator_format(arithmetic.accumulator, terms);
+  const auto depth = static_cast<double>(depth_of(arithmetic.schedule, order, length));
+  // (n − 1)·u holds for any order and any n (Jeannerod and Rump, 2013), where the growth factor would explode.
+  const auto additions = static_cast<double>(length - 1);
+  const auto error_of = [&](double most, double all) { return std::min(growth(most, format), all * roundoff(format)); };
+  ReductionBound bound{.per_magnitude = error_of(depth, additions)};
+
+  if (!is_deterministic(arithmetic, terms)) {
+    // The GPU's atomic add flushes subnormal operands and results to zero.
+    bound.underflow = 2 * (additions + 1) * power_of_two(traits_of(format).min_exponent) * (1 + bound.per_magnitude);
+  }
+  if (arithmetic.accumulator == Accumulator::compensated) {
+    // Each addition's error is caught exactly. What remains is the error of adding those up, two additions a step.
+    bound.per_magnitude *= error_of(2 * depth, additions);
+    bound = then_rounded(bound, Format::fp64);
+  } else if (format_of(result) == format || result == DType::fp64 ||
+             (result == DType::fp32 && format != Format::fp64)) {
+    return bound;
+  }
+  return then_rounded(bound, format_of(result));
+}
+
+ReductionBound affine_bound(AffineArithmetic arithmetic) {
+  if (arithmetic == AffineArithmetic::fp64) return then_rounded({growth(3, Format::fp64)}, Format::fp32);
+  // The first product is rounded once itself, unless it is fused with t, and then by each of the later additions.
+  const double per_magnitude = growth(arithmetic == AffineArithmetic::fma_reordered ? 3 : 4, Format::fp32);
+  return {.per_magnitude = per_magnitude, .underflow = 1.5 * ulp_at(0, Format::fp32) * (1 + per_magnitude)};
+}
+
+double condition_number(const TrueSums& truth) {
+  long double magnitudes = 0;
+  long double values = 0;
+  for (const long double magnitude : truth.magnitudes) magnitudes += magnitude * magnitude;
+  for (const long double value : truth.values) values += value * value;
+  return magnitudes == 0 ? 1 : static_cast<double>(std::sqrt(magnitudes / values));
+}
+
+}  // namespace ulpbench
