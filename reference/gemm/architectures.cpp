@@ -1,0 +1,85 @@
+// What each architecture's tensor cores can do. The figures agree with Khattak and Mikaitis, "Accurate Models of
+// NVIDIA Tensor Cores" (doi 10.1145/3830409).
+#include <array>
+#include <string>
+
+#include "reference/gemm/step.hpp"
+#include "ulpbench/replay.hpp"
+
+namespace ulpbench {
+namespace {
+
+struct Generation {
+  int block_length;  ///< for fp16 and bf16; tf32 has half of it and fp8 twice
+  int aligned_bits;
+  int fp8_aligned_bits;  ///< zero without fp8
+  int fp32_floor;
+  int fp16_floor;
+};
+
+/// In the order of Arch. Volta has no floor in fp32, and no product of its fp16 operands comes near this one.
+constexpr std::array<Generation, 5> kGenerations = {{
+    {4, 23, 0, -132, -19},
+    {8, 24, 0, -132, -20},
+    {8, 24, 13, -132, -20},
+    {16, 25, 13, -133, -21},
+    {16, 25, 25, -133, -21},
+}};
+
+const Generation& generation_of(Arch arch) { return kGenerations.at(static_cast<std::size_t>(arch)); }
+
+std::optional<std::string> why_no_tensor_core(const GemmArithmetic& arithmetic, Arch arch) {
+  const Format format = arithmetic.a.format;
+  const std::string name(name_of(format));
+  if (format != arithmetic.b.format && !(is_fp8(format) && is_fp8(arithmetic.b.format))) {
+    return "no tensor core multiplies " + name + " by " + std::string(name_of(arithmetic.b.format));
+  }
+  if (format == Format::fp64 || format == Format::fp32) return "there is no model of a tensor core for " + name;
+  if ((arch == Arch::volta && format != Format::fp16) ||
+      (is_fp8(format) && generation_of(arch).fp8_aligned_bits == 0)) {
+    return std::string(name_of(arch)) + " has no " + name + " tensor cores";
+  }
+  if (arithmetic.accumulator != Format::fp32 && (arithmetic.accumulator != Format::fp16 || format != Format::fp16)) {
+    return "there is no model of a tensor core that adds " + name + " products in " +
+           std::string(name_of(arithmetic.accumulator));
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::string> why_unsupported(const GemmArithmetic& arithmetic, const GemmOrder& order) {
+  if (arithmetic.chain_length < 0 || order.k_per_split < 0) return "a chain or part of K has a negative length";
+  if (arithmetic.multiplier == Multiplier::tensor_core) return why_no_tensor_core(arithmetic, order.arch);
+  if (arithmetic.accumulator == Format::fp64) {
+    if (arithmetic.scaled || arithmetic.split)
+      return "scaled and split operands need an accumulator narrower than fp64";
+  } else if (arithmetic.a.format == Format::fp64 || arithmetic.b.format == Format::fp64) {
+    return "fp64 operands need an fp64 accumulator";
+  }
+  return std::nullopt;
+}
+
+TensorCore tensor_core_of(const GemmArithmetic& arithmetic, const GemmOrder& order) {
+  const Generation& generation = generation_of(order.arch);
+  TensorCore core{
+      .block_length = generation.block_length,
+      .aligned_bits = generation.aligned_bits,
+      .floor = arithmetic.accumulator == Format::fp16 ? generation.fp16_floor : generation.fp32_floor,
+      .min_exponent_a = traits_of(arithmetic.a.format).min_exponent,
+      .min_exponent_b = traits_of(arithmetic.b.format).min_exponent,
+  };
+  if (arithmetic.a.format == Format::tf32) {
+    core.block_length /= 2;
+  } else if (is_fp8(arithmetic.a.format) && order.arch >= Arch::hopper && order.path == Path::mma) {
+    core.fp8_on_fp16_unit = true;
+    core.min_exponent_a = core.min_exponent_b = traits_of(Format::fp16).min_exponent;
+  } else if (is_fp8(arithmetic.a.format)) {
+    core.block_length *= 2;
+    core.aligned_bits = generation.fp8_aligned_bits;
+  }
+  core.kept_bits = std::min(core.aligned_bits, traits_of(arithmetic.accumulator).fraction_bits);
+  return core;
+}
+
+}  // namespace ulpbench

@@ -1,0 +1,166 @@
+// docs/tensor-cores.md derives these bounds.
+#include "reference/gemm/bound.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+
+#include "reference/gemm/planes.hpp"
+#include "reference/gemm/product.hpp"
+#include "reference/gemm/step.hpp"
+#include "reference/gemm/walk.hpp"
+
+namespace ulpbench {
+namespace {
+
+double pieces(std::int64_t length, std::int64_t piece) {
+  return std::ceil(static_cast<double>(length) / static_cast<double>(piece));
+}
+
+/// The relative error of one relative error after another.
+double compound(double first, double second) { return first + second + first * second; }
+
+double smallest_normal(Format format) { return power_of_two(traits_of(format).min_exponent); }
+
+/// The format of the sums that chains and parts are added into.
+Format total_format(const GemmArithmetic& arithmetic) {
+  return arithmetic.accumulator == Format::fp64 ? Format::fp64 : Format::fp32;
+}
+
+/// The error of a chain of this length, relative to the sum of its terms' magnitudes. Sums that round to nearest err
+/// by at most n·u for any n (Jeannerod and Rump, 2013), and sums that are cut toward zero never grow.
+double chain_bound(const GemmArithmetic& arithmetic, const GemmOrder& order, std::int64_t length) {
+  const double passes = arithmetic.split ? 3 : 1;
+  const double roundoff = unit_roundoff({arithmetic.accumulator});
+  if (arithmetic.multiplier != Multiplier::tensor_core) {
+    return (passes * static_cast<double>(length) + (arithmetic.multiplier == Multiplier::separate)) * roundoff;
+  }
+  const TensorCore core = tensor_core_of(arithmetic, order);
+  const double cuts = (core.block_length + 1) * power_of_two(-core.aligned_bits);
+  const double block =
+      arithmetic.accumulator == Format::fp16 ? 2 * (cuts + roundoff) : cuts + power_of_two(-core.kept_bits);
+  if (core.fp8_on_fp16_unit) return compound(2 * block, passes * pieces(length, 2 * core.block_length) * roundoff);
+  return passes * pieces(length, core.block_length) * block;
+}
+
+/// The error of all the chains and of adding them up, relative to the sum of the magnitudes of all products.
+double summing_bound(const GemmArithmetic& arithmetic, const GemmOrder& order, std::int64_t k) {
+  const Walk walk = walk_of(arithmetic, order.k_per_split, k);
+  const double chains = arithmetic.chain_length > 0 ? pieces(walk.part_length, walk.chain_length) : 0;
+  const double additions = chains + std::max(pieces(k, walk.part_length) - 1, 0.0) + arithmetic.scaled;
+  return compound(chain_bound(arithmetic, order, walk.chain_length),
+                  additions * unit_roundoff({total_format(arithmetic)}));
+}
+
+/// What the bound needs to know of each value of an operand, with the scale undone.
+struct Magnitudes {
+  std::vector<double> stored;
+  /// At least the stored value's magnitude, and that of its parts as the multiplier sees them.
+  std::vector<double> size;
+  /// The conversion's error, and this operand's half of the accumulation's.
+  std::vector<double> error;
+  std::vector<double> low;
+  std::vector<int> shifts;
+};
+
+Magnitudes magnitudes_of(const Lines& lines, const GemmArithmetic& arithmetic, Conversion conversion,
+                         double accumulation) {
+  Planes<double> planes = planes_of<double>(lines, arithmetic, conversion);
+  Magnitudes result{.stored = gather<double>(lines), .shifts = planes.shifts};
+  // A tensor core aligns a subnormal operand as if it were the smallest normal one.
+  const double least = arithmetic.multiplier == Multiplier::tensor_core ? smallest_normal(conversion.format) : 0;
+  const auto aligned = [&](double part) { return part == 0 ? 0 : std::max(std::abs(part), least); };
+  result.error.resize(result.stored.size());
+  const std::int64_t length = lines.length();
+  for (std::int64_t line = 0; line < lines.count(); ++line) {
+    const double unscale = power_of_two(-planes.shifts[line]);
+    for (std::int64_t i = line * length; i < (line + 1) * length; ++i) {
+      const double high = planes.high[i];
+      const double low = arithmetic.split ? planes.low[i] : 0;
+      const double size = std::max(std::abs(result.stored[i]), (aligned(high) + aligned(low)) * unscale);
+      result.error[i] = std::abs(result.stored[i] - high * unscale - low * unscale) + accumulation / 2 * size;
+      planes.high[i] = size;
+      if (arithmetic.split) planes.low[i] = std::abs(low) * unscale;
+    }
+  }
+  result.size = std::move(planes.high);
+  result.low = std::move(planes.low);
+  return result;
+}
+
+/// Sums near zero err by an absolute amount: as much as if each chain held the smallest normal number.
+void add_underflow(const GemmArithmetic& arithmetic, const GemmOrder& order, const LineProduct& product,
+                   const Magnitudes& a, const Magnitudes& b, std::span<double> bounds) {
+  const Walk walk = walk_of(arithmetic, order.k_per_split, product.k());
+  const double chains = pieces(walk.k, walk.part_length) * pieces(walk.part_length, walk.chain_length);
+  const double in_chains =
+      2 * chains * chain_bound(arithmetic, order, walk.chain_length) * smallest_normal(arithmetic.accumulator);
+  const double in_unscaling = arithmetic.scaled ? ulp_at(0, Format::fp32) : 0;
+  for (const TileSpan& tile : product.tiles) {
+    for (int row = 0; row < tile.rows; ++row) {
+      for (int column = 0; column < tile.columns; ++column) {
+        const double unscale_a = power_of_two(-a.shifts[tile.row + row]);
+        const double unscale_b = power_of_two(-b.shifts[tile.b_line + column]);
+        bounds[product.index_of(tile, row, column)] +=
+            in_chains * unscale_a * unscale_b + in_unscaling * std::max({unscale_a, unscale_b, 1.0});
+      }
+    }
+  }
+}
+
+void add_result_rounding(Format format, const LineProduct& product, const Magnitudes& a, const Magnitudes& b,
+                         std::span<double> bounds) {
+  std::vector<double> exact = product.initial;
+  exact.resize(bounds.size());
+  add_dot_products(product, a.stored, b.stored, exact);
+  // The bound so far also covers this product's own error, hence twice.
+  for (std::size_t i = 0; i < bounds.size(); ++i) bounds[i] += ulp_at(std::abs(exact[i]) + 2 * bounds[i], format) / 2;
+}
+
+}  // namespace
+
+double accumulation_bound(const GemmArithmetic& arithmetic, const GemmOrder& order, std::int64_t k) {
+  const double bound = summing_bound(arithmetic, order, k);
+  if (!arithmetic.split) return bound;
+  // |hi| + |lo| can exceed |hi + lo| by twice the low part, and lo·lo is left out.
+  const double low_a = unit_roundoff(arithmetic.a);
+  const double low_b = unit_roundoff(arithmetic.b);
+  return (bound + low_a * low_b) * (1 + 3 * low_a) * (1 + 3 * low_b);
+}
+
+double relative_bound(const GemmArithmetic& arithmetic, const GemmOrder& order, std::int64_t k) {
+  const auto converting = [&](Conversion conversion) {
+    if (conversion.format == Format::fp32 || conversion.format == Format::fp64) return 0.0;
+    return std::pow(unit_roundoff(conversion), arithmetic.split ? 2 : 1);
+  };
+  return compound(compound(converting(arithmetic.a), converting(arithmetic.b)),
+                  accumulation_bound(arithmetic, order, k));
+}
+
+std::vector<double> error_bounds(const GemmArithmetic& arithmetic, const Tensor& a, const Tensor& b,
+                                 const GemmOptions& options) {
+  if (const auto reason = why_unsupported(arithmetic, options.order)) throw std::invalid_argument(*reason);
+  const LineProduct product = line_product(a, b, options);
+  GemmOrder order = options.order;
+  if (options.initial != nullptr) order.k_per_split = 0;
+  const double accumulation = summing_bound(arithmetic, order, product.k());
+  const Magnitudes rows = magnitudes_of(product.a, arithmetic, arithmetic.a, accumulation);
+  const Magnitudes columns = magnitudes_of(product.b, arithmetic, arithmetic.b, accumulation);
+
+  std::vector<double> bounds(product.size());
+  std::ranges::transform(product.initial, bounds.begin(), [&](double initial) {
+    const double rounded = round_to(initial, arithmetic.accumulator);
+    return std::abs(initial - rounded) + accumulation * std::abs(rounded);
+  });
+  add_dot_products(product, rows.error, columns.size, bounds);
+  add_dot_products(product, rows.size, columns.error, bounds);
+  if (arithmetic.split) add_dot_products(product, rows.low, columns.low, bounds);
+  add_underflow(arithmetic, order, product, rows, columns, bounds);
+  if (size_of(options.result_type) < size_of(dtype_of(total_format(arithmetic)))) {
+    add_result_rounding(format_of(options.result_type), product, rows, columns, bounds);
+  }
+  std::ranges::replace_if(bounds, [](double bound) { return std::isnan(bound); }, kInfinity);
+  return bounds;
+}
+
+}  // namespace ulpbench

@@ -1,0 +1,110 @@
+#include "reference/gemm/lines.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <stdexcept>
+
+#include "reference/gemm/extents.hpp"
+#include "reference/numbers/threads.hpp"
+
+namespace ulpbench {
+namespace {
+
+/// Reads a band of lines side by side, so that the columns of a K×N matrix share cache lines.
+template <class Real, class Read>
+void copy_lines(const Lines& lines, const Read& read, std::vector<Real>& values) {
+  constexpr std::int64_t kBand = 16;
+  constexpr std::int64_t kStretch = 64;
+  const std::int64_t length = lines.length();
+  const std::int64_t stride = lines.k_last ? 1 : lines.tensor->shape().back();
+#pragma omp parallel for if (std::ssize(values) > kWorthThreads)
+  for (std::int64_t band = 0; band < lines.count(); band += kBand) {
+    for (std::int64_t first = 0; first < length; first += kStretch) {
+      for (std::int64_t line = band; line < std::min(band + kBand, lines.count()); ++line) {
+        const std::int64_t start = lines.indices[line] / stride * stride * length + lines.indices[line] % stride;
+        const std::int64_t end = std::min(first + kStretch, length);
+        for (std::int64_t k = first; k < end; ++k) values[line * length + k] = read(start + k * stride);
+      }
+    }
+  }
+}
+
+/// Adds the rows from `first` to `end`, which all meet one matrix of B.
+void add_tiles(LineProduct& product, std::int64_t first, std::int64_t end) {
+  for (std::int64_t row = first; row < end; row += kTileRows) {
+    for (std::int64_t column = 0; column < product.columns; column += kTileColumns) {
+      product.tiles.push_back({row, column, product.b.count() + column,
+                               static_cast<int>(std::min<std::int64_t>(kTileRows, end - row)),
+                               static_cast<int>(std::min<std::int64_t>(kTileColumns, product.columns - column))});
+    }
+  }
+}
+
+std::vector<double> selected_initial(const GemmOptions& options, const Shape& whole) {
+  if (options.initial == nullptr) return {};
+  if (options.initial->shape() != whole) {
+    throw std::invalid_argument("the accumulator's first value is " + to_string(options.initial->shape()) +
+                                ", but the product is " + to_string(whole));
+  }
+  const Tensor values = select(*options.initial, options.selection).cast(DType::fp64);
+  return {values.as<double>().begin(), values.as<double>().end()};
+}
+
+}  // namespace
+
+template <class Real>
+std::vector<Real> gather(const Lines& lines) {
+  std::vector<Real> values(lines.count() * lines.length());
+  const Tensor& tensor = *lines.tensor;
+  if (tensor.dtype() == DType::fp32) {
+    copy_lines(lines, [data = tensor.as<float>()](std::int64_t index) { return data[index]; }, values);
+  } else {
+    copy_lines(lines, [&](std::int64_t index) { return static_cast<Real>(tensor.at(index)); }, values);
+  }
+  return values;
+}
+template std::vector<float> gather(const Lines&);
+template std::vector<double> gather(const Lines&);
+
+bool LineProduct::worth_threads() const { return tiles.size() > 1 && size() > 8 * kWorthThreads / (k() + 1); }
+
+std::vector<std::int64_t> chosen_or_all(std::span<const std::int64_t> chosen, std::int64_t size) {
+  if (std::ranges::any_of(chosen, [&](std::int64_t index) { return index < 0 || index >= size; })) {
+    throw std::invalid_argument("a selected row or column lies outside the product");
+  }
+  if (!chosen.empty()) return {chosen.begin(), chosen.end()};
+  std::vector<std::int64_t> all(size);
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
+LineProduct line_product(const Tensor& a, const Tensor& b, const GemmOptions& options) {
+  const GemmExtents extents = gemm_extents(a.shape(), b.shape(), options.layout);
+  const bool a_shared = a.shape().size() == 2;
+  const bool b_shared = b.shape().size() == 2;
+  Shape whole = a_shared ? b.shape() : a.shape();
+  whole.end()[-2] = extents.m;
+  whole.end()[-1] = extents.n;
+  LineProduct product{.a = {&a, true}, .b = {&b, options.layout == Layout::nt}, .result_shape = whole};
+  product.initial = selected_initial(options, whole);
+  if (element_count(whole) == 0) return product;
+
+  const auto rows = chosen_or_all(options.selection.rows, extents.batch * extents.m);
+  const auto columns = chosen_or_all(options.selection.columns, extents.n);
+  product.columns = std::ssize(columns);
+  if (!options.selection.rows.empty() || !options.selection.columns.empty()) {
+    product.result_shape = {std::ssize(rows), product.columns};
+  }
+  for (const std::int64_t row : rows) product.a.indices.push_back(a_shared ? row % extents.m : row);
+  const auto b_matrix = [&](std::int64_t row) { return b_shared ? 0 : row / extents.m; };
+  for (auto first = rows.begin(); first != rows.end();) {
+    const std::int64_t matrix = b_matrix(*first);
+    const auto end = std::find_if(first, rows.end(), [&](std::int64_t row) { return b_matrix(row) != matrix; });
+    add_tiles(product, first - rows.begin(), end - rows.begin());
+    for (const std::int64_t column : columns) product.b.indices.push_back(matrix * extents.n + column);
+    first = end;
+  }
+  return product;
+}
+
+}  // namespace ulpbench

@@ -1,0 +1,26 @@
+// An operand's lines as the arithmetic multiplies them: scaled, converted and split.
+#pragma once
+
+#include <vector>
+
+#include "reference/gemm/lines.hpp"
+
+namespace ulpbench {
+
+/// `Real` is double for an fp64 accumulator and float for the others.
+template <class Real>
+struct Planes {
+  std::vector<Real> high;
+  std::vector<Real> low;    ///< empty unless the arithmetic splits
+  std::vector<int> shifts;  ///< the exponent of each line's scale; zero unless the arithmetic scales
+};
+
+template <class Real>
+Planes<Real> planes_of(const Lines& lines, const GemmArithmetic& arithmetic, Conversion conversion);
+
+template <>
+Planes<float> planes_of(const Lines& lines, const GemmArithmetic& arithmetic, Conversion conversion);
+template <>
+Planes<double> planes_of(const Lines& lines, const GemmArithmetic& arithmetic, Conversion conversion);
+
+}  // namespace ulpbench

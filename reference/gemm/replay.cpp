@@ -1,0 +1,120 @@
+#include "ulpbench/replay.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <type_traits>
+#include <utility>
+
+#include "reference/gemm/multipliers.hpp"
+#include "reference/gemm/planes.hpp"
+#include "reference/gemm/scaling.hpp"
+#include "reference/gemm/walk.hpp"
+
+namespace ulpbench {
+namespace {
+
+/// What all the tiles of one product share.
+template <class Real>
+struct Job {
+  const GemmArithmetic& arithmetic;
+  const LineProduct& product;
+  TensorCore core;
+  Planes<Real> a;
+  Planes<Real> b;
+};
+
+template <class Real>
+class Tile {
+ public:
+  Tile(const Job<Real>& job, const TileSpan& span)
+      : job_(job), span_(span), operands_{.line_stride = job.product.k(), .rows = span.rows, .columns = span.columns} {
+    for (TileSums<Real>* sums : {&chain_, &part_, &total_}) std::fill_n(sums->begin(), span.rows, TileRow<Real>{});
+    if (job.product.initial.empty() || job.arithmetic.scaled) return;
+    TileSums<Real>& first = job.arithmetic.chain_length > 0 ? part_ : chain_;
+    for_each_element([&](int row, int column) { first[row][column] = initial(row, column); });
+  }
+
+  void add(const Pass& pass) {
+    const std::int64_t k = job_.product.k();
+    operands_.a = (pass.low_a ? job_.a.low : job_.a.high).data() + span_.row * k + pass.first;
+    operands_.b = (pass.low_b ? job_.b.low : job_.b.high).data() + span_.b_line * k + pass.first;
+    operands_.length = pass.end - pass.first;
+    const GemmArithmetic& arithmetic = job_.arithmetic;
+    if constexpr (std::is_same_v<Real, double>) {
+      add_on_cuda_cores(arithmetic.multiplier, operands_, chain_);
+    } else if (arithmetic.multiplier == Multiplier::tensor_core) {
+      add_on_tensor_cores(job_.core, arithmetic.accumulator, operands_, chain_);
+    } else {
+      add_on_cuda_cores(arithmetic.multiplier, arithmetic.accumulator, operands_, chain_);
+    }
+  }
+  void end_chain() { move_into(part_, chain_); }
+  void end_part() { move_into(total_, part_); }
+
+  void write(Tensor& result) const {
+    for_each_element([&](int row, int column) {
+      Real value = total_[row][column];
+      if (job_.arithmetic.scaled) {
+        value = unscaled(value, job_.a.shifts[span_.row + row], job_.b.shifts[span_.b_line + column]);
+        if (!job_.product.initial.empty()) value += initial(row, column);
+      }
+      result.set(job_.product.index_of(span_, row, column), value);
+    });
+  }
+
+ private:
+  template <class Body>
+  void for_each_element(const Body& body) const {
+    for (int row = 0; row < span_.rows; ++row) {
+      for (int column = 0; column < span_.columns; ++column) body(row, column);
+    }
+  }
+
+  void move_into(TileSums<Real>& to, TileSums<Real>& from) const {
+    for_each_element([&](int row, int column) { to[row][column] += std::exchange(from[row][column], 0); });
+  }
+
+  Real initial(int row, int column) const {
+    const double value = job_.product.initial[job_.product.index_of(span_, row, column)];
+    return static_cast<Real>(round_to(value, job_.arithmetic.accumulator));
+  }
+
+  const Job<Real>& job_;
+  TileSpan span_;
+  TileOperands<Real> operands_;
+  TileSums<Real> chain_;
+  TileSums<Real> part_;
+  TileSums<Real> total_;
+};
+
+template <class Real>
+void replay_tiles(const GemmArithmetic& arithmetic, const LineProduct& product, const GemmOrder& order,
+                  Tensor& result) {
+  const Job<Real> job{arithmetic, product, tensor_core_of(arithmetic, order),
+                      planes_of<Real>(product.a, arithmetic, arithmetic.a),
+                      planes_of<Real>(product.b, arithmetic, arithmetic.b)};
+  const Walk walk = walk_of(arithmetic, product.initial.empty() ? order.k_per_split : 0, product.k());
+#pragma omp parallel for schedule(dynamic) if (product.worth_threads())
+  for (const TileSpan& span : product.tiles) {
+    Tile<Real> tile(job, span);
+    walk_through_k(walk, tile);
+    tile.write(result);
+  }
+}
+
+}  // namespace
+
+Tensor replay_gemm(const GemmArithmetic& arithmetic, const Tensor& a, const Tensor& b, const GemmOptions& options) {
+  if (const auto reason = why_unsupported(arithmetic, options.order)) throw std::invalid_argument(*reason);
+  if (!is_float(options.result_type)) throw std::invalid_argument("a product's result must have a float type");
+  const LineProduct product = line_product(a, b, options);
+  Tensor result(options.result_type, product.result_shape);
+  if (arithmetic.accumulator == Format::fp64) {
+    replay_tiles<double>(arithmetic, product, options.order, result);
+  } else {
+    replay_tiles<float>(arithmetic, product, options.order, result);
+  }
+  return result;
+}
+
+}  // namespace ulpbench
