@@ -17,8 +17,9 @@ void add_commands(CLI::App& app, int& exit_status) {
 
   // explain
 
-  // pick, report and compare
-  (void)app, (void)exit_status;
+  add_pick_command(app, exit_status);
+  add_report_command(app, exit_status);
+  add_compare_command(app, exit_status);
 }
 
 /// The subcommands and flags that are valid where parsing stopped.

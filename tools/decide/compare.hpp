@@ -1,0 +1,47 @@
+// What changed between two sets of results, and whether that is a regression.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "bench/rows/row.hpp"
+
+namespace ulpbench::tools {
+
+/// The growths are fractions of the old figure, and come on top of the measured noise.
+struct Thresholds {
+  double max_slowdown = 0.10;
+  double max_error_growth = 0.10;
+  bool fail_on_bits = false;
+};
+
+/// In the order in which they are printed.
+enum class ChangeKind { missing, stopped_working, slower, less_accurate, bits, faster, more_accurate, repaired, added };
+
+struct Change {
+  ChangeKind kind;
+  bool regression = false;
+  std::string variant;
+  std::string problem;
+  std::string detail;
+  double size = 0;  ///< orders the changes of one kind
+};
+
+struct Comparison {
+  std::size_t common_rows = 0;
+  std::size_t unchanged_rows = 0;
+  std::vector<Change> changes;
+  std::vector<std::string> warnings;  ///< why the two sides may not be comparable
+  std::vector<std::string> upgrades;  ///< the software that differs
+
+  bool regressed() const;
+};
+
+Comparison compare(std::span<const bench::Run> old_runs, std::span<const bench::Run> new_runs,
+                   const Thresholds& thresholds);
+
+/// Lists at most `most_per_kind` changes of each kind, regressions and large changes first.
+std::string format_comparison(const Comparison& comparison, std::size_t most_per_kind);
+
+}  // namespace ulpbench::tools

@@ -1,0 +1,174 @@
+// The three charts. Shape, fill, dashes and labels say all that colour says.
+
+const ORIGIN_SHAPES = { ours: "circle", vendor: "triangle", user: "rect" };
+const LINE_SHAPES = ["circle", "rect", "rectRot", "crossRot", "star"];
+
+const themeColour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+
+function axis(title, options) {
+  const { ticks, ...rest } = options;
+  return {
+    title: { display: title !== "", text: title, color: themeColour("quiet") },
+    grid: { color: themeColour("rule"), borderColor: themeColour("quiet") },
+    ticks: { color: themeColour("quiet"), maxRotation: 0, ...ticks },
+    ...rest,
+  };
+}
+
+/** A logarithmic axis with only these ticks, where Chart.js would put nine in each decade. */
+function logAxis(title, min, max, values, nameOf) {
+  return axis(title, {
+    type: "logarithmic",
+    min,
+    max,
+    afterBuildTicks: (scale) => (scale.ticks = values.map((value) => ({ value }))),
+    ticks: { callback: nameOf, autoSkipPadding: 10 },
+  });
+}
+
+function rangeOf(values) {
+  return values.reduce(([low, high], value) => [Math.min(low, value), Math.max(high, value)], [Infinity, -Infinity]);
+}
+
+function decades(min, max) {
+  const first = Math.floor(Math.log10(min));
+  return Array.from({ length: Math.ceil(Math.log10(max)) - first + 1 }, (_, step) => Number(`1e${first + step}`));
+}
+
+/** A logarithm has no place for an error of zero, so the axis gets an extra tick for it, below all others. */
+function errorAxis(errors) {
+  const positive = errors.filter((error) => error > 0);
+  const ticks = positive.length > 0 ? decades(...rangeOf(positive)) : [1e-8, 1e-7];
+  const zero = positive.length < errors.length ? ticks[0] / 10 : null;
+  if (zero) ticks.unshift(zero);
+  const nameOf = (value) => (value === zero ? "0" : value === 1 ? "1" : value.toExponential(0).replace("e+", "e"));
+  const scale = logAxis("Relative error", ticks[0] / 1.5, ticks.at(-1) * 1.5, ticks, nameOf);
+  return { scale, place: (error) => error || zero };
+}
+
+function speedAxis(row, speeds) {
+  if (row.op !== "gemm") return axis(throughputUnit(row), { type: "linear", beginAtZero: true, grace: "8%" });
+  const [low, high] = rangeOf(speeds);
+  const [min, max] = [low / 1.4, high * 1.4];
+  const steps = max / min > 1000 ? [1] : [1, 2, 5];
+  const ticks = decades(min, max).flatMap((decade) => steps.map((step) => Number((decade * step).toPrecision(1))));
+  return logAxis(throughputUnit(row), min, max, ticks.filter((tick) => tick >= min && tick <= max), String);
+}
+
+function sizeAxis(title, sizes) {
+  const [min, max] = rangeOf(sizes);
+  const distinct = [...new Set(sizes)].sort((a, b) => a - b);
+  const nameOf = (size) => {
+    if (size < 1e5) return String(size);
+    const power = Math.log2(size);
+    if (!Number.isInteger(power)) return formatAmount(size);
+    return `2${[...String(power)].map((digit) => "⁰¹²³⁴⁵⁶⁷⁸⁹"[digit]).join("")}`;
+  };
+  const apart = [];
+  for (const size of distinct) {
+    if (apart.length === 0 || size / apart.at(-1) > (max / min) ** 0.06) apart.push(size);
+  }
+  return logAxis(title, min / 1.1, max * 1.1, apart, nameOf);
+}
+
+/** Replaces the canvas's chart. Without a `config` it hides the canvas. */
+function draw(canvas, config) {
+  Chart.getChart(canvas)?.destroy();
+  canvas.parentElement.hidden = !config;
+  if (!config) return;
+  const { datasets, x, y, plugins } = config;
+  const tooltip = {
+    displayColors: false,
+    filter: (item, index, items) => item === items.find((other) => other.raw.row),
+    callbacks: { title: (items) => items[0]?.raw.row.label, label: (item) => describeRow(item.raw.row) },
+  };
+  new Chart(canvas, {
+    type: "scatter",
+    data: { datasets },
+    plugins,
+    options: {
+      animation: false,
+      maintainAspectRatio: false,
+      layout: { padding: { top: 4, right: 4 } },
+      interaction: { mode: "nearest", intersect: false },
+      scales: { x, y },
+      plugins: { legend: { display: false }, tooltip },
+    },
+  });
+}
+
+function originDatasets(points) {
+  return [...groupBy(points, (point) => point.row.origin)].map(([origin, data]) => ({
+    label: origin,
+    data,
+    pointStyle: ORIGIN_SHAPES[origin],
+    pointRadius: origin === "vendor" ? 7 : 5,
+    pointHoverRadius: 8,
+    pointBorderWidth: 1.5,
+    borderColor: themeColour(origin),
+    pointBackgroundColor: data.map((point) => (point.onFrontier ? themeColour(origin) : "transparent")),
+  }));
+}
+
+function frontierChart(rows, frontier, nameOf) {
+  const errors = errorAxis(rows.map((row) => row.error));
+  const positionOf = (row) => ({ x: errors.place(row.error), y: throughputOf(row) });
+  const marked = new Set(frontier);
+  const points = rows.map((row) => ({ ...positionOf(row), row, onFrontier: marked.has(row) }));
+  for (const [name, repeats] of groupBy(points, (point) => nameOf(point.row))) {
+    (repeats.find((point) => point.onFrontier) ?? repeats[0]).name = name;
+  }
+  const steps = {
+    label: "frontier",
+    data: frontier.map(positionOf).reverse(),
+    showLine: true,
+    stepped: "before",
+    pointRadius: 0,
+    pointHoverRadius: 0,
+    borderWidth: 1.25,
+    borderColor: themeColour("quiet"),
+  };
+  const y = speedAxis(rows[0], rows.map(throughputOf));
+  return { datasets: [...originDatasets(points), steps], x: errors.scale, y, plugins: [pointLabels] };
+}
+
+/** For rows without times: one line of the chart for each variant, the most accurate on top. */
+function errorChart(rows, nameOf) {
+  const errors = errorAxis(rows.map((row) => row.error));
+  const ranked = [...rows].sort((a, b) => a.error - b.error);
+  const points = ranked.map((row) => ({ x: errors.place(row.error), y: shortened(nameOf(row)), row }));
+  const labels = [...new Set(points.map((point) => point.y))];
+  const y = axis("", { type: "category", labels, offset: true, ticks: { autoSkip: labels.length > 36 } });
+  return { datasets: originDatasets(points), x: errors.scale, y, plugins: [] };
+}
+
+function lineChart(lines, xTitle, y) {
+  const colours = themeColour("lines").split(" ");
+  const datasets = lines.map(({ label, points }, index) => {
+    const isVendor = points[0].row.origin === "vendor";
+    const colour = colours[index % colours.length];
+    return {
+      label,
+      data: points,
+      showLine: true,
+      borderWidth: 1.5,
+      borderDash: isVendor ? [6, 4] : [],
+      borderColor: colour,
+      backgroundColor: colour,
+      pointStyle: isVendor ? "triangle" : LINE_SHAPES[index % LINE_SHAPES.length],
+      pointRadius: isVendor ? 3.5 : 2.5,
+    };
+  });
+  const x = sizeAxis(xTitle, lines.flatMap((line) => line.points.map((point) => point.x)));
+  return { datasets, x, y, plugins: [lineLabels] };
+}
+
+const heightsOf = (lines) => lines.flatMap((line) => line.points.map((point) => point.y));
+
+function growthChart(lines, xTitle) {
+  const errors = errorAxis(heightsOf(lines));
+  const place = (point) => ({ ...point, y: errors.place(point.y) });
+  return lineChart(lines.map((line) => ({ ...line, points: line.points.map(place) })), xTitle, errors.scale);
+}
+
+const scalingChart = (lines, xTitle) => lineChart(lines, xTitle, speedAxis(lines[0].points[0].row, heightsOf(lines)));

@@ -1,0 +1,239 @@
+#include "tools/decide/problem.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <functional>
+#include <set>
+#include <stdexcept>
+
+#include "bench/rows/text.hpp"
+#include "reference/numbers/distribution.hpp"
+#include "ulpbench/variants.hpp"
+
+namespace ulpbench::tools {
+namespace {
+
+using Measurements = std::vector<Measurement>;
+using ValueOf = std::function<std::string(const Measurement&)>;
+
+ValueOf field(std::string bench::Row::* member) {
+  return [member](const Measurement& measurement) { return measurement.row->*member; };
+}
+
+std::string axis_of(const bench::Row& row) { return row.axis ? std::to_string(*row.axis) : "all"; }
+
+std::string usual_shape(std::string_view op) {
+  return op == "sum" ? "268435456" : op == "affine" ? "16777216" : "4096x4096x4096";
+}
+
+/// The different values, in the order of first appearance.
+std::vector<std::string> values_of(const Measurements& measurements, const ValueOf& value_of) {
+  std::vector<std::string> values;
+  std::set<std::string> seen;
+  for (const Measurement& measurement : measurements) {
+    if (const auto [value, is_new] = seen.insert(value_of(measurement)); is_new) values.push_back(*value);
+  }
+  return values;
+}
+
+std::string listed(std::span<const std::string> values) {
+  const auto shown = values.first(std::min<std::size_t>(values.size(), 40));
+  const std::size_t more = values.size() - shown.size();
+  return bench::printable(
+      fmt::format("{}{}", fmt::join(shown, ", "), more > 0 ? fmt::format(" and {} more", more) : ""));
+}
+
+bool fits_gemm(std::size_t rank) { return rank == 3 || rank == 4; }
+
+void check_and_normalise(ProblemQuery& query) {
+  if (!query.op.empty()) parse_operation(query.op);
+  if (!query.dist.empty() && query.dist != "inputs") parse_distribution(query.dist);
+  if (!query.arch.empty()) parse_arch(query.arch);
+  for (const std::string& type : {query.dtype, query.result_dtype}) {
+    if (!type.empty()) parse_dtype(type);
+  }
+  const Shape extents = bench::extents_of(query.shape);
+  if (!query.shape.empty()) {
+    if (extents.empty() || (query.op == "gemm" && !fits_gemm(extents.size())) ||
+        (query.op == "affine" && extents.size() > 1)) {
+      throw std::invalid_argument(fmt::format(
+          "--shape {}: expected MxNxK or BxMxNxK for gemm, the tensor's extents for sum, or the batch size for affine",
+          query.shape));
+    }
+    query.shape = to_string(extents);
+  }
+  if (query.axis.empty()) return;
+  if (query.axis != "all" && bench::extents_of(query.axis).size() != 1) {
+    throw std::invalid_argument(fmt::format("--axis {}: expected an axis, counted from 0, or all", query.axis));
+  }
+  if (query.op.empty()) query.op = "sum";
+  if (query.op != "sum") throw std::invalid_argument("--axis applies only to --op sum");
+}
+
+std::string run_command(const ProblemQuery& query) {
+  std::string command = "ulpbench run " + query.op;
+  const auto add = [&](std::string_view flag, const std::string& value, std::string_view implied = "") {
+    if (!value.empty() && value != implied) command += fmt::format(" {} {}", flag, value);
+  };
+  if (query.dist == "inputs") {
+    command += " --inputs FILE...";
+  } else {
+    add("--shape", query.shape);
+    add("--dist", query.dist);
+  }
+  add("--dtype", query.dtype, "fp32");
+  add("--result-dtype", query.result_dtype, "fp32");
+  add("--layout", query.layout, "nt");
+  add("--axis", query.axis, "all");
+  add("--arch", query.arch);
+  return bench::printable(command) + " --out results.json";
+}
+
+/// Drops measurements one dimension at a time.
+class Narrowing {
+ public:
+  Narrowing(const Results& results, ProblemQuery query)
+      : query_(std::move(query)), shipped_(results.shipped), chosen_{measurements_of(results.runs), {}} {}
+
+  ChosenProblem choose() && {
+    if (chosen_.measurements.empty()) throw std::invalid_argument("the files hold no rows");
+    choose_operation();
+    if (shipped_) {  // They hold so many problems that "the only one left" would be an accident.
+      assume(query_.dist, "--dist", "normal");
+      if (query_.op == "sum" && bench::extents_of(query_.shape).size() > 1) assume(query_.axis, "--axis", "all");
+    }
+    const ValueOf axis = [](const Measurement& measurement) { return axis_of(*measurement.row); };
+    require("--op", query_.op, field(&bench::Row::op));
+    require("--arch", query_.arch, field(&bench::Row::arch));
+    require_device();
+    require("--shape", query_.shape, field(&bench::Row::shape));
+    require("--dist", query_.dist, field(&bench::Row::dist));
+    require("--axis", query_.axis, axis);
+    require("--layout", query_.layout, field(&bench::Row::layout));
+    require("--dtype", query_.dtype, field(&bench::Row::dtype));
+    require("--result-dtype", query_.result_dtype, field(&bench::Row::result_dtype));
+
+    keep_if_any([](const Measurement& measurement) { return measurement.row->backend != "model"; });
+    settle("--arch", field(&bench::Row::arch));
+    settle("--device", machine_of);
+    settle("--shape", field(&bench::Row::shape), usual_shape(query_.op));
+    settle("--dist", field(&bench::Row::dist), "normal");
+    settle("--axis", axis, "all");
+    settle("--layout", field(&bench::Row::layout), "nt");
+    settle_stored_type();
+    settle("--result-dtype", field(&bench::Row::result_dtype), "fp32");
+    require_same_inputs();
+    return std::move(chosen_);
+  }
+
+ private:
+  template <class Predicate>
+  bool keep_if_any(const Predicate& wanted) {
+    if (std::ranges::none_of(chosen_.measurements, wanted)) return false;
+    std::erase_if(chosen_.measurements, std::not_fn(wanted));
+    return true;
+  }
+
+  void assume(std::string& value, std::string_view flag, std::string_view usual) {
+    if (!value.empty()) return;
+    value = usual;
+    chosen_.assumed.push_back(fmt::format("{} {}", flag, usual));
+  }
+
+  /// A shape that could be a product's is taken for one, unless the files hold no products at all.
+  void choose_operation() {
+    if (!query_.op.empty()) return;
+    const std::size_t rank = bench::extents_of(query_.shape).size();
+    const auto ops = values_of(chosen_.measurements, field(&bench::Row::op));
+    if (rank == 0 || fits_gemm(rank)) {
+      if (ops.size() == 1) query_.op = ops.front();
+      if (std::ranges::count(ops, "gemm") > 0) assume(query_.op, "--op", "gemm");
+    }
+    if (!query_.op.empty()) return;
+    if (rank == 0 || keep_if_any([&](const Measurement& found) { return found.row->shape == query_.shape; })) {
+      settle("--op", field(&bench::Row::op));
+      query_.op = chosen_.measurements.front().row->op;
+    } else {
+      query_.op = ops == std::vector<std::string>{"affine"} && rank == 1 ? "affine" : "sum";
+    }
+  }
+
+  void require(std::string_view flag, const std::string& wanted, const ValueOf& value_of) {
+    if (wanted.empty()) return;
+    if (!keep_if_any([&](const Measurement& measurement) { return value_of(measurement) == wanted; })) {
+      refuse_missing(flag, wanted, value_of);
+    }
+    named_ += fmt::format(" {} {}", flag, wanted);
+  }
+
+  void require_device() {
+    const std::string part = bench::lower_case(query_.device);
+    const auto name_of = [](const Measurement& measurement) { return bench::lower_case(machine_of(measurement)); };
+    if (!part.empty() && !keep_if_any([&](const Measurement& found) { return name_of(found) == part; }) &&
+        !keep_if_any([&](const Measurement& found) { return name_of(found).find(part) != std::string::npos; })) {
+      refuse_missing("--device", query_.device, machine_of);
+    }
+  }
+
+  [[noreturn]] void refuse_missing(std::string_view flag, const std::string& wanted, const ValueOf& value_of) const {
+    ProblemQuery missing = query_;
+    if (missing.shape.empty() && shipped_) missing.shape = usual_shape(missing.op);
+    const std::string held = listed(values_of(chosen_.measurements, value_of));
+    throw std::invalid_argument(fmt::format(
+        "{} have no rows for{} {} {}\n{}To measure it, run this on the GPU in question, then `ulpbench pick "
+        "results.json`:\n  {}",
+        subject(), named_, flag, wanted, bench::wrapped(fmt::format("For {} they have: {}", flag, held), 0, 2),
+        run_command(missing)));
+  }
+
+  void settle(std::string_view flag, const ValueOf& value_of, const std::string& usual = "") {
+    const auto values = values_of(chosen_.measurements, value_of);
+    if (values.size() == 1) return;
+    if (usual.empty() || !keep_if_any([&](const Measurement& found) { return value_of(found) == usual; })) {
+      throw std::invalid_argument(
+          fmt::format("{} hold several problems; choose one with {}: {}", subject(), flag, listed(values)));
+    }
+    chosen_.assumed.push_back(fmt::format("{} {}", flag, usual));
+  }
+
+  void settle_stored_type() {
+    if (!keep_if_any([](const Measurement& found) { return shares_source_across_types(*found.row); })) {
+      settle("--dtype", field(&bench::Row::dtype), "fp32");
+    }
+  }
+
+  void require_same_inputs() const {
+    const bench::Row& first = *chosen_.measurements.front().row;
+    const auto differs = [&](const Measurement& other) { return other.row->input_hash != first.input_hash; };
+    if (first.dist == "inputs" && std::ranges::any_of(chosen_.measurements, differs)) {
+      throw std::invalid_argument("the files hold runs on different --inputs of one shape; name only one such file");
+    }
+  }
+
+  std::string_view subject() const { return shipped_ ? "the shipped H100 results" : "the files"; }
+
+  ProblemQuery query_;
+  bool shipped_;
+  ChosenProblem chosen_;
+  std::string named_;
+};
+
+}  // namespace
+
+ChosenProblem choose_problem(const Results& results, ProblemQuery query) {
+  check_and_normalise(query);
+  return Narrowing(results, std::move(query)).choose();
+}
+
+std::string run_command(const bench::Row& row) {
+  return run_command(ProblemQuery{.op = row.op,
+                                  .shape = row.shape,
+                                  .dist = row.dist,
+                                  .dtype = row.dtype,
+                                  .result_dtype = row.result_dtype,
+                                  .layout = row.layout,
+                                  .axis = axis_of(row)});
+}
+
+}  // namespace ulpbench::tools
