@@ -41,7 +41,7 @@ bool is_deterministic(const Row& row) {
 
 bool shares_source_across_types(const Row& row) {
   const bool is_float = !row.dtype.starts_with("int") && row.dtype != "bool";
-  return is_float && (row.dist == "normal" || row.dist == "uniform" || row.dist == "inputs");
+  return is_float && row.dist != "wide" && row.dist != "cancelling";
 }
 
 Row merge_repeats(bench::RowGroup repeats) {

@@ -1,0 +1,277 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <functional>
+#include <sstream>
+#include <stdexcept>
+
+#include "bench/rows/fields.hpp"
+#include "bench/rows/frontier.hpp"
+#include "bench/rows/text.hpp"
+#include "tools/decide/figures/figures.hpp"
+#include "tools/decide/results.hpp"
+#include "ulpbench/variants.hpp"
+
+namespace ulpbench::tools {
+namespace {
+
+using bench::Row;
+using bench::RowGroup;
+using bench::TextColumn;
+using CellOf = std::function<std::string(const Row&)>;
+
+std::vector<Row> distinct_rows(std::span<const bench::Run> runs, const std::function<bool(const Row&)>& wanted) {
+  RowGroup rows;
+  for (const Measurement& measurement : measurements_of(runs)) {
+    if (measurement.row->status != bench::Status::unsupported && wanted(*measurement.row))
+      rows.push_back(measurement.row);
+  }
+  std::vector<Row> distinct;
+  const auto key = [](const Row& row) { return bench::row_key(row) + row.cublas_mode; };
+  for (const RowGroup& repeats : bench::group_rows(rows, key)) distinct.push_back(merge_repeats(repeats));
+  return distinct;
+}
+
+/// A column whose cells are all empty is left out.
+std::string markdown_table(std::vector<TextColumn> columns) {
+  std::erase_if(columns,
+                [](const TextColumn& column) { return std::ranges::all_of(column.cells, &std::string::empty); });
+  if (columns.empty()) return {};
+  std::string text;
+  const auto add_line = [&](const auto& cell_of) {
+    for (const TextColumn& column : columns) text += fmt::format("| {} ", cell_of(column));
+    text += "|\n";
+  };
+  add_line([](const TextColumn& column) { return column.title; });
+  add_line([](const TextColumn& column) { return column.align_left ? "---" : "---:"; });
+  for (std::size_t line = 0; line < columns.front().cells.size(); ++line) {
+    add_line([&](const TextColumn& column) { return column.cells[line]; });
+  }
+  return text;
+}
+
+TextColumn column_of(std::string_view title, const RowGroup& rows, const CellOf& cell_of, bool align_left = false) {
+  TextColumn column{std::string(title), align_left, {}};
+  for (const Row* row : rows) column.cells.push_back(cell_of(*row));
+  return column;
+}
+
+std::string name_cell(const Row& row) {
+  return fmt::format("`{}`{}{}", row.variant, row.path == "mma" ? " (mma)" : "",
+                     row.cublas_mode == "heuristic" ? " (heuristic)" : "");
+}
+
+std::string speed_cell(const Row& row) { return bench::format_amount(bench::throughput_of(row)); }
+std::string bias_cell(const Row& row) { return bench::format_bias(row.bias); }
+
+std::string error_cell(const Row& row) {
+  return row.status == bench::Status::ok ? bench::format_error(bench::ranking_error(row)) : "**failed**";
+}
+
+std::string ratio_cell(const Row& row) {
+  if (!row.speed_vs_peer || row.peer == row.variant) return {};
+  return fmt::format("{:.{}f}× {}", *row.speed_vs_peer, *row.speed_vs_peer < 0.01 ? 4 : 2, row.peer);
+}
+
+const GemmArithmetic& arithmetic_of(const Row& row) { return find_variant(Operation::gemm, row.variant).gemm(); }
+
+/// Hopper's dense rate for one SM. Split operands need three products for each useful one.
+double peak_flop_per_clock(const GemmArithmetic& arithmetic) {
+  if (arithmetic.multiplier != Multiplier::tensor_core) return 256;  // Also the rate of fp64 on the tensor cores.
+  const Format format = arithmetic.a.format;
+  const double rate = format == Format::tf32 ? 2048 : format == Format::fp16 || format == Format::bf16 ? 4096 : 8192;
+  return arithmetic.split ? rate / 3 : rate;
+}
+
+std::string peak_cell(const Row& row, bench::Count sm_count) {
+  if (row.op != "gemm" || row.arch != "hopper" || !row.tflops || !row.sm_clock_mhz || !sm_count) return {};
+  const double peak_tflops = peak_flop_per_clock(arithmetic_of(row)) * *sm_count * *row.sm_clock_mhz / 1e6;
+  return fmt::format("{:.0f}% at {:.0f} MHz", 100 * *row.tflops / peak_tflops, *row.sm_clock_mhz);
+}
+
+/// Whether the stored operands go into the tensor cores as they are.
+bool is_native(const Row& row) {
+  const GemmArithmetic& arithmetic = arithmetic_of(row);
+  const Format format = arithmetic.a.format;
+  return !arithmetic.scaled && !arithmetic.split && arithmetic.accumulator == Format::fp32 &&
+         ((row.dtype == "fp16" && format == Format::fp16) || (row.dtype == "bf16" && format == Format::bf16) ||
+          (row.dtype == "e4m3" && format == Format::e4m3));
+}
+
+/// Our kernels from the most accurate down, each beside the peer that it is held against.
+std::string headline_table(const std::vector<Row>& headline) {
+  RowGroup rows;
+  for (const Row& row : headline) {
+    if (row.origin == bench::Origin::ours && (row.dtype == "fp32" || is_native(row))) rows.push_back(&row);
+  }
+  std::ranges::stable_sort(rows, {}, [](const Row* row) {
+    return std::tuple(row->dtype != "fp32", std::stod(error_cell(*row)), -*row->tflops);
+  });
+  const auto peer_error = [&](const Row& row) {
+    const auto is_peer = [&](const Row& other) { return other.variant == row.peer && other.dtype == row.dtype; };
+    const auto peer = std::ranges::find_if(headline, is_peer);
+    return peer == headline.end() ? "" : error_cell(*peer);
+  };
+  return markdown_table({column_of("Variant", rows, name_cell, true), column_of("Stored as", rows, &Row::dtype, true),
+                         column_of("TFLOP/s", rows, speed_cell), column_of("Against cuBLAS", rows, ratio_cell, true),
+                         column_of("Error", rows, error_cell), column_of("cuBLAS's error", rows, peer_error),
+                         column_of("Bias", rows, bias_cell)});
+}
+
+std::string heading_of(const Row& row, std::string shape, bool with_type) {
+  for (std::size_t at = 0; (at = shape.find('x', at)) != std::string::npos;) shape.replace(at, 1, "×");
+  if (row.axis) shape += fmt::format(" over axis {}", *row.axis);
+  if (with_type) shape += ", stored as " + row.dtype;
+  if (!row.layout.empty()) shape += fmt::format(", layout `{}`", row.layout);
+  if (row.result_dtype != "fp32" && row.result_dtype != "int64") shape += ", result in " + row.result_dtype;
+  return fmt::format("**{}, `{}` inputs**\n\n", shape, row.dist);
+}
+
+std::string problem_table(const RowGroup& rows, bench::Count sm_count) {
+  const auto only = [](std::string_view op, const CellOf& cell_of) -> CellOf {
+    return [op, cell_of](const Row& row) { return row.op == op ? cell_of(row) : ""; };
+  };
+  const auto distinct = [](const Row& row) {
+    return row.distinct_results ? std::to_string(*row.distinct_results) : "";
+  };
+  const auto differing = [](const Row& row) {
+    return row.differing_share ? fmt::format("{:.1f}% from `{}`", 100 * *row.differing_share, row.differs_from) : "";
+  };
+  const auto ulp = [](const Row& row) { return row.op == "gemm" ? "" : bench::format_amount(row.max_ulp_error); };
+  const auto condition = [](const Row& row) { return bench::format_amount(row.condition_number); };
+  return heading_of(*rows.front(), rows.front()->shape, false) +
+         markdown_table({column_of("Variant", rows, name_cell, true), column_of("Stored as", rows, &Row::dtype, true),
+                         column_of("Time", rows, [](const Row& row) { return bench::format_time(row.time_us); }),
+                         column_of(bench::throughput_unit(*rows.front()), rows, speed_cell),
+                         column_of("Against its peer", rows, ratio_cell, true),
+                         column_of("Of peak", rows, [&](const Row& row) { return peak_cell(row, sm_count); }),
+                         column_of("Error", rows, error_cell), column_of("Max ulp", rows, ulp),
+                         column_of("Bias", rows, only("gemm", bias_cell)),
+                         column_of("Distinct results", rows, only("sum", distinct)),
+                         column_of("Condition number", rows, only("sum", condition)),
+                         column_of("Bits differ", rows, only("affine", differing), true)});
+}
+
+/// Variants down and sizes across. A long sweep shows evenly spaced sizes, which end with its last.
+std::string sweep_table(const bench::Sweep& sweep, std::string_view title, const CellOf& cell_of) {
+  constexpr std::size_t kMostColumns = 8;
+  RowGroup rows;
+  for (const RowGroup& problem : sweep.problems) rows.insert(rows.end(), problem.begin(), problem.end());
+  RowGroup variants;
+  for (const RowGroup& variant : bench::group_rows(rows, name_cell)) variants.push_back(variant.front());
+
+  std::vector<TextColumn> columns{column_of(fmt::format("{} at {} =", title, sweep.letter), variants, name_cell, true)};
+  const std::size_t step = (sweep.problems.size() + kMostColumns - 1) / kMostColumns;
+  for (std::size_t index = (sweep.problems.size() - 1) % step; index < sweep.problems.size(); index += step) {
+    const RowGroup& problem = sweep.problems[index];
+    columns.push_back(column_of(std::to_string(sweep.extents[index]), variants, [&](const Row& variant) {
+      const auto found = std::ranges::find(problem, name_cell(variant), [](const Row* row) { return name_cell(*row); });
+      return found == problem.end() ? "" : cell_of(**found);
+    }));
+  }
+  return markdown_table(columns);
+}
+
+/// Sweeps are found file by file, since each was recorded by one command.
+std::vector<bench::Sweep> sweeps_in(std::span<const bench::Run> runs, const std::function<bool(const Row&)>& wanted) {
+  std::vector<bench::Sweep> sweeps;
+  for (const bench::Run& run : runs) {
+    RowGroup rows = bench::pointers_to(run.rows);
+    std::erase_if(rows, [&](const Row* row) { return row->status == bench::Status::unsupported || !wanted(*row); });
+    std::ranges::move(bench::find_sweeps(rows), std::back_inserter(sweeps));
+  }
+  return sweeps;
+}
+
+std::string problem_tables(const std::vector<bench::Sweep>& sweeps, bench::Count sm_count) {
+  std::vector<bench::Run> singles(1);
+  for (const bench::Sweep& sweep : sweeps) {
+    if (!sweep.pattern.empty()) continue;
+    for (const Row* row : sweep.problems.front()) singles.front().rows.push_back(*row);
+  }
+  const std::vector<Row> rows = distinct_rows(singles, [](const Row&) { return true; });
+  const auto heading = [](const Row& row) { return heading_of(row, row.shape, false); };
+  std::vector<std::string> tables;
+  for (const RowGroup& problem : bench::group_rows(bench::pointers_to(rows), heading)) {
+    tables.push_back(problem_table(problem, sm_count));
+  }
+  return fmt::format("{}", fmt::join(tables, "\n"));
+}
+
+std::string sweep_tables(const std::vector<bench::Sweep>& sweeps, bool of_speed) {
+  std::vector<std::string> tables;
+  for (const bench::Sweep& sweep : sweeps) {
+    if (sweep.pattern.empty()) continue;
+    const Row& first = *sweep.problems.front().front();
+    tables.push_back(heading_of(first, sweep.pattern, true) +
+                     (of_speed ? sweep_table(sweep, bench::throughput_unit(first), speed_cell)
+                               : sweep_table(sweep, "Error", error_cell)));
+  }
+  return fmt::format("{}", fmt::join(tables, "\n"));
+}
+
+std::string context_list(std::span<const bench::Run> runs) {
+  const bench::Context& first = runs.front().context;
+  std::string text = fmt::format(
+      "{} with {} SMs at up to {} MHz; driver {}, CUDA {}, cuBLAS {}, CUB {}. A device copy moved {} GB/s.\n\n",
+      first.device, first.sm_count.value_or(0), bench::format_amount(first.peak_sm_clock_mhz), first.driver_version,
+      first.cuda_version, first.cublas_version, first.cub_version, bench::format_amount(first.copy_gbytes_per_s));
+  std::vector<TextColumn> columns{{"Command", true}, {"Rows"}, {"Commit", true}, {"Date", true}};
+  for (const bench::Run& run : runs) {
+    columns[0].cells.push_back(fmt::format("`{}`", run.context.command));
+    columns[1].cells.push_back(std::to_string(run.rows.size()));
+    columns[2].cells.push_back(run.context.commit);
+    columns[3].cells.push_back(run.context.date.substr(0, 10));
+  }
+  return text + markdown_table(columns);
+}
+
+/// For "dist=wide,uniform".
+std::function<bool(const Row&)> parse_condition(const std::string& word) {
+  const std::size_t equals = word.find('=');
+  const auto fields = bench::row_fields();
+  const auto field = std::ranges::find(fields, word.substr(0, equals), &bench::Field<Row>::name);
+  if (equals == std::string::npos || field == fields.end()) {
+    throw std::invalid_argument(fmt::format("'{}' is not FIELD=VALUE,... with a field of a result row", word));
+  }
+  return [get = field->get, values = "," + word.substr(equals + 1) + ","](const Row& row) {
+    return values.find("," + get(row) + ",") != std::string::npos;
+  };
+}
+
+}  // namespace
+
+std::vector<Row> headline_rows(std::span<const bench::Run> runs) {
+  return distinct_rows(runs, [](const Row& row) {
+    return row.op == "gemm" && row.shape == "4096x4096x4096" && row.dist == "normal" && row.layout == "nt" &&
+           row.result_dtype == "fp32" && row.path != "mma" && row.cublas_mode != "heuristic" && bench::is_timed(row);
+  });
+}
+
+std::string markdown_figures(std::string_view request, std::span<const bench::Run> runs) {
+  std::istringstream words{std::string(request)};
+  std::string name;
+  words >> name;
+  std::vector<std::function<bool(const Row&)>> conditions;
+  for (std::string word; words >> word;) conditions.push_back(parse_condition(word));
+  const auto passes = [&](const Row& row) {
+    return std::ranges::all_of(conditions, [&](const auto& holds) { return holds(row); });
+  };
+
+  if (name == "context") return context_list(runs);
+  if (name == "headline") {
+    std::vector<Row> rows = headline_rows(runs);
+    std::erase_if(rows, [&](const Row& row) { return row.origin == bench::Origin::ours && !passes(row); });
+    return headline_table(rows);
+  }
+  for (const std::string op : {"gemm", "sum", "affine"}) {
+    const auto sweeps = sweeps_in(runs, [&](const Row& row) { return row.op == op && passes(row); });
+    if (name == op) return problem_tables(sweeps, runs.front().context.sm_count);
+    if (name == op + "-error-sweeps") return sweep_tables(sweeps, false);
+    if (name == op + "-speed-sweeps") return sweep_tables(sweeps, true);
+  }
+  throw std::invalid_argument(fmt::format(
+      "no figures are named '{}'; there are headline, context, OP, OP-error-sweeps and OP-speed-sweeps", name));
+}
+
+}  // namespace ulpbench::tools
