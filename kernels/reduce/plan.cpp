@@ -8,7 +8,7 @@
 namespace ulpbench::kernels {
 namespace {
 
-/// Keeps the grid and a thread's count of loads within 31 bits, and an exact sum within its 320.
+/// Keeps the grid and the length of a part within 31 bits, and an exact sum within its 320.
 constexpr int kMaxElementsLog2 = 38;
 /// Each addition of `sequential` and `atomic` waits for the one before, which takes about 2 ns.
 constexpr int kMaxSerialLengthLog2 = 28;
@@ -17,8 +17,6 @@ constexpr std::int64_t kManySequentialSums = 4096;
 
 /// About as many blocks as a large GPU holds at once. Below this, more blocks are better than longer ones.
 constexpr std::int64_t kBlocksInOneWave = 512;
-
-bool is_float(Type type) { return type == Type::fp32 || type == Type::fp16 || type == Type::bf16; }
 
 bool is_integer(Type type) {
   return type == Type::int8 || type == Type::int16 || type == Type::int32 || type == Type::int64;
@@ -66,8 +64,8 @@ std::optional<std::string> why_unsupported(const Sum& problem) {
   }
   if (room == 0) return "a sum takes at most 2^" + std::to_string(kMaxElementsLog2) + " elements";
 
-  if (is_float(problem.operand_type)) {
-    if (!is_float(problem.result_type)) return "the sum of floats is fp32, fp16 or bf16";
+  if (is_summed_float(problem.operand_type)) {
+    if (!is_summed_float(problem.result_type)) return "the sum of floats is fp32, fp16 or bf16";
   } else if (is_integer(problem.operand_type) || problem.operand_type == Type::boolean) {
     if (!is_integer(problem.result_type)) return "the sum of integers or bool is int8, int16, int32 or int64";
   } else {
@@ -88,7 +86,7 @@ SumPlan plan_sum(const Sum& problem) {
   if (sequential && problem.outer * problem.inner < kManySequentialSums) return {.kernel = SumKernel::staged};
 
   const bool rows = problem.inner == 1;
-  const bool exact = problem.method == SumMethod::exact && is_float(problem.operand_type);
+  const bool exact = is_exact_float_sum(problem);
   SumPlan plan{.kernel = rows ? SumKernel::rows : SumKernel::columns};
   (rows ? plan.run : plan.sums_per_thread) = elements_per_load(plan.kernel, size_of(problem.operand_type), exact);
   if (sequential) return plan;

@@ -21,6 +21,12 @@ enum class SumKernel {
   atomic,   ///< one atomic add for each term
 };
 
+constexpr bool is_summed_float(Type type) { return type == Type::fp32 || type == Type::fp16 || type == Type::bf16; }
+
+constexpr bool is_exact_float_sum(const Sum& problem) {
+  return problem.method == SumMethod::exact && is_summed_float(problem.operand_type);
+}
+
 /// The elements in one load. It has 16 bytes, unless a thread could not hold that many running sums.
 constexpr int elements_per_load(SumKernel kernel, int element_bytes, bool exact) {
   if (kernel == SumKernel::rows) return 16 / element_bytes;

@@ -3,13 +3,13 @@
 #include <stdexcept>
 #include <string>
 
+#include "reference/numbers/threads.hpp"
 #include "reference/reduce/exact_sum.hpp"
 #include "reference/reduce/truth.hpp"
 
 namespace ulpbench {
 namespace {
 
-constexpr std::int64_t kWorthThreads = 1 << 12;
 
 void require_shapes(const Tensor& a, const Tensor& b) {
   if (a.shape().empty() || a.shape() != Shape{a.shape()[0], 3, 4} || b.shape() != Shape{a.shape()[0], 3}) {
@@ -53,7 +53,7 @@ Tensor replay_affine(const Tensor& a, const Tensor& b, AffineArithmetic arithmet
   const auto vectors = b.as<float>();
   const auto y = result.as<float>();
   const std::int64_t count = result.size();
-#pragma omp parallel for schedule(static) if (count > kWorthThreads)
+#pragma omp parallel for schedule(static) if (a.size() > kWorthThreads)
   for (std::int64_t row = 0; row < count; ++row) y[row] = map_row(&rows[4 * row], &vectors[row / 3 * 3], arithmetic);
   return result;
 }
@@ -63,7 +63,7 @@ TrueSums true_affine(const Tensor& a, const Tensor& b) {
   const std::int64_t count = b.size();
   const bool products_are_exact = a.dtype() != DType::fp64 && b.dtype() != DType::fp64;
   TrueSums truth{std::vector<long double>(count), std::vector<double>(count)};
-#pragma omp parallel for schedule(static) if (count > kWorthThreads)
+#pragma omp parallel for schedule(static) if (a.size() > kWorthThreads)
   for (std::int64_t row = 0; row < count; ++row) {
     const double translation = a.at(4 * row + 3);
     ExactSum sum;

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "reference/numbers/threads.hpp"
 #include "reference/reduce/terms.hpp"
 
 namespace ulpbench {
@@ -77,7 +78,6 @@ inline std::int64_t part_count(std::int64_t length, const SumOrder& order) {
 /// Calls `finish(index, running_sum)` once for each element of the result, from any thread.
 template <class Term, class Running, class Finish>
 void ordered_sum(const Tensor& x, const SumExtents& extents, const SumOrder& order, Schedule schedule, Finish finish) {
-  constexpr std::int64_t kWorthThreads = 1 << 16;
   const std::int64_t strips = strip_count(extents);
   const std::int64_t parts = part_count(extents.length, order);
   const std::int64_t sums = extents.outer * extents.inner;

@@ -1,0 +1,70 @@
+// From a plan to a grid, for one type of terms.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+
+#include "kernels/reduce/exact.cuh"
+#include "kernels/reduce/launch.hpp"
+#include "kernels/reduce/parallel_sum.cuh"
+#include "kernels/reduce/serial_sums.cuh"
+#include "kernels/runtime/integers.hpp"
+
+namespace ulpbench::kernels {
+
+template <class Term, class Accumulator>
+void launch_parallel(const Sum& problem, const SumPlan& plan, void* workspace, Stream stream) {
+  constexpr bool kExact = std::is_same_v<Accumulator, Exact>;
+  constexpr int kRun = elements_per_load(SumKernel::rows, sizeof(Term), kExact);
+  constexpr int kSums = elements_per_load(SumKernel::columns, sizeof(Term), kExact);
+  static_assert(2 * sizeof(Accumulator) <= kMailboxBytes || kExact);
+  static_assert(2 * sizeof(Exact) == kExactMailboxBytes);
+
+  const bool rows = plan.kernel == SumKernel::rows;
+  const int width = rows ? kRun : kSums;
+  const bool even_rows = rows ? problem.outer == 1 || problem.length % width == 0 : problem.inner % width == 0;
+  const SumArguments args{
+      .x = problem.x,
+      .y = {problem.y, problem.result_type},
+      .workspace = workspace,
+      .length = problem.length,
+      .inner = problem.inner,
+      .groups = group_count(problem, plan),
+      .groups_across = ceil_div(problem.inner, plan.sums_per_thread),
+      .tiles = static_cast<unsigned>(tile_count(problem, plan)),
+      .parts = static_cast<int>(plan.parts),
+      .part_length = static_cast<unsigned>(plan.part_length),
+      .last_part_length = static_cast<unsigned>(problem.length - (plan.parts - 1) * plan.part_length),
+      .lanes_log2 = std::countr_zero(static_cast<unsigned>(plan.lanes)),
+      .aligned = even_rows && reinterpret_cast<std::uintptr_t>(problem.x) % (width * sizeof(Term)) == 0,
+      .method = problem.method,
+  };
+  const bool collected = plan.parts > 1 && !adds_atomically(problem, plan);
+  const auto kernel =
+      rows ? parallel_sum<Term, Accumulator, Rows<Term, kRun>> : parallel_sum<Term, Accumulator, Columns<Term, kSums>>;
+  kernel<<<args.tiles*(args.parts + collected), kSumThreads, 0, stream>>>(args);
+}
+
+/// The methods that differ only in how the terms meet.
+template <class Term>
+void launch_wide(const Sum& problem, const SumPlan& plan, void* workspace, Stream stream) {
+  const auto* x = static_cast<const Term*>(problem.x);
+  const Result y{problem.y, problem.result_type};
+  auto* totals = static_cast<Wide<Term>*>(workspace);
+  const std::int64_t sums = problem.outer * problem.inner;
+  const std::int64_t elements = sums * problem.length;
+
+  if (plan.kernel == SumKernel::staged) {
+    staged_sum<<<sums, kSumThreads, 0, stream>>>(x, problem.length, problem.inner, y);
+  } else if (plan.kernel != SumKernel::atomic) {
+    launch_parallel<Term, Wide<Term>>(problem, plan, workspace, stream);
+  } else if (elements > 0) {
+    atomic_sum<<<ceil_div(elements, kSumThreads), kSumThreads, 0, stream>>>(x, elements, problem.length, problem.inner,
+                                                                            totals);
+  }
+  if (adds_atomically(problem, plan)) {
+    store_totals<Term><<<ceil_div(sums, kSumThreads), kSumThreads, 0, stream>>>(totals, sums, y);
+  }
+}
+
+}  // namespace ulpbench::kernels

@@ -1,0 +1,50 @@
+// The public launcher of sums: it checks the problem, plans it and hands it on.
+#include "ulpbench/sum.hpp"
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+#include "kernels/reduce/launch.hpp"
+#include "kernels/runtime/device.hpp"
+#include "kernels/runtime/integers.hpp"
+
+namespace ulpbench::kernels {
+namespace {
+
+SumPlan checked_plan(const Sum& problem) {
+  if (const auto reason = why_unsupported(problem)) throw std::invalid_argument(*reason);
+  return plan_sum(problem);
+}
+
+std::size_t workspace_bytes(const Sum& problem, const SumPlan& plan) {
+  if (adds_atomically(problem, plan))
+    return problem.outer * problem.inner * (is_summed_float(problem.operand_type) ? 4 : 8);
+  if (plan.parts == 1) return 0;
+  const int mailbox_bytes = is_exact_float_sum(problem) ? kExactMailboxBytes : kMailboxBytes;
+  return round_up(plan.parts * group_count(problem, plan), kLettersPerRow) * plan.sums_per_thread * mailbox_bytes;
+}
+
+void require_array(const void* data, Type type, const char* name) {
+  if (data == nullptr || reinterpret_cast<std::uintptr_t>(data) % size_of(type) != 0) {
+    throw std::invalid_argument(std::string("the ") + name + " of a sum must be a pointer aligned to its element");
+  }
+}
+
+}  // namespace
+
+std::size_t workspace_bytes(const Sum& problem) { return workspace_bytes(problem, checked_plan(problem)); }
+
+void sum(const Sum& problem, Workspace workspace, Stream stream) {
+  const SumPlan plan = checked_plan(problem);
+  if (problem.outer == 0 || problem.inner == 0) return;
+  if (problem.length > 0) require_array(problem.x, problem.operand_type, "x");
+  require_array(problem.y, problem.result_type, "y");
+  require_workspace(workspace, workspace_bytes(problem, plan));
+
+  (is_summed_float(problem.operand_type) ? launch_float_sum : launch_integer_sum)(problem, plan, workspace.data,
+                                                                                  stream);
+  check(cudaGetLastError(), "launching a sum");
+}
+
+}  // namespace ulpbench::kernels
