@@ -13,7 +13,7 @@ constexpr int kUnusable = 2;
 void add_commands(CLI::App& app, int& exit_status) {
   // run and list
 
-  // replay
+  add_replay_command(app);
 
   // explain
 

@@ -42,12 +42,11 @@ struct TensorFile {
 /// Reads `FILE[:name|:type[:shape]][:T]`. The format is told from the content.
 TensorFile load_tensor(const std::string& argument);
 
-/// Exchanges the last two axes, with the half-widths and elisions.
-void transpose(TensorFile& file);
+/// Gives the tensor this type, and refuses if that would change a value, or move it out of its interval.
+void convert_exactly(TensorFile& file, DType type);
 
-/// For a result whose true shape is `full`: the row-major index in `full` of each element of `file.tensor`. Axes of
-/// length 1 need not agree. With `corner` the file may hold only the first entries of each axis.
-std::vector<std::int64_t> shown_elements(const TensorFile& file, const Shape& full, bool corner = false);
+/// Exchanges the last two axes, with the half-widths and elisions. A vector stays as it is.
+void transpose(TensorFile& file);
 
 /// Writes a .npy file, or leaves an existing one as it was. bf16 and fp8 are widened to float32.
 void save_npy(const std::filesystem::path& path, const Tensor& tensor);

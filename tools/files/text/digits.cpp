@@ -1,0 +1,204 @@
+// What printed digits say about the values behind them. An interval is always safe, and a value wrongly taken as
+// exact can make an honest result look faulty, so exactness needs evidence.
+#include <algorithm>
+#include <cmath>
+
+#include "reference/numbers/format.hpp"
+#include "tools/files/refusal.hpp"
+#include "tools/files/text/text_reader.hpp"
+
+namespace ulpbench::tools {
+namespace {
+
+using Form = PrintedNumber::Form;
+
+/// A pattern that chance gives less often than this is not put down to chance.
+constexpr double kCoincidence = 1e-3;
+/// NumPy prints the shortest digits, but no more decimals than this.
+constexpr int kNumpyDecimals = 8;
+/// So many digits identify any double.
+constexpr int kDoubleDigits = 17;
+
+double power_of_ten(int exponent) { return std::pow(10.0, exponent); }
+
+/// Writers drop trailing zeros, so "0.5" may stand for 0.500000. The longest numbers show what the writer keeps.
+class Precision {
+ public:
+  explicit Precision(const std::vector<PrintedNumber>& numbers) {
+    for (const PrintedNumber& number : numbers) {
+      if (number.form == Form::exact) continue;
+      digits_ = std::max<int>(digits_, number.digits);
+      finest_place_ = std::min<int>(finest_place_, number.last_place);
+      coarsest_place_ = std::max<int>(coarsest_place_, number.last_place);
+    }
+  }
+
+  int digits() const { return digits_; }
+  int decimals() const { return -finest_place_; }
+  bool has_fixed_decimals() const { return finest_place_ == coarsest_place_; }
+
+  /// The step to which `number` was rounded, whether the writer counts digits or decimals.
+  double step(const PrintedNumber& number) const {
+    if (number.form == Form::exact || (number.value == 0 && number.form == Form::scientific)) return 0;
+    if (number.value == 0) return power_of_ten(finest_place_);
+    return power_of_ten(std::max(finest_place_, number.last_place + number.digits - digits_));
+  }
+
+ private:
+  int digits_ = 0;
+  int finest_place_ = INT16_MAX;
+  int coarsest_place_ = INT16_MIN;
+};
+
+/// The value of the format that would print as `number`, or the nearest of several.
+std::optional<double> printed_value(const PrintedNumber& number, Format format) {
+  const double nearest = round_to(number.value, format);
+  if (nearest == number.value || std::isnan(number.value)) return nearest;
+  if (number.form == Form::exact) return std::nullopt;
+  // Spreadsheets keep 15 digits, and may pad them with zeros.
+  const double reach = power_of_ten(number.last_place) / 2 + 5e-15 * std::abs(number.value);
+  return std::abs(nearest - number.value) <= reach ? std::optional(nearest) : std::nullopt;
+}
+
+/// Whether one digit less would name another value of the format. The zeros that end a whole number are no digits.
+bool is_shortest(const PrintedNumber& number, double value, Format format) {
+  const double coarser_step = power_of_ten(number.last_place + 1);
+  const double shorter = std::round(value / coarser_step) * coarser_step;
+  return round_to(shorter, format) != value || (number.last_place >= -1 && shorter == number.value);
+}
+
+/// Whether the writer gave each value the fewest digits that tell it from its neighbours, as NumPy, pandas and Julia
+/// do. Any short number is the shortest for some value, so this also weighs the chance that a writer of that kind would
+/// never have needed more digits or decimals than the longest here.
+bool are_shortest_digits(const PrintedArray& printed, const Precision& precision, Format format) {
+  const int typical_digits = format == Format::fp32 ? 8 : 4;
+  if (format != Format::fp32 && format != Format::fp16) return false;
+  if (precision.digits() < typical_digits || precision.has_fixed_decimals()) return false;
+  const bool may_be_cut = !printed.is_table && precision.decimals() == kNumpyDecimals;
+  double chance = 1;
+  for (const PrintedNumber& number : printed.numbers) {
+    const double value = round_to(number.value, format), ulp = ulp_at(value, format);
+    if (value == number.value || std::isnan(value)) continue;
+    if (!is_shortest(number, value, format) || (may_be_cut && ulp < power_of_ten(-kNumpyDecimals))) return false;
+    chance *= std::min(1.0, ulp / precision.step(number));
+  }
+  return chance > kCoincidence;
+}
+
+/// Whole numbers, or so many binary fractions, such as 0.375, that rounding cannot have made them.
+bool are_plainly_exact(const std::vector<PrintedNumber>& numbers, Format format) {
+  bool all_whole = true;
+  double chance = 1;
+  for (const PrintedNumber& number : numbers) {
+    if (number.form == Form::exact || number.value == 0) continue;
+    if (round_to(number.value, format) != number.value) return false;
+    // A fraction of d decimals is binary if it is a multiple of 2^-d, which one in 5^d is.
+    const int decimals = std::max(0, -number.last_place);
+    if (const double scaled = std::ldexp(number.value, decimals); scaled != std::trunc(scaled)) return false;
+    all_whole = all_whole && number.form != Form::scientific && number.value == std::trunc(number.value);
+    chance *= std::pow(0.2, decimals);
+  }
+  return all_whole || chance < kCoincidence;
+}
+
+/// Whether no other value of the format prints as `number`.
+bool is_unique(const PrintedNumber& number, const Precision& precision, Format format) {
+  const double value = round_to(number.value, format), step = precision.step(number);
+  if (number.form == Form::exact || (precision.digits() >= kDoubleDigits && step < 1e-15 * std::abs(value)))
+    return true;
+  const double nearer_neighbour = ulp_at(std::nextafter(value, 0.0), format);
+  return std::abs(value - number.value) + step / 2 < nearer_neighbour;
+}
+
+bool identify_values(const PrintedArray& printed, const Precision& precision, Format format) {
+  bool all_unique = true;
+  for (const PrintedNumber& number : printed.numbers) {
+    if (!printed_value(number, format)) return false;
+    const bool bare_zero = number.value == 0 && !precision.has_fixed_decimals();
+    all_unique = all_unique && (bare_zero || is_unique(number, precision, format));
+  }
+  return all_unique || are_plainly_exact(printed.numbers, format) || are_shortest_digits(printed, precision, format);
+}
+
+Tensor exact_values(const PrintedArray& printed, DType type) {
+  Tensor tensor(type, printed.shape);
+  for (std::int64_t i = 0; i < tensor.size(); ++i) {
+    const PrintedNumber& number = printed.numbers[i];
+    if (number.is_integer() && !is_float(type)) {
+      tensor.set_integer(i, number.integer);
+    } else {
+      tensor.set(i, number.value);
+    }
+  }
+  return tensor;
+}
+
+void check_type(const PrintedArray& printed, DType type) {
+  Tensor probe(type, Shape{});
+  for (std::size_t i = 0; i < printed.numbers.size(); ++i) {
+    const PrintedNumber& number = printed.numbers[i];
+    probe.set(0, number.value);
+    if (is_float(type) ? printed_value(number, format_of(type)).has_value() : probe.at(0) == number.value) continue;
+    refuse("element {} is {}, which is not how any {} value prints", i, number.value, name_of(type));
+  }
+}
+
+void set_intervals(TensorFile& file, const PrintedArray& printed, const Precision& precision) {
+  const Format narrowest = printed.dtype             ? format_of(*printed.dtype)
+                           : precision.digits() <= 5 ? Format::fp16
+                                                     : Format::fp32;
+  file.tensor = exact_values(printed, DType::fp64);
+  for (std::int64_t i = 0; i < file.tensor.size(); ++i) {
+    const PrintedNumber& number = printed.numbers[i];
+    double half_width = precision.step(number) / 2;
+    // The shortest digits of a narrow value can lie further from it than the file's longest numbers suggest.
+    for (const Format format : {narrowest, Format::fp32}) {
+      const std::optional<double> value = printed_value(number, format);
+      if (value && std::isfinite(*value)) half_width = std::max(half_width, std::abs(*value - number.value));
+    }
+    if (half_width > 0) half_width += ulp_at(number.value, Format::fp64);
+    if (printed.dtype && is_unique(number, precision, narrowest)) {
+      file.tensor.set(i, round_to(number.value, narrowest));
+      half_width = 0;
+    }
+    file.half_widths.push_back(half_width);
+  }
+}
+
+std::optional<DType> exact_type(const PrintedArray& printed, const Precision& precision) {
+  if (printed.dtype) {
+    check_type(printed, *printed.dtype);
+    const bool exact = !is_float(*printed.dtype) || identify_values(printed, precision, format_of(*printed.dtype));
+    return exact ? printed.dtype : std::nullopt;
+  }
+  const auto& numbers = printed.numbers;
+  if (numbers.empty()) return DType::fp32;
+  if (std::ranges::all_of(numbers, [](const PrintedNumber& n) { return n.form == Form::boolean; }))
+    return DType::boolean;
+  if (std::ranges::all_of(numbers, &PrintedNumber::is_integer)) return DType::int64;
+  for (const DType type : {DType::fp32, DType::fp64}) {
+    if (identify_values(printed, precision, format_of(type))) return type;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+TensorFile values_of(PrintedArray printed) {
+  TensorFile file{.elisions = std::move(printed.elisions),
+                  .stated_shape = std::move(printed.stated_shape),
+                  .named_dtype = printed.dtype,
+                  .is_table = printed.is_table,
+                  .notes = std::move(printed.notes)};
+  const Precision precision(printed.numbers);
+  if (const std::optional<DType> type = exact_type(printed, precision)) {
+    file.tensor = exact_values(printed, *type);
+    return file;
+  }
+  set_intervals(file, printed, precision);
+  file.notes.push_back(
+      fmt::format("its digits fix the values only to within {:.1g}", std::ranges::max(file.half_widths)));
+  return file;
+}
+
+}  // namespace ulpbench::tools
