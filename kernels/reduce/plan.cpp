@@ -48,7 +48,7 @@ void cut_into_parts(const Sum& problem, bool exact, SumPlan& plan) {
 
   const std::int64_t preferred = std::clamp<std::int64_t>(batches * tiles / kBlocksInOneWave, rows ? 1 : 4, 8);
   const std::int64_t batches_per_part = std::max(preferred, ceil_div(batches, ceil_div(most_blocks, tiles)));
-  if (batches < 2 * batches_per_part) return;
+  if (batches <= 2 * batches_per_part) return;
   plan.part_length = batches_per_part * batch_terms;
   plan.parts = ceil_div(problem.length, plan.part_length);
   plan.part_lanes = plan.lanes;
