@@ -1,0 +1,154 @@
+// The two kinds of hardware, imitated over a slice of K in shared memory. Each thread has a 4×4 patch of the tile.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "reference/gemm/step.hpp"
+
+namespace ulpbench::bench {
+
+inline constexpr int kTileSide = 64;
+inline constexpr int kPatchSide = 4;
+inline constexpr int kThreads = (kTileSide / kPatchSide) * (kTileSide / kPatchSide);
+inline constexpr int kSlice = 32;
+
+template <class T>
+using Patch = T[kPatchSide][kPatchSide];
+
+/// Where a thread's patch starts in the tile.
+struct Corner {
+  int row;
+  int column;
+};
+
+template <class Body>
+__device__ __forceinline__ void for_each_in_patch(const Body& body) {
+#pragma unroll
+  for (int i = 0; i < kPatchSide; ++i) {
+#pragma unroll
+    for (int j = 0; j < kPatchSide; ++j) body(i, j);
+  }
+}
+
+/// One field of every operand in a slice. A patch's four lines come in one 16-byte load.
+template <class T>
+class Field {
+ public:
+  struct alignas(16) Four {
+    T of[kPatchSide];
+  };
+  __device__ void set(int k, int line, T value) { fours_[k][line / kPatchSide].of[line % kPatchSide] = value; }
+  __device__ Four at(int k, int first_line) const { return fours_[k][first_line / kPatchSide]; }
+
+ private:
+  Four fours_[kSlice][kTileSide / kPatchSide];
+};
+
+struct CudaCores {
+  bool fused;
+
+  using Slice = Field<float>;
+
+  /// Returns whether the value needs the slow path.
+  __device__ bool put(Slice& slice, Operand /*which*/, int k, int line, float value) const {
+    slice.set(k, line, value);
+    return false;
+  }
+
+  __device__ void add(const Slice& a, const Slice& b, int length, bool /*specials*/, Corner corner,
+                      Patch<float>& sums) const {
+    for (int k = 0; k < length; ++k) {
+      const auto x = a.at(k, corner.row);
+      const auto y = b.at(k, corner.column);
+      if (fused) {
+        for_each_in_patch([&](int i, int j) { sums[i][j] = __fmaf_rn(x.of[i], y.of[j], sums[i][j]); });
+      } else {
+        for_each_in_patch([&](int i, int j) { sums[i][j] = __fadd_rn(__fmul_rn(x.of[i], y.of[j]), sums[i][j]); });
+      }
+    }
+  }
+};
+
+template <Format kAccumulator>
+struct TensorCores {
+  TensorCore core;
+
+  using Sum = BlockSum<kAccumulator>;
+  struct Slice {
+    Field<std::uint32_t> significands;
+    Field<int> exponents;
+    Field<int> signs;
+  };
+
+  __device__ bool put(Slice& slice, Operand which, int k, int line, float value) const {
+    const Factor factor = factor_of(value, which == Operand::a ? core.min_exponent_a : core.min_exponent_b);
+    slice.significands.set(k, line, factor.significand);
+    slice.exponents.set(k, line, factor.exponent);
+    slice.signs.set(k, line, factor.sign);
+    return is_special(factor.sign);
+  }
+
+  __device__ void add(const Slice& a, const Slice& b, int length, bool specials, Corner corner,
+                      Patch<float>& sums) const {
+    Patch<std::uint32_t> codes;
+    for_each_in_patch([&](int i, int j) { codes[i][j] = Sum::code_of(sums[i][j]); });
+    for (int first = 0; first < length; first += core.block_length) {
+      if (specials) add_specials(a, b, first, corner, codes);
+      add_block(a, b, first, corner, codes);
+    }
+    for_each_in_patch([&](int i, int j) { sums[i][j] = Sum::value_of(codes[i][j]); });
+  }
+
+  __device__ void add_specials(const Slice& a, const Slice& b, int first, Corner corner,
+                               Patch<std::uint32_t>& codes) const {
+    Patch<float> sums = {};
+#pragma unroll 1
+    for (int k = first; k < first + core.block_length; ++k) {
+      const auto x = a.signs.at(k, corner.row);
+      const auto y = b.signs.at(k, corner.column);
+      for_each_in_patch([&](int i, int j) { sums[i][j] += stand_in(x.of[i]) * stand_in(y.of[j]); });
+    }
+    for_each_in_patch([&](int i, int j) { codes[i][j] = Sum::with_specials(codes[i][j], sums[i][j]); });
+  }
+
+  /// On Hopper a product costs one instruction in the first loop and five in the second.
+  __device__ void add_block(const Slice& a, const Slice& b, int first, Corner corner,
+                            Patch<std::uint32_t>& codes) const {
+    __builtin_assume(core.block_length > 0 && core.block_length % 4 == 0);
+    Patch<int> largest;
+    for_each_in_patch([&](int i, int j) { largest[i][j] = Sum::first_exponent(codes[i][j], core); });
+#pragma unroll 4
+    for (int k = 0; k < core.block_length; ++k) {
+      const auto x = a.exponents.at(first + k, corner.row);
+      const auto y = b.exponents.at(first + k, corner.column);
+      for_each_in_patch([&](int i, int j) { largest[i][j] = std::max(largest[i][j], x.of[i] + y.of[j]); });
+    }
+    Patch<int> products = {};
+#pragma unroll 2
+    for (int k = 0; k < core.block_length; ++k) {
+      const auto x = factors(a, first + k, corner.row);
+      const auto y = factors(b, first + k, corner.column);
+      for_each_in_patch(
+          [&](int i, int j) { products[i][j] += cut_product(x.of[i], y.of[j], largest[i][j], core.aligned_bits); });
+    }
+    for_each_in_patch(
+        [&](int i, int j) { codes[i][j] = Sum::finish(codes[i][j], largest[i][j], products[i][j], 0, core); });
+  }
+
+  struct Factors {
+    Factor of[kPatchSide];
+  };
+
+  __device__ static Factors factors(const Slice& slice, int k, int first_line) {
+    const auto significands = slice.significands.at(k, first_line);
+    const auto exponents = slice.exponents.at(k, first_line);
+    const auto signs = slice.signs.at(k, first_line);
+    Factors result;
+#pragma unroll
+    for (int i = 0; i < kPatchSide; ++i) result.of[i] = {significands.of[i], exponents.of[i], signs.of[i]};
+    return result;
+  }
+};
+
+}  // namespace ulpbench::bench
