@@ -53,7 +53,7 @@ ReductionBound sum_bound(const SumArithmetic& arithmetic, const SumOrder& order,
 
   const Format format = accumulator_format(arithmetic.accumulator, terms);
   const auto depth = static_cast<double>(depth_of(arithmetic.schedule, order, length));
-  // (n − 1)·u holds for any order and any n (Jeannerod and Rump, 2013), where the growth factor would explode.
+  // An addition never errs by more than its smaller operand. So (n − 1)·u holds too, even where the growth explodes.
   const auto additions = static_cast<double>(length - 1);
   const auto error_of = [&](double most, double all) { return std::min(growth(most, format), all * roundoff(format)); };
   ReductionBound bound{.per_magnitude = error_of(depth, additions)};
