@@ -14,40 +14,65 @@ using Form = PrintedNumber::Form;
 
 /// A pattern that chance gives less often than this is not put down to chance.
 constexpr double kCoincidence = 1e-3;
-/// NumPy prints the shortest digits, but no more decimals than this.
-constexpr int kNumpyDecimals = 8;
+/// The same, for wider values that pass as fp32 ones. That mistake moves no value out of its interval.
+constexpr double kHarmlessCoincidence = 0.05;
 /// So many digits identify any double.
 constexpr int kDoubleDigits = 17;
 
 double power_of_ten(int exponent) { return std::pow(10.0, exponent); }
 
+/// Where the format no longer holds every whole number.
+double whole_number_limit(Format format) { return power_of_two(traits_of(format).fraction_bits + 1); }
+
+/// The shortest digits of a large value are padded with zeros that say nothing, as in 224778540.0 for 224778544.
+void drop_padding(std::vector<PrintedNumber>& numbers, Format format) {
+  for (PrintedNumber& number : numbers) {
+    if (number.form != Form::fixed || number.last_place < -1 || std::abs(number.value) < whole_number_limit(format))
+      continue;
+    while (number.digits > 1 && std::fmod(10 * number.value, power_of_ten(number.last_place + 2)) == 0) {
+      ++number.last_place;
+      --number.digits;
+    }
+  }
+}
+
 /// Writers drop trailing zeros, so "0.5" may stand for 0.500000. The longest numbers show what the writer keeps.
 class Precision {
  public:
   explicit Precision(const std::vector<PrintedNumber>& numbers) {
+    int coarsest_place = INT16_MIN;
     for (const PrintedNumber& number : numbers) {
       if (number.form == Form::exact) continue;
-      digits_ = std::max<int>(digits_, number.digits);
-      finest_place_ = std::min<int>(finest_place_, number.last_place);
-      coarsest_place_ = std::max<int>(coarsest_place_, number.last_place);
+      Kept& kept = number.form == Form::scientific ? scientific_ : positional_;
+      kept.digits = std::max<int>(kept.digits, number.digits);
+      kept.place = std::min<int>(kept.place, number.last_place);
+      coarsest_place = std::max<int>(coarsest_place, number.last_place);
     }
+    const int finest_place = std::min(positional_.place, scientific_.place);
+    has_fixed_decimals_ = coarsest_place == finest_place;
+    // A writer may keep less in one notation than in the other, but not one that gives every digit.
+    if (digits() >= kDoubleDigits - 1) positional_ = scientific_ = {digits(), finest_place};
   }
 
-  int digits() const { return digits_; }
-  int decimals() const { return -finest_place_; }
-  bool has_fixed_decimals() const { return finest_place_ == coarsest_place_; }
+  int digits() const { return std::max(positional_.digits, scientific_.digits); }
+  bool has_fixed_decimals() const { return has_fixed_decimals_; }
 
   /// The step to which `number` was rounded, whether the writer counts digits or decimals.
   double step(const PrintedNumber& number) const {
     if (number.form == Form::exact || (number.value == 0 && number.form == Form::scientific)) return 0;
-    if (number.value == 0) return power_of_ten(finest_place_);
-    return power_of_ten(std::max(finest_place_, number.last_place + number.digits - digits_));
+    const Kept& kept = number.form == Form::scientific ? scientific_ : positional_;
+    if (number.value == 0) return power_of_ten(kept.place);
+    return power_of_ten(std::max(kept.place, number.last_place + number.digits - kept.digits));
   }
 
  private:
-  int digits_ = 0;
-  int finest_place_ = INT16_MAX;
-  int coarsest_place_ = INT16_MIN;
+  struct Kept {
+    int digits = 0;
+    int place = INT16_MAX;
+  };
+  Kept positional_;
+  Kept scientific_;
+  bool has_fixed_decimals_ = false;
 };
 
 /// The value of the format that would print as `number`, or the nearest of several.
@@ -60,11 +85,10 @@ std::optional<double> printed_value(const PrintedNumber& number, Format format) 
   return std::abs(nearest - number.value) <= reach ? std::optional(nearest) : std::nullopt;
 }
 
-/// Whether one digit less would name another value of the format. The zeros that end a whole number are no digits.
+/// Whether one digit less would name another value of the format.
 bool is_shortest(const PrintedNumber& number, double value, Format format) {
   const double coarser_step = power_of_ten(number.last_place + 1);
-  const double shorter = std::round(value / coarser_step) * coarser_step;
-  return round_to(shorter, format) != value || (number.last_place >= -1 && shorter == number.value);
+  return round_to(std::round(value / coarser_step) * coarser_step, format) != value;
 }
 
 /// Whether the writer gave each value the fewest digits that tell it from its neighbours, as NumPy, pandas and Julia
@@ -74,20 +98,22 @@ bool are_shortest_digits(const PrintedArray& printed, const Precision& precision
   const int typical_digits = format == Format::fp32 ? 8 : 4;
   if (format != Format::fp32 && format != Format::fp16) return false;
   if (precision.digits() < typical_digits || precision.has_fixed_decimals()) return false;
-  const bool may_be_cut = !printed.is_table && precision.decimals() == kNumpyDecimals;
   double chance = 1;
   for (const PrintedNumber& number : printed.numbers) {
-    const double value = round_to(number.value, format), ulp = ulp_at(value, format);
+    const double value = round_to(number.value, format);
     if (value == number.value || std::isnan(value)) continue;
-    if (!is_shortest(number, value, format) || (may_be_cut && ulp < power_of_ten(-kNumpyDecimals))) return false;
-    chance *= std::min(1.0, ulp / precision.step(number));
+    if (!is_shortest(number, value, format)) return false;
+    chance *= std::min(1.0, ulp_at(value, format) / precision.step(number));
   }
-  return chance > kCoincidence;
+  // NumPy's prints always limit the decimals, so they get no benefit of the doubt.
+  return printed.is_table ? chance > kCoincidence : chance == 1;
 }
 
-/// Whole numbers, or so many binary fractions, such as 0.375, that rounding cannot have made them.
+/// Small whole numbers, or so many binary fractions, such as 0.375, that rounding cannot have made them. Nothing but
+/// "0.0000" may be values too small to show.
 bool are_plainly_exact(const std::vector<PrintedNumber>& numbers, Format format) {
-  bool all_whole = true;
+  bool all_whole =
+      std::ranges::any_of(numbers, [](const PrintedNumber& n) { return n.value != 0 || n.last_place == 0; });
   double chance = 1;
   for (const PrintedNumber& number : numbers) {
     if (number.form == Form::exact || number.value == 0) continue;
@@ -95,8 +121,9 @@ bool are_plainly_exact(const std::vector<PrintedNumber>& numbers, Format format)
     // A fraction of d decimals is binary if it is a multiple of 2^-d, which one in 5^d is.
     const int decimals = std::max(0, -number.last_place);
     if (const double scaled = std::ldexp(number.value, decimals); scaled != std::trunc(scaled)) return false;
-    all_whole = all_whole && number.form != Form::scientific && number.value == std::trunc(number.value);
-    chance *= std::pow(0.2, decimals);
+    all_whole = all_whole && number.form != Form::scientific && number.value == std::trunc(number.value) &&
+                std::abs(number.value) < whole_number_limit(Format::fp32);
+    if (number.value != std::trunc(number.value) || decimals > 1) chance *= std::pow(0.2, decimals);
   }
   return all_whole || chance < kCoincidence;
 }
@@ -107,17 +134,21 @@ bool is_unique(const PrintedNumber& number, const Precision& precision, Format f
   if (number.form == Form::exact || (precision.digits() >= kDoubleDigits && step < 1e-15 * std::abs(value)))
     return true;
   const double nearer_neighbour = ulp_at(std::nextafter(value, 0.0), format);
-  return std::abs(value - number.value) + step / 2 < nearer_neighbour;
+  return std::abs(value - number.value) + step / 2 < 0.999 * nearer_neighbour;  // A tie may round either way.
 }
 
 bool identify_values(const PrintedArray& printed, const Precision& precision, Format format) {
   bool all_unique = true;
+  double chance_of_fitting = printed.dtype || format == Format::fp64 ? 0 : 1;
   for (const PrintedNumber& number : printed.numbers) {
     if (!printed_value(number, format)) return false;
     const bool bare_zero = number.value == 0 && !precision.has_fixed_decimals();
     all_unique = all_unique && (bare_zero || is_unique(number, precision, format));
+    if (number.form == Form::exact) continue;
+    chance_of_fitting *= std::min(1.0, power_of_ten(number.last_place) / ulp_at(number.value, format));
   }
-  return all_unique || are_plainly_exact(printed.numbers, format) || are_shortest_digits(printed, precision, format);
+  if (are_plainly_exact(printed.numbers, format)) return true;
+  return chance_of_fitting < kHarmlessCoincidence && (all_unique || are_shortest_digits(printed, precision, format));
 }
 
 Tensor exact_values(const PrintedArray& printed, DType type) {
@@ -190,6 +221,7 @@ TensorFile values_of(PrintedArray printed) {
                   .named_dtype = printed.dtype,
                   .is_table = printed.is_table,
                   .notes = std::move(printed.notes)};
+  drop_padding(printed.numbers, printed.dtype ? format_of(*printed.dtype) : Format::fp32);
   const Precision precision(printed.numbers);
   if (const std::optional<DType> type = exact_type(printed, precision)) {
     file.tensor = exact_values(printed, *type);

@@ -28,20 +28,24 @@ bool is_one_of(std::string_view cell, std::initializer_list<std::string_view> na
 
 CellRow without_margin(CellRow row) { return {std::ranges::find_if_not(row, &std::string_view::empty), row.end()}; }
 
-/// Whether the cells count up from 0 or 1, as the labels of rows or columns do. Dots allow a jump.
-bool are_positions(CellRow cells) {
-  std::optional<std::int64_t> previous;
+/// Whether the cells count up from 0 or 1, in any spelling. Dots allow a jump.
+bool count_up(CellRow cells) {
+  std::optional<double> previous;
   bool may_jump = false;
   for (const std::string_view cell : cells) {
     const bool jumps = std::exchange(may_jump, is_ellipsis(cell));
     if (may_jump) continue;
-    const std::optional<PrintedNumber> number = parse_number(cell);
-    if (!number || number->form != PrintedNumber::Form::integer || number->integer < 0) return false;
-    if (previous ? !jumps && number->integer - 1 != *previous : number->integer > 1) return false;
-    previous = number->integer;
+    const std::optional<PrintedNumber> number = parse_cell(cell);
+    if (!number) return false;
+    const double value = number->value;
+    if (previous ? !jumps && value != *previous + 1 : value != 0 && value != 1) return false;
+    previous = value;
   }
   return previous.has_value();
 }
+
+/// As the labels of rows or columns are written.
+bool are_positions(CellRow cells) { return count_up(cells) && std::ranges::none_of(cells, is_fractional); }
 
 /// A row of numbers may have a label or a bad cell, but a title has few numbers, or another width than the table.
 bool holds_data(CellRow row, std::size_t width) {
@@ -50,7 +54,7 @@ bool holds_data(CellRow row, std::size_t width) {
   return numbers >= texts && (row.size() == width || std::ranges::any_of(row, is_fractional));
 }
 
-/// In a table of one column, nothing else tells a bad first or last value from a title.
+/// What is more likely a spoilt value than a title or a label.
 bool is_bad_number(std::string_view cell) {
   const bool mostly_digits = 2 * std::ranges::count_if(cell, is_digit) > std::ssize(cell);
   return cell.starts_with('#') || is_one_of(cell, {"NA", "N/A", "null", "None"}) || mostly_digits;
@@ -118,7 +122,8 @@ class Table {
     if (rows_.size() < 2) return;
     const CellRow first = rows_[0], labels = without_margin(first), second = without_margin(rows_[1]);
     const bool has_corner = is_text(labels[0]) && are_positions(labels.subspan(1));
-    if (!has_corner && !are_positions(labels)) return;
+    const bool has_empty_corner = first.size() == rows_[1].size() && labels.size() < second.size() && count_up(labels);
+    if (!has_corner && !has_empty_corner && !are_positions(labels)) return;
     const CellRow body(rows_[1].data(), &rows_.back().back() + 1);
     const bool leaves_room_for_labels = labels.size() + 1 == second.size();
     const bool stands_out = labels.size() >= 3 ? std::ranges::any_of(body, is_fractional)
@@ -148,7 +153,8 @@ class Table {
       labels.push_back(row[column]);
       others_are_fractional = others_are_fractional || std::ranges::any_of(row.subspan(column + 1), is_fractional);
     }
-    if (std::ranges::none_of(labels, is_number)) return true;
+    if (std::ranges::none_of(labels, is_number)) return !header_.empty() || !is_bad_number(labels[0]);
+    if (header_.size() == width && header_[column].empty() && count_up(labels)) return true;
     if (std::ranges::any_of(labels, is_fractional) || std::ranges::any_of(labels, is_text)) return false;
     if (header_.size() == width && is_one_of(header_[column], {"", "Unnamed: 0", "index", "idx", "id", "row"}))
       return true;
@@ -180,6 +186,10 @@ class Table {
       }
     }
     if (columns_.empty()) refuse("it holds no numbers");
+    const std::size_t headed = cells_.delimiter == ' ' ? 0 : header_.size();
+    if (std::max(used.size(), headed) - first > columns_.size() + label_column_.has_value() + column_gap_.has_value()) {
+      array_.notes.emplace_back("its columns with no values were skipped");
+    }
   }
 
   /// Tells a data frame's row that ends in NaN from one that was cut off.
