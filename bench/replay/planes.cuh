@@ -77,7 +77,7 @@ static __global__ void replay_convert(StoredOperand operand, DevicePlanes planes
     const float value = scaled ? shifted(stored, shift) : stored;
     const float high = convert(value, planes.conversion);
     planes.high[index] = high;
-    if (planes.low != nullptr) planes.low[index] = low_part(value, high, planes.conversion);
+    if (planes.low != nullptr) planes.low[index] = convert(value - high, planes.conversion);
   });
 }
 

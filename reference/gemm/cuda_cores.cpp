@@ -11,18 +11,13 @@ namespace {
 template <class Real, class Step>
 void add_terms(const TileOperands<Real>& operands, TileSums<Real>& sums, const Step& step) {
   std::array<TileRow<Real>, kSliceLength> b;
-  const int lanes = operands.lanes();
+  const int lanes = whole_vectors(operands.columns);
   for (std::int64_t first = 0; first < operands.length; first += kSliceLength) {
-    const std::int64_t length = std::min<std::int64_t>(kSliceLength, operands.length - first);
-    for (int column = 0; column < lanes; ++column) {
-      for (int k = 0; k < length; ++k) {
-        b[k][column] = column < operands.columns ? operands.b[column * operands.line_stride + first + k] : 0;
-      }
-    }
+    const auto length = static_cast<int>(std::min<std::int64_t>(kSliceLength, operands.length - first));
+    transpose_slice(operands.b + first, operands.line_stride, operands.columns, length, b);
     for (int row = 0; row < operands.rows; ++row) {
       for (int k = 0; k < length; ++k) {
         const Real a = operands.a[row * operands.line_stride + first + k];
-#pragma omp simd
         for (int column = 0; column < lanes; ++column) sums[row][column] = step(a, b[k][column], sums[row][column]);
       }
     }

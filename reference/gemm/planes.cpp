@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "reference/gemm/scaling.hpp"
+#include "reference/numbers/bulk.hpp"
 #include "reference/numbers/threads.hpp"
 
 namespace ulpbench {
@@ -20,11 +21,12 @@ ULPBENCH_VECTORISED int scale_line(std::span<float> line, Format format) {
 }
 
 /// `low` is null unless the values are split.
-ULPBENCH_VECTORISED void convert_values(std::span<float> values, float* low, Conversion conversion) {
+void convert_and_split(std::span<float> values, float* low, Conversion conversion) {
   if (low != nullptr) std::ranges::copy(values, low);
-  for (float& value : values) value = convert(value, conversion);
+  convert_values(values, conversion);
   if (low == nullptr) return;
-  for (std::size_t i = 0; i < values.size(); ++i) low[i] = low_part(low[i], values[i], conversion);
+  for (std::size_t i = 0; i < values.size(); ++i) low[i] -= values[i];
+  convert_values({low, values.size()}, conversion);
 }
 
 }  // namespace
@@ -41,7 +43,7 @@ Planes<float> planes_of(const Lines& lines, const GemmArithmetic& arithmetic, Co
   }
   if (arithmetic.split) planes.low.resize(values.size());
   for_each_piece(std::ssize(values), [&](std::int64_t first, std::int64_t count) {
-    convert_values(values.subspan(first, count), arithmetic.split ? &planes.low[first] : nullptr, conversion);
+    convert_and_split(values.subspan(first, count), arithmetic.split ? &planes.low[first] : nullptr, conversion);
   });
   return planes;
 }

@@ -1,4 +1,4 @@
-// How an fp32 value becomes the high and low parts of an operand, and how scales leave the result again.
+// The power of two that scales each line of an operand, and how it leaves the result again.
 // A line is a row of A or a column of B. The CPU and GPU replays share this.
 #pragma once
 
@@ -26,10 +26,6 @@ ULPBENCH_HOST_DEVICE constexpr int scale_shift(std::uint32_t largest, Format for
 /// value · 2^shift, rounded to fp32. Going through fp64 leaves nothing that a compiler could fuse.
 ULPBENCH_HOST_DEVICE constexpr float shifted(float value, int shift) {
   return static_cast<float>(value * power_of_two(shift));
-}
-
-ULPBENCH_HOST_DEVICE constexpr float low_part(float value, float high_part, Conversion conversion) {
-  return convert(value - high_part, conversion);
 }
 
 /// The smaller factor comes first, so that no finite result overflows on the way.

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "reference/numbers/bulk.hpp"
 #include "reference/numbers/generator.hpp"
 #include "reference/numbers/names.hpp"
 #include "reference/numbers/threads.hpp"
@@ -12,14 +13,22 @@ namespace {
 
 constexpr std::array<std::string_view, 6> kNames = {"normal", "uniform", "integers", "ones", "wide", "cancelling"};
 
-ULPBENCH_VECTORISED void fill(Input input, std::int64_t first, std::int64_t count, DType type, void* data) {
-  for (std::int64_t i = first; i < first + count; ++i) store(data, type, i, source_value(input, i));
+ULPBENCH_VECTORISED void fill(Input input, std::int64_t first, std::int64_t count, double* values) {
+  // The same loop twice: given the commonest case on its own, the compiler runs it on vectors.
+  if (input.draw.distribution == Distribution::normal && input.draw.type < DType::int8) {
+    const Input normal{{Distribution::normal, DType::fp32, input.draw.seed}, input.operand};
+    for (std::int64_t i = 0; i < count; ++i) values[i] = source_value(normal, first + i);
+  } else {
+    for (std::int64_t i = 0; i < count; ++i) values[i] = source_value(input, first + i);
+  }
 }
 
 Tensor generate_as(DType type, const Input& input, const Shape& shape) {
   Tensor result(type, shape);
   for_each_piece(result.size(), [&](std::int64_t first, std::int64_t count) {
-    fill(input, first, count, type, result.bytes().data());
+    std::array<double, kPiece> values;
+    fill(input, first, count, values.data());
+    store_values(std::span(values).first(count), result, first);
   });
   return result;
 }

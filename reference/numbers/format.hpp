@@ -1,6 +1,7 @@
 // The floating-point formats and their roundings, in integer arithmetic that gives the same bits on a CPU and a GPU.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <limits>
@@ -107,20 +108,19 @@ ULPBENCH_HOST_DEVICE constexpr std::uint32_t overflow_code(FormatTraits traits) 
 /// Subnormals are rounded, not flushed. Overflow gives an infinity, or NaN in e4m3, under every rounding.
 ULPBENCH_HOST_DEVICE constexpr std::uint32_t encode(double value, Format format,
                                                     Rounding rounding = Rounding::nearest_even) {
-  constexpr std::uint64_t kHiddenBit = std::uint64_t{1} << 52;
   const FormatTraits traits = traits_of(format);
   const int sign_position = traits.exponent_bits + traits.fraction_bits;
   const auto bits = std::bit_cast<std::uint64_t>(value);
-  const int above_subnormal = exponent_of(value) - traits.min_exponent;
-  const int shift = 52 - traits.fraction_bits - (above_subnormal < 0 ? above_subnormal : 0);
-  const std::uint64_t significand =
-      shift_right_rounded((bits & (kHiddenBit - 1)) | kHiddenBit, shift < 63 ? shift : 63, rounding);
+  // 30 bits of the significand, the last of them set if any further one is. Vector units prefer 32-bit shifts.
+  const std::uint32_t sticky = (static_cast<std::uint32_t>(bits) & 0x7fffffU) != 0 ? 1 : 0;
+  const std::uint32_t leading = (static_cast<std::uint32_t>(bits >> 23) & 0x1fffffffU) | 0x20000000U | sticky;
+  const int above_subnormal = std::min(exponent_of(value) - traits.min_exponent, 1 << traits.exponent_bits);
+  const int shift = std::min(29 - traits.fraction_bits - std::min(above_subnormal, 0), 31);
   // The hidden bit, and any carry of the rounding, add themselves to the exponent field.
-  std::uint64_t code =
-      (static_cast<std::uint64_t>(above_subnormal > 0 ? above_subnormal : 0) << traits.fraction_bits) + significand;
-  if (code > overflow_code(traits)) code = overflow_code(traits);
-  if (value != value) return (1U << sign_position) - 1;
-  return static_cast<std::uint32_t>(code | (bits >> 63 << sign_position));
+  const std::uint32_t code = (static_cast<std::uint32_t>(std::max(above_subnormal, 0)) << traits.fraction_bits) +
+                             shift_right_rounded(leading, shift, rounding);
+  const std::uint32_t sign = static_cast<std::uint32_t>(bits >> 63) << sign_position;
+  return value != value ? (1U << sign_position) - 1 : std::min(code, overflow_code(traits)) | sign;
 }
 
 /// The inverse of `encode`.

@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "reference/numbers/bulk.hpp"
 #include "reference/numbers/format.hpp"
 #include "reference/numbers/threads.hpp"
 
@@ -19,23 +20,6 @@ void with_word_of(std::size_t bytes, const Body& body) {
     case 2: return body(std::uint16_t{});
     case 4: return body(std::uint32_t{});
     default: return body(std::uint64_t{});
-  }
-}
-
-/// The compiler moves the switch on each type out of its loop, which then runs on vectors.
-ULPBENCH_VECTORISED void cast_range(const Tensor& from, Tensor& to, std::int64_t first, std::int64_t count) {
-  constexpr std::int64_t kStep = 512;
-  std::array<double, kStep> values;
-  void* const out = to.bytes().data();
-  const DType type = to.dtype();
-  for (const std::int64_t end = first + count; first < end; first += kStep) {
-    const std::int64_t length = std::min(kStep, end - first);
-    if (from.dtype() == DType::fp32) {
-      std::copy_n(&from.as<float>()[first], length, values.begin());
-    } else {
-      for (std::int64_t i = 0; i < length; ++i) values[i] = from.at(first + i);
-    }
-    for (std::int64_t i = 0; i < length; ++i) store(out, type, first + i, values[i]);
   }
 }
 
@@ -120,8 +104,13 @@ Tensor Tensor::cast(DType type) const {
   if (type == type_) return *this;
   Tensor result(type, shape_);
   for_each_piece(size(), [&](std::int64_t first, std::int64_t count) {
-    if (is_float(type_) || is_float(type)) return cast_range(*this, result, first, count);
-    for (std::int64_t i = first; i < first + count; ++i) result.set_integer(i, integer_at(i));
+    if (is_float(type_) || is_float(type)) {
+      std::array<double, kPiece> values;
+      load_values(*this, first, std::span(values).first(count));
+      store_values(std::span(values).first(count), result, first);
+    } else {
+      for (std::int64_t i = first; i < first + count; ++i) result.set_integer(i, integer_at(i));
+    }
   });
   return result;
 }

@@ -15,11 +15,13 @@ namespace ulpbench {
 /// Less work than this many simple steps is done sooner than threads wake up.
 inline constexpr std::int64_t kWorthThreads = 1 << 17;
 
+/// A piece in fp64 fits in the first-level cache.
+inline constexpr std::int64_t kPiece = 1 << 11;
+
 /// Calls `body(first, count)` on pieces of [0, size), on several threads. It must not throw.
 template <class Body>
 void for_each_piece(std::int64_t size, const Body& body) {
-  constexpr std::int64_t kPiece = 1 << 14;
-#pragma omp parallel for schedule(dynamic) if (size > kWorthThreads)
+#pragma omp parallel for schedule(dynamic, 8) if (size > kWorthThreads)
   for (std::int64_t first = 0; first < size; first += kPiece)
     body(first, size - first < kPiece ? size - first : kPiece);
 }
