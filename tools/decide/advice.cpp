@@ -59,7 +59,7 @@ std::string how_to_get(const bench::Row& row) {
   std::string text = bench::wrapped(fmt::format("{}: {}", row.variant, describe(*variant)), 0, 2);
   const auto add = [&](std::string_view library, std::string_view how) {
     constexpr std::size_t kNameWidth = 10;
-    text += bench::wrapped(fmt::format("{:<{}}{}", library, kNameWidth, how.empty() ? "has no equivalent" : how), 2,
+    text += bench::wrapped(fmt::format("{:<{}}{}", library, kNameWidth, how.empty() ? "nothing ready-made" : how), 2,
                            2 + kNameWidth);
   };
   const Variant* ours = our_equivalent(*variant);

@@ -178,7 +178,10 @@ class Narrowing {
 
   [[noreturn]] void refuse_missing(std::string_view flag, const std::string& wanted, const ValueOf& value_of) const {
     ProblemQuery missing = query_;
-    if (missing.shape.empty() && shipped_) missing.shape = usual_shape(missing.op);
+    if (missing.shape.empty()) {
+      const auto shapes = values_of(chosen_.measurements, field(&bench::Row::shape));
+      missing.shape = shapes.size() == 1 && flag != "--op" ? shapes.front() : usual_shape(missing.op);
+    }
     const std::string held = listed(values_of(chosen_.measurements, value_of));
     throw std::invalid_argument(fmt::format(
         "{} have no rows for{} {} {}\n{}To measure it, run this on the GPU in question, then `ulpbench pick "

@@ -120,14 +120,14 @@ std::string style_of(bool vendors, bool best) {
 std::string draw_mark(Point point, bool vendors, bool best) {
   const std::string style = style_of(vendors, best);
   return vendors
-             ? fmt::format("<path class=\"mark {}\" d=\"M{:.1f} {:.1f}l5.5 9.5h-11z\"/>\n", style, point.x, point.y - 6)
+             ? fmt::format("<path class=\"mark {}\" d=\"M{:.1f} {:.1f}l7 12h-14z\"/>\n", style, point.x, point.y - 8)
              : fmt::format("<circle class=\"mark {}\" cx=\"{:.1f}\" cy=\"{:.1f}\" r=\"4.5\"/>\n", style, point.x,
                            point.y);
 }
 
 std::string draw_heading(std::string_view device) {
   std::string svg = fmt::format(
-      R"(<text class="title" x="24" y="32">Every way to multiply two fp32 matrices, by speed and error</text>
+      R"(<text class="title" x="24" y="32">The product of two fp32 matrices: speed against error</text>
 <text x="24" y="53">4096 × 4096 × 4096, normal inputs, {}. Times include every cast and split.</text>
 )",
       device);

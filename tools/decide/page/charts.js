@@ -46,14 +46,7 @@ function errorAxis(errors) {
   return { scale, place: (error) => error || zero };
 }
 
-function speedAxis(row, speeds) {
-  if (row.op !== "gemm") return axis(throughputUnit(row), { type: "linear", beginAtZero: true, grace: "8%" });
-  const [low, high] = rangeOf(speeds);
-  const [min, max] = [low / 1.4, high * 1.4];
-  const steps = max / min > 1000 ? [1] : [1, 2, 5];
-  const ticks = decades(min, max).flatMap((decade) => steps.map((step) => Number((decade * step).toPrecision(1))));
-  return logAxis(throughputUnit(row), min, max, ticks.filter((tick) => tick >= min && tick <= max), String);
-}
+const speedAxis = (row) => axis(throughputUnit(row), { type: "linear", beginAtZero: true, grace: "6%" });
 
 function sizeAxis(title, sizes) {
   const [min, max] = rangeOf(sizes);
@@ -76,7 +69,7 @@ function draw(canvas, config) {
   Chart.getChart(canvas)?.destroy();
   canvas.parentElement.hidden = !config;
   if (!config) return;
-  const { datasets, x, y, plugins } = config;
+  const { datasets, x, y, plugins, hoverMode = "nearest" } = config;
   const tooltip = {
     displayColors: false,
     filter: (item, index, items) => item === items.find((other) => other.raw.row),
@@ -91,6 +84,7 @@ function draw(canvas, config) {
       maintainAspectRatio: false,
       layout: { padding: { top: 4, right: 4 } },
       interaction: { mode: "nearest", intersect: false },
+      hover: { mode: hoverMode, intersect: false },
       scales: { x, y },
       plugins: { legend: { display: false }, tooltip },
     },
@@ -102,7 +96,7 @@ function originDatasets(points) {
     label: origin,
     data,
     pointStyle: ORIGIN_SHAPES[origin],
-    pointRadius: origin === "vendor" ? 7 : 5,
+    pointRadius: origin === "vendor" ? 7.5 : 4.5,
     pointHoverRadius: 8,
     pointBorderWidth: 1.5,
     borderColor: themeColour(origin),
@@ -128,8 +122,7 @@ function frontierChart(rows, frontier, nameOf) {
     borderWidth: 1.25,
     borderColor: themeColour("quiet"),
   };
-  const y = speedAxis(rows[0], rows.map(throughputOf));
-  return { datasets: [...originDatasets(points), steps], x: errors.scale, y, plugins: [pointLabels] };
+  return { datasets: [...originDatasets(points), steps], x: errors.scale, y: speedAxis(rows[0]), plugins: [pointLabels] };
 }
 
 /** For rows without times: one line of the chart for each variant, the most accurate on top. */
@@ -152,6 +145,8 @@ function lineChart(lines, xTitle, y) {
       data: points,
       showLine: true,
       borderWidth: 1.5,
+      hoverBorderWidth: 4,
+      pointHoverBorderWidth: 1,
       borderDash: isVendor ? [6, 4] : [],
       borderColor: colour,
       backgroundColor: colour,
@@ -160,15 +155,13 @@ function lineChart(lines, xTitle, y) {
     };
   });
   const x = sizeAxis(xTitle, lines.flatMap((line) => line.points.map((point) => point.x)));
-  return { datasets, x, y, plugins: [lineLabels] };
+  return { datasets, x, y, plugins: [lineLabels], hoverMode: "dataset" };
 }
 
-const heightsOf = (lines) => lines.flatMap((line) => line.points.map((point) => point.y));
-
 function growthChart(lines, xTitle) {
-  const errors = errorAxis(heightsOf(lines));
+  const errors = errorAxis(lines.flatMap((line) => line.points.map((point) => point.y)));
   const place = (point) => ({ ...point, y: errors.place(point.y) });
   return lineChart(lines.map((line) => ({ ...line, points: line.points.map(place) })), xTitle, errors.scale);
 }
 
-const scalingChart = (lines, xTitle) => lineChart(lines, xTitle, speedAxis(lines[0].points[0].row, heightsOf(lines)));
+const scalingChart = (lines, xTitle) => lineChart(lines, xTitle, speedAxis(lines[0].points[0].row));

@@ -30,8 +30,8 @@ function drawLabel(context, text, x, y, colour) {
 
 /** The nearest place around a point where a label of this width covers nothing, if there is one. */
 function freePlace(point, width, taken, area) {
-  for (const distance of [9, 16, 26, 38, 52]) {
-    for (const degrees of [0, 180, -90, 90, -35, 35, -145, 145, -65, 65, -115, 115]) {
+  for (const distance of [9, 18, 28, 40, 54, 70]) {
+    for (const degrees of [180, 0, -90, 90, -145, 145, -35, 35, -115, 115, -65, 65]) {
       const [across, down] = [Math.cos, Math.sin].map((wave) => wave((degrees * Math.PI) / 180));
       const anchor = { x: point.x + across * distance, y: point.y + down * distance };
       const left = anchor.x - (Math.abs(across) < 0.1 ? width / 2 : across < 0 ? width : 0);
@@ -54,6 +54,11 @@ const pointLabels = {
     );
     const named = marks.filter((mark) => mark.name).sort((a, b) => b.onFrontier - a.onFrontier);
     const taken = marks.map(({ x, y }) => ({ left: x - 6, right: x + 6, top: y - 6, bottom: y + 6 }));
+    const corners = marks.filter((mark) => !mark.row);
+    for (let index = 1; index < corners.length; ++index) {  // The frontier's level stretches would strike a name out.
+      const [from, to] = [corners[index - 1], corners[index]];
+      taken.push({ left: from.x, right: to.x, top: from.y, bottom: from.y });
+    }
     context.save();
     for (const mark of named.slice(0, 100)) {
       context.font = labelFont(mark.onFrontier);
@@ -67,6 +72,22 @@ const pointLabels = {
     context.restore();
   },
 };
+
+/** Rising heights, moved as little as keeps them a step apart: each crowd is centred on its mean. */
+function spreadApart(heights, step, area) {
+  const topOf = ({ sum, count }) =>
+    Math.min(Math.max(sum / count - (step * (count - 1)) / 2, area.top), area.bottom - step * (count - 1));
+  const crowds = [];
+  for (const height of heights) {
+    let crowd = { sum: height, count: 1 };
+    while (crowds.length > 0 && topOf(crowds.at(-1)) + step * crowds.at(-1).count > topOf(crowd)) {
+      const above = crowds.pop();
+      crowd = { sum: above.sum + crowd.sum, count: above.count + crowd.count };
+    }
+    crowds.push(crowd);
+  }
+  return crowds.flatMap((crowd) => Array.from({ length: crowd.count }, (_, index) => topOf(crowd) + step * index));
+}
 
 /** Names each line in the right margin, in the order of the lines' ends, pushed apart where those are close. */
 const lineLabels = {
@@ -82,11 +103,7 @@ const lineLabels = {
       .map((dataset, index) => ({ dataset, end: chart.getDatasetMeta(index).data.at(-1) }))
       .sort((a, b) => a.end.y - b.end.y);
     const step = Math.min(LABEL_HEIGHT, (area.bottom - area.top) / ends.length);
-    const places = [];
-    for (const { end } of ends) places.push(Math.max(end.y, (places.at(-1) ?? -Infinity) + step));
-    for (let index = ends.length - 1; index >= 0; --index) {
-      places[index] = Math.min(places[index], (places[index + 1] ?? area.bottom + step) - step);
-    }
+    const places = spreadApart(ends.map(({ end }) => end.y), step, area);
     context.save();
     context.font = labelFont(false);
     ends.forEach(({ dataset, end }, index) => {

@@ -18,7 +18,7 @@ const DIMENSIONS = [
     id: "dtype",
     title: "Stored as",
     valueOf: (row) => row.dtype ?? "",
-    usual: [ANY_TYPE, "fp32"],
+    usual: ["fp32"],
     // Bytes a second, the speed of the other operations, does not compare across types.
     wide: { name: ANY_TYPE, allows: (row) => row.op === "gemm" && row.sharesSource },
   },
@@ -82,7 +82,7 @@ function showFrontier(problem, rows, frontier) {
   const leftOut = [...groupBy(rows.filter((row) => !isDrawn(row)), reasonOf)].map(
     ([reason, group]) => `Not drawn (${reason}): ${[...new Set(group.map(nameOf))].join(", ")}.`,
   );
-  const remark = hasTimes ? "Up and to the left is better." : "These rows have no times.";
+  const remark = hasTimes ? "Up and to the left is better. Point at a mark, or tap it, for its name and figures." : "These rows have no times.";
   byId("frontier-note").textContent = [rows.length > 0 ? remark : "No row passes the filters.", ...leftOut].join(" ");
   const chart = () => (hasTimes ? frontierChart(drawn, frontier.filter(isDrawn), nameOf) : errorChart(drawn, nameOf));
   draw(byId("frontier"), drawn.length > 0 && chart());
@@ -96,7 +96,7 @@ function showSweep(id, sweeps, { preference, isWanted, valueOf, chartOf, whenNon
   const sweep = sweeps.find((candidate) => candidate.name === name);
   const lines = sweep ? linesOf(sweep, isWanted, valueOf) : [];
   select.parentElement.hidden = !sweep;
-  const remark = lines.length > 0 ? "Dashed lines are the vendor's. “Variant contains” thins them out." : "No row passes the filters.";
+  const remark = lines.length > 0 ? "Dashed lines are the vendor's. For fewer lines, use “Variant contains”." : "No row passes the filters.";
   byId(`${id}-note`).textContent = sweep ? remark : whenNone;
   draw(byId(id), lines.length > 0 && chartOf(lines, sweep.axis));
 }

@@ -42,7 +42,8 @@ function formatError(value) {
 
 function formatAmount(value) {
   if (value === null) return "";
-  if (value !== 0 && (value < 0.01 || value >= 1e6)) return value.toExponential(1).replace("e+", "e");
+  if (value === 0) return "0";
+  if (value < 0.01 || value >= 1e6) return value.toExponential(1).replace("e+", "e");
   return value >= 99.95 ? value.toFixed(0) : value.toPrecision(3);
 }
 
@@ -54,7 +55,8 @@ function formatTime(timeUs) {
 
 const formatBias = (value) => (value === null ? "" : value === 0 ? "0" : (value > 0 ? "+" : "") + value.toExponential(1));
 const hasRatio = (row) => row.speed_vs_peer !== null && row.peer !== row.variant;
-const formatRatio = (row) => (hasRatio(row) ? `${row.speed_vs_peer.toFixed(2)}× ${row.peer}` : "");
+const formatRatio = (row) =>
+  hasRatio(row) ? `${row.speed_vs_peer.toFixed(row.speed_vs_peer < 0.01 ? 4 : 2)}× ${row.peer}` : "";
 
 /** What a tooltip says about a row. */
 function describeRow(row) {

@@ -108,7 +108,7 @@ function showContexts(runs) {
   for (const [index, { context, rows }] of runs.entries()) {
     const facts = Object.entries(context).filter(([, value]) => value !== null);
     const list = facts.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, String(value))]);
-    const title = [rows[0].machine, context.date, `${rows.length} rows`].filter(Boolean).join(" · ");
+    const title = [rows[0].machine, context.date?.slice(0, 10), `${rows.length} rows`].filter(Boolean).join(" · ");
     byId("contexts").append(element("details", { open: index === 0 }, element("summary", {}, title), element("dl", {}, ...list)));
   }
 }

@@ -1,0 +1,80 @@
+#include <gmock/gmock.h>
+
+#include "tests/decide/shell.hpp"
+#include "tests/rows/sample_rows.hpp"
+#include "tools/decide/embedded.hpp"
+
+namespace ulpbench::tools {
+namespace {
+
+using ::testing::HasSubstr;
+using ulpbench::testing::product_rows;
+using ulpbench::testing::run_of;
+
+class DecideCommands : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    std::vector<bench::Row> rows = product_rows();
+    bench::save_run(run_of(rows), scratch_ / "old.json");
+    std::filesystem::create_directory(scratch_ / "shards");
+    bench::save_run(run_of({rows.begin(), rows.begin() + 3}), scratch_ / "shards/0.json");
+    bench::save_run(run_of({rows.begin() + 3, rows.end()}), scratch_ / "shards/1.csv");
+    rows[0].time_us = 750;
+    rows[1].result_hash = bench::Hash{2};
+    bench::save_run(run_of(rows), scratch_ / "slower.csv");
+    scratch_.write("newer.json", R"({"schema": 2, "results": []})");
+  }
+
+  void expect(const std::string& arguments, int status, const std::string& words) const {
+    const auto outcome = ulpbench::testing::shell_in(scratch_, "'" ULPBENCH_PROGRAM "' " + arguments);
+    EXPECT_EQ(outcome.status, status) << arguments << '\n' << outcome.out << outcome.err;
+    EXPECT_THAT(status == 2 ? outcome.err : outcome.out, HasSubstr(words)) << arguments;
+  }
+
+  ulpbench::testing::Scratch scratch_;
+};
+
+TEST_F(DecideCommands, PickTellsAnAnswerFromNoAnswerFromNoData) {
+  expect("pick shards --max-error 1e-5", 0, "is fp16x3");
+  expect("pick shards/0.json shards/1.csv --max-time 0.3ms", 0, "is fp16.");
+  expect("pick old.json --max-error 1e-9", 1, "The closest is fp16x3");
+  expect("pick old.json --max-error 1e-5 --shape 8x8x8", 2, "ulpbench run gemm --shape 8x8x8");
+  expect("pick old.json --max-error nan", 2, "--max-error nan");
+  expect("pick old.json --max-time 5min", 2, "500us");
+  expect("pick absent.json --max-error 1", 2, "absent.json");
+}
+
+TEST_F(DecideCommands, PickWithNoFilesUsesTheShippedProductFromAnyFolder) {
+  if (shipped_result_files().empty()) GTEST_SKIP() << "results/h100 was empty when this was built";
+  expect("pick --max-error 1e-5", 0, "gemm 4096x4096x4096");
+  expect("pick --max-error 1e-5", 0, "shipped");
+  expect("pick --max-error 1e-5 --arch ampere", 2, "ulpbench run gemm --shape 4096x4096x4096");
+}
+
+TEST_F(DecideCommands, CompareGatesOnTheThresholdsItIsGiven) {
+  expect("compare old.json shards", 0, "No regression");
+  expect("compare --old shards/0.json shards/1.csv --new old.json --fail-on bits", 0, "Rows in common: 7");
+  expect("compare old.json shards/0.json", 1, "Missing from NEW: 4");
+  expect("compare old.json slower.csv", 1, "500 us -> 750 us");
+  for (const std::string limit : {"60%", "1.6x", "0.6"})
+    expect("compare old.json slower.csv --max-slowdown " + limit, 0, "Slower");
+  expect("compare old.json slower.csv --max-slowdown 60% --fail-on bits", 1, "Changed bits: 1");
+  expect("compare old.json slower.csv --max-slowdown 2", 2, "1.1x");
+  expect("compare old.json shards/0.json shards/1.csv", 2, "--old FILE");
+}
+
+TEST_F(DecideCommands, AllThreeRefuseANewerSchema) {
+  for (const std::string command : {"pick", "report", "compare old.json"}) {
+    expect(command + " newer.json", 2, "newer.json: schema 2 is newer");
+  }
+  EXPECT_FALSE(std::filesystem::exists(scratch_ / "report.html"));
+}
+
+TEST_F(DecideCommands, ReportNeverReplacesAResultFile) {
+  expect("report --out shards/0.json shards/1.csv", 2, "names a result file");
+  expect("report old.json --out absent/report.html", 2, "folder does not exist");
+  if (!chart_library_files().empty()) expect("report shards --out page.html", 0, "7 rows");
+}
+
+}  // namespace
+}  // namespace ulpbench::tools

@@ -1,0 +1,160 @@
+#include "tools/decide/pick.hpp"
+
+#include <gmock/gmock.h>
+
+#include "tests/rows/sample_rows.hpp"
+
+namespace ulpbench::tools {
+namespace {
+
+using bench::Row;
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ulpbench::testing::product_row;
+using ulpbench::testing::product_rows;
+using ulpbench::testing::run_of;
+using ulpbench::testing::sum_row;
+
+Results results_with(const std::vector<Row>& more = {}) { return {{run_of(product_rows()), run_of(more)}}; }
+
+std::vector<std::string> ranked(const Results& results, const Budget& budget, const ProblemQuery& query = {}) {
+  std::vector<std::string> names;
+  for (const Row& row : pick(results, query, budget).ranking) names.push_back(row.variant);
+  return names;
+}
+
+std::string refusal(const Results& results, const ProblemQuery& query) {
+  try {
+    return "accepted: " + std::to_string(pick(results, query, {.max_error = 1e-5}).ranking.size());
+  } catch (const std::invalid_argument& error) {
+    return error.what();
+  }
+}
+
+TEST(PickVariant, RanksByTimeWithinAnErrorAndByErrorWithinATime) {
+  EXPECT_THAT(ranked(results_with(), {.max_error = 1e-6}), ElementsAre("fp16x3", "tf32x3", "cublas-fp32"));
+  EXPECT_THAT(ranked(results_with(), {.max_time_us = 260}), ElementsAre("fp16", "cublas-tf32", "tf32-trunc", "bf16"));
+  EXPECT_THAT(ranked(results_with(), {.max_error = 5e-4, .max_time_us = 500}),
+              ElementsAre("fp16", "cublas-tf32", "fp16x3"));
+}
+
+TEST(PickVariant, ListsTheFrontierWithoutABudget) {
+  EXPECT_THAT(ranked(results_with(), {}), ElementsAre("bf16", "fp16", "fp16x3"));
+}
+
+TEST(PickVariant, NamesTheRunnerUpTheSourceAndHowToGetIt) {
+  EXPECT_THAT(
+      pick(results_with(), {}, {.max_error = 5e-4}).text,
+      AllOf(HasSubstr("runner-up  cublas-tf32"), HasSubstr("Example GPU"), HasSubstr("4096x4096x4096"),
+            HasSubstr("GemmMethod::fp16"), HasSubstr("CUDA_R_16F"), HasSubstr("a.half()"), HasSubstr("tl.dot")));
+}
+
+TEST(PickVariant, PointsToTheVendorsBestWhenOnlyWeHaveTheWinner) {
+  EXPECT_THAT(
+      pick(results_with(), {}, {.max_error = 1e-5}).text,
+      AllOf(HasSubstr("GemmMethod::fp16x3"), HasSubstr("vendor's best  cublas-fp32"), HasSubstr("CUBLAS_COMPUTE_32F")));
+}
+
+TEST(PickVariant, SaysWhatComesClosest) {
+  for (const auto& [budget, closest] : {std::pair{Budget{.max_error = 1e-9}, "fp16x3"},
+                                        {Budget{.max_error = 0}, "fp16x3"},
+                                        {Budget{.max_time_us = 1}, "bf16"},
+                                        {Budget{.max_error = 2e-4, .max_time_us = 150}, "fp16"}}) {
+    const Pick result = pick(results_with(), {}, budget);
+    EXPECT_THAT(result.ranking, IsEmpty());
+    EXPECT_EQ(result.closest.value().variant, closest);
+  }
+}
+
+TEST(PickVariant, CanInsistOnTheSameBitsEveryRun) {
+  const Results sums{{run_of({sum_row("shuffle-atomic", 10, 1e-7), sum_row("shuffle", 11, 1e-7)})}};
+  EXPECT_THAT(ranked(sums, {.max_error = 1}), ElementsAre("shuffle-atomic", "shuffle"));
+  EXPECT_THAT(ranked(sums, {.max_error = 1, .deterministic = true}), ElementsAre("shuffle"));
+}
+
+TEST(PickVariant, ChargesANarrowTypeForItsOwnRounding) {
+  Row narrow = product_row("e4m3", 100, 1e-7);
+  narrow.dtype = "e4m3";
+  narrow.source_rel_error = 4e-2;
+  EXPECT_EQ(ranked(results_with({narrow}), {.max_error = 1e-5}).front(), "fp16x3");
+  EXPECT_EQ(ranked(results_with({narrow}), {.max_error = 0.1}).front(), "e4m3");
+  EXPECT_EQ(ranked(results_with({narrow}), {.max_error = 0.1}, {.dtype = "fp32"}).front(), "bf16");
+}
+
+TEST(PickVariant, NeverRanksTypesWhoseInputsDiffer) {
+  std::vector rows{product_row("fp16x3", 500, 1e-7), product_row("fp16", 100, 1e-7)};
+  rows[0].dist = rows[1].dist = "wide";
+  rows[1].dtype = "fp16";
+  EXPECT_THAT(ranked({{run_of(rows)}}, {.max_error = 1}), ElementsAre("fp16x3"));
+}
+
+TEST(PickVariant, HoldsAVariantToItsWorstMeasurement) {
+  Row other_seed = product_row("fp16x3", 500, 2e-6);
+  other_seed.seed = 1;
+  Row failed = product_row("tf32x3", 1000, 3e-7);
+  failed.status = bench::Status::failed;
+  Row overflowed = product_row("fp16-acc16", 1, 0);
+  overflowed.nonfinite = 3;
+  const Results results = results_with({other_seed, failed, overflowed});
+  EXPECT_THAT(ranked(results, {.max_error = 1e-6}), ElementsAre("cublas-fp32"));
+  EXPECT_THAT(pick(results, {}, {.max_error = 1e-6}).text, HasSubstr("Left out: tf32x3 (failed), fp16-acc16"));
+}
+
+TEST(PickProblem, GivesTheCommandForWhatWasNotMeasured) {
+  const Results results = results_with();
+  EXPECT_THAT(refusal(results, {.shape = "512x512x512", .dist = "uniform"}),
+              HasSubstr("ulpbench run gemm --shape 512x512x512 --dist uniform --out"));
+  EXPECT_THAT(refusal(results, {.arch = "ampere"}),
+              HasSubstr("ulpbench run gemm --shape 4096x4096x4096 --arch ampere"));
+  EXPECT_THAT(refusal(results, {.shape = "64x8", .axis = "0"}), HasSubstr("ulpbench run sum --shape 64x8 --axis 0"));
+  EXPECT_THAT(refusal(results, {.device = "A100"}), HasSubstr("they have: Example GPU"));
+}
+
+TEST(PickProblem, RefusesMalformedValuesWithTheValidOnes) {
+  EXPECT_THAT(refusal(results_with(), {.op = "conv"}), HasSubstr("affine"));
+  EXPECT_THAT(refusal(results_with(), {.dist = "gauss"}), HasSubstr("uniform"));
+  EXPECT_THAT(refusal(results_with(), {.op = "gemm", .shape = "64x64"}), HasSubstr("MxNxK"));
+}
+
+TEST(PickProblem, AsksWhichOfSeveralDevicesOrShapes) {
+  const Results cards{{run_of(product_rows(), "H100"), run_of({product_row("bf16", 1, 1e-9)}, "H200")}};
+  EXPECT_THAT(refusal(cards, {}), HasSubstr("--device: H100, H200"));
+  EXPECT_THAT(ranked(cards, {.max_error = 2e-7}, {.device = "h100"}), ElementsAre("fp16x3"));
+  const Results shapes{{run_of({product_row("a", 1, 0, "8x8x8"), product_row("b", 1, 0, "9x9x9")})}};
+  EXPECT_THAT(refusal(shapes, {}), HasSubstr("--shape: 8x8x8, 9x9x9"));
+  EXPECT_THAT(ranked(shapes, {.max_error = 1}, {.shape = "9x9x9"}), ElementsAre("b"));
+}
+
+TEST(PickProblem, SaysWhatItAssumed) {
+  Results results = results_with({product_row("small", 1, 0, "8x8x8"), sum_row("tree", 1, 0)});
+  results.shipped = true;
+  EXPECT_THAT(pick(results, {}, {.max_error = 1e-5}).text,
+              AllOf(HasSubstr("is fp16x3"), HasSubstr("shipped"), HasSubstr("--shape 4096x4096x4096")));
+}
+
+TEST(PickProblem, NeverTakesAShippedSumOrOtherDistributionForTheProduct) {
+  Row sum = sum_row("tree", 1, 0);
+  sum.shape = "8x8x8";
+  Row uniform = product_row("fp16", 1, 0, "9x9x9");
+  uniform.dist = "uniform";
+  Results results = results_with({sum, uniform});
+  results.shipped = true;
+  EXPECT_THAT(refusal(results, {.shape = "8x8x8"}), HasSubstr("ulpbench run gemm --shape 8x8x8"));
+  EXPECT_THAT(refusal(results, {.shape = "9x9x9"}), HasSubstr("--shape 9x9x9 --dist normal"));
+}
+
+TEST(PickProblem, CannotNameTheFastestFromTheReplay) {
+  std::vector rows = product_rows();
+  for (Row& row : rows) {
+    row.backend = "model";
+    row.time_us.reset();
+  }
+  EXPECT_THAT(
+      refusal({{run_of(rows)}}, {}),
+      AllOf(HasSubstr("no times"), HasSubstr("budget: fp16x3, tf32x3, cublas-fp32\n"), HasSubstr("ulpbench run gemm")));
+}
+
+}  // namespace
+}  // namespace ulpbench::tools
