@@ -53,7 +53,7 @@ ULPBENCH_HOST_DEVICE constexpr Factor factor_of(float value, int min_exponent) {
   const int exponent = std::max(field - 127, min_exponent);
   const std::uint32_t significand =
       shift_out(magnitude - ((field - 1) << 23), 23 - kFactorFractionBits + exponent - (field - 127));
-  const bool ordinary = (magnitude != 0) & (field != 255);
+  const bool ordinary = static_cast<std::uint32_t>(magnitude - 1) < 0x7f7fffffU;
   const int kind = std::min(magnitude, 1) + (field + 1) / 256;
   const int sign = bits >> 31 != 0 ? -kind : kind;
   return {ordinary ? significand : 0, ordinary ? exponent : kNoExponent, magnitude > 0x7f800000 ? 3 : sign};

@@ -89,6 +89,7 @@ std::int64_t Tensor::integer_at(std::int64_t index) const {
     case DType::int32: return as<std::int32_t>()[index];
     case DType::int64: return as<std::int64_t>()[index];
     case DType::boolean: return as<std::uint8_t>()[index] != 0;
+    case DType::fp64: return nearest_integer(as<double>()[index]);
     default: return nearest_integer(load_as_fp32(bytes_.data(), type_, index));
   }
 }
