@@ -111,13 +111,16 @@ std::vector<Run> read_runs(CsvReader reader, const Cells& header) {
   while (reader.next(cells)) {
     if (status && *status < cells.size() && cells[*status] == "status") continue;  // Files joined with cat.
     try {
-      if (schema && *schema < cells.size()) check_schema(cells[*schema]);
+      // A newer schema explains any other trouble in the first row. Further down, it is rather a line of totals.
+      const bool has_schema = schema && *schema < cells.size();
+      if (has_schema && runs.empty()) check_schema(cells[*schema]);
       Row row = row_columns.read(cells, mark);
       finish_row(row);
+      if (has_schema) check_schema(cells[*schema]);
       if (!status || cells[*status].empty()) throw std::invalid_argument("the row has no status");
       const auto [entry, is_new] = run_of_context.try_emplace(context_columns.joined(cells), runs.size());
       if (is_new) runs.push_back({context_columns.read(cells, mark), {}});
-      if (schema && *schema >= cells.size()) throw std::invalid_argument("the row ends early; is the file cut short?");
+      if (schema && !has_schema) throw std::invalid_argument("the row ends early; is the file cut short?");
       if (cells.size() > header.size() && !cells.back().empty()) {
         throw std::invalid_argument("the row has more cells than the header");
       }

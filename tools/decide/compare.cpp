@@ -186,15 +186,21 @@ std::vector<Change> changes_of(const Match& match, const Thresholds& thresholds)
   return {{ChangeKind::added, false, {}, {}, row.status == Status::ok ? "" : outcome_of(row)}};
 }
 
+/// A spreadsheet saves the version "13.0" as "13" or "13,0".
+std::string without_spreadsheet_changes(std::string version) {
+  if (version.find_first_not_of("0123456789.,") != std::string::npos) return version;
+  std::ranges::replace(version, ',', '.');
+  if (version.ends_with(".0") && std::ranges::count(version, '.') == 1) version.resize(version.size() - 2);
+  return version;
+}
+
 /// Such as "580.65 -> 590.12", or nothing if both sides have the same values.
 std::string difference(const bench::Field<bench::Context>& field, std::span<const bench::Run> old_runs,
                        std::span<const bench::Run> new_runs) {
   const auto values_of = [&](std::span<const bench::Run> runs) {
     std::set<std::string> values;
     for (const bench::Run& run : runs) {
-      std::string value = field.get(run.context);
-      if (value.ends_with(".0") && std::ranges::count(value, '.') == 1)
-        value.resize(value.size() - 2);  // Spreadsheets do.
+      const std::string value = without_spreadsheet_changes(field.get(run.context));
       values.insert(value.empty() ? "none" : value);
     }
     return values;

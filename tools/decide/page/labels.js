@@ -28,45 +28,65 @@ function drawLabel(context, text, x, y, colour) {
   context.fillText(text, x, y);
 }
 
-/** The nearest place around a point where a label of this width covers nothing, if there is one. */
-function freePlace(point, width, taken, area) {
-  for (const distance of [9, 18, 28, 40, 54, 70]) {
-    for (const degrees of [180, 0, -90, 90, -145, 145, -35, 35, -115, 115, -65, 65]) {
+const boxAround = ({ x, y }, margin) => ({ left: x - margin, right: x + margin, top: y - margin, bottom: y + margin });
+
+/** Small boxes along the line from a point to its label. */
+function trail(from, to) {
+  const along = (share) => ({ x: from.x + share * (to.x - from.x), y: from.y + share * (to.y - from.y) });
+  return [0.3, 0.45, 0.6, 0.75, 0.9].map((share) => boxAround(along(share), 0));
+}
+
+/** Every place around a point for a label of this width, the nearest first. */
+function placesAround(point, width) {
+  return [9, 17, 26, 38, 52].flatMap((distance) =>
+    [180, 0, -90, 90, -150, 150, -30, 30, -120, 120, -60, 60].map((degrees) => {
       const [across, down] = [Math.cos, Math.sin].map((wave) => wave((degrees * Math.PI) / 180));
       const anchor = { x: point.x + across * distance, y: point.y + down * distance };
       const left = anchor.x - (Math.abs(across) < 0.1 ? width / 2 : across < 0 ? width : 0);
       const top = anchor.y - (LABEL_HEIGHT / 2) * (1 - down);
       const box = { left, top, right: left + width, bottom: top + LABEL_HEIGHT };
-      const inside = box.left > area.left && box.right < area.right && box.top > area.top && box.bottom < area.bottom;
-      if (inside && !taken.some((other) => overlaps(box, other))) return { box, anchor, distance };
-    }
-  }
-  return null;
+      return { box, anchor, leader: distance > 9 ? trail(point, anchor) : [] };
+    }),
+  );
+}
+
+/** The stretches of the frontier's staircase, which would strike a name out. */
+function stairs(corners) {
+  return corners.slice(1).flatMap((to, index) => {
+    const from = corners[index];
+    return [
+      { left: from.x, right: to.x, top: from.y, bottom: from.y },
+      { left: to.x, right: to.x, top: to.y, bottom: from.y },
+    ];
+  });
 }
 
 /** Labels the points that have a `name`, the frontier's first. One that finds no room keeps its tooltip. */
 const pointLabels = {
   id: "pointLabels",
   afterDatasetsDraw(chart) {
-    const context = chart.ctx;
+    const { ctx: context, chartArea: area } = chart;
     const marks = chart.data.datasets.flatMap((dataset, index) =>
       chart.getDatasetMeta(index).data.map(({ x, y }, at) => ({ ...dataset.data[at], x, y, colour: dataset.borderColor })),
     );
     const named = marks.filter((mark) => mark.name).sort((a, b) => b.onFrontier - a.onFrontier);
-    const taken = marks.map(({ x, y }) => ({ left: x - 6, right: x + 6, top: y - 6, bottom: y + 6 }));
-    const corners = marks.filter((mark) => !mark.row);
-    for (let index = 1; index < corners.length; ++index) {  // The frontier's level stretches would strike a name out.
-      const [from, to] = [corners[index - 1], corners[index]];
-      taken.push({ left: from.x, right: to.x, top: from.y, bottom: from.y });
-    }
+    const lines = stairs(marks.filter((mark) => !mark.row));
+    const taken = marks.map((mark) => boxAround(mark, 6));
+    const labels = [];
+    const hits = (box, others) => others.some((other) => overlaps(box, other));
+    const isFree = ({ box, leader }) =>
+      box.left > area.left && box.right < chart.width && box.top > 0 && box.bottom < area.bottom &&
+      !hits(box, taken) && !hits(box, labels) && !leader.some((step) => hits(step, labels));
     context.save();
     for (const mark of named.slice(0, 100)) {
       context.font = labelFont(mark.onFrontier);
       const text = shortened(mark.name);
-      const place = freePlace(mark, context.measureText(text).width, taken, chart.chartArea);
+      const places = placesAround(mark, context.measureText(text).width).filter(isFree);
+      const place = places.slice(0, 8).find(({ box }) => !hits(box, lines)) ?? places[0];
       if (!place) continue;
-      taken.push({ ...place.box, left: place.box.left - 4, right: place.box.right + 4 });
-      if (place.distance > 9) drawLeader(context, mark, place.anchor, mark.colour);
+      labels.push({ ...place.box, left: place.box.left - 4, right: place.box.right + 4 });
+      taken.push(...place.leader);
+      if (place.leader.length > 0) drawLeader(context, mark, place.anchor, mark.colour);
       drawLabel(context, text, place.box.left, place.box.top + LABEL_HEIGHT / 2, mark.colour);
     }
     context.restore();

@@ -22,14 +22,15 @@ const PROBLEM_COLUMNS = [
   textColumn("Result", (row) => row.result_dtype),
 ];
 
+// Speed and error come first, since a phone shows only three columns at a time.
 const FIGURE_COLUMNS = [
-  textColumn("Stored", (row) => row.dtype),
-  textColumn("Kernel", (row) => ORIGIN_NAMES[row.origin]),
-  numberColumn("Time", (row) => row.time_us, formatTime),
   numberColumn("TFLOP/s", (row) => (row.op === "gemm" ? row.tflops : null), formatAmount),
   numberColumn("GB/s", (row) => (row.op === "gemm" ? null : row.gbytes_per_s), formatAmount),
-  { title: "Against the vendor", value: (row) => (hasRatio(row) ? row.speed_vs_peer : null), text: formatRatio },
   numberColumn("Error", (row) => row.error, (error, row) => (row.nonfinite > 0 ? "not finite" : formatError(error))),
+  numberColumn("Time", (row) => row.time_us, formatTime),
+  { title: "Against the vendor", value: (row) => (hasRatio(row) ? row.speed_vs_peer : null), text: formatRatio },
+  textColumn("Stored", (row) => row.dtype),
+  textColumn("Kernel", (row) => ORIGIN_NAMES[row.origin]),
   numberColumn("Bias", (row) => row.bias, formatBias),
   numberColumn("Max ulp", (row) => (row.op === "gemm" ? null : row.max_ulp_error), formatAmount),
   numberColumn("Distinct", (row) => (row.op === "sum" ? row.distinct_results : null), (count) => String(count ?? "")),
@@ -108,7 +109,7 @@ function showContexts(runs) {
   for (const [index, { context, rows }] of runs.entries()) {
     const facts = Object.entries(context).filter(([, value]) => value !== null);
     const list = facts.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, String(value))]);
-    const title = [rows[0].machine, context.date?.slice(0, 10), `${rows.length} rows`].filter(Boolean).join(" · ");
+    const title = [rows[0].machine, context.date?.slice(0, 10), `${rows.length}\u00a0rows`].filter(Boolean).join(" · ");
     byId("contexts").append(element("details", { open: index === 0 }, element("summary", {}, title), element("dl", {}, ...list)));
   }
 }
