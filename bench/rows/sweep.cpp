@@ -20,7 +20,7 @@ std::string key_without_shape(const Row& row) {
 
 /// The longest sweep that starts at the first of these problems.
 Sweep leading_sweep(std::span<const RowGroup> problems) {
-  const Sweep single{{problems.front()}};
+  Sweep single{{problems.front()}};
   if (problems.size() < kShortestSweep) return single;
   const auto first = extents_of(problems[0].front()->shape);
   const auto second = extents_of(problems[1].front()->shape);

@@ -26,6 +26,7 @@ constexpr bool kTolerated = false;
 
 std::vector<std::pair<ChangeKind, bool>> kinds_of(const Comparison& comparison) {
   std::vector<std::pair<ChangeKind, bool>> kinds;
+  kinds.reserve(comparison.changes.size());
   for (const Change& change : comparison.changes) kinds.emplace_back(change.kind, change.regression);
   return kinds;
 }
