@@ -1,0 +1,44 @@
+// A product with fp32's accuracy on the fp16 tensor cores, then the exact sum of its elements, on a stream of our own.
+#include <cuda_runtime_api.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <ulpbench/gemm.hpp>
+#include <ulpbench/sum.hpp>
+
+using namespace ulpbench::kernels;
+
+static void check(cudaError_t status) {
+  if (status == cudaSuccess) return;
+  std::fprintf(stderr, "%s\n", cudaGetErrorString(status));
+  std::exit(1);
+}
+
+/// Zeroed, as a workspace must be once. It lasts until the program ends.
+static Workspace zeroed(std::size_t bytes) {
+  void* data = nullptr;
+  check(cudaMallocManaged(&data, std::max<std::size_t>(bytes, 1)));
+  std::fill_n(static_cast<char*>(data), bytes, 0);
+  return {data, bytes};
+}
+
+static float* filled(std::size_t count, float value) {
+  return std::fill_n(static_cast<float*>(zeroed(count * sizeof(float)).data), count, value) - count;
+}
+
+int main() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreate(&stream));
+  const int n = 1024;
+  float *a = filled(n * n, 0.5F), *b = filled(n * n, 3), *c = filled(n * n, 0), *total = filled(1, 0);
+
+  const Gemm product{.method = GemmMethod::fp16x3, .m = n, .n = n, .k = n, .a = a, .b = b, .c = c};
+  const Sum elements{.method = SumMethod::exact, .length = n * n, .x = c, .y = total};
+  const Workspace for_products = zeroed(workspace_bytes(product)), for_sums = zeroed(workspace_bytes(elements));
+  gemm(product, for_products, stream);
+  sum(elements, for_sums, stream);
+
+  check(cudaStreamSynchronize(stream));
+  std::printf("%.0f\n", *total);  // 1.5 · 1024³ = 1610612736
+}
