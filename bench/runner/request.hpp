@@ -1,0 +1,41 @@
+// From what the user asked for to the jobs that answer it. Nothing here allocates an operand or needs a GPU.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bench/runner/problem.hpp"
+
+namespace ulpbench::bench {
+
+/// The flags of `run` that choose rows, as typed. Empty means the default. Every combination of the lists is run.
+struct Request {
+  std::string operation;
+  std::vector<std::string> variants;
+  std::vector<std::string> shapes;
+  std::vector<std::string> stored_types;
+  std::vector<std::string> result_types;
+  std::vector<std::string> distributions;
+  std::vector<std::string> layouts;
+  std::vector<std::string> paths;
+  std::vector<int> axes;
+  std::uint64_t seed = 0;
+  std::shared_ptr<const UserOperands> inputs;
+  std::vector<std::shared_ptr<const UserKernel>> kernels;
+  std::string intended;  ///< overrides the variant that the kernels name themselves
+};
+
+/// The defaults depend on where the rows will be made.
+struct Venue {
+  Arch arch = Arch::hopper;
+  bool on_gpu = false;
+};
+
+/// Throws std::invalid_argument, with the valid choices, for a request that is malformed or has a flag that
+/// nothing would heed.
+std::vector<Job> plan_jobs(const Request& request, const Venue& venue);
+
+}  // namespace ulpbench::bench

@@ -1,0 +1,116 @@
+// Whether an element of a product can have come from honest arithmetic in an unknown order. The CPU and the GPU
+// both compile this.
+//
+// The textbook bound charges every addition for Σ|a||b|, and at K = 4096 that hides a dropped term. But an addition
+// errs only in proportion to the running sum, so this follows the running sum in fp64 and charges for how far it
+// reaches. On random signs that is √K times less.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+#include "reference/numbers/format.hpp"
+#include "ulpbench/variants.hpp"
+
+namespace ulpbench::bench {
+
+/// One hypothesis about a kernel's arithmetic.
+struct Screen {
+  Conversion a;
+  Conversion b;
+  double smallest_operand = 0;  ///< A tensor core aligns a subnormal operand as if it were this large.
+  double per_term = 0;          ///< the most that one term's addition errs, over the running sum's reach
+  /// The same for the coarse cut of fp8 units. Its worst case hides too much, so it is taken statistically: cuts go
+  /// toward zero, and those of positive and negative terms offset each other.
+  double cut = 0;
+  double per_product = 0;         ///< the relative error of a product of split operands
+  std::int64_t chain_length = 0;  ///< of a running sum; zero is all of K
+  Format accumulator = Format::fp32;
+  Format result = Format::fp32;
+};
+
+/// For operands that are scaled or split, this expects those of `converted_operand`, and converts nothing.
+Screen screen_for(const GemmArithmetic& arithmetic, DType result);
+
+/// The hypotheses, likeliest first, of which one must explain every element of a vendor's or a user's product.
+/// `intended` may be null. Its operands must not be scaled or split.
+std::vector<Screen> screens_for(const Variant* intended, DType stored, DType result);
+
+/// A converted operand, with what each of its terms needs.
+struct Factor {
+  double value = 0;
+  double square = 0;
+  float sign = 0;
+};
+
+ULPBENCH_HOST_DEVICE inline Factor make_factor(double stored, Conversion conversion, const Screen& screen) {
+  const double value = round_to(stored, conversion.format, conversion.rounding);
+  const double size = value == 0 ? 0 : std::fmax(std::fabs(value), screen.smallest_operand);
+  return {value, size * size, value == 0 ? 0.F : value > 0 ? 1.F : -1.F};
+}
+
+/// The fp64 sum of one element's terms, and how far an honest result may lie from it.
+class Witness {
+ public:
+  /// Call `mark` after each run of this many terms, and after the last term.
+  static constexpr int kTermsPerMark = 16;
+
+  ULPBENCH_HOST_DEVICE void add(const Factor& a, const Factor& b) {
+    sum_ += a.value * b.value;
+    squares_ += a.square * b.square;
+    balance_ += a.sign * b.sign;
+  }
+
+  ULPBENCH_HOST_DEVICE void mark(const Screen& screen, std::int64_t terms_so_far, std::int64_t k) {
+    high_ = std::fmax(high_, sum_);
+    low_ = std::fmin(low_, sum_);
+    if (terms_so_far - chain_start_ == screen.chain_length || terms_so_far == k) close_chain(screen, terms_so_far);
+  }
+
+  ULPBENCH_HOST_DEVICE double expected() const { return sum_; }
+
+  ULPBENCH_HOST_DEVICE double tolerance(const Screen& screen) const {
+    const double accumulation = drift_ + 4 * std::sqrt(variance_);
+    return accumulation + ulp_at(std::fabs(sum_) + accumulation, screen.result) / 2;
+  }
+
+  ULPBENCH_HOST_DEVICE bool admits(double result, const Screen& screen) const {
+    const bool finite = std::fabs(result) < kInfinity;
+    if (!(std::fabs(sum_) < kInfinity)) return !finite;
+    if (finite) return std::fabs(result - sum_) <= tolerance(screen);
+    if (reach_ > largest_finite(screen.accumulator)) return true;
+    return result * sum_ > 0 && std::fabs(sum_) + tolerance(screen) > largest_finite(screen.result);
+  }
+
+ private:
+  ULPBENCH_HOST_DEVICE void close_chain(const Screen& screen, std::int64_t end) {
+    const auto terms = static_cast<double>(end - chain_start_);
+    // No run of neighbouring terms sums to more than high - low. The 2-norm covers what happens between two marks,
+    // and kernels that deal the terms to several lanes.
+    const double norm = std::sqrt(squares_);
+    const double reach = high_ - low_ + norm;
+    const double underflow = power_of_two(traits_of(screen.accumulator).min_exponent);
+    drift_ += terms * (screen.per_term * reach + underflow) + screen.cut * reach * std::fabs(balance_) +
+              screen.per_product * (reach + 3 * norm);
+    variance_ += terms * (screen.cut * reach) * (screen.cut * reach);
+    reach_ = std::fmax(reach_, reach + norm);
+    high_ = low_ = sum_;
+    squares_ = balance_ = 0;
+    chain_start_ = end;
+  }
+
+  double sum_ = 0;
+  // Of the current chain.
+  std::int64_t chain_start_ = 0;
+  double high_ = 0;
+  double low_ = 0;
+  double squares_ = 0;
+  float balance_ = 0;  ///< positive terms less negative ones
+  // Of the closed chains.
+  double reach_ = 0;
+  double drift_ = 0;
+  double variance_ = 0;
+};
+
+}  // namespace ulpbench::bench

@@ -1,0 +1,73 @@
+#include "bench/runner/sweep.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <stdexcept>
+
+namespace ulpbench::bench {
+namespace {
+
+constexpr int kLargestExponent = 62;
+
+std::int64_t parse_number(std::string_view text, std::int64_t largest) {
+  std::uint64_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error == std::errc::invalid_argument || end != text.data() + text.size()) {
+    throw std::invalid_argument(fmt::format("'{}' is not a whole number", text));
+  }
+  if (error != std::errc{} || value > static_cast<std::uint64_t>(largest)) {
+    throw std::invalid_argument(fmt::format("an extent is at most 2^{}", kLargestExponent));
+  }
+  return static_cast<std::int64_t>(value);
+}
+
+std::int64_t parse_extent(std::string_view text) {
+  if (text.starts_with("2^")) return std::int64_t{1} << parse_number(text.substr(2), kLargestExponent);
+  return parse_number(text, std::int64_t{1} << kLargestExponent);
+}
+
+std::vector<std::int64_t> parse_range(std::string_view text) {
+  const std::size_t dots = text.find("..");
+  if (dots == std::string_view::npos) return {parse_extent(text)};
+  std::vector<std::int64_t> steps{parse_extent(text.substr(0, dots))};
+  const std::int64_t last = parse_extent(text.substr(dots + 2));
+  if (steps[0] < 1 || last < steps[0]) throw std::invalid_argument("a range starts at 1 or more, and rises");
+  while (steps.back() <= last / 2) steps.push_back(2 * steps.back());
+  return steps;
+}
+
+std::vector<Shape> expand(std::string_view text) {
+  std::vector<std::vector<std::int64_t>> axes;
+  std::size_t steps = 1;
+  for (std::size_t start = 0; start <= text.size();) {
+    const std::size_t end = std::min(text.find('x', start), text.size());
+    axes.push_back(parse_range(text.substr(start, end - start)));
+    steps = std::max(steps, axes.back().size());
+    start = end + 1;
+  }
+  std::vector<Shape> shapes(steps);
+  for (const auto& axis : axes) {
+    if (axis.size() != 1 && axis.size() != steps) {
+      throw std::invalid_argument("ranges step together, so they need equally many steps");
+    }
+    for (std::size_t step = 0; step < steps; ++step) shapes[step].push_back(axis[step % axis.size()]);
+  }
+  return shapes;
+}
+
+}  // namespace
+
+std::vector<Shape> parse_shapes(std::string_view text) {
+  try {
+    return expand(text);
+  } catch (const std::invalid_argument& error) {
+    throw std::invalid_argument(
+        fmt::format("--shape '{}': {}. Write MxNxK or BxMxNxK for gemm, a tensor's shape such as 1024x64x8 for sum, or "
+                    "a batch size for affine; an extent may be a power, 2^20, or a doubling range, 16..65536",
+                    text, error.what()));
+  }
+}
+
+}  // namespace ulpbench::bench
