@@ -1,0 +1,84 @@
+#include "bench/runner/fixtures.hpp"
+
+#include <benchmark/benchmark.h>
+
+#include <array>
+#include <map>
+
+namespace ulpbench::bench {
+namespace {
+
+constexpr const char* kClockCounter = "sm_clock_mhz";
+
+class RowFixture : public benchmark::Fixture {
+ public:
+  explicit RowFixture(const Turn& turn) : turn_(turn) {}
+
+ protected:
+  /// A missing sample is marked by its missing counter, since a skipped repetition can crash Google Benchmark 1.7.
+  void BenchmarkCase(benchmark::State& state) override {
+    while (state.KeepRunning()) {
+      const std::optional<Timing> timing = turn_.sample();
+      state.SetIterationTime(timing ? timing->time_us * 1e-6 : 0);
+      if (timing) state.counters[kClockCounter] = timing->sm_clock_mhz;
+    }
+  }
+
+ private:
+  const Turn& turn_;
+};
+
+/// Keeps each repetition. Google Benchmark's own files cannot hold our rows.
+class TimingReporter : public benchmark::BenchmarkReporter {
+ public:
+  bool ReportContext(const Context&) override { return true; }
+
+  void ReportRuns(const std::vector<Run>& runs) override {
+    for (const Run& run : runs) {
+      const auto clock = run.counters.find(kClockCounter);
+      if (run.run_type != Run::RT_Iteration || clock == run.counters.end()) continue;
+      timings[run.run_name.function_name].push_back({run.real_accumulated_time * 1e6, clock->second.value});
+    }
+  }
+
+  std::map<std::string, std::vector<Timing>> timings;
+};
+
+/// The flags also override Google Benchmark's environment variables.
+void initialise() {
+  static std::array<std::string, 5> flags = {"ulpbench", "--benchmark_enable_random_interleaving=true",
+                                             "--benchmark_list_tests=false", "--benchmark_min_warmup_time=0",
+                                             "--benchmark_out="};  // It keeps a pointer to the first.
+  std::vector<char*> arguments;
+  arguments.reserve(flags.size());
+  for (std::string& flag : flags) arguments.push_back(flag.data());
+  int count = static_cast<int>(arguments.size());
+  benchmark::Initialize(&count, arguments.data());
+}
+
+}  // namespace
+
+std::vector<std::vector<Timing>> take_turns(std::span<const Turn> turns) {
+  bool any = false;
+  for (const Turn& turn : turns) {
+    if (turn.repetitions == 0) continue;
+    any = true;
+    // Left to choose its iterations, a 5 µs kernel behind an L2 flush would run for minutes.
+    benchmark::RegisterBenchmark(turn.name.c_str(), [&turn](benchmark::State& state) { RowFixture(turn).Run(state); })
+        ->UseManualTime()
+        ->Iterations(1)
+        ->Repetitions(turn.repetitions)
+        ->ReportAggregatesOnly(false);
+  }
+  TimingReporter reporter;
+  if (any) {
+    initialise();
+    benchmark::RunSpecifiedBenchmarks(&reporter, ".");
+    benchmark::ClearRegisteredBenchmarks();
+  }
+  std::vector<std::vector<Timing>> timings;
+  for (const Turn& turn : turns) timings.push_back(reporter.timings[turn.name]);
+  return timings;
+}
+
+}  // namespace ulpbench::bench

@@ -1,0 +1,26 @@
+// From one job to its rows.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "bench/runner/backend.hpp"
+
+namespace ulpbench::bench {
+
+/// All that is known of the row before it is measured, which includes its key.
+Row planned_row(const Problem& problem, const Contender& contender, const Venue& venue);
+
+/// Throws std::invalid_argument if the job cannot fit in the memory of the host or the device.
+void require_room(const Job& job, const Backend& backend);
+
+/// Without `repetitions`, each row gets as many samples as fit in a third of a second. Once `stop` is true, or the
+/// device is lost, it returns the rows that are finished.
+std::vector<Row> measure_job(const Job& job, Backend& backend, std::optional<int> repetitions,
+                             const std::function<bool()>& stop);
+
+/// Launches each contender once, with no timing or checking.
+std::vector<Row> profile_job(const Job& job, Backend& backend);
+
+}  // namespace ulpbench::bench

@@ -1,0 +1,78 @@
+#include "bench/runner/operands.hpp"
+
+#include "bench/runner/binding.hpp"
+
+namespace ulpbench::bench {
+namespace {
+
+Tensor draw_operand(const Problem& problem, Operand operand, Shape shape) {
+  const Draw draw{problem.distribution, problem.stored, problem.seed};
+  const auto make = is_float(problem.stored) ? generate_source : generate;
+  if (problem.op == Operation::sum) return make(sum_input(draw, shape, problem.axis), shape);
+  if (problem.op == Operation::affine) return make(product_input(draw, operand, shape.back()), shape);
+  // B is drawn with K last, so that both layouts multiply the same values.
+  const Input input = product_input(draw, operand, gemm_extents(problem).k);
+  if (operand == Operand::a || problem.layout == Layout::nt) return make(input, shape);
+  std::swap(shape.rbegin()[0], shape.rbegin()[1]);
+  return make(input, shape).transposed();
+}
+
+Tensor copy_operand(const Problem& problem, Operand operand, const Shape& shape) {
+  const Tensor& given = problem.inputs->tensors.at(operand == Operand::b);
+  const bool transposes = problem.op == Operation::gemm && operand == Operand::b && problem.layout == Layout::nt;
+  Tensor copy = transposes ? given.transposed() : given;
+  copy.reshape(shape);
+  return copy;
+}
+
+kernels::Gemm our_gemm(const Problem& problem, const Contender& contender) {
+  return bind_gemm(*contender.variant, gemm_extents(problem), problem.stored, problem.result, problem.layout,
+                   contender.path);
+}
+
+kernels::Sum our_sum(const Problem& problem, const Contender& contender) {
+  return bind_sum(*contender.variant, sum_extents(problem), problem.stored, problem.result);
+}
+
+}  // namespace
+
+Operands make_operands(const Problem& problem) {
+  std::vector<Tensor> source;
+  bool is_stored = true;
+  for (const Shape& shape : operand_shapes(problem)) {
+    const Operand operand = source.empty() ? Operand::a : Operand::b;
+    source.push_back(problem.inputs ? copy_operand(problem, operand, shape) : draw_operand(problem, operand, shape));
+    is_stored &= source.back().dtype() == problem.stored;
+  }
+  if (is_stored) return {.stored = std::move(source)};
+  Operands operands{.source = std::move(source)};
+  for (const Tensor& tensor : operands.source) operands.stored.push_back(tensor.cast(problem.stored));
+  return operands;
+}
+
+GemmOptions gemm_options(const Problem& problem, const Contender& contender, Arch arch, const Selection& selection) {
+  const bool ours = contender.origin() == Origin::ours;
+  return {.order = ours ? replay_order(our_gemm(problem, contender), arch) : GemmOrder{arch, usual_path(arch)},
+          .layout = problem.layout,
+          .result_type = problem.result,
+          .selection = selection};
+}
+
+SumOrder sum_order(const Problem& problem, const Contender& contender) {
+  return contender.origin() == Origin::ours ? replay_order(our_sum(problem, contender)) : SumOrder{};
+}
+
+std::string describe_plan(const Problem& problem, const Contender& contender, Arch arch) {
+  if (problem.op == Operation::sum) return kernels::describe(kernels::plan_sum(our_sum(problem, contender)));
+  if (problem.op == Operation::affine) return {};
+  return kernels::describe(kernels::plan_gemm(our_gemm(problem, contender), kernel_arch(arch)));
+}
+
+Tensor replay_reduction(const Problem& problem, const Contender& contender, const Operands& operands) {
+  const std::vector<Tensor>& stored = operands.stored;
+  if (problem.op == Operation::affine) return replay_affine(stored[0], stored[1], contender.variant->affine());
+  const SumArithmetic arithmetic = contender.variant ? contender.variant->sum() : SumArithmetic{};
+  return replay_sum(stored[0], problem.axis, arithmetic, sum_order(problem, contender), problem.result);
+}
+
+}  // namespace ulpbench::bench

@@ -1,0 +1,147 @@
+#include "bench/runner/run.hpp"
+
+#include <fmt/chrono.h>
+
+#include <algorithm>
+#include <chrono>
+#include <ctime>
+#include <set>
+
+#include "bench/rows/frontier.hpp"
+#include "bench/rows/result_file.hpp"
+#include "bench/rows/table.hpp"
+#include "bench/runner/build.hpp"
+#include "bench/runner/interrupt.hpp"
+#include "bench/runner/measure.hpp"
+#include "bench/runner/narrow.hpp"
+
+namespace ulpbench::bench {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
+
+Context new_context(const Backend& backend, const std::string& command) {
+  Context context{.version = std::string(kVersion),
+                  .commit = std::string(kCommit),
+                  .command = command,
+                  .date = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr)))};
+  backend.describe(context);
+  return context;
+}
+
+/// Takes over the rows that the files hold. A file has one context, so they must come from the same device and build.
+void adopt_saved_rows(Run& run, const std::vector<std::filesystem::path>& files) {
+  const Context now = run.context;
+  const auto origin = [](const Context& context) {
+    return fmt::format("{} with ulpbench {}", context.device.empty() ? "the replay" : context.device, context.version);
+  };
+  std::set<std::string> keys;
+  for (const std::filesystem::path& file : files) {
+    if (!std::filesystem::exists(file)) continue;
+    for (const Run& saved : load_runs(file)) {
+      if (origin(saved.context) != origin(now)) {
+        throw std::invalid_argument(fmt::format("--resume: {} comes from {}, and this run from {}; choose another --out",
+                                                file.string(), origin(saved.context), origin(now)));
+      }
+      run.context = saved.context;
+      for (const Row& row : saved.rows) {
+        if (keys.insert(row_key(row)).second) run.rows.push_back(row);
+      }
+    }
+  }
+  if (run.context.command.find(now.command) == std::string::npos) run.context.command += " && " + now.command;
+}
+
+void drop_finished_rows(std::vector<Job>& jobs, const std::vector<Row>& finished, const Venue& venue) {
+  std::set<std::string> keys;
+  for (const Row& row : finished) keys.insert(row_key(row));
+  drop_rows_if(jobs, [&](const Problem& problem, const Contender& contender) {
+    return keys.contains(row_key(planned_row(problem, contender, venue)));
+  });
+}
+
+void save(Run& run, const std::vector<std::filesystem::path>& files) {
+  set_peer_ratios(run.rows, run.context);
+  for (const std::filesystem::path& file : files) save_run(run, file);
+}
+
+void measure_all(const std::vector<Job>& jobs, Backend& backend, const RunOptions& options, const Interrupt& interrupt,
+                 Run& run) {
+  const auto stop = [&] { return interrupt.signal() != 0; };
+  Clock::time_point last_save{};
+  for (std::size_t i = 0; i < jobs.size() && !stop() && backend.is_alive(); ++i) {
+    const Job& job = jobs[i];
+    // A kill or a crash, which a user's kernel can cause, leaves no chance to save afterwards.
+    if (i > 0 && (seconds_since(last_save) > 1 || job.contenders.back().user)) {
+      save(run, options.out);
+      last_save = Clock::now();
+    }
+    const Clock::time_point start = Clock::now();
+    fmt::print(stderr, "[{}/{}] {}: ", i + 1, jobs.size(),
+               describe_problem(planned_row(job.problem, job.contenders[0], backend.venue())));
+    const std::vector<Row> rows = measure_job(job, backend, options.repetitions, stop);
+    const auto failed = std::ranges::count(rows, Status::failed, &Row::status);
+    fmt::print(stderr, "{} row{} in {:.1f} s{}\n", rows.size(), rows.size() == 1 ? "" : "s", seconds_since(start),
+               failed > 0 ? fmt::format(", {} failed", failed) : "");
+    run.rows.insert(run.rows.end(), rows.begin(), rows.end());
+  }
+}
+
+void print_results(const Run& run, const Venue& venue) {
+  if (venue.on_gpu) {
+    fmt::print("{}, CUDA {}, cuBLAS {}; a device copy moves {:.0f} GB/s.\n\n", run.context.device,
+               run.context.cuda_version, run.context.cublas_version, run.context.copy_gbytes_per_s.value_or(0));
+  } else {
+    fmt::print("No GPU is used: these are true errors from the CPU replay of {}, with no times.\n\n",
+               name_of(venue.arch));
+  }
+  if (!run.rows.empty()) fmt::print("{}\n{}", format_tables(run.rows), format_legend(run.rows));
+}
+
+}  // namespace
+
+int run_jobs(std::vector<Job> jobs, Backend& backend, const RunOptions& options) {
+  for (const std::filesystem::path& file : options.out) check_savable(file);
+  Run run{.context = new_context(backend, options.command)};
+  if (options.resume) {
+    adopt_saved_rows(run, options.out);
+    drop_finished_rows(jobs, run.rows, backend.venue());
+    fmt::print(stderr, "Keeping {} rows from --out.\n", run.rows.size());
+  }
+  for (const Job& job : jobs) require_room(job, backend);
+
+  const Interrupt interrupt;
+  if (!run.context.copy_gbytes_per_s) run.context.copy_gbytes_per_s = backend.measure_copy_gbytes_per_s();
+  measure_all(jobs, backend, options, interrupt, run);
+  set_peer_ratios(run.rows, run.context);
+  print_results(run, backend.venue());  // First, so that a full disk does not lose the figures.
+  std::fflush(stdout);
+  if (!run.rows.empty() || interrupt.signal() == 0) save(run, options.out);
+
+  if (interrupt.signal() != 0 || !backend.is_alive()) {
+    fmt::print(stderr, "{} after {} rows.{}\n", interrupt.signal() != 0 ? "Interrupted" : "A CUDA error ended the run",
+               run.rows.size(), options.out.empty() ? "" : " Repeat the command with --resume to measure the rest.");
+  }
+  if (interrupt.signal() != 0) return 128 + interrupt.signal();
+  return !backend.is_alive() || std::ranges::count(run.rows, Status::failed, &Row::status) > 0;
+}
+
+int profile_jobs(const std::vector<Job>& jobs, Backend& backend) {
+  for (const Job& job : jobs) require_room(job, backend);
+  bool failed = false;
+  for (const Job& job : jobs) {
+    const std::vector<Row> rows = profile_job(job, backend);
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      const Row& row = rows[i];
+      fmt::print("{}: {}\n", benchmark_name(job.problem, job.contenders[i]),
+                 row.status == Status::ok ? "launched" : fmt::format("{}: {}", name_of(row.status), row.message));
+      failed |= row.status == Status::failed;
+    }
+    if (!backend.is_alive()) break;
+  }
+  return failed;
+}
+
+}  // namespace ulpbench::bench
