@@ -27,7 +27,8 @@ void set_speed(Row& row, const Problem& problem, std::span<const Timing> timings
   row.samples = std::ssize(timings);
   row.sm_clock_mhz = std::round(quantile(timings, &Timing::sm_clock_mhz, 0.5));
   row.gbytes_per_s = bytes_moved(problem) / time_us * 1e-3;
-  if (problem.op == Operation::gemm) row.tflops = 2 * result_elements(problem) * gemm_extents(problem).k / time_us * 1e-6;
+  if (problem.op == Operation::gemm)
+    row.tflops = 2 * result_elements(problem) * gemm_extents(problem).k / time_us * 1e-6;
 }
 
 }  // namespace

@@ -33,12 +33,6 @@ ULPBENCH_HOST_DEVICE inline std::uint64_t hash_term(const void* data, DType type
   return random_bits(mix_bits(canonical_bits(data, type, index)), index);
 }
 
-inline Hash hash_of(const Tensor& tensor) {
-  std::uint64_t sum = 0;
-  for (std::int64_t i = 0, size = tensor.size(); i < size; ++i) {
-    sum += hash_term(tensor.bytes().data(), tensor.dtype(), i);
-  }
-  return Hash{sum};
-}
+Hash hash_of(const Tensor& tensor);
 
 }  // namespace ulpbench::bench

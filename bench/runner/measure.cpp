@@ -89,9 +89,9 @@ Row planned_row(const Problem& problem, const Contender& contender, const Venue&
 void require_room(const Job& job, const Backend& backend) {
   const double needed = host_bytes_needed(job.problem);
   if (needed > host_memory_bytes()) {
-    throw std::invalid_argument(fmt::format("{} {} is too large: it needs {:.3g} GiB of memory, and this host has {:.3g}",
-                                            name_of(job.problem.op), to_string(job.problem.shape), needed / 0x1p30,
-                                            host_memory_bytes() / 0x1p30));
+    throw std::invalid_argument(fmt::format(
+        "{} {} is too large: it needs {:.3g} GiB of memory, and this host has {:.3g}", name_of(job.problem.op),
+        to_string(job.problem.shape), needed / 0x1p30, host_memory_bytes() / 0x1p30));
   }
   backend.require_room(job);
 }

@@ -1,7 +1,5 @@
 #include "bench/runner/operands.hpp"
 
-#include "bench/runner/binding.hpp"
-
 namespace ulpbench::bench {
 namespace {
 
@@ -25,6 +23,8 @@ Tensor copy_operand(const Problem& problem, Operand operand, const Shape& shape)
   return copy;
 }
 
+}  // namespace
+
 kernels::Gemm our_gemm(const Problem& problem, const Contender& contender) {
   return bind_gemm(*contender.variant, gemm_extents(problem), problem.stored, problem.result, problem.layout,
                    contender.path);
@@ -33,8 +33,6 @@ kernels::Gemm our_gemm(const Problem& problem, const Contender& contender) {
 kernels::Sum our_sum(const Problem& problem, const Contender& contender) {
   return bind_sum(*contender.variant, sum_extents(problem), problem.stored, problem.result);
 }
-
-}  // namespace
 
 Operands make_operands(const Problem& problem) {
   std::vector<Tensor> source;

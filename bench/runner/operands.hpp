@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "bench/runner/binding.hpp"
 #include "bench/runner/problem.hpp"
 
 namespace ulpbench::bench {
@@ -14,6 +15,10 @@ struct Operands {
 };
 
 Operands make_operands(const Problem& problem);
+
+/// The descriptors of our launchers, without their pointers.
+kernels::Gemm our_gemm(const Problem& problem, const Contender& contender);
+kernels::Sum our_sum(const Problem& problem, const Contender& contender);
 
 /// The order of our kernel. Of a vendor's or a user's only the architecture is known.
 GemmOptions gemm_options(const Problem& problem, const Contender& contender, Arch arch, const Selection& selection);

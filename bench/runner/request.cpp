@@ -152,7 +152,7 @@ std::vector<Shape> choose_shapes(const Request& request, Operation op, const Ven
   if (op == Operation::sum && !request.axes.empty()) return {Shape(2, venue.on_gpu ? 8192 : 1024)};
   // The first size is about latency and the order of terms, the second about bandwidth.
   shapes.push_back({op == Operation::sum ? 1 << 20 : 100});
-  if (venue.on_gpu) shapes.push_back({op == Operation::sum ? 1 << 28 : 1 << 22});
+  if (venue.on_gpu) shapes.push_back({op == Operation::sum ? 1 << 26 : 1 << 22});
   return shapes;
 }
 
@@ -194,7 +194,8 @@ std::vector<Problem> choose_problems(const Request& request, Operation op, const
   }
   multiply(problems, &Problem::shape, [&](const Problem&) { return choose_shapes(request, op, venue); });
   if (op == Operation::sum) {
-    multiply(problems, &Problem::axis, [&](const Problem& problem) { return choose_axes(request.axes, problem.shape); });
+    multiply(problems, &Problem::axis,
+             [&](const Problem& problem) { return choose_axes(request.axes, problem.shape); });
   }
   for (const Problem& problem : problems) {
     check_types(op, problem.stored, problem.result);

@@ -42,8 +42,9 @@ void adopt_saved_rows(Run& run, const std::vector<std::filesystem::path>& files)
     if (!std::filesystem::exists(file)) continue;
     for (const Run& saved : load_runs(file)) {
       if (origin(saved.context) != origin(now)) {
-        throw std::invalid_argument(fmt::format("--resume: {} comes from {}, and this run from {}; choose another --out",
-                                                file.string(), origin(saved.context), origin(now)));
+        throw std::invalid_argument(
+            fmt::format("--resume: {} comes from {}, and this run from {}; choose another --out", file.string(),
+                        origin(saved.context), origin(now)));
       }
       run.context = saved.context;
       for (const Row& row : saved.rows) {

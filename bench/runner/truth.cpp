@@ -72,7 +72,8 @@ void Truth::solve_sum() {
   selection_ = sample_rows(std::ssize(whole_sum_.values), problem_.seed);
   selected_ = {take(whole_sum_.values, selection_), take(whole_sum_.magnitudes, selection_)};
   condition_number_ = condition_number(selected_);
-  if (!operands_.source.empty()) source_values_ = take(true_sums(operands_.source[0], problem_.axis).values, selection_);
+  if (!operands_.source.empty())
+    source_values_ = take(true_sums(operands_.source[0], problem_.axis).values, selection_);
 }
 
 void Truth::solve_affine() {
@@ -143,7 +144,8 @@ std::optional<std::string> Truth::screen_sum(const Tensor& result, const Contend
   const ReductionBound worst_case = bound_of_sum(contender);
   // The worst case of a long sum exceeds the sum itself. Unless one running sum may stall, rounding errors add up
   // like a random walk, with a wide margin.
-  const bool may_stall = narrow || arithmetic.schedule == Schedule::sequential || arithmetic.schedule == Schedule::atomic;
+  const bool may_stall =
+      narrow || arithmetic.schedule == Schedule::sequential || arithmetic.schedule == Schedule::atomic;
   const double walk = std::sqrt(static_cast<double>(sum_extents(problem_).length));
   for (std::int64_t i = 0; i < result.size(); ++i) {
     const auto value = static_cast<double>(whole_sum_.values[i]);
@@ -152,7 +154,8 @@ std::optional<std::string> Truth::screen_sum(const Tensor& result, const Contend
     const double tolerance = std::fmin(worst_case.at(whole_sum_, i), may_stall ? kInfinity : likely);
     const bool may_overflow = !(magnitude < largest_finite(accumulator)) ||
                               (std::abs(value) + tolerance > largest_finite(format) && result.at(i) * value > 0);
-    if (std::isfinite(result.at(i)) ? std::abs(result.at(i) - whole_sum_.values[i]) <= tolerance : may_overflow) continue;
+    if (std::isfinite(result.at(i)) ? std::abs(result.at(i) - whole_sum_.values[i]) <= tolerance : may_overflow)
+      continue;
     return fmt::format("element {} is {:.9g}, but the true sum is {:.9g} and rounding explains at most {:.3g}", i,
                        result.at(i), value, tolerance);
   }

@@ -11,7 +11,8 @@ namespace {
 constexpr int kUnusable = 2;
 
 void add_commands(CLI::App& app, int& exit_status) {
-  // run and list
+  add_run_command(app, exit_status);
+  add_list_command(app);
 
   add_replay_command(app);
 

@@ -1,0 +1,29 @@
+// The peers of our products: cuBLASLt at one precision, with the casts that the stored types make necessary.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "bench/gpu/launcher.hpp"
+
+struct cublasLtContext;
+
+namespace ulpbench::bench {
+
+class Cublas {
+ public:
+  Cublas();
+  static std::string version();
+
+  /// With a stopwatch it times cuBLASLt's candidates and takes the fastest. Without, it takes the first, as
+  /// applications do. Throws Unsupported if there is none. The launcher refers to this object and to `device`.
+  Launcher launcher(DeviceProblem& device, const GemmArithmetic& arithmetic, Stopwatch* stopwatch) const;
+
+  /// The workspace of that launcher, with the casts' arrays.
+  static double workspace_bytes(const Problem& problem, const GemmArithmetic& arithmetic);
+
+ private:
+  std::shared_ptr<cublasLtContext> handle_;
+};
+
+}  // namespace ulpbench::bench

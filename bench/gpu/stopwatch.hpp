@@ -1,0 +1,76 @@
+// Times one launch on the GPU: cold cache, no host latency, and the clock that it ran at.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "bench/gpu/memory.hpp"
+#include "bench/runner/backend.hpp"
+
+namespace ulpbench::bench {
+
+/// Empties L2 by reading a buffer several times its size. A memset would leave dirty lines, and the timed kernel
+/// would pay for writing them back.
+class CacheFlush {
+ public:
+  CacheFlush();
+  void queue(kernels::Stream stream) const;
+
+ private:
+  DeviceBuffer buffer_;
+};
+
+/// Holds a stream back until the host has queued all of a sample, so that the GPU never waits for the host within it.
+/// It gives way by itself after a while, since a launcher that waits for the GPU would otherwise wait for ever.
+class Gate {
+ public:
+  Gate();
+  void close(kernels::Stream stream);
+  void open();
+  /// Once the stream has passed it.
+  bool timed_out() const;
+
+  struct Flags {
+    volatile int open;
+    volatile int timed_out;
+  };
+
+ private:
+  std::unique_ptr<Flags, cudaError_t (*)(void*)> flags_{nullptr, cudaFreeHost};
+};
+
+/// Counts SM cycles against the GPU's nanosecond timer. A card at its power limit runs well below its nominal clock.
+class ClockProbe {
+ public:
+  void queue(kernels::Stream stream) const;
+  double read_mhz() const { return download(mhz_.data<double>()); }
+
+ private:
+  DeviceBuffer mhz_{sizeof(double)};
+};
+
+class Stopwatch {
+ public:
+  Stopwatch();
+
+  /// A blocking stream, so that a kernel which ignores it and uses the default stream is still timed.
+  kernels::Stream stream() const { return stream_.get(); }
+
+  /// `launch` must have run before, because loading a kernel waits for the GPU. If it waits all the same, `gated`
+  /// becomes false, and this and later samples include the host's latency.
+  Timing time(const std::function<void()>& launch, bool& gated);
+
+ private:
+  using Event = std::unique_ptr<CUevent_st, cudaError_t (*)(cudaEvent_t)>;
+  static Event make_event();
+  Timing time_once(const std::function<void()>& launch, bool gated);
+
+  std::unique_ptr<CUstream_st, cudaError_t (*)(cudaStream_t)> stream_{nullptr, cudaStreamDestroy};
+  Event start_ = make_event();
+  Event stop_ = make_event();
+  CacheFlush flush_;
+  Gate gate_;
+  ClockProbe clock_;
+};
+
+}  // namespace ulpbench::bench

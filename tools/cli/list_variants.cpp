@@ -1,0 +1,37 @@
+#include "tools/cli/list_variants.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "bench/rows/row.hpp"
+#include "ulpbench/variants.hpp"
+
+namespace ulpbench::tools {
+
+std::string variants_as_text() {
+  std::string text;
+  for (const Operation op : {Operation::gemm, Operation::sum, Operation::affine}) {
+    text += fmt::format("{}{}\n", text.empty() ? "" : "\n", name_of(op));
+    for (const Variant& variant : variants(op)) text += fmt::format("  {:<16}{}\n", variant.name, describe(variant));
+  }
+  return text;
+}
+
+std::string variants_as_json() {
+  using Json = nlohmann::ordered_json;
+  const auto or_null = [](std::string_view text) { return text.empty() ? Json() : Json(text); };
+  Json entries = Json::array();
+  for (const Variant& variant : variants()) {
+    entries.push_back({{"op", name_of(variant.operation())},
+                       {"variant", variant.name},
+                       {"origin", name_of(variant.peer ? bench::Origin::vendor : bench::Origin::ours)},
+                       {"description", describe(variant)},
+                       {"cublas", or_null(variant.elsewhere.cublas)},
+                       {"pytorch", or_null(variant.elsewhere.pytorch)},
+                       {"triton", or_null(variant.elsewhere.triton)}});
+  }
+  return Json{{"schema", bench::kSchema}, {"variants", entries}}.dump(2) + "\n";
+}
+
+}  // namespace ulpbench::tools

@@ -1,0 +1,86 @@
+#include "tools/cli/run_inputs.hpp"
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+
+#include "bench/runner/hash.hpp"
+#include "tools/files/tensor_file.hpp"
+
+namespace ulpbench::tools {
+namespace {
+
+Shape fit_gemm(TensorFile& a, TensorFile& b) {
+  const ProductShape product = fit_product(a, b);
+  if (product.batch * product.m * product.n * product.k == 0) {
+    throw std::invalid_argument(fmt::format("the product of {} and {} is empty", a.argument, b.argument));
+  }
+  return product.batch == 1 ? Shape{product.m, product.n, product.k}
+                            : Shape{product.batch, product.m, product.n, product.k};
+}
+
+/// Julia's 3×4×N and 3×N are turned to have the batch first.
+Shape fit_affine(TensorFile& matrices, TensorFile& vectors) {
+  const std::int64_t count = matrices.tensor.size() / 12;
+  const Shape a = matrices.tensor.shape();
+  const Shape b = vectors.tensor.shape();
+  if (a == Shape{3, 4, count} && b == Shape{3, count}) {
+    matrices.tensor.reshape({12, count});
+    transpose(matrices);
+    transpose(vectors);
+  } else if (!(a == Shape{count, 3, 4} && b == Shape{count, 3}) && !(a == Shape{3, 4} && vectors.tensor.size() == 3)) {
+    throw std::invalid_argument(fmt::format("{} is {} and {} is {}, but affine takes Nx3x4 and Nx3, or 3x4xN and 3xN",
+                                            matrices.argument, to_string(a), vectors.argument, to_string(b)));
+  }
+  return {count};
+}
+
+/// The files' own type where the kernels take it, and otherwise fp32.
+DType stored_type(Operation op, const std::vector<TensorFile>& files) {
+  const DType type = files[0].tensor.dtype();
+  if (op == Operation::sum && !is_float(type)) return type;
+  const bool is_taken = op == Operation::gemm ? is_float(type) : op == Operation::sum && size_of(type) == 2;
+  return is_taken && type != DType::fp64 && files.back().tensor.dtype() == type ? type : DType::fp32;
+}
+
+}  // namespace
+
+void use_inputs(const std::vector<std::string>& arguments, bench::Request& request) {
+  if (request.operation.empty()) request.operation = arguments.size() == 1 ? "sum" : "gemm";
+  const Operation op = parse_operation(request.operation);
+  if (arguments.size() != (op == Operation::sum ? 1U : 2U)) {
+    throw std::invalid_argument(fmt::format("--inputs: {} takes {}, but got {}", request.operation,
+                                            op == Operation::sum ? "one file" : "two files", arguments.size()));
+  }
+  std::vector<TensorFile> files;
+  for (const std::string& argument : arguments) {
+    if (!files.emplace_back(load_tensor(argument)).elisions.empty()) {
+      throw std::invalid_argument(argument + " leaves elements out with '...', and a run needs all of them");
+    }
+  }
+  const Shape shape = op == Operation::gemm     ? fit_gemm(files[0], files[1])
+                      : op == Operation::affine ? fit_affine(files[0], files[1])
+                                                : files[0].tensor.shape();
+  request.shapes = {shape.empty() ? "1" : to_string(shape)};
+  if (request.stored_types.empty()) {
+    const DType stored = stored_type(op, files);
+    request.stored_types = {std::string(name_of(stored))};
+    for (TensorFile& file : files) {
+      if (file.tensor.dtype() == stored) continue;
+      file.notes.push_back(fmt::format("{} holds {}, and is stored as {} for the kernels.", file.argument,
+                                       name_of(file.tensor.dtype()), name_of(stored)));
+    }
+  }
+
+  const auto inputs = std::make_shared<bench::UserOperands>();
+  std::uint64_t hash = 0;
+  for (TensorFile& file : files) {
+    for (const std::string& note : file.notes) fmt::print(stderr, "note: {}\n", note);
+    hash = random_bits(hash, static_cast<std::uint64_t>(bench::hash_of(file.tensor)));
+    inputs->tensors.push_back(std::move(file.tensor));
+  }
+  inputs->hash = bench::Hash{hash};
+  request.inputs = inputs;
+}
+
+}  // namespace ulpbench::tools
