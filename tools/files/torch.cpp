@@ -161,7 +161,7 @@ std::string read_small_member(const ZipArchive& archive, const std::string& name
 
 std::optional<std::string> torch_folder(const ZipArchive& archive) {
   for (const std::string& member : archive.member_names()) {
-    const std::string folder = member.substr(0, member.rfind('/') + 1);
+    std::string folder = member.substr(0, member.rfind('/') + 1);
     if (member.substr(folder.size()) == kPickleName) return folder;
   }
   return std::nullopt;

@@ -202,7 +202,7 @@ std::optional<PrintedArray> parse_brackets(std::string_view text) {
 
   ListParser parser(text, start);
   PrintedArray array = parser.parse();
-  const std::string_view before(text.data(), start.data()), rest = parser.rest();
+  const std::string_view before = text.substr(0, text.size() - start.size()), rest = parser.rest();
   if (constructed) read_attributes(array, attributes_of(rest), constructor);
   if (before.ends_with("Float32")) array.dtype = DType::fp32;
   if (before.ends_with("Float16")) array.dtype = DType::fp16;

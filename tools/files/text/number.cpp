@@ -1,8 +1,7 @@
 #include "tools/files/text/number.hpp"
 
-#include <strings.h>
-
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <string>
 
@@ -18,7 +17,7 @@ constexpr std::size_t kLongestNumber = 1100;
 constexpr int kLargestExponent = 9999;
 
 bool take_prefix(std::string_view& text, std::string_view prefix) {
-  const bool found = text.size() >= prefix.size() && strncasecmp(text.data(), prefix.data(), prefix.size()) == 0;
+  const bool found = equal_in_any_case(text.substr(0, prefix.size()), prefix);
   if (found) text.remove_prefix(prefix.size());
   return found;
 }
@@ -31,10 +30,7 @@ bool parse_all(std::string_view text, Number& value, Options... options) {
 
 std::optional<PrintedNumber> parse_name(std::string_view word) {
   if (word.ends_with("32") || word.ends_with("16")) word.remove_suffix(2);  // Julia's NaN32 and Inf16
-  const auto is = [&](std::string_view name) {
-    std::string_view rest = word;
-    return take_prefix(rest, name) && rest.empty();
-  };
+  const auto is = [&](std::string_view name) { return equal_in_any_case(word, name); };
   if (is("true")) return PrintedNumber{.value = 1, .integer = 1, .digits = 1, .form = Form::boolean};
   if (is("false")) return PrintedNumber{.form = Form::boolean};
   if (is("inf") || is("infinity") || is("∞")) return PrintedNumber{.value = kInfinity};
@@ -102,6 +98,11 @@ std::optional<PrintedNumber> parse_number(std::string_view word) {
 
 bool is_ellipsis(std::string_view word) {
   return word == "..." || word == ".." || word == "…" || word == "⋮" || word == "⋱";
+}
+
+bool equal_in_any_case(std::string_view first, std::string_view second) {
+  return std::ranges::equal(first, second,
+                            [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); });
 }
 
 std::string_view trimmed(std::string_view text) {

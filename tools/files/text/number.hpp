@@ -27,6 +27,7 @@ bool is_ellipsis(std::string_view word);
 
 constexpr std::string_view kSpaces = " \t\r\n\f\v\x1a";  // The last ends a file from DOS.
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool equal_in_any_case(std::string_view first, std::string_view second);
 std::string_view trimmed(std::string_view text);
 /// These remove what they return from the front of `text`. A line may end in LF, CR LF or CR.
 std::string_view take_line(std::string_view& text);

@@ -1,7 +1,5 @@
 // Finds the numbers in a table, among the titles, headers and row labels that spreadsheets and data frames add.
 // Whatever is left out gets a note, and a doubtful line inside the numbers is refused, never skipped.
-#include <strings.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -21,9 +19,7 @@ bool is_fractional(std::string_view cell) {
 }
 
 bool is_one_of(std::string_view cell, std::initializer_list<std::string_view> names) {
-  return std::ranges::any_of(names, [&](std::string_view name) {
-    return cell.size() == name.size() && strncasecmp(cell.data(), name.data(), name.size()) == 0;
-  });
+  return std::ranges::any_of(names, [&](std::string_view name) { return equal_in_any_case(cell, name); });
 }
 
 CellRow without_margin(CellRow row) { return {std::ranges::find_if_not(row, &std::string_view::empty), row.end()}; }
@@ -178,7 +174,8 @@ class Table {
       label_column_ = first;
     }
     for (std::size_t column = 0; column < used.size(); ++column) {
-      if (column == label_column_ || !(used[column] || (is_frame_ && !header_[column].empty()))) continue;
+      const bool has_values = used[column] || (is_frame_ && !header_[column].empty());
+      if (column == label_column_ || !has_values) continue;
       if (column < rows_[0].size() && is_ellipsis(rows_[0][column]) && !column_gap_) {
         column_gap_ = std::ssize(columns_);
       } else {
@@ -199,7 +196,7 @@ class Table {
   }
 
   void append_cells(CellRow row, std::vector<std::string_view>& cells) const {
-    if (row.size() <= columns_.back() && !(is_frame_ && width_with_empty_cells(row) > columns_.back())) {
+    if (row.size() <= columns_.back() && (!is_frame_ || width_with_empty_cells(row) <= columns_.back())) {
       if (std::ranges::none_of(row, is_number)) {
         refuse("line {}: the text {} interrupts the numbers; give each table its own file", line(row),
                excerpt(without_margin(row)[0]));
