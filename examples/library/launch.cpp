@@ -3,16 +3,14 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <cstdlib>
+#include <stdexcept>
 #include <ulpbench/gemm.hpp>
 #include <ulpbench/sum.hpp>
 
 using namespace ulpbench::kernels;
 
 static void check(cudaError_t status) {
-  if (status == cudaSuccess) return;
-  std::fprintf(stderr, "%s\n", cudaGetErrorString(status));
-  std::exit(1);
+  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
 }
 
 /// Zeroed, as a workspace must be once. It lasts until the program ends.
@@ -24,10 +22,12 @@ static Workspace zeroed(std::size_t bytes) {
 }
 
 static float* filled(std::size_t count, float value) {
-  return std::fill_n(static_cast<float*>(zeroed(count * sizeof(float)).data), count, value) - count;
+  auto* data = static_cast<float*>(zeroed(count * sizeof(float)).data);
+  std::fill_n(data, count, value);
+  return data;
 }
 
-int main() {
+int main() try {
   cudaStream_t stream = nullptr;
   check(cudaStreamCreate(&stream));
   const int n = 1024;
@@ -41,4 +41,7 @@ int main() {
 
   check(cudaStreamSynchronize(stream));
   std::printf("%.0f\n", *total);  // 1.5 · 1024³ = 1610612736
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
 }

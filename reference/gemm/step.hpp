@@ -113,7 +113,7 @@ class BlockSum {
     const bool negative = (products & rest) + ((products ^ rest) >> 1) < 0;
     const std::uint32_t wrapped = static_cast<std::uint32_t>(products) + static_cast<std::uint32_t>(rest);
     const std::uint32_t code = round(negative ? 0 - wrapped : wrapped, largest - core.aligned_bits, core.kept_bits);
-    const std::uint32_t sign = negative & (code != 0) ? kSign : 0;
+    const std::uint32_t sign = (negative & (code != 0)) ? kSign : 0;
     return is_finite(c) ? code | sign : c;
   }
 

@@ -35,7 +35,7 @@ std::string describe(const GemmArithmetic& arithmetic) {
 }
 
 std::string describe(const Variant& variant) {
-  const std::string text = std::visit([](const auto& arithmetic) { return describe(arithmetic); }, variant.arithmetic);
+  std::string text = std::visit([](const auto& arithmetic) { return describe(arithmetic); }, variant.arithmetic);
   if (!variant.peer) return text;
   return (variant.operation() == Operation::gemm ? "cuBLAS: " : "CUB: ") + text;
 }
