@@ -1,0 +1,24 @@
+// Measures a request without the command line.
+#pragma once
+
+#include <ostream>
+#include <vector>
+
+#include "bench/runner/measure.hpp"
+
+namespace ulpbench::bench {
+
+inline std::ostream& operator<<(std::ostream& out, const Row& row) {
+  return out << row.variant << " on " << describe_problem(row) << " is " << name_of(row.status) << ", error "
+             << row.rel_error.value_or(-1) << ": " << row.message << " [" << row.algorithm << "]";
+}
+
+inline std::vector<Row> measure_on(Backend& backend, const Request& request, int repetitions = 1) {
+  std::vector<Row> rows;
+  for (const Job& job : plan_jobs(request, backend.venue())) {
+    for (const Row& row : measure_job(job, backend, repetitions, [] { return false; })) rows.push_back(row);
+  }
+  return rows;
+}
+
+}  // namespace ulpbench::bench
