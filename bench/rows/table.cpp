@@ -29,7 +29,7 @@ std::string peer_cell(const Row& row) {
 }
 
 std::string distinct_cell(const Row& row) {
-  if (!row.distinct_results || (row.op != "sum" && *row.distinct_results == 1)) return {};
+  if (!row.distinct_results || row.repeated_runs == 1 || (row.op != "sum" && *row.distinct_results == 1)) return {};
   return std::to_string(*row.distinct_results) + (row.repeated_runs ? fmt::format("/{}", *row.repeated_runs) : "");
 }
 

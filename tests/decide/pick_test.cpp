@@ -69,7 +69,9 @@ TEST(PickVariant, SaysWhatComesClosest) {
 }
 
 TEST(PickVariant, CanInsistOnTheSameBitsEveryRun) {
-  const Results sums{{run_of({sum_row("shuffle-atomic", 10, 1e-7), sum_row("shuffle", 11, 1e-7)})}};
+  Results sums{{run_of({sum_row("shuffle-atomic", 10, 1e-7), sum_row("shuffle", 11, 1e-7)})}};
+  sums.runs[0].rows[0].result_spread = 3e-6;
+  EXPECT_THAT(pick(sums, {}, {.max_error = 1}).text, HasSubstr("differed by up to 3.00e-6"));
   EXPECT_THAT(ranked(sums, {.max_error = 1}), ElementsAre("shuffle-atomic", "shuffle"));
   EXPECT_THAT(ranked(sums, {.max_error = 1, .deterministic = true}), ElementsAre("shuffle"));
 }

@@ -142,6 +142,10 @@ std::string format_winner(const Rows& ranking, const Budget& budget) {
                                                 describe(budget), name_with_type(winner)));
   text += "\n" + format_roles(roles);
   if (ranking.size() == 1) text += "  There is no runner-up: nothing else qualifies.\n";
+  if (winner.result_spread > 0.0) {
+    text += fmt::format("  That is the error of one run. Repeated runs of {} differed by up to {}.\n",
+                        bench::printable(winner.variant), bench::format_error(winner.result_spread));
+  }
   text += "\n" + how_to_get(winner);
   const auto vendors_best = std::ranges::find(ranking, bench::Origin::vendor, &Row::origin);
   if (vendors_best != ranking.end() && vendors_best != ranking.begin() && !vendor_offers(winner)) {

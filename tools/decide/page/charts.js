@@ -122,7 +122,12 @@ function frontierChart(rows, frontier, nameOf) {
     borderWidth: 1.25,
     borderColor: themeColour("quiet"),
   };
-  return { datasets: [...originDatasets(points), steps], x: errors.scale, y: speedAxis(rows[0]), plugins: [pointLabels] };
+  return {
+    datasets: [...originDatasets(points), steps],
+    x: errors.scale,
+    y: speedAxis(rows[0]),
+    plugins: [pointLabels],
+  };
 }
 
 /** For rows without times: one line of the chart for each variant, the most accurate on top. */
@@ -154,14 +159,21 @@ function lineChart(lines, xTitle, y) {
       pointRadius: isVendor ? 3.5 : 2.5,
     };
   });
-  const x = sizeAxis(xTitle, lines.flatMap((line) => line.points.map((point) => point.x)));
+  const x = sizeAxis(
+    xTitle,
+    lines.flatMap((line) => line.points.map((point) => point.x)),
+  );
   return { datasets, x, y, plugins: [lineLabels], hoverMode: "dataset" };
 }
 
 function growthChart(lines, xTitle) {
   const errors = errorAxis(lines.flatMap((line) => line.points.map((point) => point.y)));
   const place = (point) => ({ ...point, y: errors.place(point.y) });
-  return lineChart(lines.map((line) => ({ ...line, points: line.points.map(place) })), xTitle, errors.scale);
+  return lineChart(
+    lines.map((line) => ({ ...line, points: line.points.map(place) })),
+    xTitle,
+    errors.scale,
+  );
 }
 
 const scalingChart = (lines, xTitle) => lineChart(lines, xTitle, speedAxis(lines[0].points[0].row));

@@ -67,7 +67,9 @@ const pointLabels = {
   afterDatasetsDraw(chart) {
     const { ctx: context, chartArea: area } = chart;
     const marks = chart.data.datasets.flatMap((dataset, index) =>
-      chart.getDatasetMeta(index).data.map(({ x, y }, at) => ({ ...dataset.data[at], x, y, colour: dataset.borderColor })),
+      chart
+        .getDatasetMeta(index)
+        .data.map(({ x, y }, at) => ({ ...dataset.data[at], x, y, colour: dataset.borderColor })),
     );
     const named = marks.filter((mark) => mark.name).sort((a, b) => b.onFrontier - a.onFrontier);
     const lines = stairs(marks.filter((mark) => !mark.row));
@@ -75,8 +77,13 @@ const pointLabels = {
     const labels = [];
     const hits = (box, others) => others.some((other) => overlaps(box, other));
     const isFree = ({ box, leader }) =>
-      box.left > area.left && box.right < chart.width && box.top > 0 && box.bottom < area.bottom &&
-      !hits(box, taken) && !hits(box, labels) && !leader.some((step) => hits(step, labels));
+      box.left > area.left &&
+      box.right < chart.width &&
+      box.top > 0 &&
+      box.bottom < area.bottom &&
+      !hits(box, taken) &&
+      !hits(box, labels) &&
+      !leader.some((step) => hits(step, labels));
     context.save();
     for (const mark of named.slice(0, 100)) {
       context.font = labelFont(mark.onFrontier);
@@ -123,7 +130,11 @@ const lineLabels = {
       .map((dataset, index) => ({ dataset, end: chart.getDatasetMeta(index).data.at(-1) }))
       .sort((a, b) => a.end.y - b.end.y);
     const step = Math.min(LABEL_HEIGHT, (area.bottom - area.top) / ends.length);
-    const places = spreadApart(ends.map(({ end }) => end.y), step, area);
+    const places = spreadApart(
+      ends.map(({ end }) => end.y),
+      step,
+      area,
+    );
     context.save();
     context.font = labelFont(false);
     ends.forEach(({ dataset, end }, index) => {

@@ -44,7 +44,10 @@ function narrow(rows, dimension) {
   const groups = groupBy(rows, valueOf);
   groups.delete(null); // Such a row, as a peer with no path, goes with every choice.
   const values = [...groups.keys()].sort(naturalOrder);
-  const fullest = values.reduce((best, value) => (groups.get(value).length >= groups.get(best).length ? value : best), values[0]);
+  const fullest = values.reduce(
+    (best, value) => (groups.get(value).length >= groups.get(best).length ? value : best),
+    values[0],
+  );
   if (values.length > 1 && wide && rows.every(wide.allows)) values.unshift(wide.name);
   const chosen = offer(byId(id), values, usual.find((value) => values.includes(value)) ?? fullest);
   byId(id).parentElement.hidden = values.length < 2;
@@ -53,7 +56,10 @@ function narrow(rows, dimension) {
 
 function variantFilter() {
   const origin = byId("origin").value;
-  const words = byId("search").value.toLowerCase().split(/[\s,]+/).filter(Boolean);
+  const words = byId("search")
+    .value.toLowerCase()
+    .split(/[\s,]+/)
+    .filter(Boolean);
   const onlyDeterministic = byId("deterministic").checked;
   return (row) =>
     (!origin || row.origin === origin) &&
@@ -79,10 +85,15 @@ function showFrontier(problem, rows, frontier) {
   }
 
   const reasonOf = (row) => (row.status !== "ok" ? row.status : row.error === null ? "no finite error" : "no time");
-  const leftOut = [...groupBy(rows.filter((row) => !isDrawn(row)), reasonOf)].map(
-    ([reason, group]) => `Not drawn (${reason}): ${[...new Set(group.map(nameOf))].join(", ")}.`,
-  );
-  const remark = hasTimes ? "Up and to the left is better. Point at a mark, or tap it, for its name and figures." : "These rows have no times.";
+  const leftOut = [
+    ...groupBy(
+      rows.filter((row) => !isDrawn(row)),
+      reasonOf,
+    ),
+  ].map(([reason, group]) => `Not drawn (${reason}): ${[...new Set(group.map(nameOf))].join(", ")}.`);
+  const remark = hasTimes
+    ? "Up and to the left is better. Point at a mark, or tap it, for its name and figures."
+    : "These rows have no times.";
   byId("frontier-note").textContent = [rows.length > 0 ? remark : "No row passes the filters.", ...leftOut].join(" ");
   const chart = () => (hasTimes ? frontierChart(drawn, frontier.filter(isDrawn), nameOf) : errorChart(drawn, nameOf));
   draw(byId("frontier"), drawn.length > 0 && chart());
@@ -92,12 +103,20 @@ function showFrontier(problem, rows, frontier) {
 function showSweep(id, sweeps, { preference, isWanted, valueOf, chartOf, whenNone }) {
   const select = byId(`${id}-sweep`);
   const best = sweeps.reduce((a, b) => (preference(b) > preference(a) ? b : a), sweeps[0]);
-  const name = offer(select, sweeps.map((sweep) => sweep.name), best?.name);
+  const name = offer(
+    select,
+    sweeps.map((sweep) => sweep.name),
+    best?.name,
+  );
   const sweep = sweeps.find((candidate) => candidate.name === name);
   const lines = sweep ? linesOf(sweep, isWanted, valueOf) : [];
   select.parentElement.hidden = !sweep;
-  const remark = lines.length > 0 ? "Dashed lines are the vendor's. For fewer lines, use “Variant contains”." : "No row passes the filters.";
-  byId(`${id}-note`).textContent = sweep ? remark : whenNone;
+  const remarks = [
+    lines.length === 0 && "No row passes the filters.",
+    lines.some((line) => line.points[0].row.origin === "vendor") && "Dashed lines are the vendor's.",
+    lines.length > 8 && "For fewer lines, use “Variant contains”.",
+  ];
+  byId(`${id}-note`).textContent = sweep ? remarks.filter(Boolean).join(" ") : whenNone;
   draw(byId(id), lines.length > 0 && chartOf(lines, sweep.axis));
 }
 
@@ -109,22 +128,30 @@ function showSweeps(sweeps, first, isWanted) {
     return Math.min(points.length, 4) + 3 * (inputsOf(row) === inputsOf(first)) + (row.dtype === first.dtype);
   };
   const example = first.op === "gemm" ? "256x256x16..65536" : "1024..16777216";
-  const howToSweep = `To see it, run a sweep, such as: ulpbench run ${first.op} --shape ${example}`;
+  const sweepCommand = `ulpbench run ${first.op} --shape ${example}`;
   byId("growth-title").textContent = first.op === "gemm" ? "Error against K" : "Error against length";
-  showSweep("growth", sweeps.filter((sweep) => sweep.lengthens), {
-    preference: (sweep) => likeness(sweep) + (sweep.axis === "K") / 2,
-    isWanted: isShown,
-    valueOf: (row) => row.error,
-    chartOf: growthChart,
-    whenNone: `These results hold only one length. ${howToSweep}`,
-  });
-  showSweep("scaling", sweeps.filter((sweep) => sweep.points.some((point) => point.rows.some(isTimed))), {
-    preference: (sweep) => likeness(sweep) + 1.5 * (sweep.axis === "n"),
-    isWanted: isShown,
-    valueOf: (row) => (isTimed(row) && throughputOf(row) > 0 ? throughputOf(row) : null),
-    chartOf: scalingChart,
-    whenNone: `These results hold no times at two sizes. ${howToSweep}`,
-  });
+  showSweep(
+    "growth",
+    sweeps.filter((sweep) => sweep.lengthens),
+    {
+      preference: (sweep) => likeness(sweep) + (sweep.axis === "K") / 2,
+      isWanted: isShown,
+      valueOf: (row) => row.error,
+      chartOf: growthChart,
+      whenNone: `This needs results at two lengths or more, as from: ${sweepCommand}`,
+    },
+  );
+  showSweep(
+    "scaling",
+    sweeps.filter((sweep) => sweep.points.some((point) => point.rows.some(isTimed))),
+    {
+      preference: (sweep) => likeness(sweep) + 1.5 * (sweep.axis === "n"),
+      isWanted: isShown,
+      valueOf: (row) => (isTimed(row) && throughputOf(row) > 0 ? throughputOf(row) : null),
+      chartOf: scalingChart,
+      whenNone: `This needs times from a GPU at two sizes or more, as from: ${sweepCommand}`,
+    },
+  );
 }
 
 function start() {

@@ -31,7 +31,7 @@ const throughputUnit = (row) => (row.op === "gemm" ? "TFLOP/s" : "GB/s");
 const prettyShape = (shape) => shape.replaceAll("x", "×");
 
 /** The distribution. Each set of a user's own operands counts as another. */
-const inputsOf = (row) => (row.dist === "inputs" ? `inputs ${row.input_hash ?? ""}`.trim() : row.dist ?? "");
+const inputsOf = (row) => (row.dist === "inputs" ? `inputs ${row.input_hash ?? ""}`.trim() : (row.dist ?? ""));
 const axisOf = (row) => (row.op !== "sum" ? "" : row.axis === null ? "whole tensor" : `axis ${row.axis}`);
 const ORIGIN_NAMES = { ours: "ulpbench", vendor: "vendor", user: "yours" };
 
@@ -53,7 +53,8 @@ function formatTime(timeUs) {
   return timeUs < 999.5e3 ? `${formatAmount(timeUs / 1e3)} ms` : `${formatAmount(timeUs / 1e6)} s`;
 }
 
-const formatBias = (value) => (value === null ? "" : value === 0 ? "0" : (value > 0 ? "+" : "") + value.toExponential(1));
+const formatBias = (value) =>
+  value === null ? "" : value === 0 ? "0" : (value > 0 ? "+" : "") + value.toExponential(1);
 const hasRatio = (row) => row.speed_vs_peer !== null && row.peer !== row.variant;
 const formatRatio = (row) =>
   hasRatio(row) ? `${row.speed_vs_peer.toFixed(row.speed_vs_peer < 0.01 ? 4 : 2)}× ${row.peer}` : "";
@@ -78,7 +79,8 @@ function frontierOf(rows) {
   const frontier = [];
   for (const row of ranked) {
     const best = frontier.at(-1);
-    if (!best || row.error < best.error || (row.error === best.error && row.time_us === best.time_us)) frontier.push(row);
+    if (!best || row.error < best.error || (row.error === best.error && row.time_us === best.time_us))
+      frontier.push(row);
   }
   return frontier;
 }

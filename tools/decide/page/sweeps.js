@@ -34,7 +34,12 @@ function findSweeps(rows) {
     const places = problems.flatMap((problem) => placesOf(problem[0]).map((place) => ({ ...place, rows: problem })));
     const series = [...groupBy(places, (place) => place.pattern).values()].filter((points) => points.length > 1);
     for (const points of series) {
-      sweeps.push({ name: `${points[0].pattern}, ${setting}`, axis: points[0].letter, lengthens: points[0].lengthens, points });
+      sweeps.push({
+        name: `${points[0].pattern}, ${setting}`,
+        axis: points[0].letter,
+        lengthens: points[0].lengthens,
+        points,
+      });
     }
     if (series.length === 0 && problems.length > 1) sweeps.push(...unrelatedShapes(problems, setting));
   }
@@ -57,7 +62,9 @@ function unrelatedShapes(problems, setting) {
 /** One line for each variant. Where a point was measured more than once, it is the median. */
 function linesOf(sweep, isWanted, valueOf) {
   const isDrawn = (point) => point.x > 0 && point.y !== null && isWanted(point.row);
-  const points = sweep.points.flatMap(({ x, rows }) => rows.map((row) => ({ x, y: valueOf(row), row }))).filter(isDrawn);
+  const points = sweep.points
+    .flatMap(({ x, rows }) => rows.map((row) => ({ x, y: valueOf(row), row })))
+    .filter(isDrawn);
   const median = (repeats) => repeats.sort((a, b) => a.y - b.y)[repeats.length >> 1];
   return [...groupBy(points, (point) => point.row.label)].map(([label, line]) => ({
     label,

@@ -11,7 +11,12 @@ function element(tag, properties, ...children) {
 }
 
 const textColumn = (title, value) => ({ title, value, text: (row) => value(row) ?? "" });
-const numberColumn = (title, value, format) => ({ title, value, isNumber: true, text: (row) => format(value(row), row) });
+const numberColumn = (title, value, format) => ({
+  title,
+  value,
+  isNumber: true,
+  text: (row) => format(value(row), row),
+});
 
 const PROBLEM_COLUMNS = [
   textColumn("Device", (row) => row.machine),
@@ -26,15 +31,27 @@ const PROBLEM_COLUMNS = [
 const FIGURE_COLUMNS = [
   numberColumn("TFLOP/s", (row) => (row.op === "gemm" ? row.tflops : null), formatAmount),
   numberColumn("GB/s", (row) => (row.op === "gemm" ? null : row.gbytes_per_s), formatAmount),
-  numberColumn("Error", (row) => row.error, (error, row) => (row.nonfinite > 0 ? "not finite" : formatError(error))),
+  numberColumn(
+    "Error",
+    (row) => row.error,
+    (error, row) => (row.nonfinite > 0 ? "not finite" : formatError(error)),
+  ),
   numberColumn("Time", (row) => row.time_us, formatTime),
   { title: "Against the vendor", value: (row) => (hasRatio(row) ? row.speed_vs_peer : null), text: formatRatio },
   textColumn("Stored", (row) => row.dtype),
   textColumn("Kernel", (row) => ORIGIN_NAMES[row.origin]),
   numberColumn("Bias", (row) => row.bias, formatBias),
   numberColumn("Max ulp", (row) => (row.op === "gemm" ? null : row.max_ulp_error), formatAmount),
-  numberColumn("Distinct", (row) => (row.op === "sum" ? row.distinct_results : null), (count) => String(count ?? "")),
-  numberColumn("Bits differ", (row) => row.differing_share, (share) => (share === null ? "" : `${(100 * share).toFixed(1)}%`)),
+  numberColumn(
+    "Distinct",
+    (row) => (row.op === "sum" ? row.distinct_results : null),
+    (count) => String(count ?? ""),
+  ),
+  numberColumn(
+    "Bits differ",
+    (row) => row.differing_share,
+    (share) => (share === null ? "" : `${(100 * share).toFixed(1)}%`),
+  ),
   textColumn("Note", (row) => [row.status === "ok" ? null : row.status, row.message].filter(Boolean).join(": ")),
 ];
 
@@ -89,16 +106,24 @@ class RowTable {
 
   #line(row) {
     const marked = this.#frontier.has(row);
-    const cells = this.#columns.map((column) => element("td", { className: column.isNumber ? "number" : "" }, column.text(row)));
+    const cells = this.#columns.map((column) =>
+      element("td", { className: column.isNumber ? "number" : "" }, column.text(row)),
+    );
     if (marked) cells[0].append(" ★");
     const title = [row.label, row.algorithm, row.sm_clock_mhz && `SM clock ${row.sm_clock_mhz.toFixed(0)} MHz`];
-    return element("tr", { className: marked ? "frontier" : row.status, title: title.filter(Boolean).join("\n") }, ...cells);
+    return element(
+      "tr",
+      { className: marked ? "frontier" : row.status, title: title.filter(Boolean).join("\n") },
+      ...cells,
+    );
   }
 
   #render() {
     const table = byId("rows");
     const visible = this.#sorted().slice(0, this.#shown);
-    table.tHead.replaceChildren(element("tr", {}, ...this.#columns.map((column, index) => this.#heading(column, index))));
+    table.tHead.replaceChildren(
+      element("tr", {}, ...this.#columns.map((column, index) => this.#heading(column, index))),
+    );
     table.tBodies[0].replaceChildren(...visible.map((row) => this.#line(row)));
     byId("row-count").textContent = `${visible.length} of ${this.#rows.length} rows.`;
     byId("more").hidden = visible.length === this.#rows.length;
@@ -110,6 +135,8 @@ function showContexts(runs) {
     const facts = Object.entries(context).filter(([, value]) => value !== null);
     const list = facts.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, String(value))]);
     const title = [rows[0].machine, context.date?.slice(0, 10), `${rows.length}\u00a0rows`].filter(Boolean).join(" · ");
-    byId("contexts").append(element("details", { open: index === 0 }, element("summary", {}, title), element("dl", {}, ...list)));
+    byId("contexts").append(
+      element("details", { open: index === 0 }, element("summary", {}, title), element("dl", {}, ...list)),
+    );
   }
 }
