@@ -1,7 +1,9 @@
 #include <gmock/gmock.h>
 
-#include "tests/decide/shell.hpp"
+#include "bench/rows/result_file.hpp"
 #include "tests/rows/sample_rows.hpp"
+#include "tests/support/program.hpp"
+#include "tests/support/scratch.hpp"
 #include "tools/decide/embedded.hpp"
 
 namespace ulpbench::tools {
@@ -26,9 +28,9 @@ class DecideCommands : public ::testing::Test {
   }
 
   void expect(const std::string& arguments, int status, const std::string& words) const {
-    const auto outcome = ulpbench::testing::shell_in(scratch_, "'" ULPBENCH_PROGRAM "' " + arguments);
-    EXPECT_EQ(outcome.status, status) << arguments << '\n' << outcome.out << outcome.err;
-    EXPECT_THAT(status == 2 ? outcome.err : outcome.out, HasSubstr(words)) << arguments;
+    const auto outcome = ulpbench::testing::run_shell("ulpbench " + arguments, scratch_.folder());
+    EXPECT_EQ(outcome.exit_status, status) << arguments << '\n' << outcome.output;
+    EXPECT_THAT(outcome.output, HasSubstr(words)) << arguments;
   }
 
   ulpbench::testing::Scratch scratch_;
@@ -39,6 +41,8 @@ TEST_F(DecideCommands, PickTellsAnAnswerFromNoAnswerFromNoData) {
   expect("pick shards/0.json shards/1.csv --max-time 0.3ms", 0, "is fp16.");
   expect("pick old.json --max-error 1e-9", 1, "The closest is fp16x3");
   expect("pick old.json --max-error 1e-5 --shape 8x8x8", 2, "ulpbench run gemm --shape 8x8x8");
+  expect("pick old.json --max-error 1e-5 --shape 2^12x2^12x4096", 0, "is fp16x3");
+  expect("pick old.json --shape 8x8x8..64", 2, "one shape");
   expect("pick old.json --max-error nan", 2, "--max-error nan");
   expect("pick old.json --max-time 5min", 2, "500us");
   expect("pick absent.json --max-error 1", 2, "absent.json");

@@ -3,8 +3,10 @@
 #include <gmock/gmock.h>
 #include <unistd.h>
 
-#include "tests/decide/shell.hpp"
+#include "bench/rows/result_file.hpp"
 #include "tests/rows/sample_rows.hpp"
+#include "tests/support/program.hpp"
+#include "tests/support/scratch.hpp"
 
 namespace ulpbench::tools {
 namespace {
@@ -14,7 +16,7 @@ using ::testing::Not;
 using ulpbench::testing::product_row;
 using ulpbench::testing::product_rows;
 using ulpbench::testing::run_of;
-using ulpbench::testing::shell_in;
+using ulpbench::testing::run_shell;
 using ulpbench::testing::sum_row;
 
 const std::string kMarkupName = "</script><img src=x>{{data}}";
@@ -50,20 +52,21 @@ TEST(Report, LoadsNothingAndKeepsNamesAsText) {
 TEST(Report, DrawsTheRightPointsInChromiumAsTheFiltersChange) {
   const ulpbench::testing::Scratch scratch;
   if (chart_library_files().empty()) GTEST_SKIP() << "this build has no Chart.js (package libjs-chart.js)";
-  if (shell_in(scratch, "command -v chromium").status != 0) GTEST_SKIP() << "chromium is not on the PATH";
+  if (run_shell("command -v chromium", ".").exit_status != 0) GTEST_SKIP() << "chromium is not on the PATH";
   scratch.write("report.html", report_page(sample_results()) + "<script>" +
                                    bench::read_text("tests/decide/report_visitor.js") + "</script>");
-  const auto browser = shell_in(
-      scratch,
-      std::string("timeout 300 chromium --headless --disable-gpu --disable-quic --no-first-run --disable-sync "
-                  "--disable-background-networking --disable-component-update --enable-logging=stderr "
-                  "--user-data-dir=\"$PWD/profile\" --window-size=1280,800 --dump-dom \"file://$PWD/report.html\"") +
-          (geteuid() == 0 ? " --no-sandbox" : ""));  // As root it does not start otherwise.
-  ASSERT_EQ(browser.status, 0) << browser.err;
-  EXPECT_THAT(browser.err, Not(HasSubstr(":CONSOLE")));
-  const std::size_t notes = browser.out.find("<body>\nat first");
+  const std::string command =
+      "timeout 300 chromium --headless --disable-gpu --disable-quic --no-first-run --disable-sync "
+      "--disable-background-networking --disable-component-update --enable-logging=stderr --window-size=1280,800 "
+      R"(--user-data-dir="$PWD/profile" --dump-dom "file://$PWD/report.html" >visited.html)";
+  // As root, Chromium does not start with its sandbox.
+  const auto browser = run_shell(command + (geteuid() == 0 ? " --no-sandbox" : ""), scratch.folder());
+  ASSERT_EQ(browser.exit_status, 0) << browser.output;
+  EXPECT_THAT(browser.output, Not(HasSubstr(":CONSOLE")));
+  const std::string page = bench::read_text(scratch / "visited.html");
+  const std::size_t notes = page.find("<body>\nat first");
   ASSERT_NE(notes, std::string::npos) << "the visitor did not finish";
-  EXPECT_EQ(browser.out.substr(notes, browser.out.find("</body>", notes) - notes), R"(<body>
+  EXPECT_EQ(page.substr(notes, page.find("</body>", notes) - notes), R"(<body>
 at first: fp16x3@2e-7,200* tf32x3@3e-7,100 tf32-trunc@0.0008,385 fp16@0.0003,500* bf16@0.002,526* cublas-fp32@0.000001,50 cublas-tf32@0.0003,400
 shapes: ours=circle vendor=triangle
 tooltip: fp16x3 4096×4096×4096, stored as fp32 200 TFLOP/s in 500 µs error 2.00e-7

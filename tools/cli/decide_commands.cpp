@@ -6,6 +6,7 @@
 
 #include "bench/rows/result_file.hpp"
 #include "bench/rows/text.hpp"
+#include "bench/runner/sweep.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/decide/compare.hpp"
 #include "tools/decide/limits.hpp"
@@ -31,6 +32,13 @@ CLI::Option* add_limit(CLI::App& command, const std::string& flag, Limit& limit,
                        double (*parse)(std::string_view, std::string_view), const std::string& help) {
   const auto set = [flag, parse, &limit](const std::string& text) { limit = parse(flag, text); };
   return command.add_option_function<std::string>(flag, set, help);
+}
+
+/// As result files spell it, from any spelling that `run` takes.
+std::string plain_shape(const std::string& text) {
+  const std::vector<Shape> shapes = bench::parse_shapes(text);
+  if (shapes.size() != 1) throw std::invalid_argument("--shape " + text + ": pick takes one shape, not a sweep");
+  return to_string(shapes.front());
 }
 
 void add_problem_options(CLI::App& command, ProblemQuery& query) {
@@ -70,6 +78,7 @@ void add_pick_command(CLI::App& app, int& exit_status) {
   command.footer(
       "With no budget it lists the frontier. Exit status: 1 if nothing qualifies; 2 if the files lack the problem.");
   command.callback([options, &exit_status] {
+    if (!options->query.shape.empty()) options->query.shape = plain_shape(options->query.shape);
     const Pick result = pick(load_results(paths_of(options->files)), options->query, options->budget);
     std::cout << result.text;
     exit_status = result.ranking.empty() ? 1 : 0;
