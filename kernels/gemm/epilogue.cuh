@@ -1,0 +1,89 @@
+// The epilogue: undoes the scaling, rounds to the result's type and stores. Type and scales are run-time values,
+// so they do not multiply the kernels.
+#pragma once
+
+#include "kernels/gemm/convert.cuh"
+#include "kernels/gemm/stages.hpp"
+
+namespace ulpbench::kernels {
+
+/// The smaller scale goes first, so that a result in range never overflows on its way there.
+__device__ inline float unscale(float sum, float row_scale, float column_scale) {
+  return __fmul_rn(__fmul_rn(sum, fminf(row_scale, column_scale)), fmaxf(row_scale, column_scale));
+}
+
+/// A position in a batch of results.
+struct Place {
+  int matrix;
+  int row;
+  int column;
+};
+
+/// Stores `Count` neighbours of one row, all inside the result.
+template <int Count>
+__device__ void store_results(const Output& output, Place place, Packet<float, Count> sums) {
+  const std::int64_t matrix = place.matrix;
+  if (output.row_scales != nullptr) {
+    const float row_scale = output.row_scales[matrix * output.rows + place.row];
+    const float* column_scales = output.column_scales + matrix * output.columns + place.column;
+#pragma unroll
+    for (int i = 0; i < Count; ++i) sums.values[i] = unscale(sums.values[i], row_scale, column_scales[i]);
+  }
+  std::byte* row = output.data + matrix * output.matrix_bytes + place.row * output.pitch_bytes;
+  const std::int64_t column = place.column;
+  switch (output.type) {
+    case Type::fp16: return store_as<Element::fp16>(sums, row + 2 * column, 1, 0);
+    case Type::bf16: return store_as<Element::bf16>(sums, row + 2 * column, 1, 0);
+    default: return store_as<Element::fp32>(sums, row + 4 * column, 1, 0);
+  }
+}
+
+/// A warp stores a block of sums that it has just written to shared memory. Accumulators are scattered over the
+/// lanes; this way neighbouring lanes write neighbouring addresses, at any alignment and up to any edge.
+template <int Count, int Rows, int Columns, int Pitch>
+__device__ void store_block_by(const Output& output, Place corner, const float* block) {
+  __syncwarp();
+#pragma unroll 2
+  for (unsigned i = threadIdx.x % 32 * Count; i < Rows * Columns; i += 32 * Count) {
+    const int row = i / Columns;
+    const int column = i % Columns;
+    const Place place{corner.matrix, corner.row + row, corner.column + column};
+    if (place.row < output.rows && place.column < output.columns) {
+      store_results(output, place, *reinterpret_cast<const Packet<float, Count>*>(block + row * Pitch + column));
+    }
+  }
+  __syncwarp();
+}
+
+template <int Rows, int Columns, int Pitch>
+__device__ void store_block(const Output& output, Place corner, const float* block) {
+  if (is_aligned(output) && corner.column + Columns <= output.columns) {
+    store_block_by<4, Rows, Columns, Pitch>(output, corner, block);
+  } else {
+    store_block_by<1, Rows, Columns, Pitch>(output, corner, block);
+  }
+}
+
+/// Both tensor-core instructions leave 16x8 blocks in the same way: of each four sums, a lane has two neighbours
+/// in row lane / 4 and two in the row 8 below.
+template <int Columns, int Pitch>
+__device__ void spread_fragments(const float* sums, float* block) {
+  const int lane = threadIdx.x % 32;
+#pragma unroll
+  for (int i = 0; i < Columns / 2; i += 2) {
+    float* pair = block + (lane / 4 + i % 4 * 4) * Pitch + i / 4 * 8 + lane % 4 * 2;
+    *reinterpret_cast<float2*>(pair) = {sums[i], sums[i + 1]};
+  }
+}
+
+/// The accumulator registers of a policy: floats, or pairs of fp16.
+template <class Policy, int Sums>
+using Accumulators = std::conditional_t<Policy::kFp16Accumulator, std::uint32_t[Sums / 2], float[Sums]>;
+
+__device__ inline float sum_at(const float* accumulators, int index) { return accumulators[index]; }
+
+__device__ inline float sum_at(const std::uint32_t* pairs, int index) {
+  return __half2float(__ushort_as_half(pairs[index / 2] >> (index % 2 * 16)));
+}
+
+}  // namespace ulpbench::kernels

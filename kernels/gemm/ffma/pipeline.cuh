@@ -1,0 +1,217 @@
+// True fp32, on the CUDA cores.
+//
+// Every issue slot that is not an FFMA is lost, so the design is about having few others. Tiles lie in shared
+// memory with k outermost, and a thread reads a handful of 16-byte vectors for an outer product of up to 8x16.
+// cp.async moves single floats, which transposes on the way and accepts any layout and alignment.
+#pragma once
+
+#include "kernels/gemm/epilogue.cuh"
+#include "kernels/gemm/ptx/shared.cuh"
+#include "kernels/gemm/scheduler.hpp"
+#include "kernels/gemm/tiles.hpp"
+#include "kernels/runtime/device.hpp"
+
+namespace ulpbench::kernels {
+namespace cuda_cores {
+
+/// The lanes of a warp form a grid, in which each owns 4x4 sums. A warp's tile repeats that grid.
+constexpr int kLanesM = 8;
+constexpr int kLanesN = 4;
+
+template <class ThePolicy, int TileM, int TileN, bool BIsKMajor, int WarpsM = 2, int WarpsN = 4, int Depth = 16,
+          int BlocksPerSm = 1>
+struct Config {
+  using Policy = ThePolicy;
+  static constexpr int kTileM = TileM;
+  static constexpr int kTileN = TileN;
+  static constexpr bool kBIsKMajor = BIsKMajor;
+  static constexpr int kWarpsM = WarpsM;
+  static constexpr int kWarpM = TileM / WarpsM;
+  static constexpr int kWarpN = TileN / WarpsN;
+  static constexpr int kThreads = WarpsM * WarpsN * 32;
+  static constexpr int kBlocksPerSm = BlocksPerSm;
+  static constexpr int kSumsM = kWarpM / kLanesM;  // In each thread.
+  static constexpr int kSumsN = kWarpN / kLanesN;
+
+  static constexpr int kDepth = Depth;  // Of K, in one stage.
+  /// A line holds one k of A, then of B. The padding spreads a transposing write over all banks.
+  static constexpr int kLineFloats = TileM + TileN + 4;
+  static constexpr int kStageFloats = kDepth * kLineFloats;
+  static constexpr int kStages = Depth == 32 ? 2 : 3;
+  static constexpr int kUnroll = 16;
+  static constexpr int kBlockPitch = kWarpN + 4;  // Of the epilogue's blocks.
+  static constexpr int kSharedBytes = std::max(kStages * kStageFloats, kThreads* kBlockPitch) * sizeof(float);
+};
+
+/// Copies one operand's part of each stage in turn. Neighbouring lanes read neighbouring floats.
+template <class Shape, int Rows, bool KMajor>
+class Loader {
+ public:
+  __device__ Loader(const Operand& operand, const Work& work, int first_row)
+      : pitch_(operand.pitch_bytes),
+        from_(operand.data + work.batch * operand.matrix_bytes + offset(first_row + row(), work.k_begin + k())),
+        rows_left_(operand.rows - first_row - row()),
+        k_left_(work.k_end - work.k_begin - k()) {}
+
+  __device__ void load_next(ptx::SharedAddress stage) {
+    const ptx::SharedAddress to = stage + (k() * Shape::kLineFloats + row()) * 4;
+#pragma unroll
+    for (int i = 0; i < Rows; i += kRowsAtOnce) {
+#pragma unroll
+      for (int j = 0; j < Shape::kDepth; j += kKAtOnce) {
+        ptx::copy_4_async(to + (j * Shape::kLineFloats + i) * 4, from_ + offset(i, j), i < rows_left_ && j < k_left_);
+      }
+    }
+    from_ += offset(0, Shape::kDepth);
+    k_left_ -= Shape::kDepth;
+  }
+
+ private:
+  static constexpr int kKAtOnce = KMajor ? 8 : Shape::kThreads / 32;
+  static constexpr int kRowsAtOnce = Shape::kThreads / kKAtOnce;
+  __device__ static int k() { return KMajor ? threadIdx.x % kKAtOnce : threadIdx.x / kRowsAtOnce; }
+  __device__ static int row() { return KMajor ? threadIdx.x / kKAtOnce : threadIdx.x % kRowsAtOnce; }
+  __device__ std::int64_t offset(std::int64_t rows, std::int64_t ks) const {
+    return KMajor ? rows * pitch_ + ks * 4 : ks * pitch_ + rows * 4;
+  }
+
+  std::int64_t pitch_;
+  const std::byte* from_;
+  int rows_left_;
+  int k_left_;
+};
+
+/// A thread's operands for one k.
+template <class Shape>
+struct Fragments {
+  using Four = Packet<float, 4>;
+  Four a[Shape::kSumsM / 4];
+  Four b[Shape::kSumsN / 4];
+
+  __device__ void load(const float* line, int row, int column) {
+#pragma unroll
+    for (int i = 0; i < Shape::kSumsM / 4; ++i) a[i] = reinterpret_cast<const Four*>(line + row)[i * kLanesM];
+#pragma unroll
+    for (int j = 0; j < Shape::kSumsN / 4; ++j) {
+      b[j] = reinterpret_cast<const Four*>(line + Shape::kTileM + column)[j * kLanesN];
+    }
+  }
+
+  __device__ void multiply_into(float (&sums)[Shape::kSumsM][Shape::kSumsN]) const {
+#pragma unroll
+    for (int i = 0; i < Shape::kSumsM; ++i) {
+#pragma unroll
+      for (int n = 0; n < Shape::kSumsN; ++n) {
+        const int j = i % 2 == 0 ? n : Shape::kSumsN - 1 - n;  // To and fro: neighbours always share an operand.
+        const float x = a[i / 4].values[i % 4];
+        const float y = b[j / 4].values[j % 4];
+        if constexpr (Shape::Policy::kMethod == GemmMethod::fp32_fma) {
+          sums[i][j] = __fmaf_rn(x, y, sums[i][j]);
+        } else {
+          sums[i][j] = __fadd_rn(__fmul_rn(x, y), sums[i][j]);
+        }
+      }
+    }
+  }
+};
+
+template <class Shape>
+__device__ void store_sums(const float (&sums)[Shape::kSumsM][Shape::kSumsN], const Output& output, Place corner,
+                           int lane_row, int lane_column, float* shared) {
+  constexpr int kRows = 4 * kLanesM;
+  float* block = shared + threadIdx.x / 32 * kRows * Shape::kBlockPitch;
+#pragma unroll
+  for (int first = 0; first < Shape::kSumsM; first += 4, corner.row += kRows) {
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+#pragma unroll
+      for (int j = 0; j < Shape::kSumsN; ++j) {
+        // Adding zero makes a zero sum +0, whether or not K was padded.
+        block[(lane_row + i) * Shape::kBlockPitch + lane_column + j / 4 * 4 * kLanesN + j % 4] =
+            __fadd_rn(sums[first + i][j], 0.0f);
+      }
+    }
+    store_block<kRows, Shape::kWarpN, Shape::kBlockPitch>(output, corner, block);
+  }
+}
+
+template <class Shape>
+__global__ void __launch_bounds__(Shape::kThreads, Shape::kBlocksPerSm)
+    ffma_gemm(const __grid_constant__ Mainloop job, const __grid_constant__ Scheduler scheduler) {
+  extern __shared__ __align__(128) float ring[];
+  const Work work = scheduler[blockIdx.x];
+  const int lane = threadIdx.x % 32;
+  const int warp_row = threadIdx.x / 32 % Shape::kWarpsM * Shape::kWarpM;
+  const int warp_column = threadIdx.x / 32 / Shape::kWarpsM * Shape::kWarpN;
+  // Four neighbouring lanes form a square. Shared memory then serves each vector load in the fewest passes.
+  const int lane_row = lane / 2 % kLanesM * 4;
+  const int lane_column = (lane % 2 + lane / 16 * 2) * 4;
+  const int row = warp_row + lane_row;
+  const int column = warp_column + lane_column;
+
+  Loader<Shape, Shape::kTileM, true> a(job.a, work, work.row);
+  Loader<Shape, Shape::kTileN, Shape::kBIsKMajor> b(job.b, work, work.column);
+  const auto fill = [&](const float* stage) {
+    a.load_next(ptx::shared_address(stage));
+    b.load_next(ptx::shared_address(stage + Shape::kTileM));
+    ptx::commit_copies();
+  };
+#pragma unroll 1
+  for (int i = 0; i < Shape::kStages; ++i) fill(ring + i * Shape::kStageFloats);
+  ptx::wait_for_copies<Shape::kStages - 1>();
+  __syncthreads();
+
+  float sums[Shape::kSumsM][Shape::kSumsN] = {};
+  Fragments<Shape> fragments[2];
+  fragments[0].load(ring, row, column);
+  int stage = 0;
+#pragma unroll 1
+  for (int k = work.k_begin; k < work.k_end; k += Shape::kDepth) {
+    const float* lines = ring + stage * Shape::kStageFloats;
+    constexpr int kUnroll = Shape::kUnroll;
+#pragma unroll kUnroll
+    for (int line = 1; line < Shape::kDepth - 1; line += 2) {
+      fragments[1].load(lines + line * Shape::kLineFloats, row, column);
+      fragments[0].multiply_into(sums);
+      fragments[0].load(lines + (line + 1) * Shape::kLineFloats, row, column);
+      fragments[1].multiply_into(sums);
+    }
+    fragments[1].load(lines + (Shape::kDepth - 1) * Shape::kLineFloats, row, column);
+    fragments[0].multiply_into(sums);
+    ptx::wait_for_copies<Shape::kStages - 2>();
+    __syncthreads();  // The next stage has landed, and everyone has read the last of this one.
+    stage = stage + 1 == Shape::kStages ? 0 : stage + 1;
+    fragments[0].load(ring + stage * Shape::kStageFloats, row, column);
+    fill(lines);
+    fragments[1].multiply_into(sums);
+  }
+
+  ptx::wait_for_copies<0>();
+  __syncthreads();
+  store_sums<Shape>(sums, job.output, {work.output_matrix, work.row + warp_row, work.column + warp_column}, lane_row,
+                    lane_column, ring);
+}
+
+template <class Shape>
+void launch(const Mainloop& job, Stream stream) {
+  const Scheduler scheduler(job, {Shape::kTileM, Shape::kTileN});
+  check(cudaFuncSetAttribute(ffma_gemm<Shape>, cudaFuncAttributeMaxDynamicSharedMemorySize, Shape::kSharedBytes),
+        "reserving shared memory");
+  ffma_gemm<Shape><<<scheduler.count(), Shape::kThreads, Shape::kSharedBytes, stream>>>(job, scheduler);
+  check(cudaGetLastError(), "launching the fp32 product");
+}
+
+}  // namespace cuda_cores
+
+template <class Policy>
+void run_ffma(const Mainloop& job, TileShape tile, Stream stream) {
+  with_tile<Pipeline::cuda_cores, Policy>(tile, [&]<int M, int N>() {
+    if (job.b.k_major) {
+      cuda_cores::launch<cuda_cores::Config<Policy, M, N, true>>(job, stream);
+    } else {
+      cuda_cores::launch<cuda_cores::Config<Policy, M, N, false>>(job, stream);
+    }
+  });
+}
+
+}  // namespace ulpbench::kernels

@@ -1,0 +1,186 @@
+// The launcher: decides which operands need preparing, lays out the workspace and queues the stages.
+#include "ulpbench/gemm.hpp"
+
+#include <stdexcept>
+#include <string>
+#include <tuple>
+
+#include "kernels/gemm/policies.hpp"
+#include "kernels/gemm/stages.hpp"
+#include "kernels/runtime/device.hpp"
+#include "kernels/runtime/integers.hpp"
+
+namespace ulpbench::kernels {
+namespace {
+
+struct Strides {
+  std::int64_t pitch_bytes;
+  std::int64_t matrix_bytes;
+};
+
+Strides strides_of(const char* name, Type type, std::int64_t rows, std::int64_t columns, std::int64_t leading,
+                   std::int64_t batch_stride) {
+  if (leading == 0) leading = columns;
+  if (leading < columns || batch_stride < 0) {
+    throw std::invalid_argument(std::string("the leading dimension of ") + name + " must be at least " +
+                                std::to_string(columns) + ", and its batch stride not negative");
+  }
+  return {leading * size_of(type), (batch_stride != 0 ? batch_stride : rows * leading) * size_of(type)};
+}
+
+Operand stored_operand(const void* data, std::int64_t rows, bool k_major, Strides strides) {
+  return {static_cast<const std::byte*>(data), static_cast<int>(rows), k_major, strides.pitch_bytes,
+          strides.matrix_bytes};
+}
+
+bool holds(Type stored, Element element) {
+  switch (element) {
+    case Element::fp16: return stored == Type::fp16;
+    case Element::bf16: return stored == Type::bf16;
+    case Element::e4m3: return stored == Type::e4m3;
+    case Element::e5m2: return stored == Type::e5m2;
+    default: return stored == Type::fp32;
+  }
+}
+
+/// Whether the mainloop can read this operand where it lies.
+bool is_ready(const Operand& operand, bool is_a, Type stored, Recipe recipe, Pipeline pipeline) {
+  if (!holds(stored, recipe.element) || recipe.scaled || recipe.planes == 2) return false;
+  if (pipeline == Pipeline::cuda_cores) return true;
+  if (!is_aligned(operand)) return false;
+  const bool wgmma = pipeline == Pipeline::wgmma;
+  if (!operand.k_major) return wgmma && size_of(recipe.element) == 2;  // wgmma transposes only 16-bit types.
+  if (recipe.element == Element::tf32_even) return wgmma;              // TMA rounds while it loads.
+  if (recipe.element == Element::tf32_away) return wgmma && is_a;      // Only A can pass through registers.
+  return true;
+}
+
+/// Everything that one call queues.
+class Schedule {
+ public:
+  /// With a null workspace only `workspace_bytes` is of use.
+  Schedule(const Gemm& problem, void* workspace) : workspace_(reinterpret_cast<std::uintptr_t>(workspace)) {
+    const Arch arch = current_arch();
+    if (const auto reason = why_unsupported(problem, arch)) throw std::invalid_argument(*reason);
+    plan = plan_gemm(problem, arch);
+
+    const auto [m, n, k] = std::tuple(problem.m, problem.n, problem.k);
+    const Type in = problem.operand_type;
+    const bool nt = problem.layout == Layout::nt;
+    const Strides a = strides_of("A", in, m, k, problem.lda, problem.batch_stride_a);
+    const Strides b = strides_of("B", in, nt ? n : k, nt ? k : n, problem.ldb, problem.batch_stride_b);
+    const Strides c = strides_of("C", problem.result_type, m, n, problem.ldc, problem.batch_stride_c);
+
+    preparation = {.stored = in,
+                   .recipe = recipe_of(problem.method),
+                   .k = static_cast<int>(k),
+                   .batch = static_cast<int>(problem.batch)};
+    mainloop = {.k = preparation.k,
+                .batch = preparation.batch,
+                .splits = plan.splits,
+                .k_per_split = static_cast<int>(plan.splits > 1 ? plan.k_per_split : k)};
+    mainloop.a = pack_unless_ready(stored_operand(problem.a, m, true, a), true, preparation.a);
+    mainloop.b = pack_unless_ready(stored_operand(problem.b, n, nt, b), false, preparation.b);
+    result = {static_cast<std::byte*>(problem.c),
+              problem.result_type,
+              mainloop.a.rows,
+              mainloop.b.rows,
+              c.pitch_bytes,
+              c.matrix_bytes,
+              preparation.a.scales,
+              preparation.b.scales};
+    mainloop.output = plan.splits > 1 ? partial_sums() : result;
+  }
+
+  GemmPlan plan;
+  Preparation preparation;
+  Mainloop mainloop;
+  Output result;
+  std::size_t workspace_bytes = 0;
+
+ private:
+  std::byte* take(std::int64_t bytes) {
+    const std::uintptr_t address = workspace_ + workspace_bytes;
+    workspace_bytes += round_up(bytes, 256);
+    return reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr): the base may be null
+  }
+
+  Operand pack_unless_ready(const Operand& stored, bool is_a, Packing& packing) {
+    const Recipe recipe = preparation.recipe;
+    if (preparation.k == 0 || is_ready(stored, is_a, preparation.stored, recipe, plan.pipeline)) return stored;
+    // Rows that start on a cache line make every slice one line, not parts of two.
+    const std::int64_t pitch_bytes = round_up(std::int64_t{preparation.k} * size_of(recipe.element), kSliceBytes);
+    const std::int64_t rows = std::int64_t{stored.rows} * preparation.batch;
+    packing = {stored, take(rows * recipe.planes * pitch_bytes), pitch_bytes};
+    if (recipe.scaled) packing.scales = reinterpret_cast<float*>(take(rows * size_of(Type::fp32)));
+    return {packing.planes, stored.rows, true, pitch_bytes, stored.rows * pitch_bytes};
+  }
+
+  Output partial_sums() {
+    const std::int64_t pitch_bytes = round_up(std::int64_t{result.columns} * size_of(Type::fp32), 16);
+    const std::int64_t matrix_bytes = result.rows * pitch_bytes;
+    return {take(matrix_bytes * mainloop.batch * plan.splits),
+            Type::fp32,
+            result.rows,
+            result.columns,
+            pitch_bytes,
+            matrix_bytes};
+  }
+
+  std::uintptr_t workspace_;
+};
+
+template <class Policy>
+void run_mainloop(const Mainloop& job, const GemmPlan& plan, Stream stream) {
+  if constexpr (Policy::kElement == Element::fp32) {
+    run_ffma<Policy>(job, plan.tile, stream);
+  } else if (plan.pipeline == Pipeline::wgmma) {
+    run_wgmma<Policy>(job, plan.tile, stream);
+  } else if constexpr (size_of(Policy::kElement) > 1) {
+    run_mma<Policy>(job, plan.tile, stream);
+  }
+}
+
+auto mainloop_of(GemmMethod method) -> void (*)(const Mainloop&, const GemmPlan&, Stream) {
+  switch (method) {
+    case GemmMethod::fp32_fma: return run_mainloop<Fp32Fma>;
+    case GemmMethod::fp32_nofma: return run_mainloop<Fp32NoFma>;
+    case GemmMethod::tf32_trunc: return run_mainloop<Tf32Trunc>;
+    case GemmMethod::tf32_rna: return run_mainloop<Tf32Rna>;
+    case GemmMethod::tf32_rne: return run_mainloop<Tf32Rne>;
+    case GemmMethod::fp16:
+    case GemmMethod::fp16_scaled: return run_mainloop<Fp16>;
+    case GemmMethod::bf16: return run_mainloop<Bf16>;
+    case GemmMethod::fp16_acc16: return run_mainloop<Fp16Acc16>;
+    case GemmMethod::e4m3:
+    case GemmMethod::e4m3_scaled: return run_mainloop<E4m3>;
+    case GemmMethod::e5m2: return run_mainloop<E5m2>;
+    case GemmMethod::e4m3_fast: return run_mainloop<E4m3Fast>;
+    case GemmMethod::e5m2_fast: return run_mainloop<E5m2Fast>;
+    case GemmMethod::fp16x3: return run_mainloop<Fp16x3>;
+    case GemmMethod::bf16x3: return run_mainloop<Bf16x3>;
+    case GemmMethod::tf32x3: return run_mainloop<Tf32x3>;
+  }
+  throw std::invalid_argument("unknown GemmMethod");
+}
+
+}  // namespace
+
+std::size_t workspace_bytes(const Gemm& problem) { return Schedule(problem, nullptr).workspace_bytes; }
+
+void gemm(const Gemm& problem, Workspace workspace, Stream stream) {
+  const Schedule schedule(problem, workspace.data);
+  if (problem.m == 0 || problem.n == 0 || problem.batch == 0) return;
+  if (problem.c == nullptr || (problem.k > 0 && (problem.a == nullptr || problem.b == nullptr))) {
+    throw std::invalid_argument("the pointers a, b and c must not be null");
+  }
+  require_workspace(workspace, schedule.workspace_bytes);
+
+  const Mainloop& mainloop = schedule.mainloop;
+  if (problem.k == 0) return sum_parts({}, 0, mainloop.batch, schedule.result, stream);
+  prepare(schedule.preparation, stream);
+  mainloop_of(problem.method)(mainloop, schedule.plan, stream);
+  if (mainloop.splits > 1) sum_parts(mainloop.output, mainloop.splits, mainloop.batch, schedule.result, stream);
+}
+
+}  // namespace ulpbench::kernels

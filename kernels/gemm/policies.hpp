@@ -1,0 +1,42 @@
+// One type for each distinct mainloop. A pipeline reads its policy at compile time, and the policy's name is
+// what a profiler shows. The scaled variants need none: scaling happens before and after the mainloop.
+#pragma once
+
+#include "kernels/gemm/method.hpp"
+
+namespace ulpbench::kernels {
+
+template <GemmMethod Method>
+struct PolicyOf {
+  static constexpr Element kElement = recipe_of(Method).element;
+  static constexpr int kPlanes = recipe_of(Method).planes;
+  static constexpr bool kPromotes = recipe_of(Method).promotes;
+  static constexpr bool kFp16Accumulator = recipe_of(Method).fp16_accumulator;
+  static constexpr GemmMethod kMethod = Method;
+  /// How much of K one slice holds.
+  static constexpr int kSliceK = kSliceBytes / size_of(kElement);
+  /// The products of planes that make up one slice.
+  static constexpr int kProducts = kPlanes == 2 ? 3 : 1;
+
+  /// The order is lo·hi, hi·lo, hi·hi. The small terms go first: added to a large sum they would be cut off.
+  static constexpr int plane_of_a(int product) { return kPlanes == 2 && product == 0 ? 1 : 0; }
+  static constexpr int plane_of_b(int product) { return product == 1 ? 1 : 0; }
+};
+
+struct Fp32Fma : PolicyOf<GemmMethod::fp32_fma> {};
+struct Fp32NoFma : PolicyOf<GemmMethod::fp32_nofma> {};
+struct Tf32Trunc : PolicyOf<GemmMethod::tf32_trunc> {};
+struct Tf32Rna : PolicyOf<GemmMethod::tf32_rna> {};
+struct Tf32Rne : PolicyOf<GemmMethod::tf32_rne> {};
+struct Fp16 : PolicyOf<GemmMethod::fp16> {};
+struct Bf16 : PolicyOf<GemmMethod::bf16> {};
+struct Fp16Acc16 : PolicyOf<GemmMethod::fp16_acc16> {};
+struct E4m3 : PolicyOf<GemmMethod::e4m3> {};
+struct E5m2 : PolicyOf<GemmMethod::e5m2> {};
+struct E4m3Fast : PolicyOf<GemmMethod::e4m3_fast> {};
+struct E5m2Fast : PolicyOf<GemmMethod::e5m2_fast> {};
+struct Fp16x3 : PolicyOf<GemmMethod::fp16x3> {};
+struct Bf16x3 : PolicyOf<GemmMethod::bf16x3> {};
+struct Tf32x3 : PolicyOf<GemmMethod::tf32x3> {};
+
+}  // namespace ulpbench::kernels

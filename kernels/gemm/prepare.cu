@@ -1,0 +1,217 @@
+// Prepare: casts, scales, splits, transposes and pads operands into K-major planes.
+//
+// It moves each byte once, so it runs at the speed of memory. Scaling needs a row's largest value before the
+// row's first value can be written; the block keeps the row in registers meanwhile, instead of reading it twice.
+#include <algorithm>
+
+#include "kernels/gemm/convert.cuh"
+#include "kernels/gemm/stages.hpp"
+#include "kernels/runtime/device.hpp"
+#include "kernels/runtime/integers.hpp"
+
+namespace ulpbench::kernels {
+namespace {
+
+constexpr int kWidth = 4;  // Values in one access.
+using Values = Packet<float, kWidth>;
+
+/// The magnitude as an integer that orders like it. Infinities and NaN do not count.
+__device__ std::uint32_t finite_magnitude(float x) { return isfinite(x) ? __float_as_uint(fabsf(x)) : 0; }
+
+/// The power of two that moves `largest` into [2^14, 2^15) for fp16 and into [2^7, 2^8) for e4m3. It stops at
+/// 2^126, so that it and its inverse are both normal numbers.
+template <Element To>
+__device__ float scale_for(std::uint32_t largest) {
+  constexpr int kTopExponent = To == Element::e4m3 ? 7 : 14;
+  const int shift = largest == 0 ? 0 : min(kTopExponent + 127 - static_cast<int>(largest >> 23), 126);
+  return __uint_as_float((127 + shift) << 23);
+}
+
+__device__ float inverse_of(float power_of_two) { return __uint_as_float((254 << 23) - __float_as_uint(power_of_two)); }
+
+__device__ std::uint32_t block_max(std::uint32_t value) {
+  __shared__ std::uint32_t of_warp[32];
+  value = __reduce_max_sync(~0u, value);
+  if (threadIdx.x % 32 == 0) of_warp[threadIdx.x / 32] = value;
+  __syncthreads();
+  return __reduce_max_sync(~0u, threadIdx.x % 32 < blockDim.x / 32 ? of_warp[threadIdx.x % 32] : 0);
+}
+
+/// Where one row of the planes goes.
+template <Element To>
+struct PackedRow {
+  __device__ PackedRow(const Preparation& job, const Packing& packing, std::int64_t matrix, int row)
+      : recipe(job.recipe),
+        plane_bytes(packing.source.rows * packing.pitch_bytes),
+        start(packing.planes + matrix * recipe.planes * plane_bytes + row * packing.pitch_bytes) {}
+
+  __device__ void store(std::int64_t k, Values values, float scale) const {
+    if (recipe.scaled) {
+#pragma unroll
+      for (float& value : values.values) value = __fmul_rn(value, scale);
+    }
+    store_as<To>(values, start + k * size_of(To), recipe.planes, plane_bytes);
+  }
+
+  Recipe recipe;
+  std::int64_t plane_bytes;
+  std::byte* start;
+};
+
+constexpr int kHeld = 4;              // Accesses that each thread has in flight, and keeps in registers.
+constexpr int kStride = 32 * kWidth;  // Values from one of them to the next.
+
+/// One block for each row of each K-major operand; blockIdx.y shares out a long row that needs no scale.
+template <Element To>
+__global__ void __launch_bounds__(1024) pack_rows(const __grid_constant__ Preparation job, unsigned rows_of_a) {
+  const Packing& packing = blockIdx.x < rows_of_a ? job.a : job.b;
+  const Operand& source = packing.source;
+  const unsigned row_of_batch = blockIdx.x < rows_of_a ? blockIdx.x : blockIdx.x - rows_of_a;
+  const int matrix = row_of_batch / source.rows;
+  const int row = row_of_batch % source.rows;
+  const std::byte* start = source.data + matrix * source.matrix_bytes + row * source.pitch_bytes;
+  const unsigned length = job.k;
+  const unsigned span = blockDim.x * kWidth * kHeld;
+  const unsigned own = threadIdx.x / 32 * kHeld * kStride + threadIdx.x % 32 * kWidth;
+
+  Values held[kHeld];
+  const auto load = [&](unsigned k) {
+    with_stored_type(job.stored, [&]<class T>(std::type_identity<T>) {
+      const T* from = reinterpret_cast<const T*>(start) + k;
+      const int left = length - k;
+      if (is_aligned(source) && left >= (kHeld - 1) * kStride + kWidth) {
+#pragma unroll
+        for (int i = 0; i < kHeld; ++i) held[i] = load_aligned<kWidth>(from + i * kStride);
+      } else {
+#pragma unroll
+        for (int i = 0; i < kHeld; ++i) held[i] = load_padded<kWidth>(from + i * kStride, left - i * kStride);
+      }
+    });
+  };
+  const auto store = [&](unsigned k, float scale) {
+    const PackedRow<To> packed(job, packing, matrix, row);
+#pragma unroll
+    for (int i = 0; i < kHeld; ++i) {
+      if (k + i * kStride < length) packed.store(std::int64_t{k} + i * kStride, held[i], scale);
+    }
+  };
+
+  float scale = 1.0f;
+  if (job.recipe.scaled) {
+    std::uint32_t largest = 0;
+#pragma unroll 1
+    for (unsigned k = own; k < length; k += span) {
+      load(k);
+#pragma unroll
+      for (int i = 0; i < kHeld * kWidth; ++i) {
+        largest = max(largest, finite_magnitude(held[i / kWidth].values[i % kWidth]));
+      }
+    }
+    scale = scale_for<To>(block_max(largest));
+    if (threadIdx.x == 0) packing.scales[row_of_batch] = inverse_of(scale);
+    if (length <= span) return store(own, scale);
+  }
+#pragma unroll 1
+  for (unsigned k = blockIdx.y * span + own; k < length; k += gridDim.y * span) {
+    load(k);
+    store(k, scale);
+  }
+}
+
+constexpr int kColumns = 32;  // A block transposes kDepth x kColumns at a time, through shared memory.
+constexpr int kDepth = 128;
+constexpr int kWarps = 8;
+
+/// One block for each strip of columns of a K×N matrix; blockIdx.y shares out a strip that needs no scales.
+template <Element To>
+__global__ void __launch_bounds__(kWarps * 32) pack_columns(const __grid_constant__ Preparation job) {
+  __shared__ float tile[kColumns][kDepth + 1];
+  __shared__ std::uint32_t largest_of[kColumns];
+  const Operand& source = job.b.source;
+  const int lane = threadIdx.x % 32;
+  const int warp = threadIdx.x / 32;
+  const int strips = ceil_div(source.rows, kColumns);
+  const std::int64_t matrix = blockIdx.x / strips;
+  const int first_column = blockIdx.x % strips * kColumns;
+
+  float held[kDepth / kWarps];
+  const auto load = [&](std::int64_t first) {
+    with_stored_type(job.stored, [&]<class T>(std::type_identity<T>) {
+      const std::byte* start = source.data + matrix * source.matrix_bytes + (first_column + lane) * sizeof(T);
+#pragma unroll
+      for (int i = 0; i < kDepth / kWarps; ++i) {
+        const std::int64_t k = first + i * kWarps + warp;
+        const bool inside = k < job.k && first_column + lane < source.rows;
+        held[i] = inside ? static_cast<float>(*reinterpret_cast<const T*>(start + k * source.pitch_bytes)) : 0.0f;
+      }
+    });
+  };
+
+  if (warp == 0) largest_of[lane] = 0;
+  __syncthreads();
+  if (job.recipe.scaled) {
+    std::uint32_t largest = 0;
+    for (std::int64_t first = 0; first < job.k; first += kDepth) {
+      load(first);
+#pragma unroll
+      for (const float value : held) largest = max(largest, finite_magnitude(value));
+    }
+    atomicMax(&largest_of[lane], largest);
+    __syncthreads();
+    if (warp == 0 && first_column + lane < source.rows) {
+      job.b.scales[matrix * source.rows + first_column + lane] = inverse_of(scale_for<To>(largest_of[lane]));
+    }
+  }
+
+  for (std::int64_t first = blockIdx.y * kDepth; first < job.k; first += gridDim.y * kDepth) {
+    load(first);
+#pragma unroll
+    for (int i = 0; i < kDepth / kWarps; ++i) tile[lane][i * kWarps + warp] = held[i];
+    __syncthreads();
+    const std::int64_t k = first + lane * kWidth;
+    for (int column = warp; column < kColumns && first_column + column < source.rows && k < job.k; column += kWarps) {
+      Values values;
+#pragma unroll
+      for (int i = 0; i < kWidth; ++i) values.values[i] = tile[column][lane * kWidth + i];
+      PackedRow<To>(job, job.b, matrix, first_column + column).store(k, values, scale_for<To>(largest_of[column]));
+    }
+    __syncthreads();
+  }
+}
+
+template <Element To>
+void pack(const Preparation& job, Stream stream) {
+  const auto shares_of = [&](int span) {
+    return job.recipe.scaled ? 1 : std::min(ceil_div<std::int64_t>(job.k, span), std::int64_t{65535});
+  };
+  const auto rows_of = [&](const Packing& packing) {
+    return packing.planes != nullptr && packing.source.k_major ? std::int64_t{packing.source.rows} * job.batch : 0;
+  };
+  if (const std::int64_t rows = rows_of(job.a) + rows_of(job.b); rows > 0) {
+    const int threads = std::min(round_up(ceil_div(job.k, kWidth * kHeld), 32), job.recipe.scaled ? 1024 : 128);
+    const dim3 grid(rows, shares_of(threads * kWidth * kHeld));
+    pack_rows<To><<<grid, threads, 0, stream>>>(job, rows_of(job.a));
+  }
+  if (job.b.planes != nullptr && !job.b.source.k_major) {
+    const dim3 grid(ceil_div(job.b.source.rows, kColumns) * job.batch, shares_of(kDepth));
+    pack_columns<To><<<grid, kWarps * 32, 0, stream>>>(job);
+  }
+  check(cudaGetLastError(), "preparing the operands");
+}
+
+}  // namespace
+
+void prepare(const Preparation& job, Stream stream) {
+  switch (job.recipe.element) {
+    case Element::fp32:
+    case Element::tf32_cut: return pack<Element::fp32>(job, stream);
+    case Element::tf32_away: return pack<Element::tf32_away>(job, stream);
+    case Element::tf32_even: return pack<Element::tf32_even>(job, stream);
+    case Element::fp16: return pack<Element::fp16>(job, stream);
+    case Element::bf16: return pack<Element::bf16>(job, stream);
+    case Element::e4m3: return pack<Element::e4m3>(job, stream);
+    case Element::e5m2: return pack<Element::e5m2>(job, stream);
+  }
+}
+
+}  // namespace ulpbench::kernels

@@ -1,0 +1,37 @@
+// mma.sync: a warp adds a 16x8 product over 32 bytes of K to its accumulators.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/gemm/method.hpp"
+
+namespace ulpbench::kernels::ptx {
+
+#define ULPBENCH_MMA_FP32(shape_and_types)                                                                  \
+  asm volatile("mma.sync.aligned." shape_and_types " {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};" \
+               : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])                                             \
+               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
+
+template <Element Operands>
+__device__ void mma(float (&d)[4], const std::uint32_t* a, const std::uint32_t* b) {
+  if constexpr (Operands == Element::fp16) {
+    ULPBENCH_MMA_FP32("m16n8k16.row.col.f32.f16.f16.f32");
+  } else if constexpr (Operands == Element::bf16) {
+    ULPBENCH_MMA_FP32("m16n8k16.row.col.f32.bf16.bf16.f32");
+  } else {
+    static_assert(size_of(Operands) == 4, "this pipeline has no fp8");
+    ULPBENCH_MMA_FP32("m16n8k8.row.col.f32.tf32.tf32.f32");
+  }
+}
+
+#undef ULPBENCH_MMA_FP32
+
+template <Element Operands>
+__device__ void mma(std::uint32_t (&d)[2], const std::uint32_t* a, const std::uint32_t* b) {
+  static_assert(Operands == Element::fp16, "an fp16 accumulator needs fp16 operands");
+  asm volatile("mma.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 {%0,%1}, {%2,%3,%4,%5}, {%6,%7}, {%0,%1};"
+               : "+r"(d[0]), "+r"(d[1])
+               : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+}
+
+}  // namespace ulpbench::kernels::ptx

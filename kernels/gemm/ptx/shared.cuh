@@ -1,0 +1,50 @@
+// Shared memory as the Ampere and Hopper pipelines both use it.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/gemm/method.hpp"
+
+namespace ulpbench::kernels::ptx {
+
+using SharedAddress = std::uint32_t;
+
+__device__ inline SharedAddress shared_address(const void* pointer) {
+  return static_cast<SharedAddress>(__cvta_generic_to_shared(pointer));
+}
+
+/// The offset of a 16-byte unit in a tile of 128-byte rows. Each row permutes its units differently, so that a
+/// column of eight units covers all banks. This is also the layout of TMA's 128-byte swizzle.
+__device__ inline SharedAddress swizzled(int row, int unit) { return row * kSliceBytes + ((unit ^ (row % 8)) << 4); }
+
+/// Loads four 8x16-byte matrices. Lane i gives the address of row i % 8 of matrix i / 8.
+__device__ inline void load_matrices(std::uint32_t (&fragment)[4], SharedAddress row) {
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(fragment[0]), "=r"(fragment[1]), "=r"(fragment[2]), "=r"(fragment[3])
+               : "r"(row)
+               : "memory");
+}
+
+/// Starts a copy of `valid_bytes`, and fills up to 16 with zeros.
+__device__ inline void copy_16_async(SharedAddress to, const void* from, int valid_bytes) {
+  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(valid_bytes)
+               : "memory");
+}
+
+/// Starts a copy of one float, or writes zero.
+__device__ inline void copy_4_async(SharedAddress to, const void* from, bool valid) {
+  asm volatile(
+      "{ .reg .pred zero; setp.eq.u32 zero, %2, 0;\n"
+      "cp.async.ca.shared.global.L2::128B [%0], [%1], 4, zero; }" ::"r"(to),
+      "l"(from), "r"(static_cast<int>(valid))
+      : "memory");
+}
+
+__device__ inline void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+
+template <int StillPending>
+__device__ void wait_for_copies() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(StillPending) : "memory");
+}
+
+}  // namespace ulpbench::kernels::ptx

@@ -1,0 +1,55 @@
+// The tensor memory accelerator: copies of a box between global and shared memory. Outside the tensor a load
+// gives zeros and a store does nothing, so edges need no code.
+#pragma once
+
+#include <cuda.h>
+
+#include "kernels/gemm/ptx/barrier.cuh"
+
+namespace ulpbench::kernels::ptx {
+
+struct Coordinates {
+  int inner;
+  int outer;
+  int matrix;
+};
+
+__device__ inline void prefetch(const CUtensorMap& map) {
+  asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
+}
+
+__device__ inline void load_box(SharedAddress to, const CUtensorMap& map, Coordinates at, Barrier landed) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3, %4}], [%5];" ::
+          "r"(to),
+      "l"(&map), "r"(at.inner), "r"(at.outer), "r"(at.matrix), "r"(landed.address)
+      : "memory");
+}
+
+/// One read of L2 lands in both blocks of a cluster, at the same address and on the same barrier.
+__device__ inline void load_box_for_pair(SharedAddress to, const CUtensorMap& map, Coordinates at, Barrier landed) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
+      " [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(to),
+      "l"(&map), "r"(at.inner), "r"(at.outer), "r"(at.matrix), "r"(landed.address), "h"(std::uint16_t{0b11})
+      : "memory");
+}
+
+/// Each thread that wrote a box must call this before TMA may read it.
+__device__ inline void publish_to_tma() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
+__device__ inline void store_box(const CUtensorMap& map, Coordinates at, SharedAddress from) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];\n"
+      "cp.async.bulk.commit_group;" ::"l"(&map),
+      "r"(at.inner), "r"(at.outer), "r"(at.matrix), "r"(from)
+      : "memory");
+}
+
+/// Waits until this thread's stores, except the latest few, have left shared memory.
+template <int StillPending>
+__device__ void wait_for_stores() {
+  asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(StillPending) : "memory");
+}
+
+}  // namespace ulpbench::kernels::ptx

@@ -1,0 +1,84 @@
+// The stages of a product, and the plain values that pass between them:
+//
+//   stored operands -> prepare (when needed) -> mainloop and epilogue -> sum of the parts (when K is split)
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/gemm/method.hpp"
+#include "kernels/gemm/plan.hpp"
+
+namespace ulpbench::kernels {
+
+/// A batch of matrices with `rows` rows of K values: A, or B transposed.
+struct Operand {
+  const std::byte* data = nullptr;
+  int rows = 0;
+  /// Whether neighbours in k are neighbours in memory. Otherwise neighbouring rows are.
+  bool k_major = true;
+  std::int64_t pitch_bytes = 0;
+  /// From one matrix to the next. The planes of a split operand count as matrices: hi, lo, hi, lo, ...
+  std::int64_t matrix_bytes = 0;
+};
+
+/// Where the epilogue puts a batch of results, and what it does to them.
+struct Output {
+  std::byte* data = nullptr;
+  Type type = Type::fp32;
+  int rows = 0;
+  int columns = 0;
+  std::int64_t pitch_bytes = 0;
+  std::int64_t matrix_bytes = 0;
+  /// The powers of two that undo the scaling of A's rows and B's columns. Null when there was none.
+  const float* row_scales = nullptr;
+  const float* column_scales = nullptr;
+};
+
+/// Whether every row starts on 16 bytes, as TMA, cp.async and vector accesses need.
+template <class Matrices>
+constexpr bool is_aligned(const Matrices& matrices) {
+  return ((std::uintptr_t)matrices.data | matrices.pitch_bytes | matrices.matrix_bytes) % 16 == 0;
+}
+
+/// Turns one stored operand into K-major, aligned planes of the mainloop's element.
+struct Packing {
+  Operand source;
+  std::byte* planes = nullptr;  ///< Null when this operand is used as it is stored.
+  std::int64_t pitch_bytes = 0;
+  float* scales = nullptr;
+};
+
+struct Preparation {
+  Packing a;
+  Packing b;
+  Type stored = Type::fp32;
+  Recipe recipe;
+  int k = 0;
+  int batch = 0;
+};
+
+/// With several splits, `output` holds one matrix for each part of each product.
+struct Mainloop {
+  Operand a;
+  Operand b;
+  Output output;
+  int k = 0;
+  int batch = 0;
+  int splits = 1;
+  int k_per_split = 0;
+};
+
+void prepare(const Preparation& job, Stream stream);
+
+template <class Policy>
+void run_wgmma(const Mainloop& job, TileShape tile, Stream stream);
+template <class Policy>
+void run_mma(const Mainloop& job, TileShape tile, Stream stream);
+template <class Policy>
+void run_ffma(const Mainloop& job, TileShape tile, Stream stream);
+
+/// Adds each product's `splits` fp32 parts in rising k, and hands the total to the epilogue.
+void sum_parts(const Output& parts, int splits, int batch, const Output& output, Stream stream);
+
+}  // namespace ulpbench::kernels

@@ -1,0 +1,39 @@
+// The last stage of a product whose K was split. The parts are added in rising k, so the bits do not depend on
+// which block finished first.
+#include <algorithm>
+
+#include "kernels/gemm/epilogue.cuh"
+#include "kernels/runtime/device.hpp"
+#include "kernels/runtime/integers.hpp"
+
+namespace ulpbench::kernels {
+namespace {
+
+constexpr int kThreads = 128;
+
+__global__ void __launch_bounds__(kThreads) sum_split_k(Output parts, int splits, std::int64_t count, Output output) {
+  for (std::int64_t i = std::int64_t{blockIdx.x} * kThreads + threadIdx.x; i < count;
+       i += std::int64_t{gridDim.x} * kThreads) {
+    const std::int64_t row = i / output.columns;
+    const Place place{static_cast<int>(row / output.rows), static_cast<int>(row % output.rows),
+                      static_cast<int>(i % output.columns)};
+    const std::byte* first = parts.data + place.matrix * splits * parts.matrix_bytes + place.row * parts.pitch_bytes;
+    float total = 0.0f;
+#pragma unroll 8
+    for (int part = 0; part < splits; ++part) {
+      total = __fadd_rn(total, reinterpret_cast<const float*>(first + part * parts.matrix_bytes)[place.column]);
+    }
+    store_results<1>(output, place, {total});
+  }
+}
+
+}  // namespace
+
+void sum_parts(const Output& parts, int splits, int batch, const Output& output, Stream stream) {
+  const std::int64_t count = std::int64_t{batch} * output.rows * output.columns;
+  const auto blocks = std::min<std::int64_t>(ceil_div(count, kThreads), 1 << 20);
+  sum_split_k<<<blocks, kThreads, 0, stream>>>(parts, splits, count, output);
+  check(cudaGetLastError(), "adding the parts of a split product");
+}
+
+}  // namespace ulpbench::kernels

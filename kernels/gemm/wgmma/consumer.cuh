@@ -1,0 +1,159 @@
+// A consumer: a warpgroup that multiplies 64 rows of each tile. The policy chooses one of three inner loops.
+#pragma once
+
+#include "kernels/gemm/ptx/wgmma.cuh"
+#include "kernels/gemm/wgmma/writer.cuh"
+
+namespace ulpbench::kernels::hopper {
+
+template <class Shape>
+class Consumer {
+ public:
+  /// `warp` counts the consumers' warps from zero.
+  __device__ Consumer(const Arguments& arguments, std::byte* shared, int warp)
+      : arguments_(arguments),
+        ring_(ptx::shared_address(shared)),
+        writer_(arguments, shared + Ring<Shape>::kBuffersOffset + warp * 2 * kChunkBytes),
+        warp_(warp) {}
+
+  __device__ void run() {
+    if (group() == 1) pass_turn();
+    for_each_tile<Shape>(arguments_, [&](const Work& work) {
+      const int slices = ceil_div(work.k_end - work.k_begin, Policy::kSliceK);
+      Sums sums;
+      if constexpr (Policy::kPromotes) {
+        multiply_in_chains(sums, slices);
+      } else if constexpr (Shape::kAInRegisters) {
+        multiply_rounding_a(sums, slices);
+      } else {
+        multiply_streaming(sums, slices);
+      }
+      writer_.take(sums, {work.output_matrix, work.row + warp_ * kChunkRows, work.column});
+    });
+    if (group() == 0) await_turn();  // Leaves no barrier half full.
+    writer_.finish();
+  }
+
+ private:
+  using Policy = Shape::Policy;
+  using Sums = Accumulators<Policy, Shape::kSums>;
+
+  /// One chain over all of K. A slice is queued before the previous one has finished, so the tensor core never waits.
+  __device__ void multiply_streaming(Sums& sums, int slices) {
+    ptx::Barrier previous{};
+    writer_.drain_during(slices, [&](int slice) {
+      ring_.wait_until_full();
+      ptx::begin_wgmmas();
+      queue_product<Shape::kTileN>(sums, ring_.a(0), ring_.b(0), slice > 0);
+      ptx::commit_wgmmas();
+      ptx::wait_for_wgmmas<1>();
+      if (slice > 0) release(previous);
+      previous = ring_.empty();
+      ring_.advance();
+    });
+    ptx::wait_for_wgmmas<0>();
+    ptx::pin(sums);
+    release(previous);
+  }
+
+  /// Each slice is a chain of its own, from zero, and is then added to the totals with a proper rounding.
+  __device__ void multiply_in_chains(Sums& totals, int slices) {
+    constexpr int kParts = Shape::kTileN / Shape::kChainN;
+    float chain[Shape::kChainN / 2];
+#pragma unroll
+    for (float& total : totals) total = 0.0f;
+    writer_.drain_during(slices, [&](int) {
+      ring_.wait_until_full();
+#pragma unroll
+      for (int part = 0; part < kParts; ++part) {
+        in_turn(chain, [&] {
+#pragma unroll
+          for (int product = 0; product < Policy::kProducts; ++product) {
+            const ptx::SharedAddress b = ring_.b(Policy::plane_of_b(product)) + part * Shape::kChainN * kSliceBytes;
+            queue_product<Shape::kChainN>(chain, ring_.a(Policy::plane_of_a(product)), b, product > 0);
+          }
+        });
+        if (part == kParts - 1) release(ring_.empty());
+#pragma unroll
+        for (int i = 0; i < Shape::kChainN / 2; ++i) {
+          float& total = totals[part * Shape::kChainN / 2 + i];
+          total = __fadd_rn(total, chain[i]);
+        }
+      }
+      ring_.advance();
+    });
+  }
+
+  /// No load rounds ties away from zero, so A passes through registers. B was rounded beforehand.
+  __device__ void multiply_rounding_a(Sums& sums, int slices) {
+    const int lane = threadIdx.x % 32;
+    writer_.drain_during(slices, [&](int slice) {
+      ring_.wait_until_full();
+      ptx::WgmmaA a[kSteps];
+#pragma unroll
+      for (int step = 0; step < kSteps; ++step) {
+        ptx::load_matrices(a[step].fragment, ring_.a(0) + ptx::swizzled(warp_ * 16 + lane % 16, step * 2 + lane / 16));
+#pragma unroll
+        for (std::uint32_t& bits : a[step].fragment) bits = __float_as_uint(round_tf32_away(__uint_as_float(bits)));
+        ptx::pin(a[step].fragment);
+      }
+      const std::uint64_t b = ptx::describe_tile(ring_.b(0));
+      in_turn(sums, [&] {
+#pragma unroll
+        for (int step = 0; step < kSteps; ++step) {
+          ptx::wgmma<Policy::kElement, Shape::kTileN, true>(sums, a[step], ptx::advanced(b, step * kStepBytes),
+                                                            slice > 0 || step > 0);
+        }
+      });
+      release(ring_.empty());
+      ring_.advance();
+    });
+  }
+
+  /// Queues the product of one slice of a plane of A and one of B.
+  template <int N, class Register>
+  __device__ void queue_product(Register* sums, ptx::SharedAddress a_tile, ptx::SharedAddress b_tile, bool add) const {
+    constexpr int kBStepBytes = Shape::kBIsKMajor ? kStepBytes : kStripBytes / kSteps;
+    const std::uint64_t a = ptx::describe_tile(a_tile + group() * 64 * kSliceBytes);
+    const std::uint64_t b = Shape::kBIsKMajor ? ptx::describe_tile(b_tile) : ptx::describe_tile(b_tile, kStripBytes);
+#pragma unroll
+    for (int step = 0; step < kSteps; ++step) {
+      ptx::wgmma<Policy::kElement, N, Shape::kBIsKMajor>(sums, {ptx::advanced(a, step * kStepBytes)},
+                                                         ptx::advanced(b, step * kBStepBytes), add || step > 0);
+    }
+  }
+
+  /// Queues wgmmas and waits for them. The two consumers take turns, so that one has the tensor core while the
+  /// other works on its registers.
+  __device__ void in_turn(auto& accumulators, auto queue) const {
+    await_turn();
+    ptx::begin_wgmmas();
+    queue();
+    ptx::commit_wgmmas();
+    pass_turn();
+    ptx::wait_for_wgmmas<0>();
+    ptx::pin(accumulators);
+  }
+
+  __device__ void await_turn() const {
+    if constexpr (Shape::kTakesTurns) ptx::sync_named(1 + group(), 2 * kWarpgroup);
+  }
+  __device__ void pass_turn() const {
+    if constexpr (Shape::kTakesTurns) ptx::arrive_named(2 - group(), 2 * kWarpgroup);
+  }
+
+  /// Each warp tells each producer of the cluster, since all of them write into this stage.
+  __device__ void release(ptx::Barrier empty) const {
+    const int lane = threadIdx.x % 32;
+    if (lane < arguments_.cluster_size) empty.arrive_in_block(lane);
+  }
+
+  __device__ int group() const { return warp_ / 4; }
+
+  const Arguments& arguments_;
+  Ring<Shape> ring_;
+  Writer<Shape> writer_;
+  int warp_;
+};
+
+}  // namespace ulpbench::kernels::hopper

@@ -1,0 +1,106 @@
+// The Hopper pipeline, which every tensor-core variant shares.
+//
+// A block stays on its SM and works through many tiles. One producer thread fills a ring of stages through TMA;
+// one or two consumer warpgroups empty it with wgmma. Two blocks form a cluster and fetch each slice of B once
+// for both, which takes a third of the load off L2.
+#pragma once
+
+#include "kernels/gemm/tiles.hpp"
+#include "kernels/gemm/wgmma/consumer.cuh"
+#include "kernels/gemm/wgmma/producer.cuh"
+#include "kernels/gemm/wgmma/tensor_map.hpp"
+#include "kernels/runtime/device.hpp"
+
+namespace ulpbench::kernels {
+namespace hopper {
+
+template <class Shape>
+__global__ void __launch_bounds__(Shape::kThreads, 1) wgmma_gemm(const __grid_constant__ Arguments arguments) {
+  extern __shared__ __align__(1024) std::byte stages[];  // The swizzle repeats every 1024 bytes.
+  // The shuffle tells the compiler that the value is the same in all lanes.
+  const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
+  const Ring<Shape> ring(ptx::shared_address(stages));
+
+  if (warp == 0 && ptx::elect_one()) {
+    ptx::prefetch(arguments.a);
+    ptx::prefetch(arguments.b);
+    Ring<Shape> each = ring;
+    for (int stage = 0; stage < Shape::kStages; ++stage, each.advance()) {
+      each.full().initialise(1);
+      each.empty().initialise(Shape::kConsumers * 4 * arguments.cluster_size);
+    }
+    ptx::publish_barriers();
+  }
+  const auto meet_cluster = [&] {
+    if (arguments.cluster_size == 1) return;
+    ptx::arrive_in_cluster();
+    ptx::wait_for_cluster();
+  };
+  __syncthreads();
+  meet_cluster();
+
+  // Neither block may leave while the other can still arrive on its barriers, hence the last meeting.
+  if (warp < 4) {
+    if constexpr (Shape::kConsumers == 2) ptx::shrink_registers<24>();
+    if (warp == 0 && ptx::elect_one()) produce(arguments, ring);
+    __syncwarp();
+    meet_cluster();
+  } else {
+    if constexpr (Shape::kConsumers == 2) ptx::grow_registers<240>();
+    Consumer<Shape>(arguments, stages, warp - 4).run();
+    meet_cluster();
+  }
+}
+
+/// Pairs pay when they leave few blocks without rows of their own.
+inline int choose_cluster_size(const Mainloop& job, int tile_m) {
+  const int tiles_m = ceil_div(job.a.rows, tile_m);
+  return tile_m == 128 && (tiles_m % 2 == 0 || tiles_m > 16) ? 2 : 1;
+}
+
+template <class Shape>
+void launch(const Mainloop& job, int cluster_size, Stream stream, int band_rows = 2048) {
+  using Policy = Shape::Policy;
+  const int planes = job.batch * Policy::kPlanes;
+  const int b_lines = Shape::kBIsKMajor ? Shape::kTileN : Policy::kSliceK;
+  // TMA stores whole units of 16 bytes.
+  const bool tma_stores =
+      is_aligned(job.output) && std::int64_t{job.output.columns} * size_of(job.output.type) % 16 == 0;
+  const Arguments arguments{
+      .a = map_operand(job.a, Policy::kElement, job.k, planes, Shape::kTileM),
+      .b = map_operand(job.b, Policy::kElement, job.k, planes, b_lines / cluster_size),
+      .c = tma_stores ? map_output(job.output, job.batch * job.splits, {kChunkRows, kChunkColumns}) : CUtensorMap{},
+      .output = job.output,
+      .scheduler = Scheduler(job, {Shape::kTileM * cluster_size, Shape::kTileN}, band_rows),
+      .cluster_size = cluster_size,
+      .tma_stores = tma_stores};
+
+  cudaLaunchAttribute cluster{.id = cudaLaunchAttributeClusterDimension};
+  cluster.val.clusterDim = {static_cast<unsigned>(cluster_size), 1, 1};
+  const unsigned clusters = std::min<unsigned>(arguments.scheduler.count(), multiprocessor_count() / cluster_size);
+  const cudaLaunchConfig_t config{.gridDim = clusters * cluster_size,
+                                  .blockDim = Shape::kThreads,
+                                  .dynamicSmemBytes = Shape::kSharedBytes,
+                                  .stream = stream,
+                                  .attrs = &cluster,
+                                  .numAttrs = 1};
+  check(cudaFuncSetAttribute(wgmma_gemm<Shape>, cudaFuncAttributeMaxDynamicSharedMemorySize, Shape::kSharedBytes),
+        "reserving shared memory");
+  check(cudaLaunchKernelEx(&config, wgmma_gemm<Shape>, arguments), "launching the wgmma product");
+}
+
+}  // namespace hopper
+
+template <class Policy>
+void run_wgmma(const Mainloop& job, TileShape tile, Stream stream) {
+  with_tile<Pipeline::wgmma, Policy>(tile, [&]<int M, int N>() {
+    const int cluster_size = hopper::choose_cluster_size(job, M);
+    if (job.b.k_major) {
+      hopper::launch<hopper::Config<Policy, M, N, true>>(job, cluster_size, stream);
+    } else if constexpr (size_of(Policy::kElement) == 2 && Policy::kPlanes == 1) {
+      hopper::launch<hopper::Config<Policy, M, N, false>>(job, cluster_size, stream);
+    }
+  });
+}
+
+}  // namespace ulpbench::kernels

@@ -1,0 +1,65 @@
+#include "kernels/gemm/wgmma/tensor_map.hpp"
+
+#include <array>
+#include <stdexcept>
+#include <string>
+
+#include "kernels/runtime/device.hpp"
+
+namespace ulpbench::kernels {
+namespace {
+
+/// Fetched at run time, since linking the driver would keep the program from starting without one.
+decltype(&cuTensorMapEncodeTiled) find_encoder() {
+  void* function = nullptr;
+  check(cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &function, 12000, cudaEnableDefault, nullptr),
+        "looking for the driver's TMA support");
+  if (function == nullptr) throw std::runtime_error("this driver has no TMA support");
+  return reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(function);
+}
+
+CUtensorMapDataType opaque_type(int bytes) {
+  if (bytes == 1) return CU_TENSOR_MAP_DATA_TYPE_UINT8;
+  return bytes == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16 : CU_TENSOR_MAP_DATA_TYPE_UINT32;
+}
+
+struct Extents {
+  int inner;
+  int outer;
+};
+
+template <class Matrices>
+CUtensorMap encode(const Matrices& source, CUtensorMapDataType type, Extents extents, int matrices, Extents box,
+                   CUtensorMapSwizzle swizzle) {
+  static const auto encoder = find_encoder();
+  const std::array sizes{cuuint64_t(extents.inner), cuuint64_t(extents.outer), cuuint64_t(matrices)};
+  const std::array strides{cuuint64_t(source.pitch_bytes), cuuint64_t(source.matrix_bytes)};
+  const std::array box_sizes{cuuint32_t(box.inner), cuuint32_t(box.outer), cuuint32_t{1}};
+  const std::array<cuuint32_t, 3> steps{1, 1, 1};
+  CUtensorMap map;
+  const CUresult status = encoder(&map, type, sizes.size(), const_cast<std::byte*>(source.data), sizes.data(),
+                                  strides.data(), box_sizes.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
+                                  swizzle, CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  if (status != CUDA_SUCCESS) {
+    throw std::runtime_error("the driver refused a tensor map, with error " + std::to_string(status));
+  }
+  return map;
+}
+
+}  // namespace
+
+CUtensorMap map_operand(const Operand& operand, Element element, int k, int matrices, int box_lines) {
+  // This one line is all that tf32-rne has over tf32-trunc: TMA rounds to nearest even while it loads.
+  const auto type = element == Element::tf32_even ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 : opaque_type(size_of(element));
+  const Extents extents = operand.k_major ? Extents{k, operand.rows} : Extents{operand.rows, k};
+  return encode(operand, type, extents, matrices, {kSliceBytes / size_of(element), box_lines},
+                CU_TENSOR_MAP_SWIZZLE_128B);
+}
+
+CUtensorMap map_output(const Output& output, int matrices, TileShape box) {
+  const int bytes = size_of(output.type);
+  return encode(output, opaque_type(bytes), {output.columns, output.rows}, matrices, {box.n, box.m},
+                box.n * bytes == 128 ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_64B);
+}
+
+}  // namespace ulpbench::kernels

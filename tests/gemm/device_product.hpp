@@ -1,0 +1,45 @@
+// Runs one product on the GPU, in any arrangement of memory, and holds it against the replay.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "reference/numbers/distribution.hpp"
+#include "tests/support/gpu.hpp"
+#include "ulpbench/variants.hpp"
+
+namespace ulpbench::testing {
+
+/// In elements.
+struct Padding {
+  int before = 0;
+  int after_row = 0;
+  int after_matrix = 0;
+};
+
+struct Product {
+  const Variant* variant = nullptr;
+  Path path = Path::mma;
+  std::int64_t m = 0;
+  std::int64_t n = 0;
+  std::int64_t k = 0;
+  std::int64_t batch = 1;
+  Draw draw;
+  DType result_type = DType::fp32;
+  Layout layout = Layout::nt;
+  Padding a;
+  Padding b;
+  Padding c;
+};
+
+/// Each of our variants on each path that this GPU has for it, with no shape yet.
+std::vector<Product> every_kernel();
+
+/// A is batch×M×K and B is batch×N×K. The operands' padding holds NaN, and the result's must stay untouched.
+/// Large results are compared on some rows of every tile.
+::testing::AssertionResult equals_replay(const Product& product, const Tensor& a, const Tensor& b);
+
+/// On operands drawn as the product says.
+::testing::AssertionResult equals_replay(const Product& product);
+
+}  // namespace ulpbench::testing

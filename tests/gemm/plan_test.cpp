@@ -1,0 +1,59 @@
+#include "kernels/gemm/plan.hpp"
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+namespace ulpbench::kernels {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::Optional;
+
+Gemm product(GemmMethod method, std::int64_t m, std::int64_t n, std::int64_t k) {
+  return {.method = method, .m = m, .n = n, .k = k};
+}
+
+TEST(GemmPlan, LargeProductsTakeTheWidestTileAndOnePart) {
+  EXPECT_EQ(describe(plan_gemm(product(GemmMethod::fp16, 4096, 4096, 4096), Arch::hopper)), "wgmma 128x256");
+}
+
+TEST(GemmPlan, OnlyHopperGetsWgmma) {
+  Gemm problem = product(GemmMethod::bf16, 512, 512, 512);
+  EXPECT_EQ(plan_gemm(problem, Arch::ampere).pipeline, Pipeline::mma);
+  EXPECT_EQ(plan_gemm(problem, Arch::blackwell).pipeline, Pipeline::mma);
+  problem.path = Path::wgmma;
+  EXPECT_THAT(why_unsupported(problem, Arch::ada), Optional(HasSubstr("Hopper")));
+}
+
+TEST(GemmPlan, FewTilesAndALongKAreSplit) {
+  EXPECT_GT(plan_gemm(product(GemmMethod::fp16, 256, 256, 65536), Arch::hopper).splits, 4);
+  EXPECT_EQ(plan_gemm(product(GemmMethod::fp16, 256, 256, 256), Arch::hopper).splits, 1);
+}
+
+TEST(GemmPlan, PartsAreWholeSlicesThatCoverKAndNoneIsEmpty) {
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 2000; ++trial) {
+    const auto method = static_cast<GemmMethod>(random() % 17);
+    const Gemm problem = product(method, 1 + random() % 700, 1 + random() % 700, 1 + random() % 100000);
+    const GemmPlan plan = plan_gemm(problem, trial % 2 == 0 ? Arch::hopper : Arch::ampere);
+    if (plan.splits == 1) continue;
+    ASSERT_EQ(plan.k_per_split % 128, 0);
+    ASSERT_GE(plan.splits * plan.k_per_split, problem.k);
+    ASSERT_LT((plan.splits - 1) * plan.k_per_split, problem.k);
+  }
+}
+
+TEST(GemmPlan, RefusalsGiveTheReason) {
+  EXPECT_EQ(why_unsupported(product(GemmMethod::e4m3, 8, 8, 8), Arch::hopper), std::nullopt);
+  EXPECT_THAT(why_unsupported(product(GemmMethod::e4m3, 8, 8, 8), Arch::ampere), Optional(HasSubstr("fp8")));
+  EXPECT_THAT(why_unsupported(product(GemmMethod::fp16, 8, -1, 8), Arch::hopper), Optional(HasSubstr("between 0")));
+  EXPECT_THAT(why_unsupported(product(GemmMethod::fp16, 1 << 30, 1 << 30, 8), Arch::hopper),
+              Optional(HasSubstr("tiles")));
+  Gemm problem = product(GemmMethod::fp16, 8, 8, 8);
+  problem.operand_type = Type::int8;
+  EXPECT_THAT(why_unsupported(problem, Arch::hopper), Optional(HasSubstr("stored in")));
+}
+
+}  // namespace
+}  // namespace ulpbench::kernels

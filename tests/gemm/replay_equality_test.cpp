@@ -1,0 +1,144 @@
+// Every kernel must give the bits that its declared arithmetic gives on the CPU.
+#include <array>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <random>
+
+#include "tests/gemm/device_product.hpp"
+
+namespace ulpbench::testing {
+namespace {
+
+/// The stored type that a variant's mainloop reads without preparing it.
+DType native_type(const Product& product) {
+  const GemmArithmetic& arithmetic = product.variant->gemm();
+  if (arithmetic.split || arithmetic.scaled) return DType::fp32;
+  switch (arithmetic.a.format) {
+    case Format::fp16: return DType::fp16;
+    case Format::bf16: return DType::bf16;
+    case Format::e4m3: return DType::e4m3;
+    case Format::e5m2: return DType::e5m2;
+    default: return DType::fp32;
+  }
+}
+
+Product shaped(Product product, std::int64_t m, std::int64_t n, std::int64_t k) {
+  std::tie(product.m, product.n, product.k) = std::tuple(m, n, k);
+  return product;
+}
+
+class GemmKernel : public GpuTest, public ::testing::WithParamInterface<Path> {
+ protected:
+  static std::vector<Product> kernels() {
+    std::vector<Product> products = every_kernel();
+    std::erase_if(products, [](const Product& product) { return product.path != GetParam(); });
+    return products;
+  }
+
+  void SetUp() override {
+    GpuTest::SetUp();
+    if (!IsSkipped() && kernels().empty()) GTEST_SKIP() << "this GPU lacks the path";
+  }
+};
+
+TEST_P(GemmKernel, EqualsItsReplayAtTinyEvenAndOddShapes) {
+  for (const Product& kernel : kernels()) {
+    EXPECT_TRUE(equals_replay(shaped(kernel, 1, 1, 1)));
+    EXPECT_TRUE(equals_replay(shaped(kernel, 128, 128, 64)));
+    EXPECT_TRUE(equals_replay(shaped(kernel, 129, 65, 33)));
+    EXPECT_TRUE(equals_replay(shaped(kernel, 1000, 999, 1001)));
+  }
+}
+
+TEST_P(GemmKernel, EqualsItsReplayWhenBlocksTakeSeveralLargeTiles) {
+  int turn = 0;
+  for (Product kernel : kernels()) {
+    kernel.draw.type = native_type(kernel);
+    kernel.layout = turn % 2 == 0 ? Layout::nt : Layout::nn;
+    EXPECT_TRUE(equals_replay(shaped(kernel, 2900, 2808, 400)));
+    kernel.layout = turn % 2 == 0 ? Layout::nn : Layout::nt;
+    kernel.result_type = std::array{DType::fp16, DType::bf16, DType::fp32}[turn++ % 3];
+    EXPECT_TRUE(equals_replay(shaped(kernel, 1400, 1400 + turn % 2, 48)));
+  }
+}
+
+TEST_P(GemmKernel, EqualsItsReplayWhenKIsSplit) {
+  for (Product kernel : kernels()) {
+    kernel.batch = 2;
+    EXPECT_TRUE(equals_replay(shaped(kernel, 20, 70, 17001)));
+  }
+}
+
+TEST_P(GemmKernel, EqualsItsReplayOnRandomProblems) {
+  std::mt19937 random(7);
+  const auto one_of = [&](auto... choices) { return std::array{choices...}[random() % sizeof...(choices)]; };
+  for (Product product : kernels()) {
+    for (int trial = 0; trial < 16; ++trial) {
+      // Half the trials keep every row aligned, so that the mainloop reads the stored operands itself.
+      const int unit = trial % 2 == 0 ? 16 : 1;
+      const auto up_to = [&](int most) { return static_cast<int>(1 + random() % most); };
+      const auto padding = [&](std::int64_t columns) {
+        const auto some = [&] { return unit * one_of(0, 0, 1, 3); };
+        return Padding{some(), static_cast<int>((unit - columns % unit) % unit) + some(), some()};
+      };
+      product = shaped(product, up_to(one_of(20, 300)), up_to(one_of(20, 300)), up_to(one_of(40, 400, 3000)));
+      product.batch = one_of(1, 1, 3, product.k < 100 ? 40 : 2);
+      product.layout = one_of(Layout::nt, Layout::nn);
+      product.result_type = one_of(DType::fp32, DType::fp32, DType::fp16, DType::bf16);
+      product.draw = {static_cast<Distribution>(random() % 6),
+                      trial % 4 < 2 ? native_type(product)
+                                    : one_of(DType::fp32, DType::fp16, DType::bf16, DType::e4m3, DType::e5m2),
+                      random()};
+      product.a = padding(product.k);
+      product.b = padding(product.layout == Layout::nt ? product.k : product.n);
+      product.c = padding(product.n);
+      EXPECT_TRUE(equals_replay(product));
+    }
+  }
+}
+
+/// Zeros, subnormals, ties, the edges of each format's range, infinities and NaN.
+std::vector<float> awkward_values() {
+  using Limits = std::numeric_limits<float>;
+  std::vector<float> values{0.0f,     448.0f,   464.0f, 465.0f, 57344.0f, 61439.0f, 61440.0f,      65504.0f,
+                            65519.0f, 65520.0f, 1e-7f,  6e-5f,  1e-3f,    1e30f,    Limits::max(), Limits::infinity()};
+  for (const std::uint32_t bits : {0x00000001u, 0x00001000u, 0x00003000u, 0x007ff000u, 0x00800000u, 0x3f801000u,
+                                   0x3f803000u, 0x3f808000u, 0x7f7ff000u, 0x7fc00000u, 0x7fffffffu, 0x7f800001u}) {
+    values.push_back(std::bit_cast<float>(bits));
+  }
+  for (std::size_t i = 0, count = values.size(); i < count; ++i) values.push_back(-values[i]);
+  return values;
+}
+
+TEST_P(GemmKernel, ConvertsAwkwardValuesAsDeclared) {
+  const std::vector<float> values = awkward_values();
+  const auto count = static_cast<std::int64_t>(values.size());
+  Tensor operand(DType::fp32, {1, count + 1, 16});
+  for (std::int64_t row = 0; row < count; ++row) operand.as<float>()[row * 16] = values[row];
+  operand.as<float>()[count * 16] = 1.0f;
+  for (const Product& kernel : kernels()) {
+    EXPECT_TRUE(equals_replay(shaped(kernel, count + 1, count + 1, 16), operand, operand));
+  }
+}
+
+TEST_P(GemmKernel, EqualsItsReplayOnRowsOfVeryDifferentScale) {
+  Tensor a = generate(product_input({}, Operand::a, 200), {1, 70, 200});
+  Tensor b = generate(product_input({}, Operand::b, 200), {1, 70, 200});
+  for (std::int64_t i = 0; i < a.size(); ++i) {
+    a.set(i, std::ldexp(a.at(i), static_cast<int>(i / 200 * 4 - 150)));
+    b.set(i, std::ldexp(b.at(i), static_cast<int>(i / 200 * 4 - 150)));
+  }
+  for (Product kernel : kernels()) {
+    for (const Layout layout : {Layout::nt, Layout::nn}) {
+      kernel.layout = layout;
+      EXPECT_TRUE(equals_replay(shaped(kernel, 70, 70, 200), a, b));
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Paths, GemmKernel, ::testing::Values(Path::wgmma, Path::mma),
+                         [](const auto& path) { return std::string(name_of(path.param)); });
+
+}  // namespace
+}  // namespace ulpbench::testing
