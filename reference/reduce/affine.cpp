@@ -10,7 +10,6 @@
 namespace ulpbench {
 namespace {
 
-
 void require_shapes(const Tensor& a, const Tensor& b) {
   if (a.shape().empty() || a.shape() != Shape{a.shape()[0], 3, 4} || b.shape() != Shape{a.shape()[0], 3}) {
     throw std::invalid_argument("an affine map takes Nx3x4 and Nx3, not " + to_string(a.shape()) + " and " +
