@@ -35,7 +35,8 @@ Context new_context(const Backend& backend, const std::string& command) {
 void adopt_saved_rows(Run& run, const std::vector<std::filesystem::path>& files) {
   const Context now = run.context;
   const auto origin = [](const Context& context) {
-    return fmt::format("{} with ulpbench {}", context.device.empty() ? "the replay" : context.device, context.version);
+    return fmt::format("{} with ulpbench {} {}", context.device.empty() ? "the replay" : context.device,
+                       context.version, context.commit);
   };
   std::set<std::string> keys;
   for (const std::filesystem::path& file : files) {

@@ -85,7 +85,7 @@ class Witness {
 
  private:
   ULPBENCH_HOST_DEVICE void close_chain(const Screen& screen, std::int64_t end) {
-    const auto terms = static_cast<double>(end - chain_start_);
+    const auto terms = static_cast<double>(end - chain_start_ + kTermsPerMark);  // A short block rounds as a whole one.
     // No run of neighbouring terms sums to more than high - low. The 2-norm covers what happens between two marks,
     // and kernels that deal the terms to several lanes.
     const double norm = std::sqrt(squares_);

@@ -1,0 +1,239 @@
+// `run` and `list` as a user meets them, on the model backend.
+#include <gmock/gmock.h>
+
+#include <algorithm>
+
+#include "bench/rows/result_file.hpp"
+#include "tests/support/program.hpp"
+#include "tests/support/scratch.hpp"
+#include "ulpbench/variants.hpp"
+
+namespace ulpbench::bench {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::Field;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+class RunCommand : public ::testing::Test {
+ protected:
+  testing::Outcome shell(const std::string& line) const { return testing::run_shell(line, scratch.folder()); }
+
+  std::string output(const std::string& arguments, int exit_status = 0) const {
+    const testing::Outcome outcome = shell("ulpbench run --backend model " + arguments);
+    EXPECT_EQ(outcome.exit_status, exit_status) << arguments << '\n' << outcome.output;
+    return outcome.output;
+  }
+
+  std::vector<Row> saved(const std::string& file) const { return load_runs(scratch / file).at(0).rows; }
+
+  std::vector<Row> rows(const std::string& arguments) const {
+    output(arguments + " --out rows.json");
+    return saved("rows.json");
+  }
+
+  testing::Scratch scratch;
+};
+
+auto has_shape(const char* shape) { return Field(&Row::shape, shape); }
+
+TEST_F(RunCommand, WithoutAGpuGivesTrueErrorsAndSaysWhyThereAreNoTimes) {
+  const testing::Outcome outcome = shell("CUDA_VISIBLE_DEVICES= ulpbench run --out all.json --out all.csv");
+  ASSERT_EQ(outcome.exit_status, 0) << outcome.output;
+  EXPECT_THAT(outcome.output, AllOf(HasSubstr("CPU replay"), HasSubstr("no times"), HasSubstr("affine 100,")));
+  const std::vector<Row> all = saved("all.json");
+  EXPECT_EQ(saved("all.csv"), all);
+  for (const Row& row : all) {
+    EXPECT_TRUE(row.status == Status::ok && row.rel_error > 0 && row.bound_used <= 1 && !row.time_us) << row.variant;
+  }
+  const auto error = [&](const char* variant) { return *std::ranges::find(all, variant, &Row::variant)->rel_error; };
+  EXPECT_NEAR(error("tf32-trunc") / error("tf32-rne"), 2.6, 0.1);
+  EXPECT_NEAR(error("fp16") / error("tf32-rne"), 1, 0.01);
+}
+
+TEST_F(RunCommand, ChargesANarrowStoredTypeForItsOwnRounding) {
+  const Row row = rows("gemm --variant e4m3 --dtype e4m3 --shape 64x64x64")[0];
+  EXPECT_LT(row.rel_error, 1e-3);
+  EXPECT_NEAR(*row.source_rel_error, 0.0375, 0.003);
+}
+
+TEST_F(RunCommand, MultipliesTheSameValuesInBothLayouts) {
+  const std::vector<Row> both = rows("gemm --variant fp16x3 --shape 2x5x7x90 --layout nt,nn");
+  ASSERT_THAT(both, ElementsAre(Field(&Row::layout, "nt"), Field(&Row::layout, "nn")));
+  EXPECT_EQ(both[0].result_hash, both[1].result_hash);
+  EXPECT_NE(rows("gemm --variant fp16x3 --shape 2x5x7x90 --seed 1")[0].result_hash, both[0].result_hash);
+}
+
+TEST_F(RunCommand, SweepsDoubleAndStepTogether) {
+  EXPECT_THAT(rows("--variant fp16 --shape 2x3x16..100,1..2x4..8x2^3"),
+              ElementsAre(has_shape("2x3x16"), has_shape("2x3x32"), has_shape("2x3x64"), has_shape("1x4x8"),
+                          has_shape("2x8x8")));
+}
+
+TEST_F(RunCommand, MeasuresALargeResultOnASample) {
+  const Row product = rows("gemm --variant tf32-rne --shape 1024x1024x512")[0];
+  EXPECT_LT(product.checked_elements, 1024 * 1024);
+  EXPECT_NEAR(*product.rel_error, 2.94e-4, 0.1e-4);
+  EXPECT_FALSE(product.result_hash);
+  for (const char* arguments :
+       {"sum --variant exact --shape 300000x2 --axis 1", "affine --variant fp64 --shape 300000"}) {
+    EXPECT_NEAR(*rows(arguments)[0].max_ulp_error, 0.5, 1e-3) << arguments;
+  }
+}
+
+TEST_F(RunCommand, ShowsANarrowAccumulatorWrap) {
+  const std::vector<Row> sums = rows("sum --variant shuffle,shuffle-narrow --dtype int8 --dist ones --shape 300");
+  EXPECT_THAT(sums, ElementsAre(Field(&Row::max_abs_error, 0), Field(&Row::max_abs_error, 256)));
+  EXPECT_EQ(sums[0].result_dtype, "int64");
+}
+
+TEST_F(RunCommand, CountsANegativeAxisFromTheEndAndTakesAnEmptyOne) {
+  EXPECT_THAT(rows("--variant exact --shape 3x0x2 --axis -2,2"),
+              ElementsAre(Field(&Row::axis, 1), Field(&Row::axis, 2)));
+}
+
+TEST_F(RunCommand, GivesTheReasonForWhatCannotRun) {
+  const std::vector<Row> found = rows("gemm --arch ampere --variant e4m3,cublas-fp32 --shape 8x8x8");
+  EXPECT_THAT(found, ::testing::Each(Field(&Row::status, Status::unsupported)));
+  EXPECT_THAT(found, ElementsAre(Field(&Row::message, HasSubstr("ampere")), Field(&Row::message, HasSubstr("GPU"))));
+}
+
+TEST_F(RunCommand, RefusesBadInputBeforeAnyWorkAndSaysWhatIsValid) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"fft", "gemm, sum, affine"},
+      {"gemm --variant fp17", "fp16x3"},
+      {"sum --variant fp16", "kahan"},
+      {"--dtype float", "bf16"},
+      {"gemm --dtype int8", "e5m2"},
+      {"sum --dtype int8 --result-dtype fp32", "int64"},
+      {"--dist gauss", "cancelling"},
+      {"--arch pascal", "ampere"},
+      {"--colour", "--variant"},
+      {"gemm --shape 12x12", "MxNxK"},
+      {"gemm --shape 12x12x", "MxNxK"},
+      {"gemm --shape 0x1x1", "at least 1"},
+      {"sum --shape 99999999999999999999", "2^62"},
+      {"sum --shape 64..8", "rises"},
+      {"sum --shape 1..4x1..2", "equally many"},
+      {"sum --shape 2x2 --axis 2", "0 to 1"},
+      {"sum --shape 1x1x1x1x1x1x1x1x1", "at most 8"},
+      {"gemm --axis 0", "only to sum"},
+      {"sum --layout nn", "only to gemm"},
+      {"--seed -1", "whole number"},
+      {"--shard 3/2", "1 to N"},
+      {"--profile", "--backend model"},
+      {"--cublas best", "--backend model"},
+      {"--intended fp16", "--kernel"},
+      {"--resume", "--out"},
+      {"--benchmark_min_time=1", "--benchmark_repetitions"},
+      {"--benchmark_out=a.json", "--out"},
+      {"--benchmark_filter='('", "regular expression"},
+      {"--benchmark_filter=nothing", "matches no row"},
+      {"gemm --shape 8x8x8,2^24x2^24x2^24", "too large"},
+      {"sum --shape 2^62x2^62", "too large"},
+      {"--out missing/rows.json", "missing/rows.json"},
+      {"--out rows.txt", ".json"},
+  };
+  for (const auto& [arguments, words] : cases) {
+    EXPECT_THAT(output(arguments, 2), AllOf(HasSubstr(words), Not(HasSubstr("[1/")))) << arguments;
+  }
+}
+
+TEST_F(RunCommand, ListsFiltersAndRepeatsAsGoogleBenchmarkDoes) {
+  EXPECT_EQ(output("affine --benchmark_list_tests --benchmark_filter='/fma[/-]'"),
+            "affine/fma/100/fp32/normal\naffine/fma-reordered/100/fp32/normal\n");
+  EXPECT_THAT(rows("affine --benchmark_filter=-fma --benchmark_repetitions=3"),
+              ElementsAre(AllOf(Field(&Row::variant, "fp64"), Field(&Row::repeated_runs, 3))));
+}
+
+TEST_F(RunCommand, ShardsCoverASweepOnceAndKeepEachProblemWhole) {
+  const std::string sweep = "gemm --variant fp16,bf16 --shape 4x4x1..64";
+  const std::vector<Row> whole = rows(sweep);
+  std::vector<Row> joined;
+  for (const char* shard : {"1/3", "2/3", "3/3"}) {
+    const std::vector<Row> part = rows(sweep + " --shard " + shard);
+    for (const Row& row : part) EXPECT_EQ(std::ranges::count(part, row.shape, &Row::shape), 2);
+    joined.insert(joined.end(), part.begin(), part.end());
+  }
+  EXPECT_THAT(joined, ::testing::UnorderedElementsAreArray(whole));
+  EXPECT_EQ(rows(sweep + " --shard 0/3"), rows(sweep + " --shard 3/3"));
+  EXPECT_THAT(rows(sweep + " --shard 9/9"), ::testing::IsEmpty());
+}
+
+TEST_F(RunCommand, ResumesWithOnlyTheMissingRows) {
+  const std::vector<Row> whole = rows("--variant fp16 --shape 4x4x1..8");
+  output("--variant fp16 --shape 4x4x1..2 --out part.csv --resume");
+  EXPECT_THAT(output("--variant fp16 --shape 4x4x1..8 --out part.csv --resume"), HasSubstr("[1/2] gemm 4x4x4"));
+  EXPECT_EQ(saved("part.csv"), whole);
+}
+
+TEST_F(RunCommand, WillNotResumeABrokenFileOrOneFromAnotherDevice) {
+  scratch.write("broken.json", "{\"schema\": 1, ");
+  save_run({.context = {.device = "Another GPU"}}, scratch / "other.json");
+  EXPECT_THAT(output("affine --resume --out broken.json", 2), HasSubstr("broken.json"));
+  EXPECT_THAT(output("affine --resume --out other.json", 2), HasSubstr("Another GPU"));
+  EXPECT_EQ(load_runs(scratch / "other.json").at(0).context.device, "Another GPU");
+}
+
+TEST_F(RunCommand, SavesTheFinishedRowsAfterCtrlC) {
+  // The file appears before the second problem, whose repetitions would take hours.
+  const testing::Outcome outcome = shell(
+      "ulpbench run --backend model --variant fp16x3 --dtype fp64,fp32 --benchmark_repetitions=100000 --out rows.json "
+      "&\n"
+      "until [ -e rows.json ] || ! kill -0 $!; do sleep 0.02; done; kill -INT $!; wait $!");
+  EXPECT_EQ(outcome.exit_status, 130) << outcome.output;
+  EXPECT_THAT(outcome.output, HasSubstr("--resume"));
+  EXPECT_EQ(saved("rows.json").at(0).dtype, "fp64");
+}
+
+TEST_F(RunCommand, RecordsACommandThatRepeatsTheRun) {
+  const std::vector<Row> first = rows("sum --shape 4x5,6x7 --axis -1 --benchmark_filter='exact|tree'");
+  const std::string command = load_runs(scratch / "rows.json").at(0).context.command;
+  EXPECT_EQ(shell("rm rows.json && " + command).exit_status, 0) << command;
+  EXPECT_EQ(saved("rows.json"), first);
+}
+
+TEST_F(RunCommand, MeasuresTheUsersOwnOperands) {
+  scratch.write("a.txt", "[[0x1.003p0, 0, 0]]");  // tf32's spacing is 0x.004.
+  scratch.write("b.txt", "[[1, 1], [5, 6], [7, 8]]");
+  const std::vector<Row> found = rows("gemm --inputs a.txt b.txt --variant fp32-fma,tf32-trunc,tf32-rne");
+  EXPECT_THAT(found, ElementsAre(Field(&Row::max_abs_error, 0), Field(&Row::max_abs_error, 0x.003p0),
+                                 Field(&Row::max_abs_error, 0x.001p0)));
+  EXPECT_THAT(found[0], AllOf(has_shape("1x2x3"), Field(&Row::dist, "inputs"), Field(&Row::seed, std::nullopt)));
+
+  scratch.write("x.txt", "[[16777216.0, 1.0, 1.0]]");
+  const std::vector<Row> sums = rows("--inputs x.txt --axis 1 --variant sequential,exact");
+  EXPECT_THAT(sums, ElementsAre(Field(&Row::max_abs_error, 2), Field(&Row::max_abs_error, 0)));
+  EXPECT_NE(sums[0].input_hash, found[0].input_hash);
+}
+
+TEST_F(RunCommand, TakesAffineOperandsWithTheBatchFirstOrLast) {
+  scratch.write("a.txt", "[[[1,2,3,4],[5,6,7,8],[9,10,11,12]], [[0,1,0,0],[1,0,0,0],[0,0,1,9]]]");
+  scratch.write("b.txt", "[[1,2,3],[4,5,6]]");
+  scratch.write("ja.txt", "[[[1,0],[2,1],[3,0],[4,0]], [[5,1],[6,0],[7,0],[8,0]], [[9,0],[10,0],[11,1],[12,9]]]");
+  EXPECT_EQ(rows("affine --inputs ja.txt b.txt:T")[0].result_hash, rows("affine --inputs a.txt b.txt")[0].result_hash);
+  EXPECT_THAT(output("affine --inputs b.txt a.txt", 2), AllOf(HasSubstr("b.txt"), HasSubstr("Nx3x4")));
+  EXPECT_THAT(output("gemm --inputs a.txt", 2), HasSubstr("two files"));
+  EXPECT_THAT(output("sum --inputs gone.npy", 2), HasSubstr("gone.npy"));
+  EXPECT_THAT(output("sum --inputs a.txt --shape 4", 2), HasSubstr("--shape"));
+}
+
+TEST_F(RunCommand, SaysWhyAKernelLibraryCannotBeUsed) {
+  scratch.write("text.so", "not a library");
+  EXPECT_THAT(output("gemm --kernel text.so", 2), HasSubstr("--kernel text.so"));
+  EXPECT_THAT(output("gemm --kernel " ULPBENCH_FUTURE_KERNEL, 2), HasSubstr("version 99"));
+}
+
+TEST_F(RunCommand, ListNamesEveryVariant) {
+  const std::string text = shell("ulpbench list").output;
+  const std::string json = shell("ulpbench list --json").output;
+  for (const Variant& variant : variants()) {
+    EXPECT_THAT(text, HasSubstr("  " + std::string(variant.name) + " "));
+    EXPECT_THAT(json, HasSubstr("\"variant\": \"" + std::string(variant.name) + '"'));
+  }
+}
+
+}  // namespace
+}  // namespace ulpbench::bench

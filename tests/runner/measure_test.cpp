@@ -1,0 +1,177 @@
+// How samples become rows, with a scripted device in place of a GPU.
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <map>
+
+#include "bench/runner/binding.hpp"
+#include "tests/runner/rows.hpp"
+
+namespace ulpbench::bench {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::Field;
+using ::testing::HasSubstr;
+
+/// Run number n of a variant, counted from 0, takes 10·n µs. `script` may change the sample, or throw.
+class ScriptedDevice : public Backend {
+ public:
+  std::function<void(const std::string& variant, int run, Sample&)> script = [](auto&&...) {};
+  std::vector<std::string> launches;
+  bool alive = true;
+
+  Venue venue() const override { return {Arch::hopper, true}; }
+  void describe(Context&) const override {}
+  Figure measure_copy_gbytes_per_s() override { return 1; }
+  std::int64_t max_reference_products() const override { return 1 << 20; }
+  std::optional<std::string> why_unsupported(const Problem&, const Contender&) const override { return {}; }
+  void require_room(const Job&) const override {}
+  bool is_alive() override { return alive; }
+  std::unique_ptr<Session> open(const Problem& problem, const Operands&) override {
+    return std::make_unique<Opened>(*this, problem);
+  }
+
+ private:
+  /// Its result is all zeros, except that the first element is the hash. A hash of 13 is a wrong result.
+  struct Scripted : Trial {
+    Scripted(ScriptedDevice& owner, std::string name, Tensor zeros)
+        : device(owner), variant(std::move(name)), result(std::move(zeros)) {}
+    void describe(Row&) const override {}
+    Sample run() override {
+      device.launches.push_back(variant);
+      Sample sample{.timing = Timing{10.0 * runs, 1500}};
+      device.script(variant, runs++, sample);
+      result.set(0, static_cast<double>(sample.hash));
+      return sample;
+    }
+    Verdict check_every_element(const Truth&) override { return result.at(0) == 13 ? Verdict{"wrong"} : Verdict{}; }
+    Tensor selected_elements(const Truth&) override { return result; }
+
+    ScriptedDevice& device;
+    std::string variant;
+    Tensor result;
+    int runs = 0;
+  };
+
+  struct Opened : Session {
+    Opened(ScriptedDevice& owner, const Problem& given) : device(owner), problem(given) {}
+    std::unique_ptr<Trial> enter(const Contender& contender) override {
+      return std::make_unique<Scripted>(device, contender.name(), Tensor(problem.result, result_shape(problem)));
+    }
+    ScriptedDevice& device;
+    const Problem& problem;
+  };
+};
+
+class Measure : public ::testing::Test {
+ protected:
+  std::vector<Row> three_sums(int repetitions) {
+    return measure_on(device, {.variants = {"shuffle", "tree", "kahan"}, .shapes = {"8"}, .distributions = {"ones"}},
+                      repetitions);
+  }
+  ScriptedDevice device;
+};
+
+auto has_status(Status status) { return Field(&Row::status, status); }
+
+TEST_F(Measure, SpeedComesFromTheMedianOfTheSamplesAfterThePilot) {
+  const Row row = measure_on(device, {.variants = {"fp16"}, .shapes = {"2x10x20x30"}}, 5)[0];
+  EXPECT_EQ(row.samples, 5);
+  EXPECT_NEAR(*row.time_us, 30, 1e-9);
+  EXPECT_NEAR(*row.time_spread_us, 40 - 20, 1e-9);
+  EXPECT_EQ(row.sm_clock_mhz, 1500);
+  EXPECT_NEAR(*row.tflops, 2.0 * 2 * 10 * 20 * 30 / 30e-6 / 1e12, 1e-12);
+  EXPECT_NEAR(*row.gbytes_per_s, 4.0 * 2 * (300 + 600 + 200) / 30e-6 / 1e9, 1e-9);
+}
+
+TEST_F(Measure, VariantsTakeTurns) {
+  three_sums(30);
+  ASSERT_EQ(device.launches.size(), 3U * 31);
+  EXPECT_GT(std::unique(device.launches.begin(), device.launches.end()) - device.launches.begin(), 20);
+}
+
+TEST_F(Measure, ASlowVariantGetsFewSamples) {
+  device.script = [](const std::string& variant, int, Sample& sample) {
+    sample.timing->time_us = variant == "sequential" ? 2e6 : 5;
+  };
+  const Job job = plan_jobs({.variants = {"sequential", "shuffle"}, .shapes = {"8"}}, device.venue())[0];
+  EXPECT_THAT(measure_job(job, device, std::nullopt, [] { return false; }),
+              ElementsAre(Field(&Row::samples, 3), Field(&Row::samples, 31)));
+}
+
+TEST_F(Measure, DistinctResultsAndTheirSpreadCoverAllRuns) {
+  device.script = [](const std::string&, int run, Sample& sample) { sample.hash = Hash(7 + run % 3); };
+  const Row row = three_sums(9)[0];
+  EXPECT_EQ(row.distinct_results, 3);
+  EXPECT_EQ(row.repeated_runs, 10);
+  EXPECT_EQ(row.result_spread, (9.0 - 7) / 8);
+}
+
+TEST_F(Measure, OneWrongRepetitionFailsItsRowAlone) {
+  device.script = [](const std::string& variant, int run, Sample& sample) {
+    if (variant == "tree" && run == 4) sample.hash = Hash{13};
+    if (variant == "kahan" && run == 2) sample.stayed_in_bounds = false;
+  };
+  const std::vector<Row> rows = three_sums(6);
+  EXPECT_THAT(rows, ElementsAre(has_status(Status::ok), has_status(Status::failed), has_status(Status::failed)));
+  EXPECT_THAT(rows[1].message, HasSubstr("a repeated run"));
+  EXPECT_THAT(rows[2].message, HasSubstr("guard band"));
+}
+
+TEST_F(Measure, AnErrorOrARefusalCostsOnlyItsRow) {
+  device.script = [](const std::string& variant, int, Sample&) {
+    if (variant == "shuffle") throw std::runtime_error("too many registers");
+    if (variant == "tree") throw Unsupported("not this shape");
+  };
+  const std::vector<Row> rows = three_sums(4);
+  EXPECT_THAT(rows, ElementsAre(has_status(Status::failed), has_status(Status::unsupported), Field(&Row::samples, 4)));
+  EXPECT_EQ(rows[0].message, "too many registers");
+}
+
+TEST_F(Measure, AFaultKeepsTheRowsBeforeItWithTheirPilotTime) {
+  device.script = [&](const std::string& variant, int, Sample&) {
+    device.alive = variant != "tree";
+    if (!device.alive) throw std::runtime_error("illegal address");
+  };
+  const std::vector<Row> rows = three_sums(4);
+  ASSERT_THAT(rows, ElementsAre(has_status(Status::ok), has_status(Status::failed)));
+  EXPECT_EQ(rows[0].samples, 1);
+  EXPECT_THAT(rows[0].message, HasSubstr("few samples"));
+}
+
+TEST_F(Measure, AnInterruptDropsRowsWhoseSamplesAreIncomplete) {
+  const Job job = plan_jobs({.variants = {"shuffle", "tree"}, .shapes = {"8"}}, device.venue())[0];
+  EXPECT_THAT(measure_job(job, device, 20, [&] { return device.launches.size() >= 6; }), ::testing::IsEmpty());
+  EXPECT_EQ(device.launches.size(), 6U);
+}
+
+TEST_F(Measure, EveryRowOfTheDefaultVariantsHasABoundAndAPeerThatIsRun) {
+  for (const Request& request : {Request{.shapes = {"4x4x4"}}, Request{.operation = "sum", .shapes = {"4"}}}) {
+    const std::vector<Row> rows = measure_on(device, request);
+    for (const Row& row : rows) {
+      EXPECT_TRUE(row.status == Status::ok && row.bound_used) << row;
+      EXPECT_EQ(std::ranges::count(rows, row.peer, &Row::variant), row.origin == Origin::ours) << row;
+    }
+  }
+}
+
+TEST(Binding, GivesEachOfOurVariantsAMethodOfItsOwn) {
+  std::map<Operation, std::vector<int>> methods;
+  for (const Variant& variant : variants()) {
+    const Operation op = variant.operation();
+    const auto method = [&] {
+      if (op == Operation::gemm) return static_cast<int>(gemm_method(variant));
+      return op == Operation::sum ? static_cast<int>(sum_method(variant)) : static_cast<int>(affine_method(variant));
+    };
+    if (variant.peer) {
+      EXPECT_THROW(method(), std::invalid_argument);
+    } else {
+      EXPECT_EQ(std::ranges::count(methods[op], method()), 0) << variant.name;
+      methods[op].push_back(method());
+    }
+  }
+}
+
+}  // namespace
+}  // namespace ulpbench::bench

@@ -1,0 +1,202 @@
+// The screen must pass every honest result and catch every listed fault. The replay supplies the honest ones.
+#include "bench/runner/screen.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <array>
+
+#include "bench/runner/truth.hpp"
+
+namespace ulpbench::bench {
+namespace {
+
+constexpr std::array kDistributions = {Distribution::normal, Distribution::uniform, Distribution::integers,
+                                       Distribution::ones,   Distribution::wide,    Distribution::cancelling};
+
+const Variant& variant(std::string_view name) { return find_variant(Operation::gemm, name); }
+
+/// A and B, both with K last.
+std::vector<Tensor> draw(Distribution distribution, const Shape& shape, DType stored = DType::fp32) {
+  return make_operands({.shape = shape, .stored = stored, .distribution = distribution, .seed = 7}).stored;
+}
+
+Tensor replay(const GemmArithmetic& arithmetic, const std::vector<Tensor>& operands, GemmOrder order = {},
+              DType result = DType::fp32) {
+  return replay_gemm(arithmetic, operands[0], operands[1],
+                     {.order = order, .layout = Layout::nt, .result_type = result});
+}
+
+/// Goes through each element as the GPU does.
+std::vector<Witness> witness(const std::vector<Tensor>& operands, const Screen& screen) {
+  const std::int64_t k = operands[0].shape()[1];
+  std::vector<Factor> a(operands[0].size());
+  std::vector<Factor> b(operands[1].size());
+  for (std::int64_t i = 0; i < std::ssize(a); ++i) a[i] = make_factor(operands[0].at(i), screen.a, screen);
+  for (std::int64_t i = 0; i < std::ssize(b); ++i) b[i] = make_factor(operands[1].at(i), screen.b, screen);
+  std::vector<Witness> witnesses;
+  for (const Factor* row = a.data(); row != a.data() + a.size(); row += k) {
+    for (const Factor* column = b.data(); column != b.data() + b.size(); column += k) {
+      Witness& each = witnesses.emplace_back();
+      for (std::int64_t i = 1; i <= k; ++i) {
+        each.add(row[i - 1], column[i - 1]);
+        if (i % Witness::kTermsPerMark == 0 || i == k) each.mark(screen, i, k);
+      }
+    }
+  }
+  return witnesses;
+}
+
+int count_outliers(const Tensor& result, const std::vector<Witness>& witnesses, const Screen& screen) {
+  int count = 0;
+  for (std::int64_t i = 0; i < result.size(); ++i) count += !witnesses[i].admits(result.at(i), screen);
+  return count;
+}
+
+bool passes(const Tensor& result, const std::vector<Tensor>& operands, const Variant* intended) {
+  return std::ranges::any_of(screens_for(intended, operands[0].dtype(), result.dtype()), [&](const Screen& screen) {
+    return count_outliers(result, witness(operands, screen), screen) == 0;
+  });
+}
+
+void expect_every_order_passes(const GemmArithmetic& arithmetic, const std::vector<Tensor>& operands, DType result) {
+  const Screen screen = screen_for(arithmetic, result);
+  const bool takes_converted = arithmetic.scaled || arithmetic.split;
+  const std::vector<Witness> witnesses =
+      witness(takes_converted ? std::vector{converted_operand(arithmetic, Operand::a, operands[0], Layout::nt),
+                                            converted_operand(arithmetic, Operand::b, operands[1], Layout::nt)}
+                              : operands,
+              screen);
+  for (const GemmOrder order : {GemmOrder{}, GemmOrder{.k_per_split = 384}, GemmOrder{Arch::ada, Path::mma}}) {
+    EXPECT_EQ(count_outliers(replay(arithmetic, operands, order, result), witnesses, screen), 0)
+        << "on " << name_of(order.arch) << " in parts of " << order.k_per_split;
+  }
+}
+
+TEST(Screen, PassesEveryVariantInSeveralOrdersOnEveryDistribution) {
+  for (const Distribution distribution : kDistributions) {
+    for (const Shape& shape : {Shape{24, 24, 1}, Shape{24, 24, 3}, Shape{12, 12, 40}, Shape{3, 3, 4096}}) {
+      const std::vector<Tensor> operands = draw(distribution, shape);
+      for (const Variant& each : variants(Operation::gemm)) {
+        if (each.peer) continue;
+        SCOPED_TRACE(std::string(each.name) + " " + to_string(shape) + " " + std::string(name_of(distribution)));
+        expect_every_order_passes(each.gemm(), operands, DType::fp32);
+      }
+    }
+  }
+}
+
+TEST(Screen, PassesNarrowOperandsAndResultsThatOverflow) {
+  for (const Distribution distribution : kDistributions) {
+    for (const char* name : {"fp16", "bf16", "e4m3"}) {
+      SCOPED_TRACE(std::string(name) + " " + std::string(name_of(distribution)));
+      const std::vector<Tensor> operands = draw(distribution, {12, 12, 512}, parse_dtype(name));
+      expect_every_order_passes(variant(name).gemm(), operands, DType::fp16);
+      expect_every_order_passes(variant(name).gemm(), operands, DType::bf16);
+    }
+  }
+}
+
+TEST(Screen, PassesTermsDealtToLanesEvenWhenTheirSignsAlternate) {
+  for (const Distribution distribution : kDistributions) {
+    std::vector<Tensor> operands = draw(distribution, {4, 4, 4096});
+    for (std::int64_t i = 0; i < operands[0].size(); i += 2) operands[0].set(i, -operands[0].at(i));
+    Tensor result(DType::fp32, {4, 4});
+    for (int i = 0; i < 16; ++i) {
+      float lanes[2] = {};
+      for (int k = 0; k < 4096; ++k) {
+        lanes[k % 2] += operands[0].as<float>()[i / 4 * 4096 + k] * operands[1].as<float>()[i % 4 * 4096 + k];
+      }
+      result.set(i, lanes[0] + lanes[1]);
+    }
+    EXPECT_TRUE(passes(result, operands, &variant("cublas-fp32"))) << name_of(distribution);
+  }
+}
+
+TEST(Screen, LetsCublasMakeTf32InAnyWayButNotUseBf16) {
+  const std::vector<Tensor> operands = draw(Distribution::wide, {16, 16, 64});
+  GemmArithmetic mixed = variant("tf32-rna").gemm();
+  mixed.b.rounding = Rounding::toward_zero;
+  EXPECT_TRUE(passes(replay(mixed, operands), operands, &variant("cublas-tf32")));
+  for (const char* name : {"tf32-rne", "tf32-rna", "tf32-trunc", "fp32-fma"}) {
+    EXPECT_TRUE(passes(replay(variant(name).gemm(), operands), operands, &variant("cublas-tf32"))) << name;
+  }
+  EXPECT_FALSE(passes(replay(variant("bf16").gemm(), operands), operands, &variant("cublas-tf32")));
+}
+
+TEST(Screen, HoldsAKernelToTheArithmeticThatItNames) {
+  const std::vector<Tensor> operands = draw(Distribution::normal, {16, 16, 64});
+  const Tensor truncated = replay(variant("tf32-trunc").gemm(), operands);
+  EXPECT_TRUE(passes(truncated, operands, nullptr));
+  EXPECT_FALSE(passes(truncated, operands, &variant("tf32-rne")));
+  EXPECT_FALSE(passes(truncated, operands, &variant("fp32-fma")));
+  EXPECT_FALSE(passes(replay(variant("e4m3").gemm(), operands), operands, nullptr));
+}
+
+class ScreenAtK4096 : public ::testing::TestWithParam<const char*> {};
+
+TEST_P(ScreenAtK4096, CatchesANanAWrongElementAZeroedTileAndADroppedTerm) {
+  const GemmArithmetic& arithmetic = variant(GetParam()).gemm();
+  std::vector<Tensor> operands = draw(Distribution::normal, {16, 16, 4096});
+  const Screen screen = screen_for(arithmetic, DType::fp32);
+  const std::vector<Witness> witnesses = witness(operands, screen);
+  const Tensor honest = replay(arithmetic, operands);
+  ASSERT_EQ(count_outliers(honest, witnesses, screen), 0);
+
+  // A typical element is 64. fp8's accumulator is coarse enough to hide a change of a few units.
+  const double change = is_fp8(arithmetic.a.format) ? 8 : 0.25;
+  for (const double wrong : {kNan, kInfinity, honest.at(77) + change}) {
+    Tensor result = honest;
+    result.set(77, wrong);
+    EXPECT_EQ(count_outliers(result, witnesses, screen), 1) << wrong;
+  }
+  Tensor zeroed = honest;
+  for (int i = 0; i < 16; ++i) zeroed.set((4 + i / 4) * 16 + 8 + i % 4, 0);
+  EXPECT_GE(count_outliers(zeroed, witnesses, screen), 14);
+
+  for (int row = 0; row < 16; ++row) operands[0].set(row * 4096 + 2048, 0);
+  EXPECT_GT(count_outliers(replay(arithmetic, operands), witnesses, screen), 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(Peers, ScreenAtK4096,
+                         ::testing::Values("cublas-fp32", "cublas-tf32", "cublas-fp16", "cublas-bf16", "cublas-e4m3"));
+
+TEST(Screen, WantsTheInfinityThatAnOverflowingCastPredicts) {
+  std::vector<Tensor> operands = draw(Distribution::ones, {1, 1, 4});
+  operands[0].set(0, 1e5);
+  Tensor result(DType::fp32, {1, 1});
+  result.set(0, kInfinity);
+  EXPECT_TRUE(passes(result, operands, &variant("cublas-fp16")));
+  EXPECT_FALSE(passes(result, operands, &variant("cublas-bf16")));
+  result.set(0, 65504 + 3);  // A cast that saturates hides the overflow.
+  EXPECT_FALSE(passes(result, operands, &variant("cublas-fp16")));
+}
+
+/// Whether the screen of sums passes `replayed`'s result, plus `change`, as CUB's.
+bool passes_as_cub(const Problem& problem, std::string_view replayed, double change = 0) {
+  const Operands operands = make_operands(problem);
+  Tensor result = replay_reduction(problem, {&find_variant(Operation::sum, replayed)}, operands);
+  result.set(0, result.at(0) + change);
+  return !Truth(problem, operands, Arch::hopper, 0).screen_sum(result, {&find_variant(Operation::sum, "cub")});
+}
+
+TEST(SumScreen, PassesParallelOrdersOnEveryDistribution) {
+  for (const Distribution distribution : kDistributions) {
+    for (const DType result : {DType::fp32, DType::fp16}) {
+      for (const std::int64_t length : {0, 1, 100, 1 << 18}) {
+        const Problem problem{.op = Operation::sum, .shape = {length}, .result = result, .distribution = distribution};
+        EXPECT_TRUE(passes_as_cub(problem, "shuffle")) << name_of(distribution) << length;
+        EXPECT_TRUE(passes_as_cub(problem, "tree")) << name_of(distribution) << length;
+      }
+    }
+  }
+}
+
+TEST(SumScreen, CatchesOneTermInAHundredThousandAndANan) {
+  const Problem problem{.op = Operation::sum, .shape = {100'000}};
+  EXPECT_FALSE(passes_as_cub(problem, "shuffle", 1));
+  EXPECT_FALSE(passes_as_cub(problem, "shuffle", kNan));
+}
+
+}  // namespace
+}  // namespace ulpbench::bench
