@@ -1,6 +1,6 @@
 #include "bench/gpu/checks.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace ulpbench::bench {
 

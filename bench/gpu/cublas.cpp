@@ -1,7 +1,7 @@
 #include "bench/gpu/cublas.hpp"
 
 #include <cublasLt.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <vector>

@@ -1,6 +1,6 @@
 #include "bench/gpu/gpu_backend.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nvtx3/nvToolsExt.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "bench/gpu/launcher.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "bench/runner/binding.hpp"
 #include "bench/runner/user_kernel.hpp"

@@ -1,6 +1,6 @@
 #include "bench/runner/narrow.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <regex>
 #include <stdexcept>

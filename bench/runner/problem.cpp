@@ -1,6 +1,6 @@
 #include "bench/runner/problem.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <functional>
 #include <numeric>

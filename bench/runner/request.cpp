@@ -1,6 +1,6 @@
 #include "bench/runner/request.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <stdexcept>

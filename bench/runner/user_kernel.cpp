@@ -1,7 +1,7 @@
 #include "bench/runner/user_kernel.hpp"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <stdexcept>

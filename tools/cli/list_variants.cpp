@@ -1,6 +1,6 @@
 #include "tools/cli/list_variants.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

@@ -1,6 +1,6 @@
 #include "tools/cli/run_inputs.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 
