@@ -137,7 +137,7 @@ class GpuBackend : public Backend {
   explicit GpuBackend(const GpuOptions& options) : gpu_{options} {}
 
   Venue venue() const override { return {gpu_.arch, true}; }
-  std::int64_t max_reference_products() const override { return std::int64_t{1} << 28; }
+  std::int64_t max_reference_products() const override { return 1 << 27; }
 
   void describe(Context& context) const override {
     cudaDeviceProp properties{};

@@ -2,20 +2,29 @@
 
 #include <atomic>
 #include <csignal>
+#include <ctime>
 
 namespace ulpbench::bench {
 namespace {
 
-std::atomic<int> received_signal;  // A handler can reach nothing but a global.
+// A handler can reach nothing but globals.
+std::atomic<int> received_signal;
+std::atomic<std::time_t> received_at;
 
 void handle_with(void (*handler)(int)) {
   std::signal(SIGINT, handler);
   std::signal(SIGTERM, handler);
 }
 
+/// `timeout` and some shells deliver one signal twice in a row, which must not cost the finished rows.
 void remember(int signal) {
-  received_signal = signal;
-  handle_with(SIG_DFL);
+  if (received_signal == 0) {
+    received_at = std::time(nullptr);
+    received_signal = signal;
+  } else if (std::time(nullptr) > received_at + 1) {
+    handle_with(SIG_DFL);
+    std::raise(signal);
+  }
 }
 
 }  // namespace

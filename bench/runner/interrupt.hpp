@@ -3,7 +3,8 @@
 
 namespace ulpbench::bench {
 
-/// While one lives, the first such signal only asks the run to stop. The second ends the program as usual.
+/// While one lives, the first such signal only asks the run to stop. Another, two seconds later, ends the
+/// program as usual.
 class Interrupt {
  public:
   Interrupt();

@@ -182,7 +182,7 @@ TEST_F(RunCommand, SavesTheFinishedRowsAfterCtrlC) {
   const testing::Outcome outcome = shell(
       "ulpbench run --backend model --variant fp16x3 --dtype fp64,fp32 --benchmark_repetitions=100000 --out rows.json "
       "&\n"
-      "until [ -e rows.json ] || ! kill -0 $!; do sleep 0.02; done; kill -INT $!; wait $!");
+      "until [ -e rows.json ] || ! kill -0 $!; do sleep 0.02; done; kill -INT $!; kill -INT $!; wait $!");
   EXPECT_EQ(outcome.exit_status, 130) << outcome.output;
   EXPECT_THAT(outcome.output, HasSubstr("--resume"));
   EXPECT_EQ(saved("rows.json").at(0).dtype, "fp64");
