@@ -9,6 +9,12 @@
 #include "bench/rows/sweep.hpp"
 
 namespace ulpbench::bench {
+namespace {
+
+/// Below this a row times its launch, and a ratio to the bandwidth of a large copy says nothing.
+constexpr double kFewestBytesAgainstCopy = 1e6;
+
+}  // namespace
 
 bool is_timed(const Row& row) { return row.status == Status::ok && row.time_us > 0.0; }
 
@@ -20,7 +26,8 @@ void set_peer_ratios(std::span<Row> rows, const Context& context) {
   for (Row& row : rows) {
     if (!is_timed(row)) continue;
     if (row.peer == kCopyPeer && row.gbytes_per_s && context.copy_gbytes_per_s > 0.0) {
-      row.speed_vs_peer = *row.gbytes_per_s / *context.copy_gbytes_per_s;
+      const double bytes = 1e3 * *row.gbytes_per_s * *row.time_us;
+      if (bytes >= kFewestBytesAgainstCopy) row.speed_vs_peer = *row.gbytes_per_s / *context.copy_gbytes_per_s;
     } else if (const auto peer = time_us_of.find(problem_key(row) + row.peer); peer != time_us_of.end()) {
       row.speed_vs_peer = peer->second / *row.time_us;
     }

@@ -23,8 +23,11 @@ std::string error_cell(const Row& row) {
   return row.nonfinite > 0 ? "not finite" : format_error(row.rel_error);
 }
 
+std::string ratio_title(const Row& row) { return row.peer == kCopyPeer ? "vs copy" : "vs vendor"; }
+
 std::string peer_cell(const Row& row) {
   if (!row.speed_vs_peer || row.peer == row.variant) return {};
+  if (row.peer == kCopyPeer) return format_ratio(row.speed_vs_peer);
   return fmt::format("{:>5} {}", format_ratio(row.speed_vs_peer), row.peer);
 }
 
@@ -72,7 +75,7 @@ std::string format_problem(const RowGroup& rows) {
   add("variant", label_of, true);
   add("time", [](const Row& row) { return format_time(row.time_us); });
   add(throughput_unit(first), [](const Row& row) { return format_amount(throughput_of(row)); });
-  add("vs vendor", peer_cell, true);
+  add(ratio_title(first), peer_cell, true);
   add("error", error_cell);
   if (std::ranges::any_of(rows, [](const Row* row) { return storing_was_inexact(*row); })) {
     add("source error", [](const Row& row) { return format_error(row.source_rel_error); });
@@ -132,7 +135,7 @@ std::string format_sweep(const Sweep& sweep) {
   const auto ratio = [](const Row& row) { return row.peer == row.variant ? "" : format_ratio(row.speed_vs_peer); };
   std::string text = wrapped(title_of(heading)) + format_grid(sweep, labels, "error", error_cell);
   for (const std::string& grid : {format_grid(sweep, labels, std::string(throughput_unit(heading)), throughput, true),
-                                  format_grid(sweep, labels, "vs vendor", ratio)}) {
+                                  format_grid(sweep, labels, ratio_title(heading), ratio)}) {
     if (!grid.empty()) text += "\n" + grid;
   }
   return text + format_notes(rows, true);
@@ -156,8 +159,10 @@ std::string format_legend(std::span<const Row> rows) {
   };
   const auto has_error = [](const Row& row) { return row.rel_error.has_value(); };
   explain(is_timed, "*", "no other row of the problem is better in both time and error");
-  explain([](const Row& row) { return !peer_cell(row).empty(); }, "vs vendor",
-          "speed over that of the named library, or of a device copy; above 1 is faster");
+  explain([](const Row& row) { return !peer_cell(row).empty() && row.peer != kCopyPeer; }, "vs vendor",
+          "speed over that of the vendor's library; above 1 is faster");
+  explain([](const Row& row) { return row.speed_vs_peer && row.peer == kCopyPeer; }, "vs copy",
+          "bytes a second over those of a large device copy");
   explain(has_error, "error", "2-norm of the error over that of the true result of the stored operands");
   explain(storing_was_inexact, "source error", "the same, against the fp32 values before they were stored");
   explain(has_error, "bias", "slope of the error on the true result; negative means results shrink toward zero");

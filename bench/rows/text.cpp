@@ -35,7 +35,8 @@ std::string format_bias(Figure bias) { return bias ? (*bias > 0 ? "+" : "") + sc
 
 std::string format_ratio(Figure ratio) {
   if (!ratio) return {};
-  return (*ratio < 0.01 ? scientific(*ratio, 0) : fmt::format("{:.2f}", *ratio)) + "x";
+  if (*ratio > 0 && *ratio < 0.001) return "<0.001x";
+  return fmt::format("{:.{}f}x", *ratio, *ratio > 0 && *ratio < 0.01 ? 3 : 2);
 }
 
 std::string format_amount(Figure amount) {

@@ -61,11 +61,14 @@ TEST(PeerRatio, ComesFromThePeerOfTheSameProblemOrTheCopy) {
   rows[0].peer = rows[2].peer = "cublas-fp32";
   rows[0].path = "wgmma";
   rows[3].peer = kCopyPeer;
+  rows.push_back(rows[3]);
+  rows[4].gbytes_per_s = 1;  // 50 kB in all
   set_peer_ratios(rows, {.copy_gbytes_per_s = 4000});
   EXPECT_EQ(rows[0].speed_vs_peer, 4.0);
   EXPECT_EQ(rows[1].speed_vs_peer, std::nullopt);
   EXPECT_EQ(rows[2].speed_vs_peer, std::nullopt);
   EXPECT_EQ(rows[3].speed_vs_peer, 0.5);
+  EXPECT_EQ(rows[4].speed_vs_peer, std::nullopt);
 }
 
 TEST(RowKey, SeparatesPathsButKeepsThemInOneProblem) {
