@@ -1,0 +1,219 @@
+#include "reference/explain/accuracy.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+
+#include "reference/explain/faults.hpp"
+#include "reference/explain/statistics.hpp"
+#include "reference/numbers/format.hpp"
+#include "ulpbench/replay.hpp"
+
+namespace ulpbench::explain {
+namespace {
+
+/// The next of 1, 2 and 5 times a power of ten.
+double round_up(double value) {
+  if (!(value > 0) || std::isinf(value)) return value;
+  const int exponent = static_cast<int>(std::floor(std::log10(value)));
+  for (const int digit : {1, 2, 5}) {
+    const double candidate = std::strtod(fmt::format("{}e{}", digit, exponent).c_str(), nullptr);
+    if (candidate >= value) return candidate;
+  }
+  return std::strtod(fmt::format("1e{}", exponent + 1).c_str(), nullptr);
+}
+
+/// Calls `visit(value, true value)` on every element if the truth is known for all, and else on the sample's.
+template <class Visit>
+void for_each_pair(const Sample& sample, const Prediction& truth, const Visit& visit) {
+  const Observed& observed = *sample.observed;
+  if (truth.sums.empty()) {
+    const Sums sums = precise_sums(sample, sample.lines);
+    for (std::size_t at = 0; at < sums.size(); ++at) {
+      const Element& element = sample.elements[at];
+      visit(element.value, sums[at] * element.scale + element.bias);
+    }
+    return;
+  }
+  const Problem& problem = observed.problem;
+  const bool plain = !problem.has_scale() && problem.options.add == nullptr;
+  for (std::int64_t index = 0; index < observed.size(); ++index) {
+    const Place place = plain ? Place{} : observed.place(index);
+    visit(observed.value(index),
+          plain ? truth.sums[index] : truth.sums[index] * problem.scale_at(place) + problem.bias_at(place));
+  }
+}
+
+Sums replay_variant(const Sample& sample, const Variant& variant) {
+  const Problem& problem = sample.problem();
+  if (problem.operation == Operation::gemm) {
+    const GemmOrder order{problem.options.arch.value_or(Arch::hopper)};
+    if (const auto reason = why_unsupported(variant.gemm(), order)) {
+      throw std::invalid_argument(fmt::format("--expect {}: {}", variant.name, *reason));
+    }
+    return replay_product(sample, variant.gemm(), order);
+  }
+  if (problem.operation == Operation::sum) {
+    const Schedule schedule = variant.sum().schedule;
+    const bool one_sum = schedule == Schedule::sequential || schedule == Schedule::atomic;
+    const DType stored = problem.a.values->dtype();
+    if (!is_float(stored)) return precise_sums(sample, sample.lines);
+    // A warp's 32 running sums stand for the orders that libraries use. Ours, with more, are no worse.
+    return replay_sums(sample, stored, variant.sum(), {.lanes = one_sum ? 1 : 32});
+  }
+  Tensor a(DType::fp32, {std::ssize(sample.elements), 3, 4});
+  Tensor b(DType::fp32, {std::ssize(sample.elements), 3});
+  for (std::int64_t at = 0; at < std::ssize(sample.elements); ++at) {
+    for (std::int64_t k = 0; k < 4; ++k) a.set(12 * at + k, sample.lines.a->values[4 * sample.elements[at].a_line + k]);
+    for (std::int64_t k = 0; k < 3; ++k) b.set(3 * at + k, sample.lines.b->values[4 * sample.elements[at].b_line + k]);
+  }
+  const Tensor y = replay_affine(a, b, variant.affine());
+  Sums sums;
+  for (std::int64_t at = 0; at < y.size(); at += 3) sums.push_back(y.at(at));
+  return sums;
+}
+
+/// On a few elements a replay can be far better than its arithmetic by luck. This is the least to allow then.
+double unlucky_error(const Sample& sample, const Variant& variant, const Element& element) {
+  std::vector<double> terms(sample.problem().k);
+  terms_of(sample.lines, element, terms);
+  double roundoff = sample.problem().a.values->dtype() == DType::fp64 ? 0x1p-53 : 0x1p-24;
+  if (variant.operation() == Operation::sum && variant.sum().accumulator >= Accumulator::compensated) return 0;
+  if (variant.operation() == Operation::gemm && !variant.gemm().split) {
+    const Operands operands = OperandChoices(sample).simplified({variant.gemm().a, variant.gemm().b});
+    roundoff =
+        std::max({unit_roundoff({variant.gemm().accumulator}), unit_roundoff(operands.a), unit_roundoff(operands.b)});
+  }
+  return roundoff *
+         (root_mean_square(terms) * std::sqrt(terms.size()) + std::abs(std::reduce(terms.begin(), terms.end()))) *
+         std::abs(element.scale) / 2;
+}
+
+}  // namespace
+
+void measure(const Sample& sample, const Prediction& truth, const Hypothesis& hypothesis, Explanation& explanation) {
+  // The part of the error that grows with the value is the result's rounding and any bias. The rest is absolute.
+  const Sums sums = precise_sums(sample, sample.lines);
+  long double along = 0;
+  long double energy = 0;
+  for (std::size_t at = 0; at < sums.size(); ++at) {
+    const long double exact = sums[at] * sample.elements[at].scale + sample.elements[at].bias;
+    if (!std::isfinite(exact + sample.elements[at].value)) continue;
+    along += (sample.elements[at].value - exact) * exact;
+    energy += exact * exact;
+  }
+  const double roundoff =
+      std::max(unit_roundoff({hypothesis.epilogue.narrowest(), hypothesis.epilogue.output.rounding}),
+               hypothesis.precision == Precision::fp64 ? 0 : 0x1p-24);
+  const double rtol = round_up(2 * roundoff + (energy > 0 ? 1.5 * static_cast<double>(std::abs(along / energy)) : 0));
+
+  long double errors = 0;
+  energy = 0;
+  double beyond = 0;
+  bool overflowed = false;
+  for_each_pair(sample, truth, [&](double value, auto exact) {
+    ++explanation.compared_elements;
+    overflowed = overflowed || (std::isfinite(exact) && !std::isfinite(value));
+    if (!std::isfinite(exact) || !std::isfinite(value)) return;
+    const auto error = static_cast<double>(std::abs(value - exact));
+    errors += static_cast<long double>(error) * error;
+    energy += static_cast<long double>(exact) * exact;
+    explanation.max_abs_error = std::max(explanation.max_abs_error, error);
+    beyond = std::max(beyond, error - rtol / 2 * static_cast<double>(std::abs(exact)));
+  });
+  explanation.rel_error = errors == 0 ? 0 : static_cast<double>(std::sqrt(errors / energy));
+  if (explanation.verdict == Verdict::exact) explanation.tolerance = Tolerance{};
+  if (explanation.verdict != Verdict::arithmetic || overflowed) return;
+  // Room for other inputs of the same kind, and more of it when few elements were seen. An element near zero still
+  // has the noise of its partial sums, even if none here shows it.
+  const auto count = static_cast<double>(explanation.compared_elements);
+  const double margin = explanation.compared_elements == sample.problem().size() && count >= 100 ? 2 : 4;
+  const double least =
+      (hypothesis.precision == Precision::fp64 ? 0x1p-50 : 0x1p-21) * static_cast<double>(std::sqrt(energy / count));
+  explanation.tolerance = Tolerance{rtol, round_up(std::max(margin * beyond, least))};
+}
+
+bool is_exact(const Sample& sample, const Prediction& truth) {
+  bool exact = true;
+  const auto check = [&](double value, auto answer) {
+    exact = exact && (value == answer || (std::isnan(value) && std::isnan(answer)));
+  };
+  for_each_pair(sample, {}, check);
+  if (exact) for_each_pair(sample, truth, check);
+  return exact;
+}
+
+Expectation check_expectation(const Sample& sample, Verdict verdict) {
+  const Variant& variant = find_variant(sample.problem().operation, sample.problem().options.expect);
+  const Sums replayed = replay_variant(sample, variant);
+  Expectation expectation{std::string(variant.name), false, "the result has a fault"};
+  if (verdict == Verdict::fault) return expectation;
+  const Sums truth = precise_sums(sample, sample.lines);
+  const Format stored = format_of(sample.observed->input.values.dtype());
+  std::vector<double> own;
+  std::vector<double> expected;
+  for (std::size_t at = 0; at < sample.size(); ++at) {
+    const Element& element = sample.elements[at];
+    const long double exact = truth[at] * element.scale + element.bias;
+    const double value = round_to(static_cast<double>(replayed[at] * element.scale + element.bias), stored);
+    if (!std::isfinite(exact) || !std::isfinite(value)) continue;
+    own.push_back(std::isfinite(element.value)
+                      ? std::max(static_cast<double>(std::abs(element.value - exact)) - element.radius, 0.0)
+                      : kInfinity);
+    expected.push_back(std::max(static_cast<double>(std::abs(value - exact)),
+                                sample.size() < 16 ? unlucky_error(sample, variant, element) : 0));
+  }
+  const double ratio = root_mean_square(own) == 0 ? 0 : root_mean_square(own) / root_mean_square(expected);
+  const double allowed = 1.5 + 4 / std::sqrt(sample.size() + 1);
+  expectation.met = ratio <= allowed;
+  expectation.detail =
+      fmt::format("the error is {:.3g} times that of {} on the same inputs, and {:.2g} times is allowed", ratio,
+                  variant.name, allowed);
+  return expectation;
+}
+
+Comparison compare(const std::vector<Observed>& observed, const std::vector<Explanation>& explanations,
+                   std::size_t first, std::size_t second) {
+  const Observed& one = observed[first];
+  std::int64_t common = 0;
+  std::int64_t different = 0;
+  double largest = 0;
+  for (std::int64_t index = 0; index < one.size(); ++index) {
+    const std::int64_t other = observed[second].index_at(one.positions.empty() ? index : one.positions[index]);
+    if (other < 0) continue;
+    ++common;
+    if (is_same_value(one.value(index), observed[second].value(other))) continue;
+    ++different;
+    largest = std::max(largest, std::abs(one.value(index) - observed[second].value(other)));
+  }
+  Comparison comparison{first, second};
+  comparison.detail = different == 0
+                          ? "they are equal"
+                          : fmt::format("{} of {} elements differ, by up to {:.3g}", different, common, largest);
+  const auto name = [&](std::size_t which) {
+    return observed[which].input.name.empty() ? fmt::format("result {}", which + 1) : observed[which].input.name;
+  };
+  const bool first_wrong = explanations[first].verdict == Verdict::fault;
+  const bool second_wrong = explanations[second].verdict == Verdict::fault;
+  if (first_wrong || second_wrong) {
+    comparison.detail += first_wrong && second_wrong
+                             ? "; both are wrong"
+                             : fmt::format("; {} is the wrong one", name(first_wrong ? first : second));
+    return comparison;
+  }
+  comparison.detail += "; both are honest";
+  const double first_error = explanations[first].rel_error;
+  const double second_error = explanations[second].rel_error;
+  if (std::max(first_error, second_error) > 2 * std::min(first_error, second_error)) {
+    comparison.detail +=
+        fmt::format(", and {} is nearer the true answer", name(first_error < second_error ? first : second));
+  }
+  const std::optional<Tolerance>& a = explanations[first].tolerance;
+  const std::optional<Tolerance>& b = explanations[second].tolerance;
+  if (a && b) comparison.tolerance = Tolerance{round_up(a->rtol + b->rtol), round_up(a->atol + b->atol)};
+  return comparison;
+}
+
+}  // namespace ulpbench::explain

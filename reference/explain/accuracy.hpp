@@ -1,0 +1,22 @@
+// How far a result is from the true answer, what tolerance that calls for, and whether a variant would do better.
+#pragma once
+
+#include "reference/explain/fit.hpp"
+#include "reference/explain/predict.hpp"
+
+namespace ulpbench::explain {
+
+/// Fills in the errors, and the tolerance of an honest result. `truth` is under the stored operands; if it is empty
+/// the sample stands in for the whole.
+void measure(const Sample& sample, const Prediction& truth, const Hypothesis& hypothesis, Explanation& explanation);
+
+/// Whether every element equals the true answer, with no rounding at all.
+bool is_exact(const Sample& sample, const Prediction& truth);
+
+/// Compares the result's error with that of replaying the expected variant on the same sample.
+Expectation check_expectation(const Sample& sample, Verdict verdict);
+
+Comparison compare(const std::vector<Observed>& observed, const std::vector<Explanation>& explanations,
+                   std::size_t first, std::size_t second);
+
+}  // namespace ulpbench::explain

@@ -1,0 +1,19 @@
+// Lists and counts as they read in a sentence.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ulpbench::explain {
+
+/// "1 term", "4 terms".
+std::string counted(std::int64_t count, std::string_view noun);
+/// "a", "a and b", "a, b and c".
+std::string joined(const std::vector<std::string>& parts, std::string_view last = "and");
+/// "term 5", "terms 0 to 3 and 96 to 99", "terms 1, 3, ..., 99", for rising numbers. A long list is cut short.
+std::string listed(std::string_view noun, std::span<const std::int64_t> numbers);
+
+}  // namespace ulpbench::explain

@@ -1,0 +1,133 @@
+#include <charconv>
+#include <deque>
+#include <iostream>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "reference/explain/explain.hpp"
+#include "tools/cli/commands.hpp"
+#include "tools/cli/explain_output.hpp"
+#include "tools/files/tensor_file.hpp"
+#include "ulpbench/variants.hpp"
+
+namespace ulpbench::tools {
+namespace {
+
+struct ExplainArguments {
+  std::string a;
+  std::string b;
+  std::vector<std::string> results;
+  std::optional<int> axis;
+  std::string add;
+  std::string scale_a;
+  std::string scale_b;
+  std::string arch;
+  explain::Options options;
+  bool json = false;
+};
+
+/// Keeps the files that the diagnosis refers to.
+class Files {
+ public:
+  explain::Input input(const std::string& argument) {
+    const TensorFile& file = files_.emplace_back(load_tensor(argument));
+    explain::Input input{file.tensor, argument, file.half_widths};
+    if (!file.elisions.empty()) input.gap_after.assign(file.tensor.shape().size(), -1);
+    for (const Elision& elision : file.elisions) input.gap_after[elision.axis] = elision.leading;
+    return input;
+  }
+
+  /// Null if the flag was not given.
+  const Tensor* number_or_file(const std::string& argument) {
+    if (argument.empty()) return nullptr;
+    double number = 0;
+    const char* end = argument.data() + argument.size();
+    if (const auto [stop, error] = std::from_chars(argument.data(), end, number); error == std::errc() && stop == end) {
+      Tensor& scalar = files_.emplace_back(TensorFile{.tensor = Tensor(DType::fp64, {})}).tensor;
+      scalar.set(0, number);
+      return &scalar;
+    }
+    TensorFile& file = files_.emplace_back(load_tensor(argument));
+    if (!file.elisions.empty())
+      throw std::invalid_argument(argument + " is printed with '...', but all of it is needed");
+    // Text cannot tell a vector from a column, and a bias is a vector.
+    if (file.is_table && file.tensor.shape().back() == 1) file.tensor.reshape({file.tensor.size()});
+    return &file.tensor;
+  }
+
+  std::vector<std::string> notes() const {
+    std::vector<std::string> all;
+    for (const TensorFile& file : files_) all.insert(all.end(), file.notes.begin(), file.notes.end());
+    return all;
+  }
+
+ private:
+  std::deque<TensorFile> files_;
+};
+
+int explain_files(Operation operation, const ExplainArguments& arguments) {
+  explain::Options options = arguments.options;
+  if (!arguments.arch.empty()) options.arch = parse_arch(arguments.arch);
+  if (!options.expect.empty()) find_variant(operation, options.expect);
+  Files files;
+  options.add = files.number_or_file(arguments.add);
+  options.scale_a = files.number_or_file(arguments.scale_a);
+  options.scale_b = files.number_or_file(arguments.scale_b);
+  const explain::Input a = files.input(arguments.a);
+  const explain::Input b = operation == Operation::sum ? a : files.input(arguments.b);
+  std::vector<explain::Input> results;
+  results.reserve(arguments.results.size());
+  for (const std::string& result : arguments.results) results.push_back(files.input(result));
+
+  explain::Report report = operation == Operation::gemm  ? explain::gemm(a, b, results, options)
+                           : operation == Operation::sum ? explain::sum(a, arguments.axis, results, options)
+                                                         : explain::affine(a, b, results, options);
+  const std::vector<std::string> notes = files.notes();
+  report.notes.insert(report.notes.begin(), notes.begin(), notes.end());
+  std::cout << (arguments.json ? explanation_json(report, arguments.results)
+                               : explanation_text(report, arguments.results));
+  return std::ranges::any_of(report.results, [](const explain::Explanation& result) {
+    return result.verdict == explain::Verdict::fault || (result.expectation && !result.expectation->met);
+  });
+}
+
+void add_operation(CLI::App& parent, Operation operation, const std::string& description, int& exit_status) {
+  CLI::App* command = parent.add_subcommand(std::string(name_of(operation)), description);
+  const auto arguments = std::make_shared<ExplainArguments>();
+  const bool is_sum = operation == Operation::sum;
+  command->add_option(is_sum ? "X" : "A", arguments->a, "FILE[:name|:type[:shape]][:T]")->required();
+  if (!is_sum) command->add_option("B", arguments->b, "The same")->required();
+  command->add_option("RESULTS", arguments->results, "One or more results, each judged against the true answer")
+      ->required();
+  if (is_sum) {
+    command->add_option("--axis", arguments->axis, "The summed axis, negative from the end; without it, all of X");
+    command->add_flag("--mean", arguments->options.mean, "The result is the sum divided by the number of terms");
+  }
+  if (operation == Operation::gemm) {
+    command->add_option("--scale-a", arguments->scale_a,
+                        "A factor of A: a number, or a file with one or one for each row");
+    command->add_option("--scale-b", arguments->scale_b,
+                        "A factor of B: a number, or a file with one or one for each column");
+  }
+  command->add_option("--add", arguments->add, "A bias: a number, or a file that broadcasts to the result");
+  command->add_flag("--corner", arguments->options.corner, "The results hold only the top-left corner");
+  command->add_option("--arch", arguments->arch, "Replay only volta, ampere, ada, hopper or blackwell; by default all");
+  command->add_option("--expect", arguments->options.expect, "Exit 1 if a result is worse than this variant's");
+  command->add_flag("--json", arguments->json, "Print JSON");
+  command->callback([=, &exit_status] { exit_status = explain_files(operation, *arguments); });
+}
+
+}  // namespace
+
+void add_explain_command(CLI::App& app, int& exit_status) {
+  CLI::App* command = app.add_subcommand("explain", "Say why your own result is off: rounding or a bug, and which one");
+  command->require_subcommand(1);
+  add_operation(*command, Operation::gemm, "The product of A, M×K, and B, K×N or N×K", exit_status);
+  add_operation(*command, Operation::sum, "The sum of X, whole or over an axis", exit_status);
+  add_operation(*command, Operation::affine, "R·b + t, for A = [R t] of N×3×4 and B of N×3, or 3×4×N and 3×N",
+                exit_status);
+}
+
+}  // namespace ulpbench::tools
