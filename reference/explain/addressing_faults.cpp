@@ -1,6 +1,6 @@
 // Faults in which the kernel read or wrote the wrong places. Each is a Wiring. There are thousands of strides to
 // try, so wirings are ranked on a few elements first.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

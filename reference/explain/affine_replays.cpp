@@ -1,5 +1,5 @@
 // The spellings of r0·b0 + r1·b1 + r2·b2 + t that a programmer or a compiler may arrive at.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

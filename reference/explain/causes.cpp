@@ -1,6 +1,6 @@
 #include "reference/explain/causes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

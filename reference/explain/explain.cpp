@@ -5,7 +5,7 @@
 // 3. Screen every element against the arithmetic (screen.hpp), and name whatever it cannot account for.
 #include "reference/explain/explain.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

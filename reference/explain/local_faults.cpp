@@ -1,5 +1,5 @@
 // Faults that spoil part of a result: unwritten regions, single elements, and wrong terms in a tile.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,5 +1,5 @@
 // Fits the user's tensors together into a Problem, or says why they do not fit.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
