@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "bench/runner/diagnosis.hpp"
+
 namespace ulpbench::bench {
 
 DeviceProduct Checker::product() const {
@@ -68,7 +70,16 @@ Verdict Checker::screen_gemm(const Contender& contender) const {
 }
 
 Verdict Checker::check_gemm(const Contender& contender) const {
-  return contender.origin() == Origin::ours ? compare_with_gemm_replay(contender) : screen_gemm(contender);
+  if (contender.origin() == Origin::ours) return compare_with_gemm_replay(contender);
+  Verdict verdict = screen_gemm(contender);
+  if (verdict.failure || !contender.variant || contender.variant->peer) return verdict;
+  try {
+    // Equal bits are worth knowing, but another order is no fault.
+    if (!compare_with_gemm_replay(contender).failure) verdict.matches_replay = true;
+  } catch (const std::invalid_argument&) {  // This GPU has no replay of the intended arithmetic.
+    return {};
+  }
+  return verdict;
 }
 
 Verdict Checker::check_reduction(const Contender& contender, const Truth& truth) const {
@@ -85,7 +96,13 @@ Verdict Checker::check_reduction(const Contender& contender, const Truth& truth)
 }
 
 Verdict Checker::check_result(const Contender& contender, const Truth& truth) const {
-  return device_.problem.op == Operation::gemm ? check_gemm(contender) : check_reduction(contender, truth);
+  const Problem& problem = device_.problem;
+  Verdict verdict = problem.op == Operation::gemm ? check_gemm(contender) : check_reduction(contender, truth);
+  if (verdict.failure && contender.user) {
+    const Tensor result = download(device_.result.array(), result_shape(problem));
+    *verdict.failure += ". Diagnosis: " + diagnose(problem, host_, result, arch_);
+  }
+  return verdict;
 }
 
 bool Checker::check_and_restore_operands() const {

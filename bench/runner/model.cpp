@@ -19,7 +19,7 @@ class ModelTrial : public Trial {
   /// Of a large product it replays only the elements that the truth selects.
   Sample run() override {
     if (problem_.op == Operation::gemm) {
-      const Selection selection = sample_product(gemm_extents(problem_), problem_.seed, kMaxReplayedProducts);
+      const Selection selection = measured_elements(problem_, operands_, kMaxReplayedProducts);
       result_ = replay_gemm(contender_.variant->gemm(), operands_.stored[0], operands_.stored[1],
                             gemm_options(problem_, contender_, arch_, selection));
     } else {

@@ -1,5 +1,8 @@
 #include "bench/runner/operands.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 namespace ulpbench::bench {
 namespace {
 
@@ -23,7 +26,36 @@ Tensor copy_operand(const Problem& problem, Operand operand, const Shape& shape)
   return copy;
 }
 
+/// A NaN counts as the largest.
+std::int64_t index_of_largest(const Tensor& tensor) {
+  std::int64_t index = 0;
+  double largest = 0;
+  for (std::int64_t i = 0, size = tensor.size(); i < size && !std::isnan(largest); ++i) {
+    const double magnitude = std::abs(tensor.at(i));
+    if (magnitude <= largest) continue;
+    index = i;
+    largest = magnitude;
+  }
+  return index;
+}
+
+void insert_sorted(std::vector<std::int64_t>& indices, std::int64_t index) {
+  if (!std::ranges::binary_search(indices, index)) indices.insert(std::ranges::lower_bound(indices, index), index);
+}
+
 }  // namespace
+
+Selection measured_elements(const Problem& problem, const Operands& operands, std::int64_t max_products) {
+  const GemmExtents extents = gemm_extents(problem);
+  Selection selection = sample_product(extents, problem.seed, max_products);
+  if (!problem.inputs || selection.rows.empty()) return selection;
+  const auto [batch, m, n, k] = extents;
+  const std::int64_t in_b = index_of_largest(operands.stored[1]);
+  insert_sorted(selection.rows, index_of_largest(operands.stored[0]) / k);
+  insert_sorted(selection.rows, in_b / (n * k) * m);  // A row of that matrix of the batch.
+  insert_sorted(selection.columns, (problem.layout == Layout::nt ? in_b / k : in_b) % n);
+  return selection;
+}
 
 kernels::Gemm our_gemm(const Problem& problem, const Contender& contender) {
   return bind_gemm(*contender.variant, gemm_extents(problem), problem.stored, problem.result, problem.layout,

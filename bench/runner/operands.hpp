@@ -16,6 +16,10 @@ struct Operands {
 
 Operands make_operands(const Problem& problem);
 
+/// The elements of a product on which its errors are measured. Of a user's operands it also takes the row and the
+/// column with the largest value, since one outlier is enough to overflow a narrow format.
+Selection measured_elements(const Problem& problem, const Operands& operands, std::int64_t max_products);
+
 /// The descriptors of our launchers, without their pointers.
 kernels::Gemm our_gemm(const Problem& problem, const Contender& contender);
 kernels::Sum our_sum(const Problem& problem, const Contender& contender);

@@ -69,6 +69,15 @@ void save(Run& run, const std::vector<std::filesystem::path>& files) {
   for (const std::filesystem::path& file : files) save_run(run, file);
 }
 
+/// A failure must not end the measuring. The last save reports it, after the tables are printed.
+void save_so_far(Run& run, const std::vector<std::filesystem::path>& files) {
+  try {
+    save(run, files);
+  } catch (const std::invalid_argument& error) {
+    fmt::print(stderr, "warning: {}\n", error.what());
+  }
+}
+
 void measure_all(const std::vector<Job>& jobs, Backend& backend, const RunOptions& options, const Interrupt& interrupt,
                  Run& run) {
   const auto stop = [&] { return interrupt.signal() != 0; };
@@ -77,7 +86,7 @@ void measure_all(const std::vector<Job>& jobs, Backend& backend, const RunOption
     const Job& job = jobs[i];
     // A kill or a crash, which a user's kernel can cause, leaves no chance to save afterwards.
     if (i > 0 && (seconds_since(last_save) > 1 || job.contenders.back().user)) {
-      save(run, options.out);
+      save_so_far(run, options.out);
       last_save = Clock::now();
     }
     const Clock::time_point start = Clock::now();

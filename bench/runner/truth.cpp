@@ -61,7 +61,7 @@ Truth::Truth(const Problem& problem, const Operands& operands, Arch arch, std::i
 }
 
 void Truth::solve_gemm(std::int64_t max_products) {
-  selection_ = sample_product(gemm_extents(problem_), problem_.seed, max_products);
+  selection_ = measured_elements(problem_, operands_, max_products);
   const GemmOptions options{.layout = problem_.layout, .selection = selection_};
   selected_.values = reference_product(operands_.stored[0], operands_.stored[1], options);
   if (!operands_.source.empty()) source_values_ = reference_product(operands_.source[0], operands_.source[1], options);

@@ -209,6 +209,21 @@ TEST_F(RunCommand, MeasuresTheUsersOwnOperands) {
   EXPECT_NE(sums[0].input_hash, found[0].input_hash);
 }
 
+TEST_F(RunCommand, SeesOneOverflowingOperandOutsideTheUsualSample) {
+  constexpr std::size_t kSide = 1024;
+  std::vector<float> values(kSide * kSide, 1);
+  const std::string_view bytes(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
+  scratch.write("ones.bin", bytes);
+  values[333 * kSide + 777] = 70000;
+  scratch.write("outlier.bin", bytes);
+  for (const char* inputs :
+       {"outlier.bin:fp32:1024x1024 ones.bin:fp32:1024x1024", "ones.bin:fp32:1024x1024 outlier.bin:fp32:1024x1024"}) {
+    for (const Row& row : rows(std::string("--variant fp16,fp16-scaled --layout nt,nn --inputs ") + inputs)) {
+      EXPECT_EQ(row.nonfinite > 0, row.variant == "fp16") << inputs << ' ' << row.variant << ' ' << row.layout;
+    }
+  }
+}
+
 TEST_F(RunCommand, TakesAffineOperandsWithTheBatchFirstOrLast) {
   scratch.write("a.txt", "[[[1,2,3,4],[5,6,7,8],[9,10,11,12]], [[0,1,0,0],[1,0,0,0],[0,0,1,9]]]");
   scratch.write("b.txt", "[[1,2,3],[4,5,6]]");

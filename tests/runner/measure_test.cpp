@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <map>
 
-#include "bench/runner/binding.hpp"
+#include "bench/runner/diagnosis.hpp"
 #include "tests/runner/rows.hpp"
 
 namespace ulpbench::bench {
@@ -154,6 +154,25 @@ TEST_F(Measure, EveryRowOfTheDefaultVariantsHasABoundAndAPeerThatIsRun) {
       EXPECT_EQ(std::ranges::count(rows, row.peer, &Row::variant), row.origin == Origin::ours) << row;
     }
   }
+}
+
+TEST(Diagnosis, NamesTheDroppedTermOfAProductInEitherLayout) {
+  for (const Layout layout : {Layout::nt, Layout::nn}) {
+    const Problem problem{.shape = {48, 64, 64}, .layout = layout};
+    const Operands operands = make_operands(problem);
+    Tensor a = operands.stored[0];
+    for (int row = 0; row < 48; ++row) a.set(row * 64 + 63, 0);
+    const Tensor result = replay_gemm({}, a, operands.stored[1], {.layout = layout});
+    EXPECT_THAT(diagnose(problem, operands, result, Arch::hopper), HasSubstr("missing-terms"));
+  }
+}
+
+TEST(Diagnosis, PointsToIntendedWhenTheArithmeticIsHonest) {
+  const Problem problem{.op = Operation::sum, .shape = {64, 500}, .stored = DType::bf16, .axis = 1};
+  const Operands operands = make_operands(problem);
+  const Tensor result = replay_sum(operands.stored[0], 1, {Accumulator::narrow, Schedule::sequential}, {}, DType::fp32);
+  EXPECT_THAT(diagnose(problem, operands, result, Arch::hopper),
+              ::testing::AllOf(HasSubstr("bf16-accumulator"), HasSubstr("--intended")));
 }
 
 TEST(Binding, GivesEachOfOurVariantsAMethodOfItsOwn) {

@@ -37,13 +37,14 @@ TEST_F(UsersKernel, ThatIsRightGetsATimeAndAnError) {
   const Row row = beside_ours(Flaw::none, {.intended = "fp32-fma"})[1];
   EXPECT_EQ(row.status, Status::ok) << row;
   EXPECT_EQ(row.samples, 6);
+  EXPECT_EQ(row.matches_replay, true);
   EXPECT_LT(row.rel_error, 3e-6);
 }
 
 TEST_F(UsersKernel, WithOneNanFails) { expect_failure(Flaw::one_nan, "1 of 12288 elements"); }
 TEST_F(UsersKernel, WithOneWrongElementFails) { expect_failure(Flaw::one_wrong_element, "result[37][59]"); }
 TEST_F(UsersKernel, WithAZeroedInteriorTileFails) { expect_failure(Flaw::zeroed_tile, "result[32][48]"); }
-TEST_F(UsersKernel, WithADroppedTermFails) { expect_failure(Flaw::dropped_term, "further off"); }
+TEST_F(UsersKernel, WithADroppedTermFails) { expect_failure(Flaw::dropped_term, "missing-terms"); }
 TEST_F(UsersKernel, ThatLeavesARowUnwrittenFails) { expect_failure(Flaw::unwritten_row, "128 of 12288 elements"); }
 TEST_F(UsersKernel, ThatIsWrongInOneRepetitionFails) { expect_failure(Flaw::wrong_now_and_then, "a repeated run"); }
 TEST_F(UsersKernel, ThatWritesPastItsResultFails) { expect_failure(Flaw::writes_past_the_end, "guard band"); }

@@ -24,11 +24,12 @@ Shape fit_affine(TensorFile& matrices, TensorFile& vectors) {
   const std::int64_t count = matrices.tensor.size() / 12;
   const Shape a = matrices.tensor.shape();
   const Shape b = vectors.tensor.shape();
+  const bool is_single = a == Shape{3, 4} && vectors.tensor.size() == 3;
   if (a == Shape{3, 4, count} && b == Shape{3, count}) {
     matrices.tensor.reshape({12, count});
     transpose(matrices);
     transpose(vectors);
-  } else if (!(a == Shape{count, 3, 4} && b == Shape{count, 3}) && !(a == Shape{3, 4} && vectors.tensor.size() == 3)) {
+  } else if (!is_single && (a != Shape{count, 3, 4} || b != Shape{count, 3})) {
     throw std::invalid_argument(fmt::format("{} is {} and {} is {}, but affine takes Nx3x4 and Nx3, or 3x4xN and 3xN",
                                             matrices.argument, to_string(a), vectors.argument, to_string(b)));
   }
