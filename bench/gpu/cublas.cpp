@@ -143,13 +143,6 @@ class Matmul {
   Owned<cublasLtMatrixLayoutOpaque_t> c_;
 };
 
-bool uses_cuda_cores(const cublasLtMatmulAlgo_t& algorithm) {
-  std::uint64_t flags = 0;
-  std::size_t written = 0;
-  cublasLtMatmulAlgoCapGetAttribute(&algorithm, CUBLASLT_ALGO_CAP_NUMERICAL_IMPL_FLAGS, &flags, sizeof flags, &written);
-  return (flags & CUBLASLT_NUMERICAL_IMPL_FLAGS_OP_TYPE_MASK) == CUBLASLT_NUMERICAL_IMPL_FLAGS_FMA;
-}
-
 std::string describe_algorithm(const cublasLtMatmulAlgo_t& algorithm) {
   const auto setting = [&](cublasLtMatmulAlgoConfigAttributes_t attribute) {
     std::int32_t value = 0;
@@ -157,10 +150,9 @@ std::string describe_algorithm(const cublasLtMatmulAlgo_t& algorithm) {
     cublasLtMatmulAlgoConfigGetAttribute(&algorithm, attribute, &value, sizeof value, &written);
     return value;
   };
-  std::string text =
-      fmt::format("cuBLASLt algorithm {}, tile {}, stages {}, option {}{}", setting(CUBLASLT_ALGO_CONFIG_ID),
-                  setting(CUBLASLT_ALGO_CONFIG_TILE_ID), setting(CUBLASLT_ALGO_CONFIG_STAGES_ID),
-                  setting(CUBLASLT_ALGO_CONFIG_CUSTOM_OPTION), uses_cuda_cores(algorithm) ? ", on CUDA cores" : "");
+  std::string text = fmt::format("cuBLASLt algorithm {}, tile {}, stages {}, option {}",
+                                 setting(CUBLASLT_ALGO_CONFIG_ID), setting(CUBLASLT_ALGO_CONFIG_TILE_ID),
+                                 setting(CUBLASLT_ALGO_CONFIG_STAGES_ID), setting(CUBLASLT_ALGO_CONFIG_CUSTOM_OPTION));
   if (setting(CUBLASLT_ALGO_CONFIG_SPLITK_NUM) <= 1) return text;
   const std::int32_t scheme = setting(CUBLASLT_ALGO_CONFIG_REDUCTION_SCHEME);
   return fmt::format("{}, K in {} parts reduced in {}", text, setting(CUBLASLT_ALGO_CONFIG_SPLITK_NUM),
@@ -244,7 +236,7 @@ Launcher Cublas::launcher(DeviceProblem& device, const GemmArithmetic& arithmeti
           : "cuBLASLt has no algorithm for this problem";
   if (std::max({batch, m, n, k}) > INT32_MAX) throw Unsupported(refusal);
   const auto matmul = std::make_shared<const Matmul>(handle_.get(), problem, arithmetic);
-  std::vector<cublasLtMatmulAlgo_t> candidates = matmul->candidates();
+  const std::vector<cublasLtMatmulAlgo_t> candidates = matmul->candidates();
   if (candidates.empty()) throw Unsupported(refusal);
 
   const Types types(problem, arithmetic);
@@ -261,10 +253,6 @@ Launcher Cublas::launcher(DeviceProblem& device, const GemmArithmetic& arithmeti
     return status;
   };
 
-  // On a small product a true fp32 kernel may win the race, but it would not show tf32's error.
-  if (stopwatch && arithmetic.a.format == Format::tf32 && !std::ranges::all_of(candidates, uses_cuda_cores)) {
-    std::erase_if(candidates, uses_cuda_cores);
-  }
   const cublasLtMatmulAlgo_t chosen = stopwatch ? fastest(candidates, call, *stopwatch) : candidates[0];
   return {.launch = [=](kernels::Stream stream) { check_blas(call(chosen, stream), "multiplying"); },
           .algorithm = describe_algorithm(chosen) + (a.needs_cast() ? ", after a cast" : ""),

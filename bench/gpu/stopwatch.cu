@@ -1,4 +1,7 @@
+#include <algorithm>
+#include <chrono>
 #include <cstdint>
+#include <thread>
 
 #include "bench/gpu/stopwatch.hpp"
 
@@ -7,6 +10,7 @@ namespace {
 
 constexpr std::size_t kCachesPerFlush = 4;
 constexpr std::uint64_t kGateTimeoutNs = 200'000'000;
+constexpr double kLongestRestUs = 50e3;
 constexpr std::uint64_t kProbeNs = 20'000;
 
 __device__ std::uint64_t nanoseconds() {
@@ -98,6 +102,8 @@ Stopwatch::Stopwatch() {
 Timing Stopwatch::time(const std::function<void()>& launch, bool& gated) {
   const Timing timing = time_once(launch, gated);
   if (gated && gate_.timed_out()) gated = false;
+  // The GPU rests as long as it worked. Otherwise one variant's power draw lowers the clock of the next.
+  std::this_thread::sleep_for(std::chrono::duration<double, std::micro>(std::min(timing.time_us, kLongestRestUs)));
   return timing;
 }
 
