@@ -34,6 +34,13 @@ std::string valid_choices(const CLI::App& app) {
   return "Valid choices for `" + app.get_name() + "`:" + choices;
 }
 
+/// An unknown word is the likelier mistake when an argument is missing too, and CLI11 would list such words backwards.
+std::string cause_of(const CLI::ParseError& error, const CLI::App& app) {
+  std::string unknown;
+  for (const std::string& word : app.remaining(true)) unknown += " " + word;
+  return unknown.empty() ? error.what() : "these arguments were not expected:" + unknown;
+}
+
 int run_command_line(int argc, char** argv) {
   CLI::App app{ULPBENCH_DESCRIPTION, "ulpbench"};
   app.set_version_flag("--version", "ulpbench " ULPBENCH_VERSION);
@@ -46,7 +53,7 @@ int run_command_line(int argc, char** argv) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    std::cerr << "ulpbench: " << error.what() << '\n' << valid_choices(app) << '\n';
+    std::cerr << "ulpbench: " << cause_of(error, app) << '\n' << valid_choices(app) << '\n';
     return kUnusable;
   }
   if (!app.get_subcommands().empty()) return exit_status;
