@@ -19,13 +19,8 @@ using Rows = std::vector<Row>;
 double error_of(const Row& row) { return bench::ranking_error(row).value_or(INFINITY); }
 bool has_limit(const Budget& budget) { return budget.max_error || budget.max_time_us; }
 
-std::string name_of(const Row& row) {
-  const bool heuristic = row.cublas_mode == "heuristic";
-  return bench::label_of(row) + (heuristic ? " (heuristic)" : "");
-}
-
 std::string name_with_type(const Row& row) {
-  return name_of(row) + (row.dtype == "fp32" ? "" : fmt::format(" on operands stored as {}", row.dtype));
+  return full_label_of(row) + (row.dtype == "fp32" ? "" : fmt::format(" on operands stored as {}", row.dtype));
 }
 
 /// One row for each way to solve the problem, over all seeds and runs.
@@ -118,7 +113,7 @@ std::string format_roles(const Roles& roles) {
   for (const auto& [role, row] : roles) {
     auto column = columns.begin();
     for (const std::string& cell :
-         {role, name_of(*row), row->dtype, bench::format_time(row->time_us),
+         {role, full_label_of(*row), row->dtype, bench::format_time(row->time_us),
           bench::format_amount(bench::throughput_of(*row)), bench::format_error(error_of(*row)),
           std::string(is_deterministic(*row) ? "yes" : "no")}) {
       (column++)->cells.push_back(cell);

@@ -40,7 +40,7 @@ constexpr std::string_view kDerivedNames = R"("label","machine","error","sameBit
 std::string derived_values(const Measurement& measurement) {
   const bench::Row& row = *measurement.row;
   const bench::Figure error = bench::ranking_error(row);
-  return fmt::format("{},{},{},{},{}", bench::json_string(bench::label_of(row)),
+  return fmt::format("{},{},{},{},{}", bench::json_string(full_label_of(row)),
                      bench::json_string(machine_of(measurement)),
                      error && std::isfinite(*error) ? fmt::to_string(*error) : "null", is_deterministic(row),
                      shares_source_across_types(row));

@@ -34,6 +34,10 @@ std::string machine_of(const Measurement& measurement) {
   return measurement.context->device.empty() ? "an unnamed GPU" : measurement.context->device;
 }
 
+std::string full_label_of(const Row& row) {
+  return bench::label_of(row) + (row.cublas_mode == "heuristic" ? " (heuristic)" : "");
+}
+
 bool is_deterministic(const Row& row) {
   if (row.distinct_results > 1) return false;
   return row.deterministic.value_or(row.distinct_results == 1 && !row.variant.ends_with("atomic"));

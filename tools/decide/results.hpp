@@ -29,6 +29,9 @@ std::vector<Measurement> measurements_of(std::span<const bench::Run> runs);
 /// The device's name, or "CPU replay of hopper".
 std::string machine_of(const Measurement& measurement);
 
+/// The row's label, which also tells cuBLAS's heuristic choice from its best: "cublas-fp32 (heuristic)".
+std::string full_label_of(const bench::Row& row);
+
 /// What the row declares or, if it declares nothing, what its repeated runs showed.
 bool is_deterministic(const bench::Row& row);
 

@@ -41,8 +41,9 @@ std::vector<Candidate> candidates_for(const LabelRequest& request) {
       add({x + side * 28, y + rise}, side < 0 ? 1 : 0, y + rise - kLabelHeight / 2, true, 20 + std::abs(rise));
     }
   }
-  add({x, y - 8}, 0.5, y - 8 - kLabelHeight, false, 4);
-  add({x, y + 8}, 0.5, y + 8, false, 5);
+  if (request.width < 150) add({x, y - 8}, 0.5, y - 8 - kLabelHeight, false, 4);  // A name, not a sentence.
+  add({x - 4, y - 9}, 0, y - 9 - kLabelHeight, false, 8);
+  if (request.width < 150) add({x, y + 8}, 0.5, y + 8, false, 5);
   return candidates;
 }
 
@@ -61,7 +62,7 @@ double cost_of_surroundings(const Candidate& candidate, std::span<const LabelReq
     // A label with no line of its own must be nearest to its own point.
     if (!candidate.label.far && distance_to(other.point) < distance_to(candidate.point)) cost += 60;
   }
-  return cost + 25.0 * std::ranges::count_if(lines, [&](const Box& line) { return box.overlaps(line); });
+  return cost + 25.0 * std::ranges::count_if(lines, [&](const Box& line) { return box.grown(1).overlaps(line); });
 }
 
 double cost_between(const Candidate& a, const Candidate& b) {

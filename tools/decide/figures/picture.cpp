@@ -38,6 +38,7 @@ svg { color: var(--quiet); }
 .mark.best { fill: currentColor; }
 .label { paint-order: stroke; stroke: var(--back); stroke-width: 2.5; stroke-linejoin: round; }
 .label.best { font-weight: 600; }
+.label tspan { font-weight: 400; fill: var(--text); }
 .leader { stroke: currentColor; stroke-width: 0.7; }
 .steps { fill: none; stroke: currentColor; stroke-width: 1.4; }
 .steps.vendor { stroke-dasharray: 4 3; }
@@ -121,7 +122,7 @@ std::string draw_mark(Point point, bool vendors, bool best) {
   const std::string style = style_of(vendors, best);
   return vendors
              ? fmt::format("<path class=\"mark {}\" d=\"M{:.1f} {:.1f}l7 12h-14z\"/>\n", style, point.x, point.y - 8)
-             : fmt::format("<circle class=\"mark {}\" cx=\"{:.1f}\" cy=\"{:.1f}\" r=\"4.5\"/>\n", style, point.x,
+             : fmt::format("<circle class=\"mark {}\" cx=\"{:.1f}\" cy=\"{:.1f}\" r=\"4\"/>\n", style, point.x,
                            point.y);
 }
 
@@ -147,13 +148,27 @@ std::string draw_heading(std::string_view device) {
   return svg;
 }
 
-std::string draw_label(const Row* row, Point point, const PlacedLabel& label, bool best) {
+/// Our largest gain in speed over a peer that is no more accurate, as an addition to that row's label.
+std::pair<const Row*, std::string> largest_gain(const RowGroup& rows) {
+  std::pair<const Row*, std::string> gain;
+  double largest = 1.5;
+  for (const Row* row : rows) {
+    const auto peer = std::ranges::find(rows, row->peer, &Row::variant);
+    if (peer == rows.end() || error_of(row) > error_of(*peer) || row->speed_vs_peer <= largest) continue;
+    largest = *row->speed_vs_peer;
+    gain = {row, fmt::format(": {:.1f}× the speed of {}, {:.2f}× its error", largest, row->peer,
+                             error_of(row) / error_of(*peer))};
+  }
+  return gain;
+}
+
+std::string draw_label(const Row* row, std::string_view text, Point point, const PlacedLabel& label, bool best) {
   const std::string style = style_of(is_vendors(row), best);
-  const char* alignment = label.anchor.x > point.x ? "start" : label.anchor.x < point.x ? "end" : "middle";
+  const char* alignment = label.anchor.x == label.box.left ? "start" : label.anchor.x < point.x ? "end" : "middle";
   const Point short_of_text{label.anchor.x + (label.anchor.x > point.x ? -2 : 2), label.anchor.y};
   return (label.far ? path_through("leader " + style, {{point, short_of_text}}) : "") +
          fmt::format("<text class=\"label {}\" x=\"{:.1f}\" y=\"{:.1f}\" text-anchor=\"{}\">{}</text>\n", style,
-                     label.anchor.x, label.box.bottom - 3, alignment, row->variant);
+                     label.anchor.x, label.box.bottom - 3, alignment, text);
 }
 
 }  // namespace
@@ -178,22 +193,32 @@ std::string frontier_picture(std::span<const Row> headline, std::string_view dev
   for (const std::vector<Point>* steps : {&all_steps, &peer_steps}) {
     for (std::size_t index = 1; index < steps->size(); ++index) {
       const auto [from, to] = std::pair{(*steps)[index - 1], (*steps)[index]};
-      lines.push_back(Box{from.x, to.y, to.x, from.y}.grown(0.5));
+      lines.push_back(Box{from.x, to.y, to.x, from.y}.grown(0.1));
     }
   }
+  // Widths of a character that are enough for the widest of the fonts named above.
+  constexpr double kNameWidth = 6.9;
+  constexpr double kProseWidth = 6.1;
+  const auto [featured, remark] = largest_gain(rows);
+  std::vector<std::string> texts;
   std::vector<LabelRequest> requests;
-  constexpr double kCharacterWidth = 6.9;  // Enough for the widest of the fonts named above.
-  for (const Row* row : rows) requests.push_back({axes.point_of(row), kCharacterWidth * row->variant.size()});
+  for (const Row* row : rows) {
+    const std::string addition = row == featured ? remark : "";
+    texts.push_back(row->variant + (addition.empty() ? "" : "<tspan>" + addition + "</tspan>"));
+    requests.push_back({axes.point_of(row), kNameWidth * row->variant.size() + kProseWidth * addition.size()});
+  }
   const std::vector<PlacedLabel> labels = place_labels(requests, lines, kPlot);
 
   std::string svg = std::string(kOpening) + axes.draw() + path_through("gain", gain) +
                     path_through("steps vendor", peer_steps) + path_through("steps ours", all_steps) +
                     draw_heading(device);
   for (std::size_t index = 0; index < rows.size(); ++index) {
-    svg += draw_label(rows[index], requests[index].point, labels[index], best[index]);
+    svg += draw_label(rows[index], texts[index], requests[index].point, labels[index], best[index]);
   }
-  for (std::size_t index = rows.size(); index-- > 0;) {  // Peers come last in a run, and are drawn underneath.
-    svg += draw_mark(requests[index].point, is_vendors(rows[index]), best[index]);
+  for (const bool vendors : {true, false}) {  // A circle hides less of a triangle than the other way round.
+    for (std::size_t index = 0; index < rows.size(); ++index) {
+      if (is_vendors(rows[index]) == vendors) svg += draw_mark(requests[index].point, vendors, best[index]);
+    }
   }
   return svg + "</svg>\n";
 }

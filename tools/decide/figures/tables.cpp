@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 #include <sstream>
 #include <stdexcept>
 
@@ -10,6 +11,7 @@
 #include "bench/rows/text.hpp"
 #include "tools/decide/figures/figures.hpp"
 #include "tools/decide/results.hpp"
+#include "ulpbench/tensor.hpp"
 #include "ulpbench/variants.hpp"
 
 namespace ulpbench::tools {
@@ -191,8 +193,14 @@ std::string problem_tables(const std::vector<bench::Sweep>& sweeps, bench::Count
   }
   const std::vector<Row> rows = distinct_rows(singles, [](const Row&) { return true; });
   const auto heading = [](const Row& row) { return heading_of(row, row.shape, false); };
+  std::vector<RowGroup> problems = bench::group_rows(bench::pointers_to(rows), heading);
+  // Products are recorded with the most variants where they matter most.
+  if (!rows.empty() && rows.front().op == "gemm") std::ranges::stable_sort(problems, std::greater(), &RowGroup::size);
   std::vector<std::string> tables;
-  for (const RowGroup& problem : bench::group_rows(bench::pointers_to(rows), heading)) {
+  for (RowGroup& problem : problems) {
+    std::ranges::stable_sort(problem, {}, [](const Row* row) {
+      return std::pair(parse_dtype(row->dtype), &find_variant(parse_operation(row->op), row->variant));
+    });
     tables.push_back(problem_table(problem, sm_count));
   }
   return fmt::format("{}", fmt::join(tables, "\n"));
@@ -203,6 +211,7 @@ std::string sweep_tables(const std::vector<bench::Sweep>& sweeps, bool of_speed)
   for (const bench::Sweep& sweep : sweeps) {
     if (sweep.pattern.empty()) continue;
     const Row& first = *sweep.problems.front().front();
+    if (first.op == "gemm" && of_speed == (sweep.letter == 'K')) continue;  // K is swept for error, the rest for speed.
     tables.push_back(heading_of(first, sweep.pattern, true) +
                      (of_speed ? sweep_table(sweep, bench::throughput_unit(first), speed_cell)
                                : sweep_table(sweep, "Error", error_cell)));
@@ -212,18 +221,19 @@ std::string sweep_tables(const std::vector<bench::Sweep>& sweeps, bool of_speed)
 
 std::string context_list(std::span<const bench::Run> runs) {
   const bench::Context& first = runs.front().context;
-  std::string text = fmt::format(
-      "{} with {} SMs at up to {} MHz; driver {}, CUDA {}, cuBLAS {}, CUB {}. A device copy moved {} GB/s.\n\n",
-      first.device, first.sm_count.value_or(0), bench::format_amount(first.peak_sm_clock_mhz), first.driver_version,
-      first.cuda_version, first.cublas_version, first.cub_version, bench::format_amount(first.copy_gbytes_per_s));
-  std::vector<TextColumn> columns{{"Command", true}, {"Rows"}, {"Commit", true}, {"Date", true}};
+  std::set<std::string> builds;
+  std::string commands;
   for (const bench::Run& run : runs) {
-    columns[0].cells.push_back(fmt::format("`{}`", run.context.command));
-    columns[1].cells.push_back(std::to_string(run.rows.size()));
-    columns[2].cells.push_back(run.context.commit);
-    columns[3].cells.push_back(run.context.date.substr(0, 10));
+    builds.insert(fmt::format("{} at commit {}", run.context.date.substr(0, 10), run.context.commit));
+    commands += run.context.command + "\n";
   }
-  return text + markdown_table(columns);
+  return fmt::format(
+      "Measured on {}.\n{} with {} SMs at up to {} MHz, whose device copy moved {} GB/s.\n"
+      "Driver {}, CUDA runtime {}, cuBLAS {}, CUB {}.\n\n"
+      "<details><summary>The commands</summary>\n\n```sh\n{}```\n\n</details>\n",
+      fmt::join(builds, " and "), first.device, first.sm_count.value_or(0),
+      bench::format_amount(first.peak_sm_clock_mhz), bench::format_amount(first.copy_gbytes_per_s),
+      first.driver_version, first.cuda_version, first.cublas_version, first.cub_version, commands);
 }
 
 /// For "dist=wide,uniform".

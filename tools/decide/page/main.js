@@ -109,12 +109,15 @@ function showSweep(id, sweeps, { preference, isWanted, valueOf, chartOf, whenNon
     best?.name,
   );
   const sweep = sweeps.find((candidate) => candidate.name === name);
-  const lines = sweep ? linesOf(sweep, isWanted, valueOf) : [];
+  const all = sweep ? linesOf(sweep, isWanted, valueOf) : [];
+  const longest = all.reduce((most, line) => Math.max(most, line.points.length), 0);
+  const lines = all.filter((line) => 3 * line.points.length > longest);
   select.parentElement.hidden = !sweep;
   const remarks = [
     lines.length === 0 && "No row passes the filters.",
     lines.some((line) => line.points[0].row.origin === "vendor") && "Dashed lines are the vendor's.",
-    lines.length > 8 && "For fewer lines, use “Variant contains”.",
+    lines.length < all.length && "Variants with few points are left out.",
+    (lines.length > 8 || lines.length < all.length) && "Use “Variant contains” to choose the lines.",
   ];
   byId(`${id}-note`).textContent = sweep ? remarks.filter(Boolean).join(" ") : whenNone;
   draw(byId(id), lines.length > 0 && chartOf(lines, sweep.axis));
@@ -145,7 +148,7 @@ function showSweeps(sweeps, first, isWanted) {
     "scaling",
     sweeps.filter((sweep) => sweep.points.some((point) => point.rows.some(isTimed))),
     {
-      preference: (sweep) => likeness(sweep) + 1.5 * (sweep.axis === "n"),
+      preference: (sweep) => likeness(sweep) + 2 * sweep.points.some(({ rows }) => rows[0].shape === first.shape),
       isWanted: isShown,
       valueOf: (row) => (isTimed(row) && throughputOf(row) > 0 ? throughputOf(row) : null),
       chartOf: scalingChart,

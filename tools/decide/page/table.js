@@ -133,8 +133,18 @@ class RowTable {
 function showContexts(runs) {
   for (const [index, { context, rows }] of runs.entries()) {
     const facts = Object.entries(context).filter(([, value]) => value !== null);
-    const list = facts.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, String(value))]);
-    const title = [rows[0].machine, context.date?.slice(0, 10), `${rows.length}\u00a0rows`].filter(Boolean).join(" · ");
+    const list = facts.flatMap(([name, value]) => [
+      element("dt", {}, name),
+      element("dd", {}, typeof value === "number" ? formatAmount(value) : value),
+    ]);
+    const title = [
+      rows[0].machine,
+      rows.every((row) => row.op === rows[0].op) && rows[0].op,
+      context.date?.slice(0, 10),
+      `${rows.length}\u00a0rows`,
+    ]
+      .filter(Boolean)
+      .join(" · ");
     byId("contexts").append(
       element("details", { open: index === 0 }, element("summary", {}, title), element("dl", {}, ...list)),
     );
