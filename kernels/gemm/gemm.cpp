@@ -1,6 +1,7 @@
 // The launcher: decides which operands need preparing, lays out the workspace and queues the stages.
 #include "ulpbench/gemm.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 #include <string>
 #include <tuple>
@@ -12,6 +13,9 @@
 
 namespace ulpbench::kernels {
 namespace {
+
+/// The mma.sync pipeline counts a pitch in 32 bits of 16-byte units, and TMA's strides end at 16 times as much.
+constexpr std::int64_t kMaxPitchBytes = std::int64_t{1} << 36;
 
 struct Strides {
   std::int64_t pitch_bytes;
@@ -44,14 +48,16 @@ bool holds(Type stored, Element element) {
 }
 
 /// Whether the mainloop can read this operand where it lies.
-bool is_ready(const Operand& operand, bool is_a, Type stored, Recipe recipe, Pipeline pipeline) {
-  if (!holds(stored, recipe.element) || recipe.scaled || recipe.planes == 2) return false;
+bool is_ready(const Operand& operand, bool is_a, const Preparation& job, Pipeline pipeline) {
+  const Recipe recipe = job.recipe;
+  if (!holds(job.stored, recipe.element) || recipe.scaled || recipe.planes == 2) return false;
   if (pipeline == Pipeline::cuda_cores) return true;
-  if (!is_aligned(operand)) return false;
+  if (!is_aligned(operand) || std::max(operand.pitch_bytes, operand.matrix_bytes / 16) >= kMaxPitchBytes) return false;
   const bool wgmma = pipeline == Pipeline::wgmma;
-  if (!operand.k_major) return wgmma && size_of(recipe.element) == 2;  // wgmma transposes only 16-bit types.
-  if (recipe.element == Element::tf32_even) return wgmma;              // TMA rounds while it loads.
-  if (recipe.element == Element::tf32_away) return wgmma && is_a;      // Only A can pass through registers.
+  if (!wgmma && job.k % (16 / size_of(recipe.element)) != 0) return false;  // cp.async moves whole units.
+  if (!operand.k_major) return wgmma && size_of(recipe.element) == 2;       // wgmma transposes only 16-bit types.
+  if (recipe.element == Element::tf32_even) return wgmma;                   // TMA rounds while it loads.
+  if (recipe.element == Element::tf32_away) return wgmma && is_a;           // Only A can pass through registers.
   return true;
 }
 
@@ -107,7 +113,7 @@ class Schedule {
 
   Operand pack_unless_ready(const Operand& stored, bool is_a, Packing& packing) {
     const Recipe recipe = preparation.recipe;
-    if (preparation.k == 0 || is_ready(stored, is_a, preparation.stored, recipe, plan.pipeline)) return stored;
+    if (preparation.k == 0 || is_ready(stored, is_a, preparation, plan.pipeline)) return stored;
     // Rows that start on a cache line make every slice one line, not parts of two.
     const std::int64_t pitch_bytes = round_up(std::int64_t{preparation.k} * size_of(recipe.element), kSliceBytes);
     const std::int64_t rows = std::int64_t{stored.rows} * preparation.batch;

@@ -15,6 +15,9 @@ constexpr int size_of(Element element) {
 
 /// The tensor-core pipelines walk K in slices of this many bytes: one row of a 128-byte swizzle.
 constexpr int kSliceBytes = 128;
+/// One tensor-core instruction takes this much of a slice.
+constexpr int kStepBytes = 32;
+constexpr int kSteps = kSliceBytes / kStepBytes;
 
 struct Recipe {
   Element element = Element::fp32;

@@ -37,6 +37,12 @@ __device__ std::uint32_t block_max(std::uint32_t value) {
   return __reduce_max_sync(~0u, threadIdx.x % 32 < blockDim.x / 32 ? of_warp[threadIdx.x % 32] : 0);
 }
 
+/// Rows are padded with zeros to a whole number of 16-byte units.
+template <Element To>
+__device__ unsigned padded_length(const Preparation& job) {
+  return round_up<unsigned>(job.k, 16 / size_of(To));
+}
+
 /// Where one row of the planes goes.
 template <Element To>
 struct PackedRow {
@@ -92,7 +98,7 @@ __global__ void __launch_bounds__(1024) pack_rows(const __grid_constant__ Prepar
     const PackedRow<To> packed(job, packing, matrix, row);
 #pragma unroll
     for (int i = 0; i < kHeld; ++i) {
-      if (k + i * kStride < length) packed.store(std::int64_t{k} + i * kStride, held[i], scale);
+      if (k + i * kStride < padded_length<To>(job)) packed.store(std::int64_t{k} + i * kStride, held[i], scale);
     }
   };
 
@@ -100,7 +106,7 @@ __global__ void __launch_bounds__(1024) pack_rows(const __grid_constant__ Prepar
   if (job.recipe.scaled) {
     std::uint32_t largest = 0;
 #pragma unroll 1
-    for (unsigned k = own; k < length; k += span) {
+    for (unsigned k = own; k < padded_length<To>(job); k += span) {
       load(k);
 #pragma unroll
       for (int i = 0; i < kHeld * kWidth; ++i) {
@@ -112,7 +118,7 @@ __global__ void __launch_bounds__(1024) pack_rows(const __grid_constant__ Prepar
     if (length <= span) return store(own, scale);
   }
 #pragma unroll 1
-  for (unsigned k = blockIdx.y * span + own; k < length; k += gridDim.y * span) {
+  for (unsigned k = blockIdx.y * span + own; k < padded_length<To>(job); k += gridDim.y * span) {
     load(k);
     store(k, scale);
   }
@@ -124,7 +130,7 @@ constexpr int kWarps = 8;
 
 /// One block for each strip of columns of a K×N matrix; blockIdx.y shares out a strip that needs no scales.
 template <Element To>
-__global__ void __launch_bounds__(kWarps * 32) pack_columns(const __grid_constant__ Preparation job) {
+__global__ void __launch_bounds__(kWarps * 32, 4) pack_columns(const __grid_constant__ Preparation job) {
   __shared__ float tile[kColumns][kDepth + 1];
   __shared__ std::uint32_t largest_of[kColumns];
   const Operand& source = job.b.source;
@@ -169,7 +175,8 @@ __global__ void __launch_bounds__(kWarps * 32) pack_columns(const __grid_constan
     for (int i = 0; i < kDepth / kWarps; ++i) tile[lane][i * kWarps + warp] = held[i];
     __syncthreads();
     const std::int64_t k = first + lane * kWidth;
-    for (int column = warp; column < kColumns && first_column + column < source.rows && k < job.k; column += kWarps) {
+    for (int column = warp; column < kColumns && first_column + column < source.rows && k < padded_length<To>(job);
+         column += kWarps) {
       Values values;
 #pragma unroll
       for (int i = 0; i < kWidth; ++i) values.values[i] = tile[column][lane * kWidth + i];

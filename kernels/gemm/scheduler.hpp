@@ -22,43 +22,50 @@ struct Work {
 /// square and share most of their operands. Every other band runs backwards, to start on columns still in L2.
 class Scheduler {
  public:
-  constexpr Scheduler(const Mainloop& job, TileShape tile, int band_rows = 2048)
-      : tile_(tile),
-        tiles_m_(ceil_div(job.a.rows, tile.m)),
-        tiles_n_(ceil_div(job.b.rows, tile.n)),
-        band_tiles_(std::min<unsigned>(band_rows / tile.m, tiles_m_)),
-        splits_(job.splits),
-        count_(tiles_m_ * tiles_n_ * splits_ * job.batch),
-        k_(job.k),
-        k_per_split_(job.k_per_split) {}
+  constexpr Scheduler(const Mainloop& job, TileShape tile) : tile_(tile), k_(job.k), k_per_split_(job.k_per_split) {
+    const unsigned tiles_m = ceil_div(job.a.rows, tile.m);
+    const unsigned height = std::min<unsigned>(kBandRows / tile.m, tiles_m);
+    tiles_n_ = ceil_div(job.b.rows, tile.n);
+    count_ = tiles_m * tiles_n_ * job.splits * job.batch;
+    last_band_ = (tiles_m - 1) / height;
+    splits_ = Divisor(job.splits);
+    matrix_tiles_ = Divisor(tiles_m * tiles_n_);
+    band_tiles_ = Divisor(height * tiles_n_);
+    height_ = Divisor(height);
+    last_height_ = Divisor(tiles_m - last_band_ * height);
+  }
 
   constexpr unsigned count() const { return count_; }
 
+  /// The tensor cores stand still while this runs, hence the prepared divisors.
   constexpr Work operator[](unsigned index) const {
-    const unsigned matrix = index / (tiles_m_ * tiles_n_);
-    const unsigned tile = index % (tiles_m_ * tiles_n_);
-    const unsigned band = tile / (band_tiles_ * tiles_n_);
-    const unsigned in_band = tile % (band_tiles_ * tiles_n_);
-    const unsigned height = std::min(band_tiles_, tiles_m_ - band * band_tiles_);
-    const unsigned column = band % 2 == 0 ? in_band / height : tiles_n_ - 1 - in_band / height;
-    const int k_begin = static_cast<int>(matrix % splits_) * k_per_split_;
-    return {.batch = static_cast<int>(matrix / splits_),
+    const auto [matrix, tile] = matrix_tiles_.divide(index);
+    const auto [batch, split] = splits_.divide(matrix);
+    const auto [band, in_band] = band_tiles_.divide(tile);
+    const auto [across, down] = (band == last_band_ ? last_height_ : height_).divide(in_band);
+    const int k_begin = static_cast<int>(split) * k_per_split_;
+    return {.batch = static_cast<int>(batch),
             .output_matrix = static_cast<int>(matrix),
-            .row = static_cast<int>(band * band_tiles_ + in_band % height) * tile_.m,
-            .column = static_cast<int>(column) * tile_.n,
+            .row = static_cast<int>(band * height_.value() + down) * tile_.m,
+            .column = static_cast<int>(band % 2 == 0 ? across : tiles_n_ - 1 - across) * tile_.n,
             .k_begin = k_begin,
             .k_end = k_begin + std::min(k_per_split_, k_ - k_begin)};
   }
 
  private:
+  static constexpr int kBandRows = 2048;
+
   TileShape tile_;
-  unsigned tiles_m_;
-  unsigned tiles_n_;
-  unsigned band_tiles_;
-  unsigned splits_;
-  unsigned count_;
   int k_;
   int k_per_split_;
+  unsigned tiles_n_ = 0;
+  unsigned count_ = 0;
+  unsigned last_band_ = 0;
+  Divisor splits_;
+  Divisor matrix_tiles_;
+  Divisor band_tiles_;
+  Divisor height_;  // Of a band, in tiles.
+  Divisor last_height_;
 };
 
 }  // namespace ulpbench::kernels

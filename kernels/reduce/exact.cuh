@@ -23,6 +23,17 @@ struct Exact {
   std::uint32_t digits[kDigits];  ///< two's complement, lowest first
   unsigned infinities;
 
+  /// value · 2^shift units.
+  __device__ static Exact shifted(std::int64_t value, int shift) {
+    Exact sum = {};
+#pragma unroll
+    for (int i = 0; i < kDigits; ++i) {
+      const int down = 32 * i - shift;
+      sum.digits[i] = static_cast<std::uint32_t>(down < 0 ? value << min(-down, 32) : value >> min(down, 63));
+    }
+    return sum;
+  }
+
   /// Digit i becomes `column(i)`, which may be negative or wider than a digit, plus the carry from below.
   template <class Column>
   __device__ void set_with_carries(Column column) {
@@ -74,6 +85,16 @@ struct Exact {
   }
 };
 
+/// Notices infinities and NaN in one instruction a term: scaled down, finite terms cannot overflow a sum.
+struct InfinityWatch {
+  float sum;
+
+  __device__ void add(float term) { sum = __fmaf_rn(term, 0x1p-64F, sum); }
+  __device__ unsigned seen() const {
+    return (sum < INFINITY ? 0 : Exact::kPlusInfinity) | (sum > -INFINITY ? 0 : Exact::kMinusInfinity);
+  }
+};
+
 template <>
 class Running<Exact> {
  public:
@@ -86,7 +107,7 @@ class Running<Exact> {
   __device__ void start(SharedMemory& shared) {
     bins_ = &shared.bins[0][threadIdx.x];
     total_ = {};
-    nonfinite_ = 0;
+    infinities_ = {};
     clear_bins();
   }
 
@@ -104,14 +125,12 @@ class Running<Exact> {
     const unsigned bin_bits = __float_as_uint(term) & 0x70000000;
     const float scale = __uint_as_float(__float_as_uint(0x1p112F) - bin_bits);
     bins_[(bin_bits >> 28) * kSumThreads] += __float2ll_rz(__fmul_rn(__fmul_rn(term, scale), 0x1p38F));
-    // Scaled down, finite terms cannot overflow this.
-    nonfinite_ = __fmaf_rn(term, 0x1p-64F, nonfinite_);
+    infinities_.add(term);
   }
 
   __device__ Exact finish() {
     collect_bins();
-    total_.infinities =
-        (nonfinite_ < INFINITY ? 0 : Exact::kPlusInfinity) | (nonfinite_ > -INFINITY ? 0 : Exact::kMinusInfinity);
+    total_.infinities = infinities_.seen();
     return total_;
   }
 
@@ -133,7 +152,7 @@ class Running<Exact> {
 
   std::uint64_t* bins_;
   Exact total_;
-  float nonfinite_;
+  InfinityWatch infinities_;
   int room_;
 };
 

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstdint>
 
-#include "kernels/reduce/exact.cuh"
+#include "kernels/reduce/exact_rows.cuh"
 #include "kernels/reduce/launch.hpp"
 #include "kernels/reduce/parallel_sum.cuh"
 #include "kernels/reduce/serial_sums.cuh"
@@ -20,7 +20,7 @@ void launch_parallel(const Sum& problem, const SumPlan& plan, void* workspace, S
   static_assert(2 * sizeof(Accumulator) <= kMailboxBytes || kExact);
   static_assert(2 * sizeof(Exact) == kExactMailboxBytes);
 
-  const bool rows = plan.kernel == SumKernel::rows;
+  const bool rows = plan.kernel != SumKernel::columns;
   const int width = rows ? kRun : kSums;
   const bool even_rows = rows ? problem.outer == 1 || problem.length % width == 0 : problem.inner % width == 0;
   const SumArguments args{
@@ -40,8 +40,11 @@ void launch_parallel(const Sum& problem, const SumPlan& plan, void* workspace, S
       .method = problem.method,
   };
   const bool collected = plan.parts > 1 && !adds_atomically(problem, plan);
-  const auto kernel =
+  auto kernel =
       rows ? parallel_sum<Term, Accumulator, Rows<Term, kRun>> : parallel_sum<Term, Accumulator, Columns<Term, kSums>>;
+  if constexpr (kExact) {
+    if (plan.kernel == SumKernel::exact_rows) kernel = exact_rows<Term, kRun>;
+  }
   kernel<<<args.tiles*(args.parts + collected), kSumThreads, 0, stream>>>(args);
 }
 

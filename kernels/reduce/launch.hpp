@@ -10,6 +10,9 @@ constexpr int kMailboxBytes = 16;
 constexpr int kExactMailboxBytes = 88;
 /// A letter is the sums of one group in one part. The workspace holds whole rows of them.
 constexpr int kLettersPerRow = 32;
+/// The workspace of `exact_rows` for each row: eight lines of bins, and one for infinities.
+constexpr int kTallyLineBytes = 256;
+constexpr int kTallyBytes = 9 * kTallyLineBytes;
 
 /// Whether the sums are gathered by atomic adds, in the workspace.
 inline bool adds_atomically(const Sum& problem, const SumPlan& plan) {

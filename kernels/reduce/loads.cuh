@@ -13,9 +13,10 @@ class Pack {
  public:
   static constexpr int kBytes = kWidth * sizeof(Term);
 
+  /// Marked as read once, so that the terms do not push results and mailboxes out of L2.
   __device__ static Pack load_aligned(const Term* address) {
     Pack pack;
-    pack.bits_ = __ldg(reinterpret_cast<const Bits*>(address));
+    pack.bits_ = __ldcs(reinterpret_cast<const Bits*>(address));
     return pack;
   }
 

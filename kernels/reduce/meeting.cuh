@@ -82,6 +82,21 @@ __device__ void meet_by_shuffles(Sums& sums, LaneSpacing lanes, Sums* slots) {
   }
 }
 
+/// Accesses that other blocks see, each in one piece.
+__device__ inline std::uint64_t load_from_l2(const std::uint64_t* address) {
+  std::uint64_t content = 0;
+  asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(content) : "l"(address) : "memory");
+  return content;
+}
+__device__ inline void store_to_l2(std::uint64_t* address, std::uint64_t content) {
+  asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" : : "l"(address), "l"(content) : "memory");
+}
+
+/// Only a workspace that is shared or was never zeroed makes a collector wait for ever. Fail after half a minute or so.
+__device__ inline void give_up_in_the_end(int tries) {
+  if (tries == 1 << 26) __trap();
+}
+
 /// Carries the sums of a group's parts to the block that collects them, within the same launch.
 ///
 /// Each 64-bit box holds 32 bits of a sum and a flag that says so. A box is written in one piece, so it needs neither
@@ -103,7 +118,7 @@ class Mailboxes {
   __device__ void post(int part, const Sums& sums) const {
     const Words<Sums> letter(sums);
 #pragma unroll
-    for (int word = 0; word < kWords; ++word) write(box(part, word), kFull | letter.words[word]);
+    for (int word = 0; word < kWords; ++word) store_to_l2(box(part, word), kFull | letter.words[word]);
   }
 
   /// The sum of parts `first`, `first + step` and so on, in that order.
@@ -111,16 +126,13 @@ class Mailboxes {
     Sums total = {};
     for (int part = first; part < parts_; part += kBatch * step) {
       Words<Sums> letters[kBatch];
-      // Only a workspace that two streams share can make this wait for ever. Fail instead, after half a minute or so.
-      for (int tries = 0; !try_to_read(part, step, letters); ++tries) {
-        if (tries == 1 << 26) __trap();
-      }
+      for (int tries = 0; !try_to_read(part, step, letters); ++tries) give_up_in_the_end(tries);
 #pragma unroll
       for (int i = 0; i < kBatch; ++i) {
         if (part + i * step >= parts_) break;
         total.merge(letters[i].value());
 #pragma unroll
-        for (int word = 0; word < kWords; ++word) write(box(part + i * step, word), 0);
+        for (int word = 0; word < kWords; ++word) store_to_l2(box(part + i * step, word), 0);
       }
     }
     return total;
@@ -136,7 +148,7 @@ class Mailboxes {
     for (int i = 0; i < kBatch; ++i) {
 #pragma unroll
       for (int word = 0; word < kWords; ++word) {
-        const std::uint64_t content = read(box(first + i * step, word), first + i * step < parts_);
+        const std::uint64_t content = first + i * step < parts_ ? load_from_l2(box(first + i * step, word)) : kFull;
         letters[i].words[word] = static_cast<std::uint32_t>(content);
         all &= content;
       }
@@ -150,15 +162,6 @@ class Mailboxes {
     const unsigned letter = part * groups_ + group_;
     return boxes_ + (letter / kLettersPerRow * kLettersPerRow * kWords + letter % kLettersPerRow) +
            word * kLettersPerRow;
-  }
-
-  __device__ static std::uint64_t read(const std::uint64_t* box, bool wanted) {
-    std::uint64_t content = kFull;
-    if (wanted) asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(content) : "l"(box) : "memory");
-    return content;
-  }
-  __device__ static void write(std::uint64_t* box, std::uint64_t content) {
-    asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" : : "l"(box), "l"(content) : "memory");
   }
 
   std::uint64_t* boxes_;

@@ -129,14 +129,23 @@ struct Columns {
   }
 };
 
+/// Tiles vary fastest, and the collectors come last. The two common cases are spared a division.
+__device__ inline int part_of_block(const SumArguments& args) {
+  if (args.tiles == 1) return static_cast<int>(blockIdx.x);
+  return args.parts == 1 ? 0 : static_cast<int>(blockIdx.x / args.tiles);
+}
+
+template <class Layout, class RunningSums>
+__device__ void add_part(RunningSums& running, const SumArguments& args, const Position& at, int part) {
+  Layout::add_terms(running, args, at, std::int64_t{part} * args.part_length,
+                    part + 1 < args.parts ? args.part_length : args.last_part_length);
+}
+
 template <class Accumulator, class Layout, class SharedMemory>
 __device__ auto sum_own_terms(const SumArguments& args, const Position& at, int part, SharedMemory& shared) {
   Running<Accumulator> running[Layout::kSums];
   for (auto& sum : running) sum.start(shared);
-  if (at.sums > 0) {
-    Layout::add_terms(running, args, at, std::int64_t{part} * args.part_length,
-                      part + 1 < args.parts ? args.part_length : args.last_part_length);
-  }
+  if (at.sums > 0) add_part<Layout>(running, args, at, part);
   Group<Accumulator, Layout::kSums> group;
 #pragma unroll
   for (int i = 0; i < Layout::kSums; ++i) group.sums[i] = running[i].finish();
@@ -161,7 +170,7 @@ __global__ void __launch_bounds__(kSumThreads, blocks_per_multiprocessor(sizeof(
     Sums slots[kSumThreads];
   } shared;
 
-  const int part = args.tiles == 1 ? blockIdx.x : args.parts == 1 ? 0 : blockIdx.x / args.tiles;
+  const int part = part_of_block(args);
   const Position at = Layout::position(args, blockIdx.x - part * args.tiles);
   const Mailboxes<Sums> mailboxes(args.workspace, at.group, args.groups, args.parts);
   const bool collector = part == args.parts;
@@ -176,6 +185,8 @@ __global__ void __launch_bounds__(kSumThreads, blocks_per_multiprocessor(sizeof(
 
   if (kWide && args.method == SumMethod::tree) {
     meet_by_halves(group, at.lanes, shared.slots);
+  } else if (kWide && Layout::kSums == 1 && args.lanes_log2 == kSumThreadsLog2) {
+    meet_by_shuffles(group, {1, kSumThreads}, shared.slots);  // Unrolled, since a short sum waits for this twice.
   } else {
     meet_by_shuffles(group, at.lanes, shared.slots);
   }

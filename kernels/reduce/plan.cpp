@@ -15,9 +15,6 @@ constexpr int kMaxSerialLengthLog2 = 28;
 /// From this many sums on, a thread for each keeps the GPU busier than a block for each.
 constexpr std::int64_t kManySequentialSums = 4096;
 
-/// About as many blocks as a large GPU holds at once. Below this, more blocks are better than longer ones.
-constexpr std::int64_t kBlocksInOneWave = 512;
-
 bool is_integer(Type type) {
   return type == Type::int8 || type == Type::int16 || type == Type::int32 || type == Type::int64;
 }
@@ -41,12 +38,14 @@ int lanes_along_columns(const Sum& problem, const SumPlan& plan) {
 /// its sums on. That price is highest for columns and for exact sums.
 void cut_into_parts(const Sum& problem, bool exact, SumPlan& plan) {
   const bool rows = plan.kernel == SumKernel::rows;
-  const std::int64_t most_blocks = rows && !exact ? 16384 : 4096;
+  // Up to the first count, more blocks are better than longer ones.
+  const std::int64_t enough_blocks = rows && !exact ? 4096 : 512;
+  const std::int64_t most_blocks = !rows ? 1024 : exact ? kMaxExactParts : 8192;
   const std::int64_t tiles = std::max<std::int64_t>(tile_count(problem, plan), 1);
   const std::int64_t batch_terms = std::int64_t{plan.lanes} * plan.run * kLoadsPerBatch;
   const std::int64_t batches = ceil_div(problem.length, batch_terms);
 
-  const std::int64_t preferred = std::clamp<std::int64_t>(batches * tiles / kBlocksInOneWave, rows ? 1 : 4, 8);
+  const std::int64_t preferred = std::clamp<std::int64_t>(batches * tiles / enough_blocks, rows ? 1 : 4, 8);
   const std::int64_t batches_per_part = std::max(preferred, ceil_div(batches, ceil_div(most_blocks, tiles)));
   if (batches <= 2 * batches_per_part) return;
   plan.part_length = batches_per_part * batch_terms;
@@ -93,6 +92,7 @@ SumPlan plan_sum(const Sum& problem) {
 
   plan.lanes = rows ? lanes_along_rows(problem, plan) : lanes_along_columns(problem, plan);
   cut_into_parts(problem, exact, plan);
+  if (rows && exact && plan.parts > 1 && plan.part_length <= kMaxExactRowsPart) plan.kernel = SumKernel::exact_rows;
   return plan;
 }
 
@@ -107,7 +107,7 @@ std::int64_t tile_count(const Sum& problem, const SumPlan& plan) {
 std::string describe(const SumPlan& plan) {
   if (plan.kernel == SumKernel::atomic) return "an atomic add for each term";
   if (plan.kernel == SumKernel::staged) return "one thread adds what its block fetches";
-  std::string text = plan.kernel == SumKernel::rows ? "rows: " : "columns: ";
+  std::string text = plan.kernel == SumKernel::columns ? "columns: " : "rows: ";
   text += plan.lanes == 1 ? "1 lane" : std::to_string(plan.lanes) + " lanes";
   if (plan.lanes > 1 && plan.run > 1) text += " in runs of " + std::to_string(plan.run);
   if (plan.parts > 1) text += ", " + std::to_string(plan.parts) + " parts of " + std::to_string(plan.part_length);

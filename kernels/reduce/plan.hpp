@@ -13,12 +13,16 @@ namespace ulpbench::kernels {
 constexpr int kSumThreads = 256;
 /// A thread has this many loads in flight.
 constexpr int kLoadsPerBatch = 4;
+/// What the bins and counters of `exact_rows` can hold.
+constexpr int kMaxExactParts = 4096;
+constexpr int kMaxExactRowsPart = 65536;
 
 enum class SumKernel {
-  rows,     ///< the terms of a sum are neighbours in memory, and a load brings several of them
-  columns,  ///< neighbours in memory belong to different sums, and a thread works on several sums at once
-  staged,   ///< a block fetches the terms and one thread adds them: `sequential` for a few long sums
-  atomic,   ///< one atomic add for each term
+  rows,        ///< the terms of a sum are neighbours in memory, and a load brings several of them
+  columns,     ///< neighbours in memory belong to different sums, and a thread works on several sums at once
+  exact_rows,  ///< as `rows`, with a quicker meeting for `exact` sums of a few to a few thousand parts
+  staged,      ///< a block fetches the terms and one thread adds them: `sequential` for a few long sums
+  atomic,      ///< one atomic add for each term
 };
 
 constexpr bool is_summed_float(Type type) { return type == Type::fp32 || type == Type::fp16 || type == Type::bf16; }

@@ -21,6 +21,7 @@ std::size_t workspace_bytes(const Sum& problem, const SumPlan& plan) {
   if (adds_atomically(problem, plan))
     return problem.outer * problem.inner * (is_summed_float(problem.operand_type) ? 4 : 8);
   if (plan.parts == 1) return 0;
+  if (plan.kernel == SumKernel::exact_rows) return problem.outer * kTallyBytes;
   const int mailbox_bytes = is_exact_float_sum(problem) ? kExactMailboxBytes : kMailboxBytes;
   return round_up(plan.parts * group_count(problem, plan), kLettersPerRow) * plan.sums_per_thread * mailbox_bytes;
 }

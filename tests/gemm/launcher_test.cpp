@@ -81,7 +81,7 @@ TEST_F(GemmLauncher, CanBeCapturedInAGraph) {
 
 TEST_F(GemmLauncher, ServesSeveralThreadsAtOnce) {
   std::vector<ConstantProduct> products;
-  for (const float value : {1.0f, 2.0f, 3.0f, 4.0f}) products.emplace_back(GemmMethod::tf32x3, 200, 512, value);
+  for (const float value : {1.0f, 2.0f, 3.0f, 4.0f}) products.emplace_back(GemmMethod::tf32_rne, 200, 512, value);
   {
     std::vector<std::jthread> threads;
     threads.reserve(products.size());

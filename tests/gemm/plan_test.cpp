@@ -3,6 +3,10 @@
 #include <gmock/gmock.h>
 
 #include <random>
+#include <set>
+#include <tuple>
+
+#include "kernels/gemm/scheduler.hpp"
 
 namespace ulpbench::kernels {
 namespace {
@@ -53,6 +57,38 @@ TEST(GemmPlan, RefusalsGiveTheReason) {
   Gemm problem = product(GemmMethod::fp16, 8, 8, 8);
   problem.operand_type = Type::int8;
   EXPECT_THAT(why_unsupported(problem, Arch::hopper), Optional(HasSubstr("stored in")));
+}
+
+TEST(Divisor, AgreesWithDivisionUpTo31Bits) {
+  constexpr std::uint32_t kLargest = (1U << 31) - 1;
+  std::mt19937 random(2);
+  for (int trial = 0; trial < 20000; ++trial) {
+    const std::uint32_t near_power = (1U << random() % 31) + random() % 3 - 1;
+    const std::uint32_t value = std::max<std::uint32_t>(trial % 2 == 0 ? near_power : random() >> (1 + trial % 31), 1);
+    const std::uint32_t last_multiple = kLargest / value * value;
+    for (const std::uint32_t number : {0U, value - 1, value, last_multiple - 1, last_multiple, kLargest}) {
+      const auto [quotient, remainder] = Divisor(value).divide(number);
+      ASSERT_EQ(quotient, number / value) << number << " / " << value;
+      ASSERT_EQ(remainder, number % value) << number << " % " << value;
+    }
+  }
+}
+
+TEST(Scheduler, HandsOutEachPartOfEachTileOnce) {
+  for (const int m : {1, 2048, 2049, 5000}) {
+    const Scheduler scheduler(
+        {.a = {.rows = m}, .b = {.rows = 700}, .k = 300, .batch = 2, .splits = 3, .k_per_split = 128}, {128, 256});
+    std::set<std::tuple<int, int, int, int>> seen;
+    std::int64_t covered = 0;
+    for (unsigned index = 0; index < scheduler.count(); ++index) {
+      const Work work = scheduler[index];
+      ASSERT_TRUE(seen.emplace(work.batch, work.row, work.column, work.k_begin).second) << index;
+      ASSERT_TRUE(work.row < m && work.column < 700 && work.k_end <= 300) << index;
+      covered +=
+          std::int64_t{std::min(128, m - work.row)} * std::min(256, 700 - work.column) * (work.k_end - work.k_begin);
+    }
+    EXPECT_EQ(covered, std::int64_t{2} * m * 700 * 300);
+  }
 }
 
 }  // namespace

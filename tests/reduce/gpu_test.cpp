@@ -194,6 +194,23 @@ TEST_F(SumKernels, ExactGivesTheHandWorkedAnswerHoweverTheTermsAreSpread) {
   }
 }
 
+/// 2^24 − 1 at the top of a bin's range, in parts of the greatest length: every bin and counter is as full as it gets.
+TEST_F(SumKernels, ExactBinsHoldAQuarterBillionOfTheLargestSignificands) {
+  constexpr std::int64_t kCount = 1 << 28;
+  constexpr std::int64_t kFilled = 1 << 16;
+  const DeviceBytes x(kCount * sizeof(float));
+  for (const double term : {0x1.fffffep0, -0x1.fffffep0, 0x1.fffffep-12}) {
+    x.upload(tensor_of(std::vector<double>(kFilled, term)).bytes());
+    for (std::size_t bytes = kFilled * sizeof(float); bytes < kCount * sizeof(float); bytes *= 2) {
+      ASSERT_EQ(cudaMemcpy(x.data() + bytes, x.data(), bytes, cudaMemcpyDeviceToDevice), cudaSuccess);
+    }
+    for (const std::int64_t outer : {1, 4096}) {
+      const auto problem = bench::bind_sum(sum_variant("exact"), {outer, kCount / outer, 1}, DType::fp32, DType::fp32);
+      EXPECT_EQ(run(problem, x.data(), Tensor(DType::fp32, {outer})).at(0), term * problem.length) << outer;
+    }
+  }
+}
+
 TEST_F(SumKernels, TermsOfEveryExponentAndNonFiniteOnesEqualTheReplay) {
   std::mt19937_64 random(5);
   for (const char* name : {"exact", "shuffle", "shuffle-narrow", "kahan", "fp64"}) {
@@ -202,6 +219,8 @@ TEST_F(SumKernels, TermsOfEveryExponentAndNonFiniteOnesEqualTheReplay) {
       expect_replay(sum_variant(name), x, {}, DType::fp32);
       x.set(77, kInfinity);
       x.set(30'001, kNan);
+      x.reshape({3, 20'000});
+      expect_replay(sum_variant(name), x, 1, type);
       x.reshape({20'000, 3});
       for (const int axis : {0, 1}) expect_replay(sum_variant(name), x, axis, type);
     }

@@ -1,7 +1,7 @@
 // True fp32, on the CUDA cores.
 //
 // Every issue slot that is not an FFMA is lost, so the design is about having few others. Tiles lie in shared
-// memory with k outermost, and a thread reads a handful of 16-byte vectors for an outer product of up to 8x16.
+// memory with k outermost, and a thread reads a handful of 16-byte vectors for an outer product of up to 8x8.
 // cp.async moves single floats, which transposes on the way and accepts any layout and alignment.
 #pragma once
 
@@ -18,27 +18,27 @@ namespace cuda_cores {
 constexpr int kLanesM = 8;
 constexpr int kLanesN = 4;
 
-template <class ThePolicy, int TileM, int TileN, bool BIsKMajor, int WarpsM = 2, int WarpsN = 4, int Depth = 16,
-          int BlocksPerSm = 1>
+template <class ThePolicy, int TileM, int TileN, bool BIsKMajor>
 struct Config {
   using Policy = ThePolicy;
   static constexpr int kTileM = TileM;
   static constexpr int kTileN = TileN;
   static constexpr bool kBIsKMajor = BIsKMajor;
-  static constexpr int kWarpsM = WarpsM;
-  static constexpr int kWarpM = TileM / WarpsM;
-  static constexpr int kWarpN = TileN / WarpsN;
-  static constexpr int kThreads = WarpsM * WarpsN * 32;
-  static constexpr int kBlocksPerSm = BlocksPerSm;
+  static constexpr int kWarpsM = 2;
+  static constexpr int kWarpsN = 4;
+  static constexpr int kWarpM = TileM / kWarpsM;
+  static constexpr int kWarpN = TileN / kWarpsN;
+  static constexpr int kThreads = kWarpsM * kWarpsN * 32;
+  /// One block multiplies while the other waits at its barrier. Unfused products need the second block's registers.
+  static constexpr int kBlocksPerSm = Policy::kMethod == GemmMethod::fp32_fma ? 2 : 1;
   static constexpr int kSumsM = kWarpM / kLanesM;  // In each thread.
   static constexpr int kSumsN = kWarpN / kLanesN;
 
-  static constexpr int kDepth = Depth;  // Of K, in one stage.
+  static constexpr int kDepth = 16;  // Of K, in one stage.
   /// A line holds one k of A, then of B. The padding spreads a transposing write over all banks.
   static constexpr int kLineFloats = TileM + TileN + 4;
   static constexpr int kStageFloats = kDepth * kLineFloats;
-  static constexpr int kStages = Depth == 32 ? 2 : 3;
-  static constexpr int kUnroll = 16;
+  static constexpr int kStages = 3;
   static constexpr int kBlockPitch = kWarpN + 4;  // Of the epilogue's blocks.
   static constexpr int kSharedBytes = std::max(kStages * kStageFloats, kThreads* kBlockPitch) * sizeof(float);
 };
@@ -168,8 +168,7 @@ __global__ void __launch_bounds__(Shape::kThreads, Shape::kBlocksPerSm)
 #pragma unroll 1
   for (int k = work.k_begin; k < work.k_end; k += Shape::kDepth) {
     const float* lines = ring + stage * Shape::kStageFloats;
-    constexpr int kUnroll = Shape::kUnroll;
-#pragma unroll kUnroll
+#pragma unroll
     for (int line = 1; line < Shape::kDepth - 1; line += 2) {
       fragments[1].load(lines + line * Shape::kLineFloats, row, column);
       fragments[0].multiply_into(sums);
@@ -205,7 +204,7 @@ void launch(const Mainloop& job, Stream stream) {
 
 template <class Policy>
 void run_ffma(const Mainloop& job, TileShape tile, Stream stream) {
-  with_tile<Pipeline::cuda_cores, Policy>(tile, [&]<int M, int N>() {
+  with_tile<Pipeline::cuda_cores>(tile, [&]<int M, int N>() {
     if (job.b.k_major) {
       cuda_cores::launch<cuda_cores::Config<Policy, M, N, true>>(job, stream);
     } else {

@@ -2,41 +2,49 @@
 #pragma once
 
 #include "kernels/gemm/ptx/shared.cuh"
-#include "kernels/gemm/stages.hpp"
+#include "kernels/gemm/scheduler.hpp"
 
 namespace ulpbench::kernels::ampere {
 
-/// Eight neighbouring threads copy one row's 128 bytes. Past the last row and the end of K they write zeros.
-template <int Rows, int Threads>
+/// Eight neighbouring threads copy one row's 128 bytes. A row must end on a multiple of 16 bytes, or be padded
+/// with zeros to one.
+template <class Shape, int Rows>
 class SliceLoader {
  public:
-  __device__ SliceLoader(const Operand& operand, int matrix, int first_row, std::int64_t first_byte,
-                         std::int64_t end_byte)
+  __device__ SliceLoader(const Operand& operand, const Work& work, int first_row)
       : operand_(operand),
-        start_(operand.data + matrix * operand.matrix_bytes + (first_row + row()) * operand.pitch_bytes + first_byte +
+        start_(operand.data + work.batch * Policy::kPlanes * operand.matrix_bytes +
+               (first_row + row()) * operand.pitch_bytes + std::int64_t{work.k_begin} * size_of(Policy::kElement) +
                unit() * 16),
+        pitch_units_(operand.pitch_bytes / 16),
         rows_left_(operand.rows - first_row - row()),
-        bytes_(end_byte - first_byte - unit() * 16) {}
+        slices_(ceil_div(work.k_end - work.k_begin - unit() * (Policy::kSliceK / 8), Policy::kSliceK)) {}
 
-  __device__ void load(ptx::SharedAddress tile, int slice, int plane) const {
-    const std::int64_t offset = std::int64_t{slice} * kSliceBytes;
-    const int valid_bytes = offset + 16 <= bytes_ ? 16 : offset < bytes_ ? bytes_ - offset : 0;
-    const std::byte* from = start_ + plane * operand_.matrix_bytes + offset;
+  /// Starts one of a slice's kSteps equal portions. With `MindEdges` it writes zeros past the last row and past K.
+  template <bool MindEdges>
+  __device__ void load(ptx::SharedAddress tile, unsigned slice, int plane, int portion) const {
+    constexpr int kRowsAtOnce = Shape::kThreads / 8;
+    constexpr int kPortionRows = Rows / kSteps;
+    static_assert(kPortionRows % kRowsAtOnce == 0, "every thread needs the same share of a portion");
+    const int rows = static_cast<int>(slice) < slices_ ? rows_left_ : 0;
+    const std::byte* from = ptx::offset_by(start_ + plane * operand_.matrix_bytes, slice, kSliceBytes);
 #pragma unroll
-    for (int i = 0; i < Rows; i += kRowsAtOnce, from += kRowsAtOnce * operand_.pitch_bytes) {
-      ptx::copy_16_async(tile + ptx::swizzled(row(), unit()) + i * kSliceBytes, from, i < rows_left_ ? valid_bytes : 0);
+    for (int i = portion * kPortionRows; i < (portion + 1) * kPortionRows; i += kRowsAtOnce) {
+      ptx::copy_16_async(tile + ptx::swizzled(row(), unit()) + i * kSliceBytes,
+                         i == 0 ? from : ptx::offset_by(from, pitch_units_, i * 16), !MindEdges || i < rows);
     }
   }
 
  private:
-  static constexpr int kRowsAtOnce = Threads / 8;
+  using Policy = Shape::Policy;
   __device__ static int row() { return threadIdx.x / 8; }
   __device__ static int unit() { return threadIdx.x % 8; }
 
   const Operand& operand_;
   const std::byte* start_;
+  std::uint32_t pitch_units_;
   int rows_left_;
-  std::int64_t bytes_;
+  int slices_;  // Those that reach this thread's unit.
 };
 
 }  // namespace ulpbench::kernels::ampere

@@ -16,17 +16,17 @@
 namespace ulpbench::kernels {
 namespace ampere {
 
-constexpr int kSteps = kSliceBytes / 32;  // One mma.sync takes 32 bytes of K.
-
-template <class ThePolicy, int TileM, int TileN, int WarpsM = 2, int WarpsN = TileN >= 128 ? 4 : 2>
+template <class ThePolicy, int TileM, int TileN>
 struct Config {
   using Policy = ThePolicy;
   static constexpr int kTileM = TileM;
   static constexpr int kTileN = TileN;
-  static constexpr int kWarpsM = WarpsM;
-  static constexpr int kWarpM = TileM / WarpsM;
-  static constexpr int kWarpN = TileN / WarpsN;
-  static constexpr int kThreads = WarpsM * WarpsN * 32;
+  /// A warp takes 64x64 sums, or half as many if it must also hold their totals.
+  static constexpr int kWarpsM = 2;
+  static constexpr int kWarpsN = Policy::kPromotes && TileN == 128 ? 4 : 2;
+  static constexpr int kWarpM = TileM / kWarpsM;
+  static constexpr int kWarpN = TileN / kWarpsN;
+  static constexpr int kThreads = kWarpsM * kWarpsN * 32;
   /// A stage holds one plane of each operand. Split operands take three stages for each slice.
   static constexpr int kStageBytes = (TileM + TileN) * kSliceBytes;
   static constexpr int kStages = std::min(99 * 1024 / kStageBytes, 4);
@@ -102,48 +102,62 @@ __global__ void __launch_bounds__(Shape::kThreads, 1)
   const int row = threadIdx.x / 32 % Shape::kWarpsM * Shape::kWarpM;
   const int column = threadIdx.x / 32 / Shape::kWarpsM * Shape::kWarpN;
 
-  const std::int64_t first_byte = std::int64_t{work.k_begin} * size_of(Policy::kElement);
-  const std::int64_t end_byte = std::int64_t{work.k_end} * size_of(Policy::kElement);
-  const int matrix = work.batch * Policy::kPlanes;
-  const SliceLoader<Shape::kTileM, Shape::kThreads> a(job.a, matrix, work.row, first_byte, end_byte);
-  const SliceLoader<Shape::kTileN, Shape::kThreads> b(job.b, matrix, work.column, first_byte, end_byte);
-  const auto stage_of = [&](unsigned turn) {
-    return ptx::shared_address(ring) + turn % Shape::kStages * Shape::kStageBytes;
-  };
-  // Turns past the end copy zeros, which nobody multiplies. That keeps the loop free of branches.
-  const auto fill = [&](unsigned turn) {
-    const int slice = turn / Policy::kProducts;
+  const SliceLoader<Shape, Shape::kTileM> a(job.a, work, work.row);
+  const SliceLoader<Shape, Shape::kTileN> b(job.b, work, work.column);
+  // A turn is one stage's worth: a slice, or one of a split slice's three products. It is filled in portions, one in
+  // each step, since all at once the copies would hold up the fragments' loads. Turns past the end get zeros.
+  const auto fill = [&](auto mind_edges, ptx::SharedAddress stage, unsigned turn, int portion) {
+    const unsigned slice = turn / Policy::kProducts;
     const int product = turn % Policy::kProducts;
-    a.load(stage_of(turn), slice, Policy::plane_of_a(product));
-    b.load(stage_of(turn) + Shape::kTileM * kSliceBytes, slice, Policy::plane_of_b(product));
-    ptx::commit_copies();
+    a.template load<mind_edges.value>(stage, slice, Policy::plane_of_a(product), portion);
+    b.template load<mind_edges.value>(stage + Shape::kTileM * kSliceBytes, slice, Policy::plane_of_b(product), portion);
+    if (portion == kSteps - 1) ptx::commit_copies();
   };
 
-  for (int turn = 0; turn < Shape::kStages; ++turn) fill(turn);
-  ptx::wait_for_copies<Shape::kStages - 1>();
+  const ptx::SharedAddress first_stage = ptx::shared_address(ring);
+  const ptx::SharedAddress last_stage = first_stage + (Shape::kStages - 1) * Shape::kStageBytes;
+#pragma unroll
+  for (int i = 0; i <= (Shape::kStages - 1) * kSteps; ++i) {
+    fill(std::true_type{}, first_stage + i / kSteps * Shape::kStageBytes, i / kSteps, i % kSteps);
+  }
+  ptx::wait_for_copies<Shape::kStages - 2>();
   __syncthreads();
 
   typename Fragments<Shape>::Sums sums{};
   [[maybe_unused]] typename Fragments<Shape>::Sums totals{};
   Fragments<Shape> fragments[2];
-  fragments[0].load(stage_of(0), 0, row, column);
-  const unsigned turns = ceil_div(work.k_end - work.k_begin, Policy::kSliceK) * Policy::kProducts;
+  fragments[0].load(first_stage, 0, row, column);
+  ptx::SharedAddress reading = first_stage;
+  ptx::SharedAddress filling = last_stage;
+  int turn = 0;
+  const auto multiply_until = [&](int end, auto mind_edges) {
 #pragma unroll 1
-  for (unsigned turn = 0; turn < turns; ++turn) {
+    for (; turn < end; ++turn) {
 #pragma unroll
-    for (int step = 0; step < kSteps - 1; ++step) {
-      fragments[(step + 1) % 2].load(stage_of(turn), step + 1, row, column);
-      fragments[step % 2].multiply_into(sums);
+      for (int step = 1; step < kSteps; ++step) {
+        fragments[step % 2].load(reading, step, row, column);
+        fill(mind_edges, filling, turn + Shape::kStages - 1, step);
+        fragments[(step - 1) % 2].multiply_into(sums);
+      }
+      ptx::wait_for_copies<Shape::kStages - 2>();
+      __syncthreads();  // The next stage has landed, and everyone has read the last of this one.
+      filling = reading;
+      reading = reading == last_stage ? first_stage : reading + Shape::kStageBytes;
+      fragments[0].load(reading, 0, row, column);
+      fill(mind_edges, filling, turn + Shape::kStages, 0);
+      fragments[1].multiply_into(sums);
+      if constexpr (Policy::kPromotes) {
+        if (turn % Policy::kProducts == Policy::kProducts - 1) promote(sums, totals);
+      }
     }
-    ptx::wait_for_copies<Shape::kStages - 2>();
-    __syncthreads();  // The next stage has landed, and everyone has read the last of this one.
-    fragments[0].load(stage_of(turn + 1), 0, row, column);
-    fill(turn + Shape::kStages);
-    fragments[1].multiply_into(sums);
-    if constexpr (Policy::kPromotes) {
-      if (turn % Policy::kProducts == Policy::kProducts - 1) promote(sums, totals);
-    }
+  };
+  // Every other instruction delays an mma.sync, so the tests for edges are left out where there are none. Split
+  // operands have no registers to spare for that second copy of the loop.
+  const int k = work.k_end - work.k_begin;
+  if (!Policy::kPromotes && work.row + Shape::kTileM <= job.a.rows && work.column + Shape::kTileN <= job.b.rows) {
+    multiply_until(k / Policy::kSliceK - Shape::kStages, std::false_type{});
   }
+  multiply_until(ceil_div(k, Policy::kSliceK) * Policy::kProducts, std::true_type{});
 
   ptx::wait_for_copies<0>();
   __syncthreads();
@@ -164,8 +178,7 @@ void launch(const Mainloop& job, Stream stream) {
 
 template <class Policy>
 void run_mma(const Mainloop& job, TileShape tile, Stream stream) {
-  with_tile<Pipeline::mma, Policy>(tile,
-                                   [&]<int M, int N>() { ampere::launch<ampere::Config<Policy, M, N>>(job, stream); });
+  with_tile<Pipeline::mma>(tile, [&]<int M, int N>() { ampere::launch<ampere::Config<Policy, M, N>>(job, stream); });
 }
 
 }  // namespace ulpbench::kernels

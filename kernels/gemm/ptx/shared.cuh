@@ -1,6 +1,7 @@
 // Shared memory as the Ampere and Hopper pipelines both use it.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "kernels/gemm/method.hpp"
@@ -25,10 +26,20 @@ __device__ inline void load_matrices(std::uint32_t (&fragment)[4], SharedAddress
                : "memory");
 }
 
-/// Starts a copy of `valid_bytes`, and fills up to 16 with zeros.
-__device__ inline void copy_16_async(SharedAddress to, const void* from, int valid_bytes) {
-  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(valid_bytes)
-               : "memory");
+/// base + count * bytes, in one instruction. Left to itself the compiler spends two or three.
+__device__ inline const std::byte* offset_by(const std::byte* base, std::uint32_t count, std::uint32_t bytes) {
+  const std::byte* address = nullptr;
+  asm("mad.wide.u32 %0, %1, %2, %3;" : "=l"(address) : "r"(count), "r"(bytes), "l"(base));
+  return address;
+}
+
+/// Starts a copy of 16 bytes, or writes zeros.
+__device__ inline void copy_16_async(SharedAddress to, const void* from, bool valid) {
+  asm volatile(
+      "{ .reg .pred zero; setp.eq.u32 zero, %2, 0;\n"
+      "cp.async.cg.shared.global.L2::128B [%0], [%1], 16, zero; }" ::"r"(to),
+      "l"(from), "r"(static_cast<int>(valid))
+      : "memory");
 }
 
 /// Starts a copy of one float, or writes zero.

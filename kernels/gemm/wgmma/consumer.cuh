@@ -13,7 +13,7 @@ class Consumer {
   __device__ Consumer(const Arguments& arguments, std::byte* shared, int warp)
       : arguments_(arguments),
         ring_(ptx::shared_address(shared)),
-        writer_(arguments, shared + Ring<Shape>::kBuffersOffset + warp * 2 * kChunkBytes),
+        writer_(arguments, shared + Ring<Shape>::kBuffersOffset + warp * Shape::kBuffers * kChunkBytes),
         warp_(warp) {}
 
   __device__ void run() {
@@ -123,8 +123,8 @@ class Consumer {
     }
   }
 
-  /// Queues wgmmas and waits for them. The two consumers take turns, so that one has the tensor core while the
-  /// other works on its registers.
+  /// Queues wgmmas and waits for them. With long chains the two consumers take turns, so that one has the tensor core
+  /// while the other works on its registers.
   __device__ void in_turn(auto& accumulators, auto queue) const {
     await_turn();
     ptx::begin_wgmmas();

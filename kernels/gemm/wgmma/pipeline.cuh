@@ -24,6 +24,7 @@ __global__ void __launch_bounds__(Shape::kThreads, 1) wgmma_gemm(const __grid_co
   if (warp == 0 && ptx::elect_one()) {
     ptx::prefetch(arguments.a);
     ptx::prefetch(arguments.b);
+    if (arguments.tma_stores) ptx::prefetch(arguments.c);
     Ring<Shape> each = ring;
     for (int stage = 0; stage < Shape::kStages; ++stage, each.advance()) {
       each.full().initialise(1);
@@ -55,12 +56,15 @@ __global__ void __launch_bounds__(Shape::kThreads, 1) wgmma_gemm(const __grid_co
 /// Pairs pay when they leave few blocks without rows of their own.
 inline int choose_cluster_size(const Mainloop& job, int tile_m) {
   const int tiles_m = ceil_div(job.a.rows, tile_m);
-  return tile_m == 128 && (tiles_m % 2 == 0 || tiles_m > 16) ? 2 : 1;
+  return tiles_m % 2 == 0 || tiles_m > 16 ? 2 : 1;
 }
 
 template <class Shape>
-void launch(const Mainloop& job, int cluster_size, Stream stream, int band_rows = 2048) {
+void launch(const Mainloop& job, int cluster_size, Stream stream) {
   using Policy = Shape::Policy;
+  // This comes first: it also gives a new thread the context that the tensor maps need.
+  check(cudaFuncSetAttribute(wgmma_gemm<Shape>, cudaFuncAttributeMaxDynamicSharedMemorySize, Shape::kSharedBytes),
+        "reserving shared memory");
   const int planes = job.batch * Policy::kPlanes;
   const int b_lines = Shape::kBIsKMajor ? Shape::kTileN : Policy::kSliceK;
   // TMA stores whole units of 16 bytes.
@@ -69,23 +73,23 @@ void launch(const Mainloop& job, int cluster_size, Stream stream, int band_rows 
   const Arguments arguments{
       .a = map_operand(job.a, Policy::kElement, job.k, planes, Shape::kTileM),
       .b = map_operand(job.b, Policy::kElement, job.k, planes, b_lines / cluster_size),
-      .c = tma_stores ? map_output(job.output, job.batch * job.splits, {kChunkRows, kChunkColumns}) : CUtensorMap{},
+      .c = tma_stores ? map_output(job.output, job.batch * job.splits, kChunkRows) : CUtensorMap{},
       .output = job.output,
-      .scheduler = Scheduler(job, {Shape::kTileM * cluster_size, Shape::kTileN}, band_rows),
+      .scheduler = Scheduler(job, {Shape::kTileM * cluster_size, Shape::kTileN}),
       .cluster_size = cluster_size,
       .tma_stores = tma_stores};
 
   cudaLaunchAttribute cluster{.id = cudaLaunchAttributeClusterDimension};
   cluster.val.clusterDim = {static_cast<unsigned>(cluster_size), 1, 1};
-  const unsigned clusters = std::min<unsigned>(arguments.scheduler.count(), multiprocessor_count() / cluster_size);
+  // The fewest clusters that need no extra wave. Tiles that start together then stay in step, and share more in L2.
+  const unsigned waves = ceil_div(arguments.scheduler.count(), multiprocessor_count() / cluster_size);
+  const unsigned clusters = ceil_div(arguments.scheduler.count(), waves);
   const cudaLaunchConfig_t config{.gridDim = clusters * cluster_size,
                                   .blockDim = Shape::kThreads,
                                   .dynamicSmemBytes = Shape::kSharedBytes,
                                   .stream = stream,
                                   .attrs = &cluster,
                                   .numAttrs = 1};
-  check(cudaFuncSetAttribute(wgmma_gemm<Shape>, cudaFuncAttributeMaxDynamicSharedMemorySize, Shape::kSharedBytes),
-        "reserving shared memory");
   check(cudaLaunchKernelEx(&config, wgmma_gemm<Shape>, arguments), "launching the wgmma product");
 }
 
@@ -93,7 +97,7 @@ void launch(const Mainloop& job, int cluster_size, Stream stream, int band_rows 
 
 template <class Policy>
 void run_wgmma(const Mainloop& job, TileShape tile, Stream stream) {
-  with_tile<Pipeline::wgmma, Policy>(tile, [&]<int M, int N>() {
+  with_tile<Pipeline::wgmma>(tile, [&]<int M, int N>() {
     const int cluster_size = hopper::choose_cluster_size(job, M);
     if (job.b.k_major) {
       hopper::launch<hopper::Config<Policy, M, N, true>>(job, cluster_size, stream);

@@ -9,10 +9,8 @@
 namespace ulpbench::kernels::hopper {
 
 constexpr int kWarpgroup = 128;
-constexpr int kStepBytes = 32;  // Of K, in one wgmma.
-constexpr int kSteps = kSliceBytes / kStepBytes;
 
-/// A warp stores its sums in chunks of this shape, through two buffers.
+/// A warp stores its sums in chunks of this shape.
 constexpr int kChunkRows = 16;
 constexpr int kChunkColumns = 32;
 constexpr int kChunkSums = kChunkRows * kChunkColumns / 32;  // In each lane.
@@ -32,18 +30,19 @@ struct Config {
   /// A chain needs accumulators beside the totals. The widest tile has room for half of them at a time.
   static constexpr int kChainN = std::min(TileN, 128);
   static constexpr bool kAInRegisters = Policy::kElement == Element::tf32_away;
-  static constexpr bool kTakesTurns = kConsumers == 2 && (Policy::kPromotes || kAInRegisters);
+  static constexpr bool kTakesTurns = kConsumers == 2 && Policy::kPlanes == 2;
+  /// A warp's buffers in shared memory, one chunk each.
+  static constexpr int kBuffers = 4 / kConsumers;
   /// How many chunks of a finished tile wait in spare registers, to be stored while the next tile is multiplied.
-  static constexpr int kHeldChunks = TileN < 256         ? TileN / kChunkColumns - 2
-                                     : Policy::kPromotes ? 0
-                                     : kAInRegisters     ? 4
-                                                         : 6;
+  static constexpr int kSpareChunks = Policy::kPromotes ? 256 / TileN : kAInRegisters ? 4 : 6;
+  static constexpr int kHeldChunks = std::clamp(TileN / kChunkColumns - kBuffers, 0, kSpareChunks);
 
   static constexpr int kABytes = TileM * kSliceBytes;  // Of one plane.
   static constexpr int kBBytes = TileN * kSliceBytes;
   static constexpr int kStageBytes = Policy::kPlanes * (kABytes + kBBytes);
-  static constexpr int kBufferBytes = kConsumers * 4 * 2 * kChunkBytes;
-  static constexpr int kStages = std::min((226 * 1024 - kBufferBytes) / kStageBytes, 12);
+  static constexpr int kBufferBytes = kConsumers * 4 * kBuffers * kChunkBytes;
+  /// More than six stages measure slower on short products. The smallest tile, which streams thin ones, needs them.
+  static constexpr int kStages = std::min((226 * 1024 - kBufferBytes) / kStageBytes, TileN == 64 ? 12 : 6);
   static constexpr int kSharedBytes = kStages * kStageBytes + kBufferBytes + 2 * kStages * 8;
   static_assert(kStages >= 2, "the ring needs one stage to fill while another is multiplied");
 };

@@ -29,17 +29,17 @@ struct Extents {
 };
 
 template <class Matrices>
-CUtensorMap encode(const Matrices& source, CUtensorMapDataType type, Extents extents, int matrices, Extents box,
-                   CUtensorMapSwizzle swizzle) {
+CUtensorMap encode(const Matrices& source, CUtensorMapDataType type, Extents extents, int matrices, Extents box) {
   static const auto encoder = find_encoder();
   const std::array sizes{cuuint64_t(extents.inner), cuuint64_t(extents.outer), cuuint64_t(matrices)};
   const std::array strides{cuuint64_t(source.pitch_bytes), cuuint64_t(source.matrix_bytes)};
   const std::array box_sizes{cuuint32_t(box.inner), cuuint32_t(box.outer), cuuint32_t{1}};
   const std::array<cuuint32_t, 3> steps{1, 1, 1};
   CUtensorMap map;
-  const CUresult status = encoder(&map, type, sizes.size(), const_cast<std::byte*>(source.data), sizes.data(),
-                                  strides.data(), box_sizes.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
-                                  swizzle, CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  const CUresult status =
+      encoder(&map, type, sizes.size(), const_cast<std::byte*>(source.data), sizes.data(), strides.data(),
+              box_sizes.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+              CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   if (status != CUDA_SUCCESS) {
     throw std::runtime_error("the driver refused a tensor map, with error " + std::to_string(status));
   }
@@ -52,14 +52,12 @@ CUtensorMap map_operand(const Operand& operand, Element element, int k, int matr
   // This one line is all that tf32-rne has over tf32-trunc: TMA rounds to nearest even while it loads.
   const auto type = element == Element::tf32_even ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 : opaque_type(size_of(element));
   const Extents extents = operand.k_major ? Extents{k, operand.rows} : Extents{operand.rows, k};
-  return encode(operand, type, extents, matrices, {kSliceBytes / size_of(element), box_lines},
-                CU_TENSOR_MAP_SWIZZLE_128B);
+  return encode(operand, type, extents, matrices, {kSliceBytes / size_of(element), box_lines});
 }
 
-CUtensorMap map_output(const Output& output, int matrices, TileShape box) {
+CUtensorMap map_output(const Output& output, int matrices, int box_rows) {
   const int bytes = size_of(output.type);
-  return encode(output, opaque_type(bytes), {output.columns, output.rows}, matrices, {box.n, box.m},
-                box.n * bytes == 128 ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_64B);
+  return encode(output, opaque_type(bytes), {output.columns, output.rows}, matrices, {kSliceBytes / bytes, box_rows});
 }
 
 }  // namespace ulpbench::kernels

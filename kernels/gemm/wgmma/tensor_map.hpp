@@ -10,7 +10,7 @@ namespace ulpbench::kernels {
 /// A box has `box_lines` lines of 128 bytes: rows of a K-major operand, or values of k of an N-major one.
 CUtensorMap map_operand(const Operand& operand, Element element, int k, int matrices, int box_lines);
 
-/// The box's rows must be 64 or 128 bytes long, and are swizzled over that length.
-CUtensorMap map_output(const Output& output, int matrices, TileShape box);
+/// A box has `box_rows` rows of 128 bytes.
+CUtensorMap map_output(const Output& output, int matrices, int box_rows);
 
 }  // namespace ulpbench::kernels

@@ -1,7 +1,10 @@
 // Stores a consumer warp's 16 rows of each tile.
 //
 // All SMs finish a tile at about the same time, and L2 cannot take their results at once. So the writer puts
-// what fits into shared memory, parks more in spare registers, and lets those trickle out during the next tile.
+// what fits into shared memory, parks the rest in spare registers, and lets that trickle out during the next tile.
+//
+// It branches once for each tile and not for each chunk. This code runs rarely, so every jump over another
+// type's instructions would wait for the instruction cache.
 #pragma once
 
 #include "kernels/gemm/epilogue.cuh"
@@ -17,39 +20,47 @@ class Writer {
   /// Takes a finished tile. The accumulators are free again when this returns.
   template <class Register>
   __device__ void take(const Register* accumulators, Place corner) {
+    const Output& output = arguments_.output;
     next_ = corner;
-    const auto read = [&](int chunk, Chunk& sums) {
+    float sums[Shape::kSums];
 #pragma unroll
-      for (int i = 0; i < kChunkSums; ++i) sums[i] = sum_at(accumulators, chunk * kChunkSums + i);
-    };
-    Chunk sums;
-    holding_ = arguments_.tma_stores;
-    if (holding_) {
+    for (int i = 0; i < Shape::kSums; ++i) sums[i] = sum_at(accumulators, i);
+
+    constexpr bool kMayBeScaled = !Shape::Policy::kFp16Accumulator;  // That one has no registers for scales.
+    if (kMayBeScaled && arguments_.tma_stores && output.row_scales != nullptr) undo_scaling(sums);
+    if (arguments_.tma_stores && output.type == Type::fp32) {
 #pragma unroll
-      for (int chunk = 0; chunk < kChunks - kHeld; ++chunk) {
-        read(chunk, sums);
-        store_by_tma(sums);
-      }
+      for (int chunk = 0; chunk < kChunks - kHeld; ++chunk) store_fp32(sums + chunk * kChunkSums);
+#pragma unroll
+      for (int i = 0; i < kHeld * kChunkSums; ++i) held_[i] = sums[(kChunks - kHeld) * kChunkSums + i];
+      return;
+    }
+    if (arguments_.tma_stores) {
+#pragma unroll
+      for (int chunk = 0; chunk < kChunks; chunk += 2) store_16_bit(sums + chunk * kChunkSums);
     } else {
 #pragma unroll
-      for (int chunk = 0; chunk < kChunks; ++chunk) {
-        read(chunk, sums);
-        store_unaligned(sums);
-      }
+      for (int chunk = 0; chunk < kChunks; ++chunk) store_unaligned(sums + chunk * kChunkSums);
     }
+    next_.column = kNothingHeld;
 #pragma unroll
-    for (int i = 0; i < kHeld; ++i) read(kChunks - kHeld + i, held_[i]);
+    for (float& sum : held_) sum = 0.0f;  // Tells the compiler that these registers were free until here.
   }
 
-  /// Calls `multiply` for each slice of the next tile, and stores a held chunk after each of the first ones.
+  /// Calls `multiply` for each slice of the next tile, and stores the held chunks at even intervals between them.
   __device__ void drain_during(int slices, auto multiply) {
+    const int interval = max(slices / (kHeld + 1), 1);
+    int slice = 0;
+    const auto multiply_until = [&](int end) {
+#pragma unroll 1
+      for (; slice < end; ++slice) multiply(slice);
+    };
 #pragma unroll
     for (int i = 0; i < kHeld; ++i) {
-      if (i == 0 || i < slices) multiply(i);
-      if (holding_) store_by_tma(held_[i]);
+      multiply_until(min(slice + interval, slices));
+      if (next_.column != kNothingHeld) store_fp32(held_ + i * kChunkSums);
     }
-#pragma unroll 1
-    for (int slice = kHeld; slice < slices; ++slice) multiply(slice);
+    multiply_until(slices);
   }
 
   __device__ void finish() {
@@ -58,79 +69,84 @@ class Writer {
   }
 
  private:
-  using Chunk = float[kChunkSums];
   static constexpr int kChunks = Shape::kTileN / kChunkColumns;
   static constexpr int kHeld = Shape::kHeldChunks;
+  static constexpr int kNothingHeld = -1;  // As a column. There is no register to spare for a flag.
 
-  __device__ void store_by_tma(Chunk& sums) {
-    std::byte* buffer = buffers_ + (next_.column & kChunkColumns) * (kChunkBytes / kChunkColumns);
-    if (arguments_.output.row_scales != nullptr) undo_scaling(sums);
-    ptx::wait_for_stores<1>();  // The store before the last used this buffer.
+  __device__ static int lane() { return threadIdx.x % 32; }
+
+  /// The row, within the warp's 16, of the sum with this index.
+  __device__ static int row_of(int index) { return lane() / 4 + index % 4 / 2 * 8; }
+
+  __device__ void store_fp32(const float* sums) {
+    store_box(kChunkColumns, [&](std::byte* buffer) {
+#pragma unroll
+      for (int i = 0; i < kChunkSums; i += 2) {
+        std::byte* pair = buffer + ptx::swizzled(row_of(i), i / 4 * 2 + lane() % 4 / 2) + lane() % 2 * 8;
+        *reinterpret_cast<float2*>(pair) = {sums[i], sums[i + 1]};
+      }
+    });
+  }
+
+  /// Two chunks fit into one buffer.
+  __device__ void store_16_bit(const float* sums) {
+    store_box(2 * kChunkColumns, [&](std::byte* buffer) {
+#pragma unroll
+      for (int i = 0; i < 2 * kChunkSums; i += 2) {
+        std::byte* pair = buffer + ptx::swizzled(row_of(i), i / 4) + lane() % 4 * 4;
+        if (arguments_.output.type == Type::fp16) {
+          *reinterpret_cast<__half2*>(pair) = __floats2half2_rn(sums[i], sums[i + 1]);
+        } else {
+          *reinterpret_cast<__nv_bfloat162*>(pair) = __floats2bfloat162_rn(sums[i], sums[i + 1]);
+        }
+      }
+    });
+  }
+
+  __device__ void store_box(int columns, auto fill) {
+    std::byte* buffer = buffers_ + boxes_++ % Shape::kBuffers * kChunkBytes;
+    ptx::wait_for_stores<Shape::kBuffers - 1>();  // Then the oldest buffer is free.
     __syncwarp();
-    fill(buffer, sums);
+    fill(buffer);
     ptx::publish_to_tma();
     __syncwarp();
     if (ptx::elect_one()) {
       ptx::store_box(arguments_.c, {next_.column, next_.row, next_.matrix}, ptx::shared_address(buffer));
     }
-    next_.column += kChunkColumns;
+    next_.column += columns;
   }
 
-  __device__ void store_unaligned(const Chunk& sums) {
+  __device__ void store_unaligned(const float* sums) {
+    constexpr int kPitch = kChunkColumns + 8;
     float* block = reinterpret_cast<float*>(buffers_);
-    spread_fragments<kChunkColumns, kChunkColumns + 8>(sums, block);
-    store_block_by<1, kChunkRows, kChunkColumns, kChunkColumns + 8>(arguments_.output, next_, block);
+    spread_fragments<kChunkColumns, kPitch>(sums, block);
+    store_block_by<1, kChunkRows, kChunkColumns, kPitch>(arguments_.output, next_, block);
     next_.column += kChunkColumns;
   }
 
+  /// Past the result's edge any scale will do. With TMA stores the number of columns is even.
   __device__ void undo_scaling(float* sums) const {
     const Output& output = arguments_.output;
-    const int lane = threadIdx.x % 32;
     const float* rows = output.row_scales + std::int64_t{next_.matrix} * output.rows;
     const float* columns = output.column_scales + std::int64_t{next_.matrix} * output.columns;
-    // One load fetches the chunk's 32 column scales. Past the edge any scale will do.
-    const float column_scale = __ldg(columns + min(next_.column + lane, output.columns - 1));
-    const float upper = __ldg(rows + min(next_.row + lane / 4, output.rows - 1));
-    const float lower = __ldg(rows + min(next_.row + lane / 4 + 8, output.rows - 1));
+    const float upper = __ldg(rows + min(next_.row + row_of(0), output.rows - 1));
+    const float lower = __ldg(rows + min(next_.row + row_of(2), output.rows - 1));
 #pragma unroll
-    for (int i = 0; i < kChunkSums / 2; ++i) {
-      const float scale = __shfl_sync(~0u, column_scale, i / 2 * 8 + lane % 4 * 2 + i % 2);
-      float* sum = sums + i / 2 * 4 + i % 2;
-      sum[0] = unscale(sum[0], upper, scale);
-      sum[2] = unscale(sum[2], lower, scale);
-    }
-  }
-
-  /// Lays the chunk out in the result's type, swizzled as the tensor map expects.
-  __device__ void fill(std::byte* buffer, const float* sums) const {
-    const int lane = threadIdx.x % 32;
-    const auto for_each_pair = [&](auto write) {
-#pragma unroll
-      for (int i = 0; i < kChunkSums; i += 2) write(lane / 4 + i % 4 * 4, i / 4, float2{sums[i], sums[i + 1]});
-    };
-    const auto narrow_pair = [&](int row, int block) {
-      return buffer + row * 64 + (block ^ (row / 2 % 4)) * 16 + lane % 4 * 4;
-    };
-    if (arguments_.output.type == Type::fp32) {
-      for_each_pair([&](int row, int block, float2 pair) {
-        *reinterpret_cast<float2*>(buffer + ptx::swizzled(row, block * 2 + lane % 4 / 2) + lane % 2 * 8) = pair;
-      });
-    } else if (arguments_.output.type == Type::fp16) {
-      for_each_pair([&](int row, int block, float2 pair) {
-        *reinterpret_cast<__half2*>(narrow_pair(row, block)) = __float22half2_rn(pair);
-      });
-    } else {
-      for_each_pair([&](int row, int block, float2 pair) {
-        *reinterpret_cast<__nv_bfloat162*>(narrow_pair(row, block)) = __float22bfloat162_rn(pair);
-      });
+    for (int i = 0; i < Shape::kSums; i += 4) {
+      const int column = min(next_.column + i * 2 + lane() % 4 * 2, output.columns - 2);
+      const float2 scales = __ldg(reinterpret_cast<const float2*>(columns + column));
+      sums[i] = unscale(sums[i], upper, scales.x);
+      sums[i + 1] = unscale(sums[i + 1], upper, scales.y);
+      sums[i + 2] = unscale(sums[i + 2], lower, scales.x);
+      sums[i + 3] = unscale(sums[i + 3], lower, scales.y);
     }
   }
 
   const Arguments& arguments_;
   std::byte* buffers_;
-  Place next_{};
-  bool holding_ = false;
-  Chunk held_[std::max(kHeld, 1)];
+  unsigned boxes_ = 0;
+  Place next_{.column = kNothingHeld};
+  float held_[std::max(kHeld, 1) * kChunkSums];
 };
 
 }  // namespace ulpbench::kernels::hopper
