@@ -72,6 +72,19 @@ std::vector<double> deviations(const Fit& fit) {
   return found;
 }
 
+/// 16-bit inputs may have been added in their own type, if it holds every value. That is so even where cancellation
+/// or overflow has left too few digits to show a format.
+std::optional<Precision> own_precision(const Sample& sample) {
+  const Format format = format_of(sample.problem().a.values->dtype());
+  if (format != Format::fp16 && format != Format::bf16) return std::nullopt;
+  const auto fits = [&](const Element& element) {
+    return std::isnan(element.value) || round_to(element.value, format) == element.value;
+  };
+  const bool blank = std::ranges::count(sample.elements, 0.0, &Element::value) == std::ssize(sample.elements);
+  if (blank || !std::ranges::all_of(sample.elements, fits)) return std::nullopt;
+  return format == Format::fp16 ? Precision::fp16 : Precision::bf16;
+}
+
 /// A result shows the accumulators that it can have come from: it has no more digits than they had.
 std::vector<Precision> possible_precisions(const Sample& sample, const Operands& operands, const Epilogue& epilogue) {
   if (sample.observed->is_integral()) return {Precision::fp64};
@@ -100,14 +113,16 @@ std::vector<Precision> possible_precisions(const Sample& sample, const Operands&
     return format_of(problem.a.values->dtype()) == format || format_of(sample.observed->input.values.dtype()) == format;
   };
   const bool shows_format = !whole_numbers || distinct.size() >= 8 || is_stored(result);
-  if (digits.empty() || !shows_format) return precisions;
-  // Partial sums in 16 bits that are added in fp32 leave a few bits more.
-  const bool exact_digits = sample.observed->input.radius.empty() && digits.size() >= 8;
-  if (result == Format::bf16 || (result != Format::fp16 && exact_digits && typical_digits <= 11)) {
-    precisions.push_back(Precision::bf16);
-  } else if (result == Format::fp16 || (exact_digits && typical_digits <= 15)) {
-    precisions.push_back(Precision::fp16);
+  if (!digits.empty() && shows_format) {
+    // Partial sums in 16 bits that are added in fp32 leave a few bits more.
+    const bool exact_digits = sample.observed->input.radius.empty() && digits.size() >= 8;
+    if (result == Format::bf16 || (result != Format::fp16 && exact_digits && typical_digits <= 11)) {
+      precisions.push_back(Precision::bf16);
+    } else if (result == Format::fp16 || (exact_digits && typical_digits <= 15)) {
+      precisions.push_back(Precision::fp16);
+    }
   }
+  if (const auto own = own_precision(sample); own && own != precisions.back()) precisions.push_back(*own);
   return precisions;
 }
 

@@ -12,6 +12,8 @@ namespace {
 /// The odds against chance, in bits, for naming a fault when no honest arithmetic fits, and when one does.
 constexpr double kEnoughBits = 6;
 constexpr double kOverrulingBits = 24;
+/// To overrule honest arithmetic, a wrong address must also shrink the residual this many times.
+constexpr double kLeastCollapse = 4;
 
 /// Equal elements, as constant operands give, are one piece of evidence and not many.
 double distinct_share(const Sample& sample, const Fit& fit) {
@@ -67,8 +69,14 @@ std::optional<Finding> judge(Suspicion suspicion, const Sample& sample, const Fi
   if (honest.holds() && suspicion.mimics_rounding && rounding_could_do_it(honest_residuals, honest, fit)) {
     return std::nullopt;
   }
-  return Finding{std::move(suspicion), std::move(fit), gain, root_mean_square(errors_before),
-                 root_mean_square(errors_after)};
+  // Stalled sums all end near one value, and many a wrong stride comes a little nearer to it than the right one.
+  const double error_before = root_mean_square(errors_before);
+  const double error_after = root_mean_square(errors_after);
+  if (honest.holds() && !suspicion.mimics_rounding && fit.matches.empty() &&
+      error_before < kLeastCollapse * error_after) {
+    return std::nullopt;
+  }
+  return Finding{std::move(suspicion), std::move(fit), gain, error_before, error_after};
 }
 
 }  // namespace
