@@ -66,16 +66,19 @@ void launch(const Mainloop& job, int cluster_size, Stream stream) {
   check(cudaFuncSetAttribute(wgmma_gemm<Shape>, cudaFuncAttributeMaxDynamicSharedMemorySize, Shape::kSharedBytes),
         "reserving shared memory");
   const int planes = job.batch * Policy::kPlanes;
+  // A thin A is not filled up with zeros, which would keep TMA as busy as real rows. Those sums are never stored.
+  const int a_lines = std::min(Shape::kTileM, round_up(job.a.rows, 8));
   const int b_lines = Shape::kBIsKMajor ? Shape::kTileN : Policy::kSliceK;
   // TMA stores whole units of 16 bytes.
   const bool tma_stores =
       is_aligned(job.output) && std::int64_t{job.output.columns} * size_of(job.output.type) % 16 == 0;
   const Arguments arguments{
-      .a = map_operand(job.a, Policy::kElement, job.k, planes, Shape::kTileM),
+      .a = map_operand(job.a, Policy::kElement, job.k, planes, a_lines),
       .b = map_operand(job.b, Policy::kElement, job.k, planes, b_lines / cluster_size),
       .c = tma_stores ? map_output(job.output, job.batch * job.splits, kChunkRows) : CUtensorMap{},
       .output = job.output,
       .scheduler = Scheduler(job, {Shape::kTileM * cluster_size, Shape::kTileN}),
+      .stage_bytes = Policy::kPlanes * (a_lines + Shape::kTileN) * kSliceBytes,
       .cluster_size = cluster_size,
       .tma_stores = tma_stores};
 

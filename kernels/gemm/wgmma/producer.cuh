@@ -35,7 +35,7 @@ __device__ void produce(const Arguments& arguments, Ring<Shape> ring) {
 #pragma unroll 1
     for (int k = work.k_begin; k < work.k_end; k += Policy::kSliceK, ring.advance()) {
       ring.wait_until_empty();
-      ring.full().arrive_and_expect(Shape::kStageBytes);
+      ring.full().arrive_and_expect(arguments.stage_bytes);
 #pragma unroll
       for (int plane = 0; plane < Policy::kPlanes; ++plane) {
         const int matrix = work.batch * Policy::kPlanes + plane;

@@ -58,6 +58,7 @@ struct Arguments {
   Output output;
   /// Its tiles are a cluster's: the blocks lie one above the other, and share B.
   Scheduler scheduler;
+  int stage_bytes;  ///< What TMA brings to fill a stage.
   int cluster_size;
   bool tma_stores;
 };
