@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "bench/runner/diagnosis.hpp"
+#include "bench/runner/plans.hpp"
 
 namespace ulpbench::bench {
 

@@ -10,6 +10,7 @@
 
 #include "bench/gpu/checks.hpp"
 #include "bench/gpu/cublas.hpp"
+#include "bench/runner/plans.hpp"
 
 namespace ulpbench::bench {
 namespace {

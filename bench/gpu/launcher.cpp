@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "bench/runner/binding.hpp"
+#include "bench/runner/plans.hpp"
 #include "bench/runner/user_kernel.hpp"
 
 namespace ulpbench::bench {

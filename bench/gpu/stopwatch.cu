@@ -46,17 +46,9 @@ __global__ void probe_sm_clock(double* mhz) {
   *mhz = 1e3 * static_cast<double>(clock64() - first_cycle) / static_cast<double>(end - start);
 }
 
-std::size_t l2_bytes() {
-  int device = 0;
-  int bytes = 0;
-  check(cudaGetDevice(&device), "finding the current GPU");
-  check(cudaDeviceGetAttribute(&bytes, cudaDevAttrL2CacheSize, device), "reading the size of L2");
-  return bytes;
-}
-
 }  // namespace
 
-CacheFlush::CacheFlush() : buffer_(kCachesPerFlush * l2_bytes()) {}
+CacheFlush::CacheFlush() : buffer_(kCachesPerFlush * kernels::device_attribute(cudaDevAttrL2CacheSize)) {}
 
 void CacheFlush::queue(kernels::Stream stream) const {
   flush_l2<<<4 * kernels::multiprocessor_count(), 512, 0, stream>>>(buffer_.data<uint4>(),
@@ -93,9 +85,6 @@ Stopwatch::Event Stopwatch::make_event() {
 }
 
 Stopwatch::Stopwatch() {
-  cudaStream_t stream = nullptr;
-  check(cudaStreamCreate(&stream), "creating a stream");
-  stream_.reset(stream);
   time_once([] {}, false);  // Loads the kernels that follow the gate.
 }
 

@@ -53,8 +53,8 @@ class Stopwatch {
  public:
   Stopwatch();
 
-  /// A blocking stream, so that a kernel which ignores it and uses the default stream is still timed.
-  kernels::Stream stream() const { return stream_.get(); }
+  /// The legacy stream is ordered with every blocking one, so a kernel that ignores it for its own is still timed.
+  kernels::Stream stream() const { return cudaStreamLegacy; }
 
   /// `launch` must have run before, because loading a kernel waits for the GPU. If it waits all the same, `gated`
   /// becomes false, and this and later samples include the host's latency.
@@ -65,7 +65,6 @@ class Stopwatch {
   static Event make_event();
   Timing time_once(const std::function<void()>& launch, bool gated);
 
-  std::unique_ptr<CUstream_st, cudaError_t (*)(cudaStream_t)> stream_{nullptr, cudaStreamDestroy};
   Event start_ = make_event();
   Event stop_ = make_event();
   CacheFlush flush_;

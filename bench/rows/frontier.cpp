@@ -58,13 +58,4 @@ std::vector<bool> on_frontier(std::span<const Row* const> rivals) {
   return marked;
 }
 
-std::vector<bool> on_frontier_of_its_problem(std::span<const Row> rows) {
-  std::vector<bool> marked(rows.size());
-  for (const RowGroup& problem : group_rows(pointers_to(rows), problem_key)) {
-    const std::vector<bool> marks = on_frontier(problem);
-    for (std::size_t index = 0; index < problem.size(); ++index) marked[problem[index] - rows.data()] = marks[index];
-  }
-  return marked;
-}
-
 }  // namespace ulpbench::bench

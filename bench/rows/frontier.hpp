@@ -22,7 +22,5 @@ Figure ranking_error(const Row& row);
 /// For each row, whether no other is at least as good in both time and error, and better in one. A row without a
 /// time or a finite error is never on the frontier. The caller chooses which rows compete.
 std::vector<bool> on_frontier(std::span<const Row* const> rivals);
-/// The same, where the rows of each problem compete among themselves.
-std::vector<bool> on_frontier_of_its_problem(std::span<const Row> rows);
 
 }  // namespace ulpbench::bench

@@ -1,71 +1,20 @@
 #include "bench/rows/result_file.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
-#include <cstdio>
-#include <memory>
-#include <random>
 #include <stdexcept>
 
 #include "bench/rows/formats.hpp"
 #include "bench/rows/text.hpp"
+#include "bench/rows/whole_file.hpp"
 
 namespace ulpbench::bench {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t kLargestFileBytes = std::size_t{1} << 30;
-
-struct CloseFile {
-  void operator()(std::FILE* stream) const { std::fclose(stream); }
-};
-using Stream = std::unique_ptr<std::FILE, CloseFile>;
-
-std::string last_error() { return std::generic_category().message(errno); }
 std::string ending_of(const fs::path& file) { return lower_case(file.extension().string()); }
-
-/// A new hidden file beside the target, which it replaces on `commit`, and which is removed otherwise.
-class Replacement {
- public:
-  explicit Replacement(const fs::path& file) : name_(file.string()) {
-    std::error_code error;
-    target_ = fs::weakly_canonical(file, error);  // Write through a symbolic link, not over it.
-    if (error) refuse(error.message());
-    const fs::file_status old = fs::status(target_, error);
-    if (fs::is_directory(old) || !target_.has_filename()) refuse("it is a folder");
-    if (fs::exists(old) && !fs::is_regular_file(old)) refuse("it is not a regular file");
-    if (fs::exists(old) && access(target_.c_str(), W_OK) != 0) refuse(last_error());
-    draft_ = target_.parent_path() / fmt::format(".ulpbench-{:08x}.tmp", std::random_device{}());
-    stream_.reset(std::fopen(draft_.c_str(), "wbx"));
-    if (!stream_) refuse(errno == ENOENT ? "its folder does not exist" : last_error());
-    if (fs::exists(old)) fs::permissions(draft_, old.permissions(), error);
-  }
-  Replacement(const Replacement&) = delete;
-  Replacement& operator=(const Replacement&) = delete;
-  ~Replacement() { std::remove(draft_.c_str()); }
-
-  void commit(std::string_view content) {
-    const bool done = std::fwrite(content.data(), 1, content.size(), stream_.get()) == content.size() &&
-                      std::fflush(stream_.get()) == 0 && fsync(fileno(stream_.get())) == 0 &&
-                      std::rename(draft_.c_str(), target_.c_str()) == 0;
-    if (!done) refuse(last_error());
-  }
-
- private:
-  [[noreturn]] void refuse(std::string_view cause) const {
-    throw std::invalid_argument(fmt::format("cannot write {}: {}", name_, cause));
-  }
-
-  std::string name_;
-  fs::path target_;
-  fs::path draft_;
-  Stream stream_;
-};
 
 std::vector<Run> parse(std::string_view text) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
@@ -88,50 +37,6 @@ void check_result_name(const fs::path& file) {
   }
 }
 
-}  // namespace
-
-void check_writable(const fs::path& file) { const Replacement trial(file); }
-
-void check_savable(const fs::path& file) {
-  check_result_name(file);
-  check_writable(file);
-}
-
-void write_atomically(const fs::path& file, std::string_view content) { Replacement(file).commit(content); }
-
-void save_run(const Run& run, const fs::path& file) {
-  check_result_name(file);
-  write_atomically(file, ending_of(file) == ".csv" ? to_csv(run) : to_json(run));
-}
-
-std::string read_text(const fs::path& file) {
-  const auto refuse = [&](std::string_view cause) {
-    throw std::invalid_argument(fmt::format("cannot read {}: {}", file.string(), cause));
-  };
-  const Stream stream(std::fopen(file.c_str(), "rb"));
-  if (!stream) refuse(last_error());
-  std::error_code no_size;  // A pipe has none.
-  const std::uintmax_t size = fs::file_size(file, no_size);
-  std::string text;
-  std::array<char, 1 << 16> block{};
-  while (const std::size_t count = std::fread(block.data(), 1, block.size(), stream.get())) {
-    if ((no_size ? text.size() : size) > kLargestFileBytes) refuse("it is larger than the limit of 1 GiB");
-    if (text.empty() && !no_size) text.reserve(size);
-    text.append(block.data(), count);
-  }
-  if (std::ferror(stream.get()) != 0) refuse(last_error());
-  return text;
-}
-
-std::vector<Run> load_runs(const fs::path& file) {
-  const std::string text = read_text(file);
-  try {
-    return parse(text);
-  } catch (const std::invalid_argument& error) {
-    throw std::invalid_argument(fmt::format("{}: {}", file.string(), error.what()));
-  }
-}
-
 std::vector<fs::path> result_files(std::span<const fs::path> paths) {
   std::vector<fs::path> files;
   for (const fs::path& path : paths) {
@@ -151,6 +56,27 @@ std::vector<fs::path> result_files(std::span<const fs::path> paths) {
     std::sort(files.begin() + static_cast<std::ptrdiff_t>(before), files.end());
   }
   return files;
+}
+
+}  // namespace
+
+void check_savable(const fs::path& file) {
+  check_result_name(file);
+  check_writable(file);
+}
+
+void save_run(const Run& run, const fs::path& file) {
+  check_result_name(file);
+  write_atomically(file, ending_of(file) == ".csv" ? to_csv(run) : to_json(run));
+}
+
+std::vector<Run> load_runs(const fs::path& file) {
+  const std::string text = read_text(file);
+  try {
+    return parse(text);
+  } catch (const std::invalid_argument& error) {
+    throw std::invalid_argument(fmt::format("{}: {}", file.string(), error.what()));
+  }
 }
 
 std::vector<Run> load_all_runs(std::span<const fs::path> paths) {

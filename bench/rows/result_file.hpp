@@ -3,31 +3,21 @@
 
 #include <filesystem>
 #include <span>
-#include <string>
-#include <string_view>
 #include <vector>
 
 #include "bench/rows/row.hpp"
 
 namespace ulpbench::bench {
 
-/// Refuses a file that `write_atomically` could not write. It leaves nothing behind and changes nothing.
-void check_writable(const std::filesystem::path& file);
-/// The same, and the name must end in .json or .csv. Call it on each --out before any work starts.
+/// Refuses a file that cannot be written, or is not named .json or .csv. Call it on each --out before any work starts.
 void check_savable(const std::filesystem::path& file);
 
-/// Whatever happens, the file holds either its old content or all of the new.
-void write_atomically(const std::filesystem::path& file, std::string_view content);
 /// As JSON or CSV, by the name's ending, and atomically.
 void save_run(const Run& run, const std::filesystem::path& file);
 
-/// All of a file of up to 1 GiB.
-std::string read_text(const std::filesystem::path& file);
 /// Reads JSON or CSV, by content. JSON holds one run; a CSV holds one for each different context among its rows.
 std::vector<Run> load_runs(const std::filesystem::path& file);
 /// Each path is a file, or a folder that stands for its .json and .csv files in the order of their names.
-std::vector<std::filesystem::path> result_files(std::span<const std::filesystem::path> paths);
-/// The runs of all those files.
 std::vector<Run> load_all_runs(std::span<const std::filesystem::path> paths);
 
 }  // namespace ulpbench::bench

@@ -70,18 +70,6 @@ Method method_of(const Variant& variant, Operation operation) {
                               std::string(name_of(operation)) + " kernels");
 }
 
-}  // namespace
-
-kernels::GemmMethod gemm_method(const Variant& variant) {
-  return method_of<kernels::GemmMethod>(variant, Operation::gemm);
-}
-
-kernels::SumMethod sum_method(const Variant& variant) { return method_of<kernels::SumMethod>(variant, Operation::sum); }
-
-kernels::AffineMethod affine_method(const Variant& variant) {
-  return method_of<kernels::AffineMethod>(variant, Operation::affine);
-}
-
 kernels::Type kernel_type(DType type) {
   switch (type) {
     case DType::fp64: return kernels::Type::fp64;
@@ -97,6 +85,18 @@ kernels::Type kernel_type(DType type) {
     case DType::boolean: return kernels::Type::boolean;
   }
   return {};
+}
+
+}  // namespace
+
+kernels::GemmMethod gemm_method(const Variant& variant) {
+  return method_of<kernels::GemmMethod>(variant, Operation::gemm);
+}
+
+kernels::SumMethod sum_method(const Variant& variant) { return method_of<kernels::SumMethod>(variant, Operation::sum); }
+
+kernels::AffineMethod affine_method(const Variant& variant) {
+  return method_of<kernels::AffineMethod>(variant, Operation::affine);
 }
 
 kernels::Arch kernel_arch(Arch arch) {

@@ -17,7 +17,6 @@ kernels::GemmMethod gemm_method(const Variant& variant);
 kernels::SumMethod sum_method(const Variant& variant);
 kernels::AffineMethod affine_method(const Variant& variant);
 
-kernels::Type kernel_type(DType type);
 /// Volta has no kernels. It is replayed in the order that Ampere's plans give.
 kernels::Arch kernel_arch(Arch arch);
 Arch reference_arch(kernels::Arch arch);

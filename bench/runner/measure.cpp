@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <fstream>
 
 #include "bench/runner/entry.hpp"
@@ -16,11 +17,20 @@ constexpr double kTimeForSamplesUs = 350e3;
 constexpr double kFewestSamples = 3;
 constexpr double kMostSamples = 31;
 
-/// A container or a batch job may be allowed less than the machine has.
+/// A container or a batch job may be allowed less than the machine has, by its control group or one above it.
 double host_memory_bytes() {
   const double physical = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGE_SIZE));
-  double limit = 0;
-  return std::ifstream("/sys/fs/cgroup/memory.max") >> limit ? std::min(limit, physical) : physical;
+  double least = physical;
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    if (!line.starts_with("0::/")) continue;
+    for (std::filesystem::path group = line.substr(3);; group = group.parent_path()) {
+      double limit = 0;
+      if (std::ifstream("/sys/fs/cgroup" + group.string() + "/memory.max") >> limit) least = std::min(least, limit);
+      if (!group.has_relative_path()) break;
+    }
+  }
+  return least;
 }
 
 double host_bytes_needed(const Problem& problem) {
@@ -70,7 +80,7 @@ std::vector<Row> compete(const Job& job, const std::vector<Row>& planned, Backen
   std::vector<Row> rows;
   for (std::size_t i = 0; i < entries.size(); ++i) {
     const bool cut_short = entries[i]->is_ok() && entries[i]->pilot() && std::ssize(timings[i]) < turns[i].repetitions;
-    if (cut_short && backend.is_alive()) continue;  // Interrupted: --resume will measure it properly.
+    if (cut_short && backend.is_alive()) return {};  // Interrupted: --resume will time these rows together.
     rows.push_back(entries[i]->finish(timings[i]));
     if (cut_short) rows.back().message = "another row's kernel took the GPU down, so this one has few samples";
   }

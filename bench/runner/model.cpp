@@ -2,6 +2,7 @@
 #include "bench/runner/backend.hpp"
 #include "bench/runner/binding.hpp"
 #include "bench/runner/hash.hpp"
+#include "bench/runner/plans.hpp"
 
 namespace ulpbench::bench {
 namespace {

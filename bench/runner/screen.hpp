@@ -45,6 +45,7 @@ struct Factor {
 };
 
 ULPBENCH_HOST_DEVICE inline Factor make_factor(double stored, Conversion conversion, const Screen& screen) {
+  if (conversion.format == Format::tf32) stored = round_to(stored, Format::fp32);  // A tf32 unit is fed fp32.
   const double value = round_to(stored, conversion.format, conversion.rounding);
   const double size = value == 0 ? 0 : std::fmax(std::fabs(value), screen.smallest_operand);
   return {value, size * size, value == 0 ? 0.F : value > 0 ? 1.F : -1.F};

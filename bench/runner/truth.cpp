@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "bench/runner/hash.hpp"
+#include "bench/runner/plans.hpp"
 #include "reference/gemm/bound.hpp"
 #include "reference/gemm/product.hpp"
 #include "reference/numbers/metrics.hpp"

@@ -1,11 +1,11 @@
 // A product with fp32's accuracy on the fp16 tensor cores, then the exact sum of its elements, on a stream of our own.
 #include <cuda_runtime_api.h>
 
-#include <algorithm>
 #include <cstdio>
 #include <stdexcept>
 #include <ulpbench/gemm.hpp>
 #include <ulpbench/sum.hpp>
+#include <vector>
 
 using namespace ulpbench::kernels;
 
@@ -16,15 +16,15 @@ static void check(cudaError_t status) {
 /// Zeroed, as a workspace must be once. It lasts until the program ends.
 static Workspace zeroed(std::size_t bytes) {
   void* data = nullptr;
-  check(cudaMallocManaged(&data, std::max<std::size_t>(bytes, 1)));
-  std::fill_n(static_cast<char*>(data), bytes, 0);
+  check(cudaMalloc(&data, bytes));
+  check(cudaMemset(data, 0, bytes));
   return {data, bytes};
 }
 
 static float* filled(std::size_t count, float value) {
-  auto* data = static_cast<float*>(zeroed(count * sizeof(float)).data);
-  std::fill_n(data, count, value);
-  return data;
+  void* data = zeroed(count * sizeof(float)).data;
+  check(cudaMemcpy(data, std::vector<float>(count, value).data(), count * sizeof(float), cudaMemcpyHostToDevice));
+  return static_cast<float*>(data);
 }
 
 int main() try {
@@ -39,8 +39,10 @@ int main() try {
   gemm(product, for_products, stream);
   sum(elements, for_sums, stream);
 
+  float result = 0;
+  check(cudaMemcpyAsync(&result, total, sizeof result, cudaMemcpyDeviceToHost, stream));
   check(cudaStreamSynchronize(stream));
-  std::printf("%.0f\n", *total);  // 1.5 · 1024³ = 1610612736
+  std::printf("%.0f\n", result);  // 1.5 · 1024³ = 1610612736
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

@@ -56,7 +56,7 @@ std::optional<std::string> why_unsupported(const Gemm& problem, Arch arch) {
   if (smallest < 0 || largest > kMaxExtent) {
     return "M, N, K and the batch must each be between 0 and " + std::to_string(kMaxExtent);
   }
-  if (1.0 * problem.batch * ceil_div(problem.m, 64) * ceil_div(problem.n, 64) > kMaxExtent / 2) {
+  if (1.0 * problem.batch * ceil_div(problem.m, 64) * ceil_div(problem.n, 64) > 0.5 * kMaxExtent) {
     return "the result has more than 2^30 tiles of 64x64";
   }
   if (problem.batch * (problem.m + problem.n) > kMaxExtent) return "the batch times M + N must stay below 2^31";

@@ -6,7 +6,7 @@
 
 #include "kernels/gemm/convert.cuh"
 #include "kernels/gemm/stages.hpp"
-#include "kernels/runtime/device.hpp"
+#include "kernels/runtime/grid.cuh"
 #include "kernels/runtime/integers.hpp"
 
 namespace ulpbench::kernels {
@@ -196,14 +196,13 @@ void pack(const Preparation& job, Stream stream) {
   };
   if (const std::int64_t rows = rows_of(job.a) + rows_of(job.b); rows > 0) {
     const int threads = std::min(round_up(ceil_div(job.k, kWidth * kHeld), 32), job.recipe.scaled ? 1024 : 128);
-    const dim3 grid(rows, shares_of(threads * kWidth * kHeld));
-    pack_rows<To><<<grid, threads, 0, stream>>>(job, rows_of(job.a));
+    const Grid grid{dim3(rows, shares_of(threads * kWidth * kHeld)), threads, stream};
+    grid.launch("preparing the operands", pack_rows<To>, job, rows_of(job.a));
   }
   if (job.b.planes != nullptr && !job.b.source.k_major) {
-    const dim3 grid(ceil_div(job.b.source.rows, kColumns) * job.batch, shares_of(kDepth));
-    pack_columns<To><<<grid, kWarps * 32, 0, stream>>>(job);
+    const Grid grid{dim3(ceil_div(job.b.source.rows, kColumns) * job.batch, shares_of(kDepth)), kWarps * 32, stream};
+    grid.launch("transposing B", pack_columns<To>, job);
   }
-  check(cudaGetLastError(), "preparing the operands");
 }
 
 }  // namespace

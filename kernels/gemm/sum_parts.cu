@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "kernels/gemm/epilogue.cuh"
-#include "kernels/runtime/device.hpp"
+#include "kernels/runtime/grid.cuh"
 #include "kernels/runtime/integers.hpp"
 
 namespace ulpbench::kernels {
@@ -32,8 +32,8 @@ __global__ void __launch_bounds__(kThreads) sum_split_k(Output parts, int splits
 void sum_parts(const Output& parts, int splits, int batch, const Output& output, Stream stream) {
   const std::int64_t count = std::int64_t{batch} * output.rows * output.columns;
   const auto blocks = std::min<std::int64_t>(ceil_div(count, kThreads), 1 << 20);
-  sum_split_k<<<blocks, kThreads, 0, stream>>>(parts, splits, count, output);
-  check(cudaGetLastError(), "adding the parts of a split product");
+  const Grid grid{dim3(blocks), kThreads, stream};
+  grid.launch("adding the parts of a split product", sum_split_k, parts, splits, count, output);
 }
 
 }  // namespace ulpbench::kernels

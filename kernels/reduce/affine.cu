@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <stdexcept>
 
-#include "kernels/runtime/device.hpp"
+#include "kernels/runtime/grid.cuh"
 #include "kernels/runtime/integers.hpp"
 
 namespace ulpbench::kernels {
@@ -79,8 +79,8 @@ void affine(const Affine& problem, Stream stream) {
   const bool aligned = reinterpret_cast<std::uintptr_t>(problem.a) % sizeof(float4) == 0;
   const auto kernel = aligned ? kernel_for<true>(problem.method) : kernel_for<false>(problem.method);
   const std::int64_t rows = 3 * problem.batch;
-  kernel<<<ceil_div(rows, kRowsPerBlock), kThreads, 0, stream>>>(problem.a, problem.b, problem.y, rows);
-  check(cudaGetLastError(), "launching an affine map");
+  const Grid grid{dim3(ceil_div(rows, kRowsPerBlock)), kThreads, stream};
+  grid.launch("launching an affine map", kernel, problem.a, problem.b, problem.y, rows);
 }
 
 }  // namespace ulpbench::kernels

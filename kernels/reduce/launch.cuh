@@ -8,9 +8,15 @@
 #include "kernels/reduce/launch.hpp"
 #include "kernels/reduce/parallel_sum.cuh"
 #include "kernels/reduce/serial_sums.cuh"
+#include "kernels/runtime/grid.cuh"
 #include "kernels/runtime/integers.hpp"
 
 namespace ulpbench::kernels {
+
+template <class Kernel, class... Arguments>
+void launch_blocks(std::int64_t blocks, Stream stream, Kernel kernel, const Arguments&... arguments) {
+  Grid{dim3(blocks), kSumThreads, stream}.launch("launching a sum", kernel, arguments...);
+}
 
 template <class Term, class Accumulator>
 void launch_parallel(const Sum& problem, const SumPlan& plan, void* workspace, Stream stream) {
@@ -45,7 +51,7 @@ void launch_parallel(const Sum& problem, const SumPlan& plan, void* workspace, S
   if constexpr (kExact) {
     if (plan.kernel == SumKernel::exact_rows) kernel = exact_rows<Term, kRun>;
   }
-  kernel<<<args.tiles*(args.parts + collected), kSumThreads, 0, stream>>>(args);
+  launch_blocks(std::int64_t{args.tiles} * (args.parts + collected), stream, kernel, args);
 }
 
 /// The methods that differ only in how the terms meet.
@@ -58,15 +64,15 @@ void launch_wide(const Sum& problem, const SumPlan& plan, void* workspace, Strea
   const std::int64_t elements = sums * problem.length;
 
   if (plan.kernel == SumKernel::staged) {
-    staged_sum<<<sums, kSumThreads, 0, stream>>>(x, problem.length, problem.inner, y);
+    launch_blocks(sums, stream, staged_sum<Term>, x, problem.length, problem.inner, y);
   } else if (plan.kernel != SumKernel::atomic) {
     launch_parallel<Term, Wide<Term>>(problem, plan, workspace, stream);
   } else if (elements > 0) {
-    atomic_sum<<<ceil_div(elements, kSumThreads), kSumThreads, 0, stream>>>(x, elements, problem.length, problem.inner,
-                                                                            totals);
+    launch_blocks(ceil_div(elements, kSumThreads), stream, atomic_sum<Term>, x, elements, problem.length, problem.inner,
+                  totals);
   }
   if (adds_atomically(problem, plan)) {
-    store_totals<Term><<<ceil_div(sums, kSumThreads), kSumThreads, 0, stream>>>(totals, sums, y);
+    launch_blocks(ceil_div(sums, kSumThreads), stream, store_totals<Term>, totals, sums, y);
   }
 }
 

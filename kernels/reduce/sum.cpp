@@ -45,7 +45,6 @@ void sum(const Sum& problem, Workspace workspace, Stream stream) {
 
   (is_summed_float(problem.operand_type) ? launch_float_sum : launch_integer_sum)(problem, plan, workspace.data,
                                                                                   stream);
-  check(cudaGetLastError(), "launching a sum");
 }
 
 }  // namespace ulpbench::kernels

@@ -5,7 +5,6 @@
 #include <string>
 
 namespace ulpbench::kernels {
-namespace {
 
 int device_attribute(cudaDeviceAttr attribute) {
   int device = 0;
@@ -14,8 +13,6 @@ int device_attribute(cudaDeviceAttr attribute) {
   check(cudaDeviceGetAttribute(&value, attribute, device), "reading the GPU's properties");
   return value;
 }
-
-}  // namespace
 
 void check(cudaError_t status, const char* doing) {
   if (status != cudaSuccess) {

@@ -12,6 +12,9 @@ namespace ulpbench::kernels {
 /// Throws std::runtime_error, saying what was being done, unless `status` is success.
 void check(cudaError_t status, const char* doing);
 
+/// Of the current device.
+int device_attribute(cudaDeviceAttr attribute);
+
 /// The number of SMs of the current device. It may size a grid, but must never change a result.
 int multiprocessor_count();
 

@@ -249,6 +249,7 @@ void suspect_addressing(const Sample& sample, std::vector<Suspicion>& suspicions
   if (probe.empty() || observed.size() == 1) return;
   const Sums truth = rough_sums(sample, sample.lines);
   std::vector<double> sizes;
+  sizes.reserve(truth.size());
   for (std::size_t at = 0; at < truth.size(); ++at)
     sizes.push_back(std::abs(static_cast<double>(truth[at]) * sample.elements[at].scale));
   const double size = quantile(sizes, 0.7);

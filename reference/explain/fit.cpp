@@ -154,7 +154,7 @@ Sample telling_elements(const Sample& sample, const Fit& fit) {
 }
 
 /// Prefers a replay to `by_size` if it predicts better, and keeps it as evidence if it says the same.
-Fit with_replays(const Evidence& evidence, const OperandChoices& choices, Fit by_size) {
+Fit with_replays(const Evidence& evidence, const OperandChoices& choices, const Fit& by_size) {
   const Sample& sample = evidence.sample;
   const Hypothesis& plain = by_size.hypothesis;
   const Evidence probe(telling_elements(sample, by_size), evidence.epilogues);
@@ -208,7 +208,7 @@ Fit fit_arithmetic(const Sample& sample) {
   const std::vector<Operands> candidates = shortlist({probe_of(sample, kProbeElements), epilogues}, choices);
   Fit by_size = fit_by_size(sample, guesses_from(evidence, candidates));
   if (sample.observed->is_integral() || sample.elements.empty() || sample.problem().k == 0) return by_size;
-  return with_replays(evidence, choices, std::move(by_size));
+  return with_replays(evidence, choices, by_size);
 }
 
 }  // namespace ulpbench::explain

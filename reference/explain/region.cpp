@@ -147,9 +147,10 @@ std::vector<std::int64_t> Region::first_patch() const {
 std::string coordinates(const Observed& observed, std::int64_t index) {
   std::int64_t position = position_at(observed, index);
   std::string text;
-  for (auto extent = observed.problem.result_shape.rbegin(); extent != observed.problem.result_shape.rend(); ++extent) {
-    text.insert(0, std::to_string(position % *extent) + (text.empty() ? "" : ", "));
-    position /= *extent;
+  const Shape& shape = observed.problem.result_shape;
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    text.insert(0, std::to_string(position % shape[axis]) + (text.empty() ? "" : ", "));
+    position /= shape[axis];
   }
   return "[" + (text.empty() ? "0" : text) + "]";
 }

@@ -85,7 +85,7 @@ void add_product_replays(const NamedArithmetic& named, std::int64_t k_per_split,
     for (const Path path : {Path::wgmma, Path::mma}) {
       const GemmOrder order{arch, path, k_per_split};
       const bool repeats =
-          (path == Path::mma && !(fp8 && arch == Arch::hopper)) || (!tensor_core && arch != Arch::hopper);
+          (path == Path::mma && (!fp8 || arch != Arch::hopper)) || (!tensor_core && arch != Arch::hopper);
       if (repeats || (tensor_core && problem.options.arch.value_or(arch) != arch)) continue;
       if (why_unsupported(arithmetic, order)) continue;
       const bool short_sums = fp8 && path == Path::wgmma && arch != Arch::blackwell;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "reference/explain/problem.hpp"
+#include "reference/numbers/broadcast.hpp"
 
 namespace ulpbench::explain {
 namespace {
@@ -35,17 +36,6 @@ OperandView view_of(const Input& input, std::string_view role) {
 Shape without_ones(Shape shape) {
   std::erase(shape, 1);
   return shape;
-}
-
-/// NumPy's rule, or nothing if the shapes disagree.
-std::optional<Shape> broadcast(Shape first, Shape second) {
-  if (first.size() < second.size()) std::swap(first, second);
-  second.insert(second.begin(), first.size() - second.size(), 1);
-  for (std::size_t axis = 0; axis < first.size(); ++axis) {
-    if (first[axis] == 1) first[axis] = second[axis];
-    if (second[axis] != 1 && second[axis] != first[axis]) return std::nullopt;
-  }
-  return first;
 }
 
 std::vector<std::int64_t> matrices_used(Shape own, const Shape& batch) {
@@ -84,7 +74,7 @@ Problem checked(Problem problem, const Options& options) {
   check_scale(options.scale_a, "--scale-a", problem.m, problem);
   check_scale(options.scale_b, "--scale-b", problem.n, problem);
   if (options.add != nullptr) {
-    const auto common = broadcast(options.add->shape(), problem.result_shape);
+    const auto common = broadcast_shape(options.add->shape(), problem.result_shape);
     if (!common || element_count(*common) != problem.size()) {
       throw std::invalid_argument(fmt::format("--add ({}) does not broadcast to the result ({})",
                                               text_of(options.add->shape()), text_of(problem.result_shape)));
@@ -103,6 +93,7 @@ struct ShownAxis {
 /// Axes of length 1 need not agree, since a table of text always has two axes.
 std::optional<std::vector<ShownAxis>> match_axes(const Input& result, Shape whole, bool corner) {
   std::vector<ShownAxis> axes;
+  axes.reserve(result.values.shape().size());
   for (std::size_t axis = 0; axis < result.values.shape().size(); ++axis) {
     axes.push_back({result.values.shape()[axis], axis < result.gap_after.size() ? result.gap_after[axis] : -1});
   }
@@ -141,7 +132,7 @@ Problem gemm_problem(const Input& a, const Input& b, const Options& options) {
   const auto leading = [](const Shape& shape) {
     return Shape(shape.begin(), shape.end() - (shape.size() > 1 ? 2 : 1));
   };
-  const auto batch = broadcast(leading(a_shape), leading(b_shape));
+  const auto batch = broadcast_shape(leading(a_shape), leading(b_shape));
   if (!batch) throw misfit("their batch axes differ");
   problem.batch = element_count(*batch);
   problem.result_shape = *batch;

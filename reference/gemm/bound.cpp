@@ -119,24 +119,6 @@ void add_result_rounding(Format format, const LineProduct& product, const Magnit
 
 }  // namespace
 
-double accumulation_bound(const GemmArithmetic& arithmetic, const GemmOrder& order, std::int64_t k) {
-  const double bound = summing_bound(arithmetic, order, k);
-  if (!arithmetic.split) return bound;
-  // |hi| + |lo| can exceed |hi + lo| by twice the low part, and lo·lo is left out.
-  const double low_a = unit_roundoff(arithmetic.a);
-  const double low_b = unit_roundoff(arithmetic.b);
-  return (bound + low_a * low_b) * (1 + 3 * low_a) * (1 + 3 * low_b);
-}
-
-double relative_bound(const GemmArithmetic& arithmetic, const GemmOrder& order, std::int64_t k) {
-  const auto converting = [&](Conversion conversion) {
-    if (conversion.format == Format::fp32 || conversion.format == Format::fp64) return 0.0;
-    return std::pow(unit_roundoff(conversion), arithmetic.split ? 2 : 1);
-  };
-  return compound(compound(converting(arithmetic.a), converting(arithmetic.b)),
-                  accumulation_bound(arithmetic, order, k));
-}
-
 std::vector<double> error_bounds(const GemmArithmetic& arithmetic, const Tensor& a, const Tensor& b,
                                  const GemmOptions& options) {
   if (const auto reason = why_unsupported(arithmetic, options.order)) throw std::invalid_argument(*reason);

@@ -20,13 +20,10 @@ long double value_at(const Tensor& tensor, std::int64_t index) {
 /// No error is no error, even against a reference or a bound of zero.
 double ratio(long double error, long double scale) { return error == 0 ? 0 : static_cast<double>(error / scale); }
 
-void summarise_ulps(std::vector<double>& ulps, ErrorMetrics& metrics) {
+void summarise_ulps(const std::vector<double>& ulps, ErrorMetrics& metrics) {
   if (ulps.empty()) return;
   metrics.max_ulp_error = std::ranges::max(ulps);
   metrics.mean_ulp_error = std::accumulate(ulps.begin(), ulps.end(), 0.0) / static_cast<double>(ulps.size());
-  const auto middle = ulps.begin() + std::ssize(ulps) / 2;
-  std::ranges::nth_element(ulps, middle);
-  metrics.median_ulp_error = *middle;
 }
 
 }  // namespace

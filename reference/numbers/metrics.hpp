@@ -17,7 +17,6 @@ struct ErrorMetrics {
   /// In units of the result type's spacing at the reference, or of 1 for integers.
   double max_ulp_error = 0;
   double mean_ulp_error = 0;
-  double median_ulp_error = 0;
   double bias = 0;                   ///< the least-squares slope of error on reference, through the origin
   std::optional<double> bound_used;  ///< the largest error / bound, if bounds were given
   std::int64_t nonfinite = 0;        ///< infinities and NaN in the result

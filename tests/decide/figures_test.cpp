@@ -6,7 +6,7 @@
 #include <random>
 
 #include "bench/rows/formats.hpp"
-#include "bench/rows/result_file.hpp"
+#include "bench/rows/whole_file.hpp"
 #include "tests/rows/sample_rows.hpp"
 #include "tests/support/scratch.hpp"
 #include "tools/decide/embedded.hpp"

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 #include <unistd.h>
 
-#include "bench/rows/result_file.hpp"
+#include "bench/rows/whole_file.hpp"
 #include "tests/rows/sample_rows.hpp"
 #include "tests/support/program.hpp"
 #include "tests/support/scratch.hpp"

@@ -35,7 +35,7 @@ TEST_F(Files, NpyIsReadInEveryVersion) {
     const TensorFile file = load(npy("<f4", "(1, 2)", bytes_of<float>({1.5, -2}), version));
     EXPECT_EQ(file.tensor.shape(), (Shape{1, 2}));
     EXPECT_EQ(values(file), (Values{1.5, -2}));
-    EXPECT_EQ(file.named_dtype, DType::fp32);
+    EXPECT_EQ(file.tensor.dtype(), DType::fp32);
   }
   EXPECT_THAT(refusal(npy("<f4", "()", "1234", 4)), HasSubstr("version 4"));
 }

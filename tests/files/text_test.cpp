@@ -152,7 +152,6 @@ TEST_F(Files, ABrokenPrintIsRefused) {
 
 TEST_F(Files, PrintedDigitsAreIntervals) {
   const TensorFile torch = load("tensor([ 1.6499, -0.0010, 0.0000])");
-  EXPECT_EQ(torch.named_dtype, DType::fp32);
   EXPECT_THAT(torch.half_widths, Pointwise(DoubleNear(1e-12), Values(3, 5e-5)));
   // %g drops the zeros of 0.100000, and the other number shows that it keeps six digits.
   EXPECT_THAT(load("0.1 123.456 0.0123456").half_widths, Pointwise(DoubleNear(1e-12), Values{5e-7, 5e-4, 5e-8}));

@@ -54,6 +54,15 @@ TEST_F(GemmLauncher, RefusesASmallWorkspaceAndAShortLeadingDimension) {
   EXPECT_THAT(launch, ThrowsMessage<std::invalid_argument>(HasSubstr("leading dimension of B")));
 }
 
+TEST_F(GemmLauncher, LeavesAnEarlierErrorToItsOwner) {
+  const ConstantProduct product(GemmMethod::fp16x3, 8, 16, 2.0f);
+  void* too_much = nullptr;
+  ASSERT_EQ(cudaMalloc(&too_much, std::size_t{1} << 50), cudaErrorMemoryAllocation);
+  kernels::gemm(product.problem, {product.workspace.data(), kernels::workspace_bytes(product.problem)}, nullptr);
+  EXPECT_EQ(cudaGetLastError(), cudaErrorMemoryAllocation);
+  EXPECT_THAT(product.result(), Each(64.0f));
+}
+
 TEST_F(GemmLauncher, NeedsAtMostTwiceTheOperandsAndTheirScales) {
   for (const Product& kernel : every_kernel()) {
     const Gemm problem = bench::bind_gemm(*kernel.variant, {.batch = 1, .m = 4096, .n = 4096, .k = 4096}, DType::fp32,

@@ -1,4 +1,5 @@
 #include "bench/rows/result_file.hpp"
+#include "bench/rows/whole_file.hpp"
 
 #include <gmock/gmock.h>
 #include <sys/resource.h>

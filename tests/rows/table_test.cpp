@@ -34,7 +34,7 @@ TEST(Frontier, MarksExactlyTheRowsThatNoOtherBeats) {
   for (int trial = 0; trial < 200; ++trial) {
     std::vector<Row> rows(12);
     for (Row& row : rows) row = product_row("v", 1 + random() % 6, random() % 6);
-    const std::vector<bool> marked = on_frontier_of_its_problem(rows);
+    const std::vector<bool> marked = on_frontier(pointers_to(rows));
     for (std::size_t index = 0; index < rows.size(); ++index) {
       const Row& row = rows[index];
       const bool beaten = std::ranges::any_of(rows, [&](const Row& other) {
@@ -46,13 +46,13 @@ TEST(Frontier, MarksExactlyTheRowsThatNoOtherBeats) {
   }
 }
 
-TEST(Frontier, GoesBySourceErrorWithinOneProblemAndSkipsBadRows) {
+TEST(Frontier, GoesBySourceErrorAndSkipsBadRows) {
   std::vector rows{product_row("good", 10, 1e-4), product_row("narrow", 20, 1e-7), product_row("failed", 1, 0),
-                   product_row("overflowed", 1, 0), product_row("other shape", 99, 1, "8x8x8")};
+                   product_row("overflowed", 1, 0)};
   rows[1].source_rel_error = 1e-2;
   rows[2].status = Status::failed;
   rows[3].nonfinite = 1;
-  EXPECT_THAT(on_frontier_of_its_problem(rows), ElementsAre(true, false, false, false, true));
+  EXPECT_THAT(on_frontier(pointers_to(rows)), ElementsAre(true, false, false, false));
 }
 
 TEST(PeerRatio, ComesFromThePeerOfTheSameProblemOrTheCopy) {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "bench/runner/plans.hpp"
 #include "bench/runner/truth.hpp"
 
 namespace ulpbench::bench {

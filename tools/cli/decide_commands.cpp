@@ -6,6 +6,7 @@
 
 #include "bench/rows/result_file.hpp"
 #include "bench/rows/text.hpp"
+#include "bench/rows/whole_file.hpp"
 #include "bench/runner/sweep.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/decide/compare.hpp"

@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "bench/rows/result_file.hpp"
+#include "bench/rows/whole_file.hpp"
 #include "bench/runner/binding.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/files/tensor_file.hpp"

@@ -3,23 +3,17 @@
 #include <algorithm>
 #include <charconv>
 
+#include "bench/rows/text.hpp"
 #include "tools/files/refusal.hpp"
 
 namespace ulpbench::tools {
 namespace {
 
 Shape parse_extents(std::string_view text) {
-  Shape shape;
-  const char* const last = text.data() + text.size();
-  for (const char* next = text.data();;) {
-    const auto [end, error] = std::from_chars(next, last, shape.emplace_back());
-    if (error != std::errc{} || shape.back() < 0 || (end != last && *end != 'x')) {
-      refuse("{} is not a shape, such as 128x64", excerpt(text));
-    }
-    check_rank(shape.size());
-    if (end == last) return shape;
-    next = end + 1;
-  }
+  Shape shape = bench::extents_of(text);
+  if (shape.empty()) refuse("{} is not a shape, such as 128x64", excerpt(text));
+  check_rank(shape.size());
+  return shape;
 }
 
 std::string listed(const std::vector<std::string>& names) {

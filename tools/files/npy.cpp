@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "bench/rows/result_file.hpp"
+#include "bench/rows/whole_file.hpp"
 #include "tools/files/binary_readers.hpp"
 #include "tools/files/refusal.hpp"
 #include "tools/files/zip_archive.hpp"

@@ -49,9 +49,11 @@ enum class Opcode : unsigned char {
   short_binunicode = 0x8c,
   empty_set = 0x8f,
   additems = 0x90,
+  frozenset = 0x91,
   stack_global = 0x93,
   memoize = 0x94,
   frame = 0x95,
+  bytearray8 = 0x96,
 };
 
 class Parser {
@@ -80,6 +82,7 @@ class Parser {
       case Opcode::binfloat: push({.text = take(8)}); break;
       case Opcode::binbytes: push({.text = take(take_unsigned(4))}); break;
       case Opcode::short_binbytes: push({.text = take(take_unsigned(1))}); break;
+      case Opcode::bytearray8: push({.text = take(take_unsigned(8))}); break;
       case Opcode::newtrue: push_integer(1); break;
       case Opcode::newfalse: push_integer(0); break;
       case Opcode::binint1: push_integer(take_unsigned(1)); break;
@@ -96,6 +99,7 @@ class Parser {
       case Opcode::tuple1: push_tuple(1); break;
       case Opcode::tuple2: push_tuple(2); break;
       case Opcode::tuple3: push_tuple(3); break;
+      case Opcode::frozenset:
       case Opcode::tuple: push_tuple(count_since_mark()); break;
       case Opcode::append: fill(1); break;
       case Opcode::setitem: fill(2); break;

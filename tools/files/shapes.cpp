@@ -1,6 +1,7 @@
 // Moves a loaded tensor's elements, with their half-widths, into the shape that an operation needs.
 #include <algorithm>
 
+#include "reference/numbers/broadcast.hpp"
 #include "tools/files/refusal.hpp"
 #include "tools/files/stored_array.hpp"
 
@@ -16,17 +17,6 @@ void move_elements(TensorFile& file, const Move& move) {
     file.half_widths.assign(widths.as<double>().begin(), widths.as<double>().end());
   }
   file.tensor = move(file.tensor);
-}
-
-/// Nothing if the shapes do not broadcast together.
-std::optional<Shape> broadcast_shape(Shape first, Shape second) {
-  if (first.size() < second.size()) std::swap(first, second);
-  second.insert(second.begin(), first.size() - second.size(), 1);
-  for (std::size_t axis = 0; axis < first.size(); ++axis) {
-    if (first[axis] == 1) first[axis] = second[axis];
-    if (second[axis] != 1 && second[axis] != first[axis]) return std::nullopt;
-  }
-  return first;
 }
 
 void require_whole(const TensorFile& file) {

@@ -98,15 +98,10 @@ void cast_exactly(TensorFile& file, DType type) {
 
 }  // namespace
 
-std::optional<StoredType> find_stored_type(Naming naming, std::string_view name) {
+StoredType stored_type(Naming naming, std::string_view name) {
   for (const TypeNames& entry : kTypeNames) {
     if (!name.empty() && entry.names[static_cast<std::size_t>(naming)] == name) return entry.type;
   }
-  return std::nullopt;
-}
-
-StoredType stored_type(Naming naming, std::string_view name) {
-  if (const auto type = find_stored_type(naming, name)) return *type;
   refuse("its type {} is not supported; save fp64, fp32, fp16, bf16, e4m3, e5m2, integers or bool", excerpt(name));
 }
 
@@ -175,7 +170,9 @@ TensorFile interpret(StoredArray array, std::optional<DType> wanted) {
           fmt::format("its uint{} values were read as {}{}", 8 * bytes, name_of(file.tensor.dtype()), hint));
   }
   if (wanted) cast_exactly(file, *wanted);
-  file.named_dtype = file.tensor.dtype();
+  if (file.tensor.dtype() == DType::boolean) {
+    for (std::uint8_t& byte : file.tensor.as<std::uint8_t>()) byte = byte != 0;  // Kernels add the bytes.
+  }
   return file;
 }
 

@@ -24,8 +24,7 @@ struct StoredArray {
 /// Who names the type: .npy's `f4` without its byte order, safetensors' `F32`, or PyTorch's `FloatStorage`. The
 /// `python` names, such as `float32`, are those of torch.dtype and of prints.
 enum class Naming { npy, safetensors, torch_storage, python };
-std::optional<StoredType> find_stored_type(Naming naming, std::string_view name);
-/// The same, refusing a name that it does not know.
+/// Refuses a name that it does not know.
 StoredType stored_type(Naming naming, std::string_view name);
 
 /// Checks that the stream holds them all before it allocates.

@@ -31,8 +31,6 @@ struct TensorFile {
   std::vector<Elision> elisions;
   /// The whole shape, if an elided print states it.
   std::optional<Shape> stated_shape;
-  /// The type that a binary file stores, or that a print or a `:type` suffix names. Bare text names none.
-  std::optional<DType> named_dtype;
   /// A table of text has two axes even when it holds a vector or a scalar.
   bool is_table = false;
   /// What the user should know about how the file was read. Each is a sentence that names the file.

@@ -96,7 +96,8 @@ void refuse_lazy_negation(const PickledObject& metadata) {
 
 /// The arguments are (storage, offset, shape, strides, requires_grad, hooks), and in v3 then the dtype.
 View view_of(std::string_view function, const PickledObject& arguments, int depth = 0) {
-  if (function.starts_with("_rebuild_parameter") && depth < kMaxNesting) {
+  const bool wraps = function.starts_with("_rebuild_parameter") || function == "_rebuild_device_tensor_from_cpu_tensor";
+  if (wraps && depth < kMaxNesting) {
     const PickledObject& data = item(arguments, 0, Kind::call);
     return view_of(data.callee->text, *data.arguments, depth + 1);
   }

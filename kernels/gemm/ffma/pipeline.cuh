@@ -9,7 +9,7 @@
 #include "kernels/gemm/ptx/shared.cuh"
 #include "kernels/gemm/scheduler.hpp"
 #include "kernels/gemm/tiles.hpp"
-#include "kernels/runtime/device.hpp"
+#include "kernels/runtime/grid.cuh"
 
 namespace ulpbench::kernels {
 namespace cuda_cores {
@@ -194,10 +194,8 @@ __global__ void __launch_bounds__(Shape::kThreads, Shape::kBlocksPerSm)
 template <class Shape>
 void launch(const Mainloop& job, Stream stream) {
   const Scheduler scheduler(job, {Shape::kTileM, Shape::kTileN});
-  check(cudaFuncSetAttribute(ffma_gemm<Shape>, cudaFuncAttributeMaxDynamicSharedMemorySize, Shape::kSharedBytes),
-        "reserving shared memory");
-  ffma_gemm<Shape><<<scheduler.count(), Shape::kThreads, Shape::kSharedBytes, stream>>>(job, scheduler);
-  check(cudaGetLastError(), "launching the fp32 product");
+  const Grid grid{scheduler.count(), Shape::kThreads, stream, Shape::kSharedBytes};
+  grid.launch("launching the fp32 product", ffma_gemm<Shape>, job, scheduler);
 }
 
 }  // namespace cuda_cores

@@ -11,7 +11,7 @@
 #include "kernels/gemm/ptx/mma.cuh"
 #include "kernels/gemm/scheduler.hpp"
 #include "kernels/gemm/tiles.hpp"
-#include "kernels/runtime/device.hpp"
+#include "kernels/runtime/grid.cuh"
 
 namespace ulpbench::kernels {
 namespace ampere {
@@ -168,10 +168,8 @@ __global__ void __launch_bounds__(Shape::kThreads, 1)
 template <class Shape>
 void launch(const Mainloop& job, Stream stream) {
   const Scheduler scheduler(job, {Shape::kTileM, Shape::kTileN});
-  check(cudaFuncSetAttribute(mma_gemm<Shape>, cudaFuncAttributeMaxDynamicSharedMemorySize, Shape::kSharedBytes),
-        "reserving shared memory");
-  mma_gemm<Shape><<<scheduler.count(), Shape::kThreads, Shape::kSharedBytes, stream>>>(job, scheduler);
-  check(cudaGetLastError(), "launching the mma.sync product");
+  const Grid grid{scheduler.count(), Shape::kThreads, stream, Shape::kSharedBytes};
+  grid.launch("launching the mma.sync product", mma_gemm<Shape>, job, scheduler);
 }
 
 }  // namespace ampere

@@ -32,24 +32,18 @@ __global__ void __launch_bounds__(Shape::kThreads, 1) wgmma_gemm(const __grid_co
     }
     ptx::publish_barriers();
   }
-  const auto meet_cluster = [&] {
-    if (arguments.cluster_size == 1) return;
+  __syncthreads();
+  if (arguments.cluster_size == 2) {
     ptx::arrive_in_cluster();
     ptx::wait_for_cluster();
-  };
-  __syncthreads();
-  meet_cluster();
+  }
 
-  // Neither block may leave while the other can still arrive on its barriers, hence the last meeting.
   if (warp < 4) {
     if constexpr (Shape::kConsumers == 2) ptx::shrink_registers<24>();
     if (warp == 0 && ptx::elect_one()) produce(arguments, ring);
-    __syncwarp();
-    meet_cluster();
   } else {
     if constexpr (Shape::kConsumers == 2) ptx::grow_registers<240>();
     Consumer<Shape>(arguments, stages, warp - 4).run();
-    meet_cluster();
   }
 }
 

@@ -44,6 +44,10 @@ __device__ void produce(const Arguments& arguments, Ring<Shape> ring) {
       }
     }
   });
+  // A block may not leave while the other's consumers can still arrive on its barriers.
+  if (arguments.cluster_size == 2) {
+    for (int stage = 0; stage < Shape::kStages; ++stage, ring.advance()) ring.wait_until_empty();
+  }
 }
 
 }  // namespace ulpbench::kernels::hopper

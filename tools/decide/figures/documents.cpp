@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "bench/rows/result_file.hpp"
+#include "bench/rows/whole_file.hpp"
 #include "tools/decide/figures/figures.hpp"
 
 namespace ulpbench::tools {

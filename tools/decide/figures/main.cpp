@@ -1,7 +1,7 @@
 #include <exception>
 #include <iostream>
 
-#include "bench/rows/result_file.hpp"
+#include "bench/rows/whole_file.hpp"
 #include "tools/decide/figures/figures.hpp"
 
 int main(int argc, char** argv) try {

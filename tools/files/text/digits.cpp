@@ -218,7 +218,6 @@ std::optional<DType> exact_type(const PrintedArray& printed, const Precision& pr
 TensorFile values_of(PrintedArray printed) {
   TensorFile file{.elisions = std::move(printed.elisions),
                   .stated_shape = std::move(printed.stated_shape),
-                  .named_dtype = printed.dtype,
                   .is_table = printed.is_table,
                   .notes = std::move(printed.notes)};
   drop_padding(printed.numbers, printed.dtype ? format_of(*printed.dtype) : Format::fp32);

@@ -1,0 +1,27 @@
+// Launches that check their own status. After <<<...>>> only cudaGetLastError tells, and that would also take an
+// earlier error of the caller's for ours.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include "kernels/runtime/device.hpp"
+
+namespace ulpbench::kernels {
+
+struct Grid {
+  dim3 blocks;
+  int threads = 0;
+  Stream stream = nullptr;
+  int shared_bytes = 0;
+
+  template <class Kernel, class... Arguments>
+  void launch(const char* doing, Kernel kernel, const Arguments&... arguments) const {
+    if (shared_bytes > 0) {
+      check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes), doing);
+    }
+    const cudaLaunchConfig_t config{blocks, dim3(threads), static_cast<std::size_t>(shared_bytes), stream};
+    check(cudaLaunchKernelEx(&config, kernel, arguments...), doing);
+  }
+};
+
+}  // namespace ulpbench::kernels
