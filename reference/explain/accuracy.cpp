@@ -114,9 +114,9 @@ void measure(const Sample& sample, const Prediction& truth, const Hypothesis& hy
   double beyond = 0;
   bool overflowed = false;
   for_each_pair(sample, truth, [&](double value, auto exact) {
-    ++explanation.compared_elements;
     overflowed = overflowed || (std::isfinite(exact) && !std::isfinite(value));
     if (!std::isfinite(exact) || !std::isfinite(value)) return;
+    ++explanation.compared_elements;
     const auto error = static_cast<double>(std::abs(value - exact));
     errors += static_cast<long double>(error) * error;
     energy += static_cast<long double>(exact) * exact;
@@ -128,7 +128,7 @@ void measure(const Sample& sample, const Prediction& truth, const Hypothesis& hy
   if (explanation.verdict != Verdict::arithmetic || overflowed) return;
   // Room for other inputs of the same kind, and more of it when few elements were seen. An element near zero still
   // has the noise of its partial sums, even if none here shows it.
-  const auto count = static_cast<double>(explanation.compared_elements);
+  const auto count = static_cast<double>(std::max<std::int64_t>(explanation.compared_elements, 1));
   const double margin = explanation.compared_elements == sample.problem().size() && count >= 100 ? 2 : 4;
   const double least =
       (hypothesis.precision == Precision::fp64 ? 0x1p-50 : 0x1p-21) * static_cast<double>(std::sqrt(energy / count));

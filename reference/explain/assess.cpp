@@ -5,6 +5,7 @@
 #include <set>
 
 #include "reference/explain/fit.hpp"
+#include "reference/explain/patterns.hpp"
 #include "reference/explain/statistics.hpp"
 #include "reference/numbers/format.hpp"
 
@@ -22,6 +23,7 @@ int cutting_passes(const Sample& sample, const LinePair& lines, const Operands& 
   constexpr int kTensorCoreBits = traits_of(Format::tf32).fraction_bits + 1;
   if (sample.problem().operation != Operation::gemm) return 0;
   if (operands.split) return 3;
+  if (operands.stretch) return 1;
   return std::max(widest_value(*lines.a), widest_value(*lines.b)) <= kTensorCoreBits ? 1 : 0;
 }
 
@@ -46,7 +48,7 @@ double operand_slack(const LinePair& lines, const Element& element, std::int64_t
 double slack_of(const Element& element, const Hypothesis& hypothesis, const Residual& residual) {
   if (!std::isfinite(residual.predicted)) return 0;
   double slack = 0;
-  if (element.scale != 1 || element.bias != 0) {
+  if (element.scale != 1 || element.bias != 0 || hypothesis.operands.stretch) {
     const double roundoff = hypothesis.precision == Precision::fp64 ? 0x1p-53 : 0x1p-24;
     slack +=
         4 * roundoff * (std::abs(static_cast<double>(residual.predicted)) + std::abs(element.bias / element.scale));
@@ -106,7 +108,8 @@ std::vector<Precision> possible_precisions(const Sample& sample, const Operands&
   if (problem.operation == Operation::gemm) {
     const LinePair lines = convert(sample, operands);
     constexpr int kFp8Bits = traits_of(Format::e4m3).fraction_bits + 1;
-    if (std::max(widest_value(*lines.a), widest_value(*lines.b)) <= kFp8Bits) precisions.push_back(Precision::fp8);
+    if (operands.stretch || std::max(widest_value(*lines.a), widest_value(*lines.b)) <= kFp8Bits)
+      precisions.push_back(Precision::fp8);
   }
   // A few whole numbers are short by nature, and say nothing of a 16-bit format that no file has.
   const auto is_stored = [&](Format format) {
@@ -124,23 +127,6 @@ std::vector<Precision> possible_precisions(const Sample& sample, const Operands&
   }
   if (const auto own = own_precision(sample); own && own != precisions.back()) precisions.push_back(*own);
   return precisions;
-}
-
-/// A 16-bit accumulator spoils a good share of the elements, each by a few of its roundings. If the finer one misses
-/// only a handful, or a minority by much, those are faults and the coarse one must not excuse them.
-bool misfits_are_exceptions(const Fit& fine, const Fit& coarse) {
-  const Hypothesis& hypothesis = coarse.hypothesis;
-  if (!is_16_bits(hypothesis.precision)) return false;
-  double exposed = 0;
-  std::vector<double> steps;
-  for (std::size_t at = 0; at < fine.residuals.size(); ++at) {
-    const Residual& residual = coarse.residuals[at];
-    const bool rounds_often = residual.noise.effective_terms >= 3 && residual.noise.step > residual.noise.term / 1024;
-    if (fine.residuals[at].is_misfit()) steps.push_back(residual.distance / residual.noise.step);
-    if (fine.residuals[at].is_misfit() || (rounds_often && residual.distance == 0 && residual.limit > 0)) exposed += 1;
-  }
-  const double share = static_cast<double>(steps.size()) / exposed;
-  return share < 0.02 || (share < 0.4 && exposed >= 32 && quantile(steps, 0.5) > 4);
 }
 
 }  // namespace
@@ -194,7 +180,7 @@ Fit choose_precision(const Sample& sample, const Operands& operands, const Epilo
   std::optional<Fit> chosen;
   for (const Precision precision : possible_precisions(sample, operands, epilogue)) {
     Fit fit = assess(sample, {operands, epilogue, precision});
-    if (chosen && misfits_are_exceptions(*chosen, fit)) break;
+    if (chosen && is_foreign_error(sample, *chosen, fit)) continue;
     std::vector<double> spread = deviations(fit);
     const auto count = static_cast<double>(spread.size());
     fit.too_noisy = !spread.empty() && root_mean_square(spread) > 1.5 + 4 / std::sqrt(count);

@@ -32,6 +32,14 @@ std::string text_of(const Operands& operands, const Problem& problem) {
   if (!problem.has_b()) return "the terms are " + text_of(operands.a);
   if (operands.split)
     return fmt::format("A and B are each split into two {} parts, for three products", name_of(operands.a.format));
+  if (operands.stretch) {
+    const auto fate = [](float largest, Conversion conversion) {
+      return fmt::format("scaled {} to fill the range of {} and rounded", largest > 0 ? "as a whole" : "by line",
+                         name_of(conversion.format));
+    };
+    return fmt::format("A is {}, and B is {}", fate(operands.stretch->a_largest, operands.a),
+                       fate(operands.stretch->b_largest, operands.b));
+  }
   if (operands.a != operands.b) return fmt::format("A is {} and B is {}", text_of(operands.a), text_of(operands.b));
   return fmt::format("A and B are {}{}", operands.scaled ? "scaled by line and " : "", text_of(operands.a));
 }
@@ -271,8 +279,9 @@ std::string size_evidence(const Sample& sample, const Fit& fit) {
     return fmt::format("Converting the operands shrinks the residual {:.0f}-fold, to {}.",
                        std::sqrt(shares.operands / shares.accumulator), left);
   }
-  return fmt::format("The residual is {}.{}", left,
-                     is_16_bits(hypothesis.precision) ? " A fault no larger than this noise could hide in it." : "");
+  return fmt::format(
+      "The residual is {}.{}", left,
+      hypothesis.precision > Precision::fp32 ? " A fault no larger than this noise could hide in it." : "");
 }
 
 }  // namespace

@@ -15,6 +15,7 @@
 #include "reference/explain/causes.hpp"
 #include "reference/explain/faults.hpp"
 #include "reference/explain/integers.hpp"
+#include "reference/explain/region.hpp"
 #include "reference/explain/screen.hpp"
 
 namespace ulpbench::explain {
@@ -66,7 +67,8 @@ class Diagnosis {
 
   Explanation run() && {
     const bool proved = !fit_.matches.empty() && fit_.holds();
-    const std::optional<Finding> finding = proved ? std::nullopt : find_fault(sample_, fit_, Reach::everywhere);
+    std::optional<Finding> finding = find_absorbed_terms();
+    if (!finding && !proved) finding = find_fault(sample_, fit_, Reach::everywhere);
     if (finding && is_everywhere(*finding)) {
       report(*finding);
     } else {
@@ -85,6 +87,22 @@ class Diagnosis {
   /// A fault in the terms of nearly all of the sample is still a region's, if the rest is surely right.
   static bool is_everywhere(const Finding& finding) {
     return finding.fit.misfits() == 0 || !finding.suspicion.mimics_rounding;
+  }
+
+  /// A short last part of K vanishes when it is added to a 16-bit sum, so that order looks like a lost tail. Terms that
+  /// leave no trace in the result are missing, whichever it was.
+  std::optional<Finding> find_absorbed_terms() {
+    Hypothesis unordered = fit_.hypothesis;
+    if (!unordered.replay || !is_16_bits(unordered.precision) || unordered.replay->sequential) return std::nullopt;
+    const auto is_near = [](const Residual& residual) { return residual.distance <= 2 * residual.noise.step; };
+    if (!std::ranges::all_of(fit_.residuals, is_near)) return std::nullopt;
+    unordered.replay.reset();
+    std::optional<Finding> finding = find_fault(sample_, assess(sample_, unordered), Reach::region);
+    if (!finding || finding->fit.hypothesis.precision > Precision::fp32 || !finding->fit.holds()) return std::nullopt;
+    if (!fit_.matches.empty()) {
+      explanation_.evidence.push_back(fmt::format("A tie: they would also vanish in {}.", fit_.matches[0].description));
+    }
+    return finding;
   }
 
   void report(const Finding& finding) {
@@ -143,7 +161,9 @@ class Diagnosis {
   void screen_every_element() {
     std::vector<std::int64_t> wrong = misfits();
     for (int round = 0; round < 2 && !wrong.empty() && fit_.holds() && refit_with(wrong); ++round) wrong = misfits();
-    if (fit_.too_noisy && wrong.empty()) wrong = spread_over(observed_.size(), observed_.size());
+    const bool few_stand_out =
+        wrong.empty() || (20 * std::ssize(wrong) <= observed_.size() && Region(observed_, wrong).is_scattered());
+    if (fit_.too_noisy && few_stand_out) wrong = spread_over(observed_.size(), observed_.size());
     if (wrong.empty() && observed_.is_integral()) wrong = indices_of(sample_);  // Wrong by less than fp64 can show.
     if (wrong.empty()) return report_honest();
     LocalFault fault = name_misfits(observed_, fit_.hypothesis, wrong);

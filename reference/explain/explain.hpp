@@ -74,7 +74,7 @@ struct Explanation {
   std::vector<std::string> evidence;
   /// The architectures whose tensor cores give the result bit for bit.
   std::vector<Arch> architectures;
-  /// ‖error‖₂ / ‖true answer‖₂ and the largest error, over the finite ones of the `compared_elements`.
+  /// ‖error‖₂ / ‖true answer‖₂ and the largest error, over the `compared_elements`, which are finite in both.
   double rel_error = 0;
   double max_abs_error = 0;
   std::int64_t compared_elements = 0;

@@ -12,8 +12,9 @@ namespace {
 /// The odds against chance, in bits, for naming a fault when no honest arithmetic fits, and when one does.
 constexpr double kEnoughBits = 6;
 constexpr double kOverrulingBits = 24;
-/// To overrule honest arithmetic, a wrong address must also shrink the residual this many times.
-constexpr double kLeastCollapse = 4;
+/// A wrong address must also shrink the residual this many times.
+constexpr double kEnoughCollapse = 2;
+constexpr double kOverrulingCollapse = 4;
 
 /// Equal elements, as constant operands give, are one piece of evidence and not many.
 double distinct_share(const Sample& sample, const Fit& fit) {
@@ -29,6 +30,9 @@ double distinct_share(const Sample& sample, const Fit& fit) {
 bool rounding_could_do_it(std::span<const Residual> honest, const Fit& honest_fit, const Fit& faulty) {
   const Precision precision = honest_fit.hypothesis.precision;
   if (is_16_bits(precision) && faulty.hypothesis.precision < Precision::fp16) return false;
+  const bool proves_more =
+      faulty.hypothesis.precision < precision || (!faulty.matches.empty() && honest_fit.matches.empty());
+  if (precision == Precision::fp8 && proves_more) return false;
   std::int64_t balance = 0;
   for (std::size_t at = 0; at < honest.size(); ++at) {
     const Noise& noise = honest[at].noise;
@@ -72,10 +76,8 @@ std::optional<Finding> judge(Suspicion suspicion, const Sample& sample, const Fi
   // Stalled sums all end near one value, and many a wrong stride comes a little nearer to it than the right one.
   const double error_before = root_mean_square(errors_before);
   const double error_after = root_mean_square(errors_after);
-  if (honest.holds() && !suspicion.mimics_rounding && fit.matches.empty() &&
-      error_before < kLeastCollapse * error_after) {
-    return std::nullopt;
-  }
+  const double collapse = honest.holds() ? kOverrulingCollapse : kEnoughCollapse;
+  if (!suspicion.mimics_rounding && fit.matches.empty() && error_before < collapse * error_after) return std::nullopt;
   return Finding{std::move(suspicion), std::move(fit), gain, error_before, error_after};
 }
 
@@ -85,7 +87,7 @@ std::optional<Finding> find_fault(const Sample& sample, const Fit& honest, Reach
   if (sample.problem().k == 0 || sample.elements.empty()) return std::nullopt;
   std::vector<Suspicion> suspicions;
   suspect_terms(sample, honest, suspicions);
-  if (!honest.holds() || is_16_bits(honest.hypothesis.precision)) {
+  if (!honest.holds() || honest.hypothesis.precision > Precision::fp32) {
     suspect_scale(sample, suspicions);
     if (reach == Reach::everywhere) suspect_addressing(sample, suspicions);
   }

@@ -149,6 +149,10 @@ LocalFault name_misfits(const Observed& observed, const Hypothesis& background, 
                                        std::isnan(*fill) ? "NaN" : fmt::format("{:g}", *fill), region.text()))}};
     }
   }
+  // Under the noise of a 16-bit accumulator, those just past their limits may be the worst of many wrong elements.
+  const auto is_far_off = [](const Residual& residual) { return residual.distance > 2 * residual.limit; };
+  const bool noisy = is_16_bits(background.precision) && !background.replay && observed.size() < 64;
+  if (few && noisy && std::ranges::none_of(fit.residuals, is_far_off)) return unexplained(sample, fit, region);
   if (few) return {{isolated(sample, fit, count)}};
   if (std::optional<LocalFault> fault = wrong_terms(observed, background, misfits)) return *fault;
   const std::vector<std::int64_t> patch = region.first_patch();

@@ -53,14 +53,68 @@ double penalty_of(Conversion conversion) {
   return is_fp8(conversion.format) ? 6 : 4;
 }
 
+std::uint32_t largest_in(std::span<const double> line) {
+  std::uint32_t largest = 0;
+  for (const double value : line) largest = std::max(largest, finite_magnitude(static_cast<float>(value)));
+  return largest;
+}
+
+float stretch_scale(std::span<const double> line, Operand which, const Operands& operands) {
+  const Stretch stretch = operands.stretch.value_or(Stretch{});
+  const float whole = which == Operand::a ? stretch.a_largest : stretch.b_largest;
+  const float largest = whole > 0 ? whole : std::bit_cast<float>(largest_in(line));
+  const float scale =
+      largest / static_cast<float>(largest_finite((which == Operand::a ? operands.a : operands.b).format));
+  return std::isnormal(scale) ? scale : 1;
+}
+
+double stretched(double value, float scale, Conversion conversion) {
+  return double{scale} * ulpbench::convert(static_cast<float>(value) / scale, conversion);
+}
+
+/// Multiplying by the scale's inverse instead can tip a value that lies near a tie.
+void add_stretch_doubt(std::span<const double> line, Operand which, const Operands& operands, std::span<double> doubt) {
+  const Conversion conversion = which == Operand::a ? operands.a : operands.b;
+  const float scale = stretch_scale(line, which, operands);
+  for (std::size_t k = 0; k < line.size(); ++k) {
+    const double reach = doubt[k] + 0x1p-22 * std::abs(line[k]);
+    const double spread = stretched(line[k] + reach, scale, conversion) - stretched(line[k] - reach, scale, conversion);
+    doubt[k] = std::isfinite(spread) ? spread : 0;
+  }
+}
+
+std::shared_ptr<const LineSet> convert_lines(const std::shared_ptr<const LineSet>& lines, std::int64_t k, Operand which,
+                                             const Operands& operands) {
+  const Conversion conversion = which == Operand::a ? operands.a : operands.b;
+  if (conversion == kAsStored) return lines;
+  auto result = std::make_shared<LineSet>(*lines);
+  if (operands.split) result->low.resize(lines->values.size());
+  if (operands.stretch) result->doubt.resize(lines->values.size());
+  for (std::size_t first = 0; first < lines->values.size(); first += k) {
+    const std::span line = std::span(result->values).subspan(first, k);
+    if (operands.stretch) add_stretch_doubt(line, which, operands, std::span(result->doubt).subspan(first, k));
+    convert_line(line, which, operands,
+                 operands.split ? std::span(result->low).subspan(first, k) : std::span<double>());
+  }
+  const auto is_wide = [](double value) { return static_cast<float>(value) != value && !std::isnan(value); };
+  if (operands.split || operands.scaled || (lines->doubt.empty() && std::ranges::none_of(lines->values, is_wide))) {
+    return result;
+  }
+  result->doubt.resize(lines->values.size());
+  for (std::size_t at = 0; at < lines->values.size(); ++at) {
+    result->doubt[at] = doubt_after(lines->values[at], result->doubt[at], conversion);
+  }
+  return result;
+}
+
 }  // namespace
 
 double Operands::penalty_bits() const {
   const double unlike = a == b ? 0 : std::min(penalty_of(a), penalty_of(b)) + 2;
-  return std::max(penalty_of(a), penalty_of(b)) + unlike + (scaled ? 3 : 0) + (split ? 3 : 0);
+  return std::max(penalty_of(a), penalty_of(b)) + unlike + (scaled ? 3 : 0) + (split ? 3 : 0) + (stretch ? 2 : 0);
 }
 
-OperandChoices::OperandChoices(const Sample& sample) : has_b_(sample.problem().has_b()) {
+OperandChoices::OperandChoices(const Sample& sample) : problem_(sample.problem()) {
   if (sample.observed->is_integral()) return;
   changing_a_ = changing(*sample.lines.a);
   changing_b_ = changing(*sample.lines.b);
@@ -79,13 +133,18 @@ std::vector<Operands> OperandChoices::all() const {
   const auto add = [&](const Operands& operands) {
     if (!contains(choices, simplified(operands))) choices.push_back(simplified(operands));
   };
-  if (has_b_) {
+  if (problem_.has_b()) {
     for (const Variant& variant : variants(Operation::gemm)) {
       add({variant.gemm().a, variant.gemm().b, variant.gemm().scaled, variant.gemm().split});
     }
     for (const Conversion a : known_conversions()) {
       for (const Conversion b : known_conversions()) add({a, b});
     }
+    const Stretch whole{problem_.a.largest, problem_.b.largest};
+    for (const Stretch stretch : {whole, Stretch{0, whole.b_largest}, Stretch{}}) {
+      add({{Format::e4m3}, {Format::e4m3}, true, false, stretch});
+    }
+    for (const Format b : {Format::e4m3, Format::e5m2}) add({{Format::e5m2}, {b}, true, false, whole});
   } else {
     for (const Format format : {Format::fp32, Format::fp16, Format::bf16}) add({.a = {format}});
   }
@@ -93,13 +152,15 @@ std::vector<Operands> OperandChoices::all() const {
   return choices;
 }
 
-void convert_line(std::span<double> line, Conversion conversion, const Operands& operands, std::span<double> low) {
+void convert_line(std::span<double> line, Operand which, const Operands& operands, std::span<double> low) {
+  const Conversion conversion = which == Operand::a ? operands.a : operands.b;
   if (conversion == kAsStored) return;
-  std::uint32_t largest = 0;
-  for (std::size_t k = 0; operands.scaled && k < line.size(); ++k) {
-    largest = std::max(largest, finite_magnitude(static_cast<float>(line[k])));
+  if (operands.stretch) {
+    const float scale = stretch_scale(line, which, operands);
+    for (double& value : line) value = stretched(value, scale, conversion);
+    return;
   }
-  const int shift = scale_shift(largest, conversion.format);
+  const int shift = scale_shift(operands.scaled ? largest_in(line) : 0, conversion.format);
   for (std::size_t k = 0; k < line.size(); ++k) {
     const float value = shifted(static_cast<float>(line[k]), shift);
     const float high = ulpbench::convert(value, conversion);
@@ -109,29 +170,10 @@ void convert_line(std::span<double> line, Conversion conversion, const Operands&
   }
 }
 
-std::shared_ptr<const LineSet> convert(const std::shared_ptr<const LineSet>& lines, std::int64_t k,
-                                       Conversion conversion, const Operands& operands) {
-  if (conversion == kAsStored) return lines;
-  auto result = std::make_shared<LineSet>(*lines);
-  if (operands.split) result->low.resize(lines->values.size());
-  for (std::size_t first = 0; first < lines->values.size(); first += k) {
-    convert_line(std::span(result->values).subspan(first, k), conversion, operands,
-                 operands.split ? std::span(result->low).subspan(first, k) : std::span<double>());
-  }
-  const auto is_wide = [](double value) { return static_cast<float>(value) != value && !std::isnan(value); };
-  if (operands.split || operands.scaled || (lines->doubt.empty() && std::ranges::none_of(lines->values, is_wide))) {
-    return result;
-  }
-  result->doubt.resize(lines->values.size());
-  for (std::size_t at = 0; at < lines->values.size(); ++at) {
-    result->doubt[at] = doubt_after(lines->values[at], result->doubt[at], conversion);
-  }
-  return result;
-}
-
 LinePair convert(const Sample& sample, const Operands& operands) {
   const std::int64_t k = sample.problem().k;
-  return {convert(sample.lines.a, k, operands.a, operands), convert(sample.lines.b, k, operands.b, operands)};
+  return {convert_lines(sample.lines.a, k, Operand::a, operands),
+          convert_lines(sample.lines.b, k, Operand::b, operands)};
 }
 
 }  // namespace ulpbench::explain

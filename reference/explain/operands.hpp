@@ -1,14 +1,25 @@
 // Hypotheses about what became of the operands before they were multiplied.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "reference/explain/sample.hpp"
+#include "ulpbench/replay.hpp"
 
 namespace ulpbench::explain {
 
 inline constexpr Conversion kAsStored{Format::fp64};
+
+/// The usual recipe for fp8: an operand is divided by a scale that takes its largest magnitude to the format's.
+struct Stretch {
+  /// The largest magnitude of the whole operand, or 0 if each line has its own scale.
+  float a_largest = 0;
+  float b_largest = 0;
+
+  bool operator==(const Stretch&) const = default;
+};
 
 /// The part of a GemmArithmetic that concerns the operands.
 struct Operands {
@@ -16,6 +27,8 @@ struct Operands {
   Conversion b = kAsStored;
   bool scaled = false;
   bool split = false;
+  /// With `scaled`, in place of powers of two.
+  std::optional<Stretch> stretch = {};
 
   bool operator==(const Operands&) const = default;
   /// What it costs to assume this: more for what libraries do less often.
@@ -33,16 +46,14 @@ class OperandChoices {
   std::vector<Operands> all() const;
 
  private:
-  bool has_b_;
+  const Problem& problem_;
   std::vector<Conversion> changing_a_;
   std::vector<Conversion> changing_b_;
 };
 
 /// Converts one line in place. `low`, unless empty, receives the low parts of a split.
-void convert_line(std::span<double> line, Conversion conversion, const Operands& operands, std::span<double> low = {});
+void convert_line(std::span<double> line, Operand which, const Operands& operands, std::span<double> low = {});
 
-std::shared_ptr<const LineSet> convert(const std::shared_ptr<const LineSet>& lines, std::int64_t k,
-                                       Conversion conversion, const Operands& operands = {});
 LinePair convert(const Sample& sample, const Operands& operands);
 
 }  // namespace ulpbench::explain

@@ -68,13 +68,13 @@ class Multiplication {
 
   void read_a(std::int64_t batch, std::int64_t row, std::span<double> line) {
     problem_.a.read(batch, row, line);
-    convert_line(line, operands_.a, operands_);
+    convert_line(line, Operand::a, operands_);
     whole_.a_sizes[batch * problem_.m + row] = root_mean_square(line);
   }
 
   double read_b(std::int64_t batch, std::int64_t column, std::span<double> line) const {
     problem_.b.read(batch, column, line);
-    convert_line(line, operands_.b, operands_);
+    convert_line(line, Operand::b, operands_);
     return root_mean_square(line);
   }
 

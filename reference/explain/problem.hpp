@@ -24,6 +24,8 @@ struct OperandView {
   std::vector<std::int64_t> matrices;
   /// Terms from here on are not stored, and equal 1.
   std::int64_t stored_terms = INT64_MAX;
+  /// The largest finite magnitude. Only a product's operands have it.
+  float largest = 0;
 
   std::int64_t offset(std::int64_t batch, std::int64_t line, std::int64_t k) const {
     return (matrices.empty() ? batch : matrices[batch]) * batch_step + line * line_step + k * k_step;

@@ -8,6 +8,7 @@
 
 #include "reference/explain/problem.hpp"
 #include "reference/numbers/broadcast.hpp"
+#include "reference/numbers/bulk.hpp"
 
 namespace ulpbench::explain {
 namespace {
@@ -31,6 +32,17 @@ OperandView view_of(const Input& input, std::string_view role) {
                                 " is printed with '...', but every element of an operand is needed");
   }
   return {.values = &input.values, .radius = input.radius};
+}
+
+float largest_in(const Tensor& tensor) {
+  double largest = 0;
+  std::vector<double> values;
+  for (std::int64_t first = 0; first < tensor.size(); first += std::ssize(values)) {
+    values.resize(std::min<std::int64_t>(tensor.size() - first, 4096));
+    load_values(tensor, first, values);
+    for (const double value : values) largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
+  }
+  return static_cast<float>(largest);
 }
 
 Shape without_ones(Shape shape) {
@@ -115,6 +127,8 @@ std::optional<std::vector<ShownAxis>> match_axes(const Input& result, Shape whol
 
 Problem gemm_problem(const Input& a, const Input& b, const Options& options) {
   Problem problem{.a = view_of(a, "A"), .b = view_of(b, "B")};
+  problem.a.largest = largest_in(a.values);
+  problem.b.largest = largest_in(b.values);
   const Shape& a_shape = a.values.shape();
   const Shape& b_shape = b.values.shape();
   const auto misfit = [&](std::string_view why) {
@@ -199,6 +213,11 @@ Problem affine_problem(const Input& matrices, const Input& vectors, const Option
 
 Observed observe(const Problem& problem, const Input& result) {
   const auto axes = match_axes(result, problem.result_shape, problem.options.corner);
+  if (!axes && result.values.size() == problem.size() && without_ones(result.values.shape()).size() == 1) {
+    throw std::invalid_argument(fmt::format("{} is flat, and the result must be {}. Give its shape, as in FILE:fp32:{}",
+                                            label(result, "the result"), text_of(problem.result_shape),
+                                            text_of(problem.result_shape)));
+  }
   if (!axes) {
     throw std::invalid_argument(
         fmt::format("{} does not fit: the result must be {}. A last :T transposes a file, and --corner takes a "

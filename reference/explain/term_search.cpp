@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::size_t kMaxRanges = 4;
 constexpr std::int64_t kMaxPeriod = 32;
+constexpr std::int64_t kMaxStages = 8;
 /// With more terms than this in the sample, only a lost tail is looked for.
 constexpr std::int64_t kThoroughTerms = 1 << 22;
 
@@ -35,6 +36,25 @@ class RangeSearch {
     Best best = nothing(residuals_);
     for (std::int64_t begin = 1; begin < k_; ++begin) consider({begin, k_}, residuals_, best);
     return best.range ? std::vector{*best.range} : std::vector<TermRange>{};
+  }
+
+  /// A block of K in whose place an earlier one is multiplied again, as when a stage is used before it is filled.
+  std::vector<TermRange> stale_block() const {
+    std::vector<TermRange> best;
+    double least = residuals_.squaredNorm() / 2;
+    for (std::int64_t length = 4; length < k_; length *= 2) {
+      for (std::int64_t k = length; k < k_; k += length) {
+        const TermRange missing{k, std::min(k + length, k_)};
+        const VectorXd left = residuals_ - effect(missing);
+        for (std::int64_t old = k - length; old >= std::max<std::int64_t>(k - kMaxStages * length, 0); old -= length) {
+          const TermRange repeated{old, old + length, 1, +1};
+          const double energy = (left - effect(repeated)).squaredNorm();
+          if (energy < least) best = {missing, repeated};
+          least = std::min(least, energy);
+        }
+      }
+    }
+    return best;
   }
 
   /// Adds the best range while that helps, and each time fits the earlier ones again.
@@ -143,6 +163,10 @@ double TermRange::bits(std::int64_t k) const {
     return 2 + std::log2(static_cast<double>(k) / roundness);
   };
   if (step > 1) return 8 + std::log2(step);
+  // What a loop over whole blocks leaves: only the block's size is unknown.
+  const auto block = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(k - begin + 1)));
+  if (end == k && change < 0 && begin % block == 0)
+    return std::min(place_bits(begin) + 1, 1 + std::log2(std::log2(2 * k)));
   const double end_bits = std::min(place_bits(end), 2 + 2 * std::log2(end - begin));
   return place_bits(begin) + end_bits + (change > 0 ? 1 : 0) + (end == k ? 0 : 1);
 }
@@ -177,6 +201,7 @@ std::vector<std::vector<TermRange>> search_terms(const Sample& sample, const Fit
   add(search.lost_tail());
   if (!thorough) return found;
   add(search.greedy());
+  if (sample.size() >= 16) add(search.stale_block());
   if (one_sided > 0 && sample.size() >= 4) {
     search.ignore_common_shrinking();
     add(search.greedy());

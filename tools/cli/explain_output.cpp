@@ -39,8 +39,9 @@ std::string text_of(const explain::Explanation& result, const std::string& file)
   for (const std::string& line : result.evidence)
     text += field(&line == result.evidence.data() ? "evidence" : "", line);
   if (result.verdict != Verdict::exact) {
-    text += field("error", fmt::format("{:.2g} relative and at most {:.3g}, over the finite ones of {} elements.",
-                                       result.rel_error, result.max_abs_error, result.compared_elements));
+    text += field(
+        "error", fmt::format("{:.2g} relative and at most {:.3g}, over {} element{}.", result.rel_error,
+                             result.max_abs_error, result.compared_elements, result.compared_elements == 1 ? "" : "s"));
   }
   std::set<std::string> given;
   for (const explain::Cause& cause : result.causes) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <stdexcept>
 
 #include "bench/rows/frontier.hpp"
@@ -96,6 +97,14 @@ std::string format_source(const Results& results, const ChosenProblem& problem, 
   std::string text =
       bench::wrapped("Problem  " + bench::describe_problem(heading)) + bench::wrapped("Device   " + device);
   if (results.shipped) text += "Figures  the results shipped with ulpbench, not a measurement of this machine\n";
+  std::set<std::string> variants;
+  for (const Row& row : candidates) variants.insert(bench::printable(row.variant));
+  if (variants.size() <= 4) {
+    text += bench::wrapped(
+        fmt::format("Among    only {}; no other was measured on this problem", fmt::join(variants, ", ")));
+  } else {
+    text += fmt::format("Among    the {} variants that were measured on this problem\n", variants.size());
+  }
   if (!problem.assumed.empty()) text += fmt::format("Assumed  {}\n", fmt::join(problem.assumed, " "));
   return text + "\n";
 }
