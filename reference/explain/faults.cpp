@@ -73,11 +73,13 @@ std::optional<Finding> judge(Suspicion suspicion, const Sample& sample, const Fi
   if (honest.holds() && suspicion.mimics_rounding && rounding_could_do_it(honest_residuals, honest, fit)) {
     return std::nullopt;
   }
-  // Stalled sums all end near one value, and many a wrong stride comes a little nearer to it than the right one.
   const double error_before = root_mean_square(errors_before);
   const double error_after = root_mean_square(errors_after);
-  const double collapse = honest.holds() ? kOverrulingCollapse : kEnoughCollapse;
-  if (!suspicion.mimics_rounding && fit.matches.empty() && error_before < collapse * error_after) return std::nullopt;
+  // Stalled sums all fall short, and so does many a wrong stride. Against them only the scatter counts.
+  const bool collapses =
+      honest.holds() ? standard_deviation(errors_before) >= kOverrulingCollapse * standard_deviation(errors_after)
+                     : error_before >= kEnoughCollapse * error_after;
+  if (!suspicion.mimics_rounding && fit.matches.empty() && !collapses) return std::nullopt;
   return Finding{std::move(suspicion), std::move(fit), gain, error_before, error_after};
 }
 

@@ -17,8 +17,10 @@ namespace ulpbench::explain {
 namespace {
 
 Sample sample_among(const Observed& observed, std::span<const std::int64_t> indices) {
+  // These elements share few lines, so each costs more than one of the first sample.
+  const std::int64_t budget = sample_budget(observed.problem);
   std::vector<std::int64_t> chosen =
-      spread_over(std::ssize(indices), std::min<std::int64_t>(sample_budget(observed.problem), 1024));
+      spread_over(std::ssize(indices), std::max(budget / 4, std::min<std::int64_t>(budget, 64)));
   for (std::int64_t& place : chosen) place = indices[place];
   return draw(observed, chosen);
 }
@@ -154,6 +156,8 @@ LocalFault name_misfits(const Observed& observed, const Hypothesis& background, 
   const bool noisy = is_16_bits(background.precision) && !background.replay && observed.size() < 64;
   if (few && noisy && std::ranges::none_of(fit.residuals, is_far_off)) return unexplained(sample, fit, region);
   if (few) return {{isolated(sample, fit, count)}};
+  // A fault in nearly all of a large result would have been found in the first sample.
+  if (count > (1 << 20) && count > 0.97 * observed.size()) return unexplained(sample, fit, region);
   if (std::optional<LocalFault> fault = wrong_terms(observed, background, misfits)) return *fault;
   const std::vector<std::int64_t> patch = region.first_patch();
   if (patch.size() >= 16 && patch.size() < 0.8 * misfits.size()) {  // A race spoils each tile in its own way.

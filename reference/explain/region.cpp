@@ -126,7 +126,7 @@ bool Region::is_ragged_edge() const {
     return lines.empty() || (lines.front() > 0 && lines.front() % 8 == 0 && tally.shown.size() % lines.front() != 0 &&
                              lines.front() + std::ssize(lines) == std::ssize(tally.shown));
   };
-  return is_whole_lines() && is_edge(rows_) && is_edge(columns_);
+  return is_edge(rows_) && is_edge(columns_) && is_whole_lines();
 }
 
 std::vector<std::int64_t> Region::first_patch() const {

@@ -26,6 +26,12 @@ inline double root_mean_square(std::span<const double> values) {
                    static_cast<double>(values.size()));
 }
 
+inline double standard_deviation(std::vector<double> values) {
+  const double mean = std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
+  for (double& value : values) value -= mean;
+  return root_mean_square(values);
+}
+
 /// The significant bits from the highest one to the lowest. Zeros, infinities and NaN need none.
 inline int bits_needed(double value) {
   if (value == 0 || !std::isfinite(value)) return 0;
