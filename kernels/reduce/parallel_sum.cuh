@@ -152,9 +152,9 @@ __device__ auto sum_own_terms(const SumArguments& args, const Position& at, int 
   return group;
 }
 
-/// Sets a thread's share of the registers: 40, 48, 64 or 128. Any fewer would spill.
+/// Sets a thread's share of the registers: 48, 64 or 128. Fewer would spill, or run slower.
 constexpr int blocks_per_multiprocessor(int accumulator_bytes, int sums) {
-  if (sums == 1 && accumulator_bytes <= 8) return accumulator_bytes <= 4 ? 6 : 5;
+  if (sums == 1 && accumulator_bytes <= 8) return 5;
   return accumulator_bytes * sums < 64 ? 4 : 2;
 }
 

@@ -20,16 +20,14 @@ class SliceLoader {
         rows_left_(operand.rows - first_row - row()),
         slices_(ceil_div(work.k_end - work.k_begin - unit() * (Policy::kSliceK / 8), Policy::kSliceK)) {}
 
-  /// Starts one of a slice's kSteps equal portions. With `MindEdges` it writes zeros past the last row and past K.
+  /// Starts the copies of a slice. With `MindEdges` it writes zeros past the last row and past K.
   template <bool MindEdges>
-  __device__ void load(ptx::SharedAddress tile, unsigned slice, int plane, int portion) const {
+  __device__ void load(ptx::SharedAddress tile, unsigned slice, int plane) const {
     constexpr int kRowsAtOnce = Shape::kThreads / 8;
-    constexpr int kPortionRows = Rows / kSteps;
-    static_assert(kPortionRows % kRowsAtOnce == 0, "every thread needs the same share of a portion");
     const int rows = static_cast<int>(slice) < slices_ ? rows_left_ : 0;
     const std::byte* from = ptx::offset_by(start_ + plane * operand_.matrix_bytes, slice, kSliceBytes);
 #pragma unroll
-    for (int i = portion * kPortionRows; i < (portion + 1) * kPortionRows; i += kRowsAtOnce) {
+    for (int i = 0; i < Rows; i += kRowsAtOnce) {
       ptx::copy_16_async(tile + ptx::swizzled(row(), unit()) + i * kSliceBytes,
                          i == 0 ? from : ptx::offset_by(from, pitch_units_, i * 16), !MindEdges || i < rows);
     }

@@ -94,7 +94,7 @@ __device__ void store_sums(const typename Fragments<Shape>::Sums& sums, const Ou
 }
 
 template <class Shape>
-__global__ void __launch_bounds__(Shape::kThreads, 1)
+__global__ void __launch_bounds__(Shape::kThreads, 256 / Shape::kThreads)
     mma_gemm(const __grid_constant__ Mainloop job, const __grid_constant__ Scheduler scheduler) {
   using Policy = Shape::Policy;
   extern __shared__ __align__(128) float ring[];
@@ -104,23 +104,20 @@ __global__ void __launch_bounds__(Shape::kThreads, 1)
 
   const SliceLoader<Shape, Shape::kTileM> a(job.a, work, work.row);
   const SliceLoader<Shape, Shape::kTileN> b(job.b, work, work.column);
-  // A turn is one stage's worth: a slice, or one of a split slice's three products. It is filled in portions, one in
-  // each step, since all at once the copies would hold up the fragments' loads. Turns past the end get zeros.
-  const auto fill = [&](auto mind_edges, ptx::SharedAddress stage, unsigned turn, int portion) {
+  // A turn is one stage's worth: a slice, or one of a split slice's three products. Turns past the end get zeros.
+  const auto fill = [&](auto mind_edges, ptx::SharedAddress stage, unsigned turn) {
     const unsigned slice = turn / Policy::kProducts;
     const int product = turn % Policy::kProducts;
-    a.template load<mind_edges.value>(stage, slice, Policy::plane_of_a(product), portion);
-    b.template load<mind_edges.value>(stage + Shape::kTileM * kSliceBytes, slice, Policy::plane_of_b(product), portion);
-    if (portion == kSteps - 1) ptx::commit_copies();
+    a.template load<mind_edges.value>(stage, slice, Policy::plane_of_a(product));
+    b.template load<mind_edges.value>(stage + Shape::kTileM * kSliceBytes, slice, Policy::plane_of_b(product));
+    ptx::commit_copies();
   };
 
   const ptx::SharedAddress first_stage = ptx::shared_address(ring);
   const ptx::SharedAddress last_stage = first_stage + (Shape::kStages - 1) * Shape::kStageBytes;
 #pragma unroll
-  for (int i = 0; i <= (Shape::kStages - 1) * kSteps; ++i) {
-    fill(std::true_type{}, first_stage + i / kSteps * Shape::kStageBytes, i / kSteps, i % kSteps);
-  }
-  ptx::wait_for_copies<Shape::kStages - 2>();
+  for (int i = 0; i < Shape::kStages; ++i) fill(std::true_type{}, first_stage + i * Shape::kStageBytes, i);
+  ptx::wait_for_copies<Shape::kStages - 1>();
   __syncthreads();
 
   typename Fragments<Shape>::Sums sums{};
@@ -128,7 +125,6 @@ __global__ void __launch_bounds__(Shape::kThreads, 1)
   Fragments<Shape> fragments[2];
   fragments[0].load(first_stage, 0, row, column);
   ptx::SharedAddress reading = first_stage;
-  ptx::SharedAddress filling = last_stage;
   int turn = 0;
   const auto multiply_until = [&](int end, auto mind_edges) {
 #pragma unroll 1
@@ -136,16 +132,15 @@ __global__ void __launch_bounds__(Shape::kThreads, 1)
 #pragma unroll
       for (int step = 1; step < kSteps; ++step) {
         fragments[step % 2].load(reading, step, row, column);
-        fill(mind_edges, filling, turn + Shape::kStages - 1, step);
         fragments[(step - 1) % 2].multiply_into(sums);
       }
       ptx::wait_for_copies<Shape::kStages - 2>();
       __syncthreads();  // The next stage has landed, and everyone has read the last of this one.
-      filling = reading;
+      const ptx::SharedAddress emptied = reading;
       reading = reading == last_stage ? first_stage : reading + Shape::kStageBytes;
       fragments[0].load(reading, 0, row, column);
-      fill(mind_edges, filling, turn + Shape::kStages, 0);
       fragments[1].multiply_into(sums);
+      fill(mind_edges, emptied, turn + Shape::kStages);  // Any sooner, the copies would hold up the fragments' loads.
       if constexpr (Policy::kPromotes) {
         if (turn % Policy::kProducts == Policy::kProducts - 1) promote(sums, totals);
       }
