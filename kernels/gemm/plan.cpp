@@ -70,7 +70,7 @@ std::optional<std::string> why_unsupported(const Gemm& problem, Arch arch) {
 
 GemmPlan plan_gemm(const Gemm& problem, Arch arch) {
   GemmPlan plan{.pipeline = choose_pipeline(problem, arch)};
-  plan.tile = choose_tile(problem, tiles_of(plan.pipeline));
+  plan.tile = choose_tile(problem, tiles_of(plan.pipeline, recipe_of(problem.method)));
   if (const std::int64_t splits = choose_splits(problem, plan); splits > 1) {
     plan.k_per_split = round_up(ceil_div(problem.k, splits), kSplitGranule);
     plan.splits = static_cast<int>(ceil_div(problem.k, plan.k_per_split));

@@ -22,6 +22,11 @@ TEST(GemmPlan, LargeProductsTakeTheWidestTileAndOnePart) {
   EXPECT_EQ(describe(plan_gemm(product(GemmMethod::fp16, 4096, 4096, 4096), Arch::hopper)), "wgmma 128x256");
 }
 
+TEST(GemmPlan, ANarrowerTileIsTakenWhenItNeedsNoMoreWaves) {
+  EXPECT_EQ(describe(plan_gemm(product(GemmMethod::fp16, 3000, 3064, 200), Arch::hopper)), "wgmma 128x192");
+  EXPECT_EQ(describe(plan_gemm(product(GemmMethod::fp16, 2900, 2808, 400), Arch::hopper)), "wgmma 128x256");
+}
+
 TEST(GemmPlan, OnlyHopperGetsWgmma) {
   Gemm problem = product(GemmMethod::bf16, 512, 512, 512);
   EXPECT_EQ(plan_gemm(problem, Arch::ampere).pipeline, Pipeline::mma);

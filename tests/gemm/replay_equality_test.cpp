@@ -57,9 +57,11 @@ TEST_P(GemmKernel, EqualsItsReplayWhenBlocksTakeSeveralLargeTiles) {
     kernel.draw.type = native_type(kernel);
     kernel.layout = turn % 2 == 0 ? Layout::nt : Layout::nn;
     EXPECT_TRUE(equals_replay(shaped(kernel, 2900, 2808, 400)));
+    EXPECT_TRUE(equals_replay(shaped(kernel, 3000, 3064, 200)));  // Tiles of 128x192, where they exist.
     kernel.layout = turn % 2 == 0 ? Layout::nn : Layout::nt;
     kernel.result_type = std::array{DType::fp16, DType::bf16, DType::fp32}[turn++ % 3];
     EXPECT_TRUE(equals_replay(shaped(kernel, 1400, 1400 + turn % 2, 48)));
+    EXPECT_TRUE(equals_replay(shaped(kernel, 1400, 2600 + turn % 2, 48)));
   }
 }
 

@@ -202,7 +202,7 @@ void launch(const Mainloop& job, Stream stream) {
 
 template <class Policy>
 void run_ffma(const Mainloop& job, TileShape tile, Stream stream) {
-  with_tile<Pipeline::cuda_cores>(tile, [&]<int M, int N>() {
+  with_tile<Pipeline::cuda_cores, Policy>(tile, [&]<int M, int N>() {
     if (job.b.k_major) {
       cuda_cores::launch<cuda_cores::Config<Policy, M, N, true>>(job, stream);
     } else {

@@ -171,7 +171,8 @@ void launch(const Mainloop& job, Stream stream) {
 
 template <class Policy>
 void run_mma(const Mainloop& job, TileShape tile, Stream stream) {
-  with_tile<Pipeline::mma>(tile, [&]<int M, int N>() { ampere::launch<ampere::Config<Policy, M, N>>(job, stream); });
+  with_tile<Pipeline::mma, Policy>(tile,
+                                   [&]<int M, int N>() { ampere::launch<ampere::Config<Policy, M, N>>(job, stream); });
 }
 
 }  // namespace ulpbench::kernels

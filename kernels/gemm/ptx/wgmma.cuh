@@ -65,9 +65,10 @@ struct WgmmaA {
 #define ULPBENCH_NAMES_64 ULPBENCH_NAMES_32 \
   ",%39,%40,%41,%42,%43,%44,%45,%46,%47,%48,%49,%50,%51,%52,%53,%54" \
   ",%55,%56,%57,%58,%59,%60,%61,%62,%63,%64,%65,%66,%67,%68,%69,%70"
-#define ULPBENCH_NAMES_128 ULPBENCH_NAMES_64 \
+#define ULPBENCH_NAMES_96 ULPBENCH_NAMES_64 \
   ",%71,%72,%73,%74,%75,%76,%77,%78,%79,%80,%81,%82,%83,%84,%85,%86" \
-  ",%87,%88,%89,%90,%91,%92,%93,%94,%95,%96,%97,%98,%99,%100,%101,%102" \
+  ",%87,%88,%89,%90,%91,%92,%93,%94,%95,%96,%97,%98,%99,%100,%101,%102"
+#define ULPBENCH_NAMES_128 ULPBENCH_NAMES_96 \
   ",%103,%104,%105,%106,%107,%108,%109,%110,%111,%112,%113,%114,%115,%116,%117,%118" \
   ",%119,%120,%121,%122,%123,%124,%125,%126,%127,%128,%129,%130,%131,%132,%133,%134"
 #define ULPBENCH_BIND_4(c, i) c(d[i]), c(d[i + 1]), c(d[i + 2]), c(d[i + 3])
@@ -75,6 +76,7 @@ struct WgmmaA {
   ULPBENCH_BIND_4(c, i), ULPBENCH_BIND_4(c, i + 4), ULPBENCH_BIND_4(c, i + 8), ULPBENCH_BIND_4(c, i + 12)
 #define ULPBENCH_BIND_32(c, i) ULPBENCH_BIND_16(c, i), ULPBENCH_BIND_16(c, i + 16)
 #define ULPBENCH_BIND_64(c, i) ULPBENCH_BIND_32(c, i), ULPBENCH_BIND_32(c, i + 32)
+#define ULPBENCH_BIND_96(c, i) ULPBENCH_BIND_64(c, i), ULPBENCH_BIND_32(c, i + 64)
 #define ULPBENCH_BIND_128(c, i) ULPBENCH_BIND_64(c, i), ULPBENCH_BIND_64(c, i + 64)
 
 #define ULPBENCH_WGMMA(n, count, c, types, operands)                                                    \
@@ -85,6 +87,7 @@ struct WgmmaA {
 #define ULPBENCH_WGMMA_FP32(types, operands)                                \
   if constexpr (N == 64) ULPBENCH_WGMMA(64, 32, "+f", types, operands);     \
   if constexpr (N == 128) ULPBENCH_WGMMA(128, 64, "+f", types, operands);   \
+  if constexpr (N == 192) ULPBENCH_WGMMA(192, 96, "+f", types, operands);   \
   if constexpr (N == 256) ULPBENCH_WGMMA(256, 128, "+f", types, operands)
 #define ULPBENCH_WGMMA_FP16(types, operands)                                \
   if constexpr (N == 64) ULPBENCH_WGMMA(64, 16, "+r", types, operands);     \
@@ -96,9 +99,9 @@ struct WgmmaA {
 /// d = a·b, plus the old d if `add`. Ties-away tf32 takes A from registers, where it can be rounded.
 template <Element Operands, int N, bool BIsKMajor, class Register>
 __device__ void wgmma(Register* d, WgmmaA a, std::uint64_t b, int add) {
-  static_assert(N == 64 || N == 128 || N == 256, "no instruction is spelled out for this N");
-  static_assert(BIsKMajor || size_of(Operands) == 2, "wgmma transposes only 16-bit operands");
   constexpr bool kFp16Accumulator = !std::is_same_v<Register, float>;
+  static_assert(N == 64 || N == 128 || N == 256 || (N == 192 && !kFp16Accumulator), "this N is not spelled out");
+  static_assert(BIsKMajor || size_of(Operands) == 2, "wgmma transposes only 16-bit operands");
   if constexpr (kFp16Accumulator && BIsKMajor) {
     ULPBENCH_WGMMA_FP16("k16.f16.f16.f16", "%0, %1, add, 1, 1, 0, 0");
   } else if constexpr (kFp16Accumulator) {

@@ -94,7 +94,7 @@ void launch(const Mainloop& job, int cluster_size, Stream stream) {
 
 template <class Policy>
 void run_wgmma(const Mainloop& job, TileShape tile, Stream stream) {
-  with_tile<Pipeline::wgmma>(tile, [&]<int M, int N>() {
+  with_tile<Pipeline::wgmma, Policy>(tile, [&]<int M, int N>() {
     const int cluster_size = hopper::choose_cluster_size(job, M);
     if (job.b.k_major) {
       hopper::launch<hopper::Config<Policy, M, N, true>>(job, cluster_size, stream);

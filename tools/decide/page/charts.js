@@ -59,7 +59,7 @@ function sizeAxis(title, sizes) {
   };
   const apart = [];
   for (const size of distinct) {
-    if (apart.length === 0 || size / apart.at(-1) > (max / min) ** 0.06) apart.push(size);
+    if (apart.length === 0 || size / apart.at(-1) > (max / min) ** 0.11) apart.push(size);
   }
   return logAxis(title, min / 1.1, max * 1.1, apart, nameOf);
 }
