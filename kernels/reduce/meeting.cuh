@@ -82,6 +82,25 @@ __device__ void meet_by_shuffles(Sums& sums, LaneSpacing lanes, Sums* slots) {
   }
 }
 
+/// The same tree over a whole block, with one barrier in place of three. A short sum waits for it twice.
+template <class Sums>
+__device__ void meet_whole_block(Sums& sums, Sums* slots) {
+  constexpr int kWarps = kSumThreads / 32;
+  meet_by_shuffles(sums, {1, 32}, slots);
+  if (threadIdx.x % 32 == 0) slots[threadIdx.x / 32] = sums;
+  __syncthreads();
+  if (threadIdx.x != 0) return;
+  Sums warps[kWarps];
+#pragma unroll
+  for (int i = 0; i < kWarps; ++i) warps[i] = slots[i];
+#pragma unroll
+  for (int distance = 1; distance < kWarps; distance *= 2) {
+#pragma unroll
+    for (int i = 0; i < kWarps; i += 2 * distance) warps[i].merge(warps[i + distance]);
+  }
+  sums = warps[0];
+}
+
 /// Accesses that other blocks see, each in one piece.
 __device__ inline std::uint64_t load_from_l2(const std::uint64_t* address) {
   std::uint64_t content = 0;
@@ -90,6 +109,9 @@ __device__ inline std::uint64_t load_from_l2(const std::uint64_t* address) {
 }
 __device__ inline void store_to_l2(std::uint64_t* address, std::uint64_t content) {
   asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" : : "l"(address), "l"(content) : "memory");
+}
+__device__ inline void prefetch_to_l2(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
 }
 
 /// Only a workspace that is shared or was never zeroed makes a collector wait for ever. Fail after half a minute or so.
@@ -123,6 +145,9 @@ class Mailboxes {
 
   /// The sum of parts `first`, `first + step` and so on, in that order.
   __device__ Sums collect(int first, int step) const {
+    if (kWords == 1 && groups_ == 1) {  // Boxes that nobody has written yet may have left L2. A sector holds four.
+      for (int part = 4 * first; part < parts_; part += 4 * step) prefetch_to_l2(box(part, 0));
+    }
     Sums total = {};
     for (int part = first; part < parts_; part += kBatch * step) {
       Words<Sums> letters[kBatch];

@@ -186,7 +186,7 @@ __global__ void __launch_bounds__(kSumThreads, blocks_per_multiprocessor(sizeof(
   if (kWide && args.method == SumMethod::tree) {
     meet_by_halves(group, at.lanes, shared.slots);
   } else if (kWide && Layout::kSums == 1 && args.lanes_log2 == kSumThreadsLog2) {
-    meet_by_shuffles(group, {1, kSumThreads}, shared.slots);  // Unrolled, since a short sum waits for this twice.
+    meet_whole_block(group, shared.slots);
   } else {
     meet_by_shuffles(group, at.lanes, shared.slots);
   }
