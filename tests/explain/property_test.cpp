@@ -1,6 +1,6 @@
 // Seeded draws of arithmetics, orders, shapes, distributions and faults. The rates in docs/explain.md are the ones
 // that these tests print. ULPBENCH_EXPLAIN_SEED draws others.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
