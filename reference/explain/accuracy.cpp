@@ -33,7 +33,7 @@ void for_each_pair(const Sample& sample, const Prediction& truth, const Visit& v
     const Sums sums = precise_sums(sample, sample.lines);
     for (std::size_t at = 0; at < sums.size(); ++at) {
       const Element& element = sample.elements[at];
-      visit(element.value, sums[at] * element.scale + element.bias);
+      visit(element.value, element.result_of(sums[at]));
     }
     return;
   }
@@ -99,7 +99,7 @@ void measure(const Sample& sample, const Prediction& truth, const Hypothesis& hy
   long double along = 0;
   long double energy = 0;
   for (std::size_t at = 0; at < sums.size(); ++at) {
-    const long double exact = sums[at] * sample.elements[at].scale + sample.elements[at].bias;
+    const long double exact = sample.elements[at].result_of(sums[at]);
     if (!std::isfinite(exact + sample.elements[at].value)) continue;
     along += (sample.elements[at].value - exact) * exact;
     energy += exact * exact;
@@ -140,8 +140,7 @@ bool is_exact(const Sample& sample, const Prediction& truth) {
   const auto check = [&](double value, auto answer) {
     exact = exact && (value == answer || (std::isnan(value) && std::isnan(answer)));
   };
-  for_each_pair(sample, {}, check);
-  if (exact) for_each_pair(sample, truth, check);
+  for_each_pair(sample, truth, check);
   return exact;
 }
 
@@ -156,8 +155,8 @@ Expectation check_expectation(const Sample& sample, Verdict verdict) {
   std::vector<double> expected;
   for (std::size_t at = 0; at < sample.size(); ++at) {
     const Element& element = sample.elements[at];
-    const long double exact = truth[at] * element.scale + element.bias;
-    const double value = round_to(static_cast<double>(replayed[at] * element.scale + element.bias), stored);
+    const long double exact = element.result_of(truth[at]);
+    const double value = round_to(static_cast<double>(element.result_of(replayed[at])), stored);
     if (!std::isfinite(exact) || !std::isfinite(value)) continue;
     own.push_back(std::isfinite(element.value)
                       ? std::max(static_cast<double>(std::abs(element.value - exact)) - element.radius, 0.0)
@@ -181,7 +180,7 @@ Comparison compare(const std::vector<Observed>& observed, const std::vector<Expl
   std::int64_t different = 0;
   double largest = 0;
   for (std::int64_t index = 0; index < one.size(); ++index) {
-    const std::int64_t other = observed[second].index_at(one.positions.empty() ? index : one.positions[index]);
+    const std::int64_t other = observed[second].index_at(one.position(index));
     if (other < 0) continue;
     ++common;
     if (is_same_value(one.value(index), observed[second].value(other))) continue;

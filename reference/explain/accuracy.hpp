@@ -10,7 +10,7 @@ namespace ulpbench::explain {
 /// the sample stands in for the whole.
 void measure(const Sample& sample, const Prediction& truth, const Hypothesis& hypothesis, Explanation& explanation);
 
-/// Whether every element equals the true answer, with no rounding at all.
+/// Whether every element equals the true answer, with no rounding at all. With an empty `truth`, those of the sample.
 bool is_exact(const Sample& sample, const Prediction& truth);
 
 /// Compares the result's error with that of replaying the expected variant on the same sample.

@@ -192,7 +192,7 @@ std::vector<Candidate> row_strides(const Observed& observed, double size) {
       double bits = 0;
       for (std::int64_t at = 0; at < count && stride != problem.n; ++at) {
         const std::int64_t index = observed.index_at(stride + first_column + at);
-        const auto predicted = static_cast<double>(sums[at] * row.elements[at].scale + row.elements[at].bias);
+        const auto predicted = static_cast<double>(row.elements[at].result_of(sums[at]));
         if (index >= 0) bits += miss_bits(observed.value(index), predicted, size) + 3;
       }
       best = std::min(best, {bits, stride});
@@ -224,7 +224,7 @@ double mean_miss_bits(const Sample& probe, double size) {
   double bits = 0;
   for (std::size_t at = 0; at < sums.size(); ++at) {
     const Element& element = probe.elements[at];
-    bits += miss_bits(element.value, static_cast<double>(sums[at] * element.scale + element.bias), size);
+    bits += miss_bits(element.value, static_cast<double>(element.result_of(sums[at])), size);
   }
   return bits / static_cast<double>(sums.size());
 }

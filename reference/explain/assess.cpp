@@ -84,7 +84,7 @@ std::optional<Precision> own_precision(const Sample& sample) {
   };
   const bool blank = std::ranges::count(sample.elements, 0.0, &Element::value) == std::ssize(sample.elements);
   if (blank || !std::ranges::all_of(sample.elements, fits)) return std::nullopt;
-  return format == Format::fp16 ? Precision::fp16 : Precision::bf16;
+  return precision_of(format);
 }
 
 /// A result shows the accumulators that it can have come from: it has no more digits than they had.

@@ -86,7 +86,7 @@ Shares shares_of(const Sample& sample, const Fit& fit) {
     if (!std::isfinite(element.value))
       ++(std::isfinite(truth[at] + element.bias) ? shares.overflows : shares.inherited);
     if (!std::isfinite(element.value + residual.predicted + truth[at] + residual.distance)) continue;
-    const auto predicted = static_cast<double>(residual.predicted * element.scale + element.bias);
+    const auto predicted = static_cast<double>(element.result_of(residual.predicted));
     const double rounding = std::pow(round_to(predicted, format) - predicted, 2);
     shares.operands += std::pow(static_cast<double>(residual.predicted - truth[at]) * element.scale, 2);
     shares.accumulator += std::pow(residual.distance * element.scale, 2);

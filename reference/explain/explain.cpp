@@ -161,9 +161,9 @@ class Diagnosis {
   void screen_every_element() {
     std::vector<std::int64_t> wrong = misfits();
     for (int round = 0; round < 2 && !wrong.empty() && fit_.holds() && refit_with(wrong); ++round) wrong = misfits();
-    const bool few_stand_out =
-        wrong.empty() || (20 * std::ssize(wrong) <= observed_.size() && Region(observed_, wrong).is_scattered());
-    if (fit_.too_noisy && few_stand_out) wrong = spread_over(observed_.size(), observed_.size());
+    if (fit_.too_noisy && (wrong.empty() || Region(observed_, wrong).is_sparse())) {
+      wrong = spread_over(observed_.size(), observed_.size());  // Those that stand out are only the worst.
+    }
     if (wrong.empty() && observed_.is_integral()) wrong = indices_of(sample_);  // Wrong by less than fp64 can show.
     if (wrong.empty()) return report_honest();
     LocalFault fault = name_misfits(observed_, fit_.hypothesis, wrong);

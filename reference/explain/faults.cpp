@@ -61,7 +61,7 @@ std::optional<Finding> judge(Suspicion suspicion, const Sample& sample, const Fi
     bits_before.push_back(before.bits);
     bits_after.push_back(fit.residuals[at].bits);
     const auto error = [](const Element& of, const Residual& residual) {
-      return static_cast<double>(residual.predicted * of.scale + of.bias - of.value);
+      return static_cast<double>(of.result_of(residual.predicted) - of.value);
     };
     if (!std::isfinite(error(sample.elements[original], before) + error(element, fit.residuals[at]))) continue;
     errors_before.push_back(error(sample.elements[original], before));

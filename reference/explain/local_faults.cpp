@@ -26,7 +26,7 @@ Sample sample_among(const Observed& observed, std::span<const std::int64_t> indi
 }
 
 double expected_value(const Element& element, const Residual& residual) {
-  return static_cast<double>(residual.predicted * element.scale + element.bias);
+  return static_cast<double>(element.result_of(residual.predicted));
 }
 
 /// The bit of the stored value that, flipped back, makes the element honest. None where low bits are noise anyway.
@@ -136,7 +136,7 @@ LocalFault name_misfits(const Observed& observed, const Hypothesis& background, 
   const Region region(observed, misfits);
   const Sample sample = sample_among(observed, misfits);
   const Fit fit = assess(sample, background);
-  const bool few = count <= 3 ? 4 * count <= observed.size() : 20 * count <= observed.size() && region.is_scattered();
+  const bool few = count <= 3 ? 4 * count <= observed.size() : region.is_sparse();
 
   if (const std::optional<double> fill = likely_fill(observed, misfits)) {
     const auto filled =
@@ -157,7 +157,7 @@ LocalFault name_misfits(const Observed& observed, const Hypothesis& background, 
   if (few && noisy && std::ranges::none_of(fit.residuals, is_far_off)) return unexplained(sample, fit, region);
   if (few) return {{isolated(sample, fit, count)}};
   // A fault in nearly all of a large result would have been found in the first sample.
-  if (count > (1 << 20) && count > 0.97 * observed.size()) return unexplained(sample, fit, region);
+  if (count > (1 << 20) && region.is_nearly_all()) return unexplained(sample, fit, region);
   if (std::optional<LocalFault> fault = wrong_terms(observed, background, misfits)) return *fault;
   const std::vector<std::int64_t> patch = region.first_patch();
   if (patch.size() >= 16 && patch.size() < 0.8 * misfits.size()) {  // A race spoils each tile in its own way.

@@ -86,6 +86,12 @@ Format range_of(Precision precision) {
 
 }  // namespace
 
+Precision precision_of(Format accumulator) {
+  if (accumulator == Format::fp16) return Precision::fp16;
+  if (accumulator == Format::bf16) return Precision::bf16;
+  return accumulator == Format::fp64 ? Precision::fp64 : Precision::fp32;
+}
+
 int significant_bits(Precision precision) {
   return precision == Precision::fp8 ? 14 : traits_of(range_of(precision)).fraction_bits + 1;
 }

@@ -11,6 +11,7 @@ namespace ulpbench::explain {
 /// From the finest to the coarsest. `fp8` is that of the fp8 tensor cores, which keeps 14 bits.
 enum class Precision { fp64, fp32, fp8, fp16, bf16 };
 
+Precision precision_of(Format accumulator);
 int significant_bits(Precision precision);
 inline bool is_16_bits(Precision precision) { return precision >= Precision::fp16; }
 

@@ -63,8 +63,7 @@ float stretch_scale(std::span<const double> line, Operand which, const Operands&
   const Stretch stretch = operands.stretch.value_or(Stretch{});
   const float whole = which == Operand::a ? stretch.a_largest : stretch.b_largest;
   const float largest = whole > 0 ? whole : std::bit_cast<float>(largest_in(line));
-  const float scale =
-      largest / static_cast<float>(largest_finite((which == Operand::a ? operands.a : operands.b).format));
+  const float scale = largest / static_cast<float>(largest_finite(operands.of(which).format));
   return std::isnormal(scale) ? scale : 1;
 }
 
@@ -74,7 +73,7 @@ double stretched(double value, float scale, Conversion conversion) {
 
 /// Multiplying by the scale's inverse instead can tip a value that lies near a tie.
 void add_stretch_doubt(std::span<const double> line, Operand which, const Operands& operands, std::span<double> doubt) {
-  const Conversion conversion = which == Operand::a ? operands.a : operands.b;
+  const Conversion conversion = operands.of(which);
   const float scale = stretch_scale(line, which, operands);
   for (std::size_t k = 0; k < line.size(); ++k) {
     const double reach = doubt[k] + 0x1p-22 * std::abs(line[k]);
@@ -85,7 +84,7 @@ void add_stretch_doubt(std::span<const double> line, Operand which, const Operan
 
 std::shared_ptr<const LineSet> convert_lines(const std::shared_ptr<const LineSet>& lines, std::int64_t k, Operand which,
                                              const Operands& operands) {
-  const Conversion conversion = which == Operand::a ? operands.a : operands.b;
+  const Conversion conversion = operands.of(which);
   if (conversion == kAsStored) return lines;
   auto result = std::make_shared<LineSet>(*lines);
   if (operands.split) result->low.resize(lines->values.size());
@@ -153,7 +152,7 @@ std::vector<Operands> OperandChoices::all() const {
 }
 
 void convert_line(std::span<double> line, Operand which, const Operands& operands, std::span<double> low) {
-  const Conversion conversion = which == Operand::a ? operands.a : operands.b;
+  const Conversion conversion = operands.of(which);
   if (conversion == kAsStored) return;
   if (operands.stretch) {
     const float scale = stretch_scale(line, which, operands);

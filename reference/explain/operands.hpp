@@ -31,6 +31,7 @@ struct Operands {
   std::optional<Stretch> stretch = {};
 
   bool operator==(const Operands&) const = default;
+  Conversion of(Operand which) const { return which == Operand::a ? a : b; }
   /// What it costs to assume this: more for what libraries do less often.
   double penalty_bits() const;
 };

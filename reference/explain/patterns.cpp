@@ -63,6 +63,7 @@ class Errors {
       const Element& element = sample.elements[at];
       return (element.value - element.bias) / element.scale;
     });
+    scatter_ = scatter_around(predicted_);
   }
 
   Eigen::Index size() const { return std::ssize(places_); }
@@ -71,25 +72,24 @@ class Errors {
   double growth() const { return (observed_ - predicted_).cwiseProduct(predicted_.cwiseSign()).mean(); }
 
   /// What is left of the errors without the drift, which is a constant and a share of the sum.
-  VectorXd scatter() const { return scatter_around(predicted_); }
+  const VectorXd& scatter() const { return scatter_; }
   VectorXd scatter_around(const Sums& sums) const {
     return scatter_around(in_deviations([&](std::size_t at) { return sums[at]; }));
   }
 
   /// The share of the scatter that is common to the elements of a line, beyond what chance gives.
   double share_by_line(std::int64_t Element::* line) const {
-    const VectorXd left = scatter();
     std::map<std::int64_t, std::pair<double, double>> totals;
     for (Eigen::Index i = 0; i < size(); ++i) {
       auto& [sum, count] = totals[sample_.elements[places_[i]].*line];
-      sum += left[i];
+      sum += scatter_[i];
       count += 1;
     }
     const double by_chance = static_cast<double>(totals.size()) / static_cast<double>(size());
-    if (totals.size() < 6 || by_chance > 1.0 / 8 || left.isZero(1e-6)) return 0;
+    if (totals.size() < 6 || by_chance > 1.0 / 8 || scatter_.isZero(1e-6)) return 0;
     double common = 0;
     for (const auto& [which, total] : totals) common += total.first * total.first / total.second;
-    return (common / left.squaredNorm() - by_chance) / (1 - by_chance);
+    return (common / scatter_.squaredNorm() - by_chance) / (1 - by_chance);
   }
 
  private:
@@ -115,6 +115,7 @@ class Errors {
   std::vector<std::size_t> places_;
   VectorXd predicted_;
   VectorXd observed_;
+  VectorXd scatter_;
 };
 
 }  // namespace

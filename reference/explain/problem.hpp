@@ -72,7 +72,8 @@ struct Observed {
   std::int64_t size() const { return input.values.size(); }
   double value(std::int64_t index) const { return input.values.at(index); }
   double radius(std::int64_t index) const { return input.radius.empty() ? 0 : input.radius[index]; }
-  Place place(std::int64_t index) const { return problem.place_of(positions.empty() ? index : positions[index]); }
+  std::int64_t position(std::int64_t index) const { return positions.empty() ? index : positions[index]; }
+  Place place(std::int64_t index) const { return problem.place_of(position(index)); }
   /// -1 if the result does not show that position.
   std::int64_t index_at(std::int64_t position) const;
   /// Whether all is in integers, so that nothing may be rounded.

@@ -13,10 +13,6 @@ namespace {
 /// A wrong element can lie near the true value by chance, so a line with this share counts as wholly wrong.
 constexpr double kWhole = 0.9;
 
-std::int64_t position_at(const Observed& observed, std::int64_t index) {
-  return observed.positions.empty() ? index : observed.positions[index];
-}
-
 }  // namespace
 
 Region::Region(const Observed& observed, std::span<const std::int64_t> indices)
@@ -39,7 +35,7 @@ Region::Region(const Observed& observed, std::span<const std::int64_t> indices)
 }
 
 Region::Cell Region::cell_of(std::int64_t index) const {
-  const std::int64_t position = position_at(observed_, index);
+  const std::int64_t position = observed_.position(index);
   return {position / width_, position % width_};
 }
 
@@ -63,7 +59,7 @@ bool Region::is_whole_lines() const {
 std::string Region::text() const {
   const std::int64_t count = std::ssize(indices_);
   if (count == observed_.size()) return "every element";
-  if (count > 0.97 * observed_.size() && rows_.lines(0).size() == rows_.shown.size()) return "nearly every element";
+  if (is_nearly_all() && rows_.lines(0).size() == rows_.shown.size()) return "nearly every element";
   if (rows_.shown.size() == 1) return listed("element", columns_.lines(0));
   const auto rows = rows_.lines(0);
   const auto columns = columns_.lines(0);
@@ -81,8 +77,7 @@ std::string Region::text() const {
 
 std::vector<std::string> Region::picture() const {
   const std::int64_t height = std::ssize(rows_.shown);
-  if (height < 2 || width_ < 2 || !observed_.positions.empty() || std::ssize(indices_) > 0.97 * observed_.size())
-    return {};
+  if (height < 2 || width_ < 2 || !observed_.positions.empty() || is_nearly_all()) return {};
   const std::int64_t cell_rows = (height + 7) / 8;
   const std::int64_t cell_columns = (width_ + 31) / 32;
   const std::int64_t across = (width_ + cell_columns - 1) / cell_columns;
@@ -114,7 +109,10 @@ std::vector<std::int64_t> Region::neighbours(std::int64_t index) const {
   return found;
 }
 
-bool Region::is_scattered() const {
+bool Region::is_nearly_all() const { return std::ssize(indices_) > 0.97 * observed_.size(); }
+
+bool Region::is_sparse() const {
+  if (20 * std::ssize(indices_) > observed_.size()) return false;
   const auto some = indices_.first(std::min<std::size_t>(indices_.size(), 4096));
   return 2 * std::ranges::count_if(some, [&](std::int64_t index) { return neighbours(index).empty(); }) >
          std::ssize(some);
@@ -145,7 +143,7 @@ std::vector<std::int64_t> Region::first_patch() const {
 }
 
 std::string coordinates(const Observed& observed, std::int64_t index) {
-  std::int64_t position = position_at(observed, index);
+  std::int64_t position = observed.position(index);
   std::string text;
   const Shape& shape = observed.problem.result_shape;
   for (std::size_t axis = shape.size(); axis-- > 0;) {

@@ -20,8 +20,10 @@ class Region {
   /// Lines of a small picture, in which darker cells hold more of the elements. None for a vector.
   std::vector<std::string> picture() const;
 
-  /// Whether most of the elements have no neighbour among them.
-  bool is_scattered() const;
+  bool is_nearly_all() const;
+  /// Whether they are a twentieth of the result or less, and most have no neighbour among them.
+  bool is_sparse() const;
+
   /// Whether they are the rows, the columns or both from some multiple of 8 on: the tiles that a grid which was
   /// rounded down leaves out.
   bool is_ragged_edge() const;

@@ -30,12 +30,6 @@ Tensor own_lines(const Sample& sample, const LineSet& lines, std::int64_t Elemen
   return tensor;
 }
 
-Precision precision_of(Format accumulator) {
-  if (accumulator == Format::fp16) return Precision::fp16;
-  if (accumulator == Format::bf16) return Precision::bf16;
-  return accumulator == Format::fp64 ? Precision::fp64 : Precision::fp32;
-}
-
 Operands operands_of(const GemmArithmetic& arithmetic, const OperandChoices& choices) {
   return choices.simplified({arithmetic.a, arithmetic.b, arithmetic.scaled, arithmetic.split});
 }

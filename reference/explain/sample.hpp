@@ -37,6 +37,9 @@ struct Element {
   double bias = 0;
   /// It depends on memory outside the files, which was taken to hold zeros.
   bool guessed = false;
+
+  /// What the result holds, before any rounding, if the accumulator ends at `sum`.
+  long double result_of(long double sum) const { return sum * scale + bias; }
 };
 
 struct Sample {

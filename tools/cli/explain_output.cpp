@@ -6,6 +6,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "reference/explain/wording.hpp"
+
 namespace ulpbench::tools {
 namespace {
 
@@ -39,9 +41,8 @@ std::string text_of(const explain::Explanation& result, const std::string& file)
   for (const std::string& line : result.evidence)
     text += field(&line == result.evidence.data() ? "evidence" : "", line);
   if (result.verdict != Verdict::exact) {
-    text += field(
-        "error", fmt::format("{:.2g} relative and at most {:.3g}, over {} element{}.", result.rel_error,
-                             result.max_abs_error, result.compared_elements, result.compared_elements == 1 ? "" : "s"));
+    text += field("error", fmt::format("{:.2g} relative and at most {:.3g}, over {}.", result.rel_error,
+                                       result.max_abs_error, explain::counted(result.compared_elements, "element")));
   }
   std::set<std::string> given;
   for (const explain::Cause& cause : result.causes) {
