@@ -19,8 +19,7 @@ constexpr double kMostSamples = 31;
 
 /// A container or a batch job may be allowed less than the machine has, by its control group or one above it.
 double host_memory_bytes() {
-  const double physical = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGE_SIZE));
-  double least = physical;
+  double least = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGE_SIZE));
   std::ifstream groups("/proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
     if (!line.starts_with("0::/")) continue;

@@ -12,17 +12,17 @@ constexpr std::int64_t kMaxReplayedProducts = 1 << 24;
 
 class ModelTrial : public Trial {
  public:
-  ModelTrial(const Problem& problem, const Operands& operands, Contender contender, Arch arch)
-      : problem_(problem), operands_(operands), contender_(std::move(contender)), arch_(arch) {}
+  ModelTrial(const Problem& problem, const Operands& operands, const Selection& selection, Contender contender,
+             Arch arch)
+      : problem_(problem), operands_(operands), selection_(selection), contender_(std::move(contender)), arch_(arch) {}
 
   void describe(Row& row) const override { row.algorithm = describe_plan(problem_, contender_, arch_); }
 
   /// Of a large product it replays only the elements that the truth selects.
   Sample run() override {
     if (problem_.op == Operation::gemm) {
-      const Selection selection = measured_elements(problem_, operands_, kMaxReplayedProducts);
       result_ = replay_gemm(contender_.variant->gemm(), operands_.stored[0], operands_.stored[1],
-                            gemm_options(problem_, contender_, arch_, selection));
+                            gemm_options(problem_, contender_, arch_, selection_));
     } else {
       result_ = replay_reduction(problem_, contender_, operands_);
     }
@@ -38,6 +38,7 @@ class ModelTrial : public Trial {
  private:
   const Problem& problem_;
   const Operands& operands_;
+  const Selection& selection_;
   Contender contender_;
   Arch arch_;
   Tensor result_;
@@ -46,16 +47,19 @@ class ModelTrial : public Trial {
 class ModelSession : public Session {
  public:
   ModelSession(const Problem& problem, const Operands& operands, Arch arch)
-      : problem_(problem), operands_(operands), arch_(arch) {}
+      : problem_(problem), operands_(operands), arch_(arch) {
+    if (problem.op == Operation::gemm) selection_ = measured_elements(problem, operands, kMaxReplayedProducts);
+  }
 
   std::unique_ptr<Trial> enter(const Contender& contender) override {
-    return std::make_unique<ModelTrial>(problem_, operands_, contender, arch_);
+    return std::make_unique<ModelTrial>(problem_, operands_, selection_, contender, arch_);
   }
 
  private:
   const Problem& problem_;
   const Operands& operands_;
   Arch arch_;
+  Selection selection_;
 };
 
 class ModelBackend : public Backend {

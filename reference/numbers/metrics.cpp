@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <stdexcept>
-#include <vector>
 
 #include "reference/numbers/format.hpp"
 
@@ -20,12 +18,6 @@ long double value_at(const Tensor& tensor, std::int64_t index) {
 /// No error is no error, even against a reference or a bound of zero.
 double ratio(long double error, long double scale) { return error == 0 ? 0 : static_cast<double>(error / scale); }
 
-void summarise_ulps(const std::vector<double>& ulps, ErrorMetrics& metrics) {
-  if (ulps.empty()) return;
-  metrics.max_ulp_error = std::ranges::max(ulps);
-  metrics.mean_ulp_error = std::accumulate(ulps.begin(), ulps.end(), 0.0) / static_cast<double>(ulps.size());
-}
-
 }  // namespace
 
 ErrorMetrics measure_error(const Tensor& result, std::span<const long double> reference,
@@ -38,8 +30,8 @@ ErrorMetrics measure_error(const Tensor& result, std::span<const long double> re
   long double reference_squares = 0;
   long double products = 0;
   bool lost_a_finite_value = false;
-  std::vector<double> ulps;
-  ulps.reserve(reference.size());
+  double total_ulps = 0;
+  std::int64_t finite = 0;
   for (std::int64_t i = 0; i < result.size(); ++i) {
     const long double error = value_at(result, i) - reference[i];
     if (!std::isfinite(error)) {
@@ -53,13 +45,16 @@ ErrorMetrics measure_error(const Tensor& result, std::span<const long double> re
     const auto magnitude = static_cast<double>(std::abs(error));
     metrics.max_abs_error = std::max(metrics.max_abs_error, magnitude);
     const bool counts_units = !is_float(result.dtype());
-    ulps.push_back(magnitude /
-                   (counts_units ? 1 : ulp_at(static_cast<double>(reference[i]), format_of(result.dtype()))));
+    const double ulps =
+        magnitude / (counts_units ? 1 : ulp_at(static_cast<double>(reference[i]), format_of(result.dtype())));
+    metrics.max_ulp_error = std::max(metrics.max_ulp_error, ulps);
+    total_ulps += ulps;
+    ++finite;
     if (!bounds.empty()) metrics.bound_used = std::max(metrics.bound_used.value_or(0), ratio(magnitude, bounds[i]));
   }
   metrics.rel_error = lost_a_finite_value ? kInfinity : std::sqrt(ratio(error_squares, reference_squares));
   metrics.bias = ratio(products, reference_squares);
-  summarise_ulps(ulps, metrics);
+  if (finite > 0) metrics.mean_ulp_error = total_ulps / static_cast<double>(finite);
   return metrics;
 }
 
