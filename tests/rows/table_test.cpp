@@ -100,6 +100,13 @@ TEST(Table, ShowsSpeedBesideErrorWithTheFrontierAndTheReasons) {
             "  e4m3: needs  Hopper\n");
 }
 
+TEST(Table, MarksTheFrontierWithinEachProblem) {
+  const std::vector rows{product_row("good", 10, 1e-4), product_row("beaten", 20, 1e-3),
+                         product_row("other", 99, 1, "8x8x8"), product_row("worse", 100, 2, "8x8x8")};
+  EXPECT_THAT(format_tables(rows), AllOf(HasSubstr("*  good"), HasSubstr("*  other"), Not(HasSubstr("*  beaten")),
+                                         Not(HasSubstr("*  worse"))));
+}
+
 TEST(Table, HasNoSpeedColumnsForTheReplay) {
   std::vector rows = product_rows();
   for (Row& row : rows) {
