@@ -28,6 +28,8 @@ if(ULPBENCH_CUDA)
   set(CMAKE_CUDA_STANDARD 20)
   set(CMAKE_CUDA_RUNTIME_LIBRARY Static)  # So that the program starts without a driver.
   find_package(CUDAToolkit REQUIRED)
+  # For the scripts in .ci. The compiler's own path does not tell, since nvcc may be a wrapper or a link.
+  set(ULPBENCH_CUDA_ROOT ${CMAKE_CUDA_COMPILER_TOOLKIT_ROOT} CACHE INTERNAL "The CUDA Toolkit's folder")
 endif()
 
 # Private headers are included by their path from the root. The host compiler must never fuse a*b+c, since
