@@ -147,6 +147,17 @@ TEST(Compare, KeepsTheDevicesOfOneSideApart) {
   EXPECT_THAT(comparison.changes[0].problem, HasSubstr("H200"));
 }
 
+TEST(Compare, KeepsTheCublasModesOfOneSideApart) {
+  const auto both_modes = [](double best_us, double heuristic_us) {
+    std::array rows{product_row("cublas-fp16", best_us, 0), product_row("cublas-fp16", heuristic_us, 0)};
+    rows[0].cublas_mode = "best";
+    rows[1].cublas_mode = "heuristic";
+    return std::array{run_of({rows[0]}), run_of({rows[1]})};
+  };
+  EXPECT_THAT(kinds_of(compare(both_modes(500, 1000), both_modes(900, 1000), {})),
+              only(ChangeKind::slower, kRegression));
+}
+
 TEST(Compare, TakesRepeatedRunsOfOneSideAsItsNoise) {
   const std::array before{run_of({kRow}), run_of({product_row("fp16", 800, 1e-4)}),
                           run_of({product_row("fp16", 1100, 1e-4)})};

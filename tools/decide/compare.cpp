@@ -32,13 +32,24 @@ struct Match {
   std::vector<Measurement> after;
 };
 
+std::string device_of(const Measurement& measurement) { return measurement.context->device; }
+bool is_heuristic(const Measurement& measurement) { return measurement.row->cublas_mode == "heuristic"; }
+
+/// What tells apart the measurements of one row, where a side holds several kinds. They are never averaged.
+struct Distinctions {
+  bool device = false;
+  bool cublas_mode = false;
+};
+
 std::vector<Match> match_rows(std::span<const bench::Run> old_runs, std::span<const bench::Run> new_runs,
-                              bool by_device) {
+                              Distinctions by) {
   std::vector<Match> matches;
   std::unordered_map<std::string, std::size_t> index_of;
   for (const auto& [runs, side] : {std::pair{old_runs, &Match::before}, {new_runs, &Match::after}}) {
     for (const Measurement& measurement : measurements_of(runs)) {
-      const std::string key = (by_device ? measurement.context->device : "") + bench::row_key(*measurement.row);
+      const bool heuristic = by.cublas_mode && is_heuristic(measurement);
+      const std::string key =
+          fmt::format("{}|{}|{}", by.device ? device_of(measurement) : "", heuristic, bench::row_key(*measurement.row));
       const auto [entry, is_new] = index_of.try_emplace(key, matches.size());
       if (is_new) matches.emplace_back();
       (matches[entry->second].*side).push_back(measurement);
@@ -47,10 +58,12 @@ std::vector<Match> match_rows(std::span<const bench::Run> old_runs, std::span<co
   return matches;
 }
 
-bool mixes_devices(const Match& match) {
-  const auto differ = [](const Measurement& a, const Measurement& b) { return a.context->device != b.context->device; };
-  return std::ranges::adjacent_find(match.before, differ) != match.before.end() ||
-         std::ranges::adjacent_find(match.after, differ) != match.after.end();
+template <class Property>
+bool a_side_mixes(const std::vector<Match>& matches, Property property) {
+  const auto mixes = [&](const std::vector<Measurement>& side) {
+    return std::ranges::adjacent_find(side, std::not_equal_to(), property) != side.end();
+  };
+  return std::ranges::any_of(matches, [&](const Match& match) { return mixes(match.before) || mixes(match.after); });
 }
 
 Row merged(const std::vector<Measurement>& repeats) {
@@ -252,9 +265,9 @@ bool Comparison::regressed() const { return common_rows == 0 || std::ranges::any
 
 Comparison compare(std::span<const bench::Run> old_runs, std::span<const bench::Run> new_runs,
                    const Thresholds& thresholds) {
-  std::vector<Match> matches = match_rows(old_runs, new_runs, false);
-  const bool by_device = std::ranges::any_of(matches, mixes_devices);  // Never average two kinds of card.
-  if (by_device) matches = match_rows(old_runs, new_runs, true);
+  std::vector<Match> matches = match_rows(old_runs, new_runs, {});
+  const Distinctions by{a_side_mixes(matches, device_of), a_side_mixes(matches, is_heuristic)};
+  if (by.device || by.cublas_mode) matches = match_rows(old_runs, new_runs, by);
 
   const auto first_of = [](const Match& match) { return (match.before.empty() ? match.after : match.before).front(); };
   const auto seed_of = [&](const Match& match) { return first_of(match).row->seed; };
@@ -267,10 +280,10 @@ Comparison compare(std::span<const bench::Run> old_runs, std::span<const bench::
     result.common_rows += !match.before.empty() && !match.after.empty() ? 1 : 0;
     result.unchanged_rows += changes.empty() ? 1 : 0;
     for (Change& change : changes) {
-      change.variant = bench::label_of(*first.row);
+      change.variant = by.cublas_mode ? full_label_of(*first.row) : bench::label_of(*first.row);
       change.problem = bench::describe_problem(*first.row);
       if (by_seed && first.row->seed) change.problem += fmt::format(", seed {}", *first.row->seed);
-      if (by_device || first.row->backend == "model") change.problem += ", " + machine_of(first);
+      if (by.device || first.row->backend == "model") change.problem += ", " + machine_of(first);
       result.changes.push_back(std::move(change));
     }
   }
