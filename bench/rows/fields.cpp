@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <stdexcept>
 
@@ -15,13 +14,6 @@ namespace {
 [[noreturn]] void refuse(std::string_view text, std::string_view expected) {
   constexpr std::size_t kShown = 40;
   throw std::invalid_argument(fmt::format("'{}' is not {}", printable(text.substr(0, kShown)), expected));
-}
-
-template <class T, class... Base>
-std::optional<T> parse_all(std::string_view text, Base... base) {
-  T value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base...);
-  return error == std::errc{} && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
 }
 
 std::optional<std::uint64_t> parse_hex(std::string_view text) {

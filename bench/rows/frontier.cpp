@@ -6,8 +6,6 @@
 #include <tuple>
 #include <unordered_map>
 
-#include "bench/rows/sweep.hpp"
-
 namespace ulpbench::bench {
 namespace {
 

@@ -1,7 +1,6 @@
 // How rows stand against each other: against their peer, and on the frontier of speed and error.
 #pragma once
 
-#include <optional>
 #include <span>
 #include <vector>
 

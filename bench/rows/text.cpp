@@ -89,12 +89,12 @@ std::string format_columns(const std::vector<TextColumn>& columns) {
   return text;
 }
 
-std::string wrapped(std::string_view text, std::size_t first_indent, std::size_t later_indent) {
+std::string wrapped(std::string_view text, std::size_t first_indent, std::size_t later_indent, std::size_t width) {
   std::string lines;
   for (std::size_t indent = first_indent; !text.empty(); indent = later_indent) {
     std::size_t end = text.size();
-    if (indent + end > kLineWidth) {
-      end = text.rfind(' ', kLineWidth - indent);
+    if (indent + end > width) {
+      end = text.rfind(' ', width - indent);
       if (end == std::string_view::npos) end = std::min(text.find(' '), text.size());
     }
     lines.append(indent, ' ').append(printable(text.substr(0, end))).append("\n");

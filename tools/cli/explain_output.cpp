@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "bench/rows/text.hpp"
 #include "reference/explain/wording.hpp"
 
 namespace ulpbench::tools {
@@ -15,15 +15,7 @@ using Json = nlohmann::ordered_json;
 
 /// A label, and beside it the text, folded at spaces.
 std::string field(std::string_view label, std::string_view text) {
-  constexpr std::size_t kTextWidth = 88;
-  std::string lines;
-  while (!text.empty()) {
-    const std::size_t end =
-        text.size() <= kTextWidth ? text.size() : std::min(text.rfind(' ', kTextWidth), text.size());
-    lines += fmt::format("  {:<10}{}\n", lines.empty() ? label : "", text.substr(0, end));
-    text.remove_prefix(std::min(end + 1, text.size()));
-  }
-  return lines;
+  return text.empty() ? "" : bench::wrapped(fmt::format("{:<10}{}", label, text), 2, 12, 100);
 }
 
 std::string text_of(const explain::Tolerance& tolerance) {

@@ -1,7 +1,6 @@
 #include "tools/files/argument.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include "bench/rows/text.hpp"
 #include "tools/files/refusal.hpp"

@@ -6,7 +6,6 @@
 
 #include "bench/rows/frontier.hpp"
 #include "bench/rows/sweep.hpp"
-#include "bench/rows/text.hpp"
 #include "tools/decide/figures/figures.hpp"
 #include "tools/decide/figures/label_layout.hpp"
 

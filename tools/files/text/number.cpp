@@ -2,13 +2,16 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <string>
 
 #include "reference/numbers/format.hpp"
 
+#include "bench/rows/text.hpp"
+
 namespace ulpbench::tools {
 namespace {
+
+using bench::parse_all;
 
 using Form = PrintedNumber::Form;
 
@@ -20,12 +23,6 @@ bool take_prefix(std::string_view& text, std::string_view prefix) {
   const bool found = equal_in_any_case(text.substr(0, prefix.size()), prefix);
   if (found) text.remove_prefix(prefix.size());
   return found;
-}
-
-template <class Number, class... Options>
-bool parse_all(std::string_view text, Number& value, Options... options) {
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, options...);
-  return error == std::errc{} && end == text.data() + text.size();
 }
 
 std::optional<PrintedNumber> parse_name(std::string_view word) {
@@ -57,13 +54,14 @@ std::optional<PrintedNumber> parse_decimal(std::string_view word) {
     if (exponent_text.find_first_of("eEfdD") != 0) return std::nullopt;  // Julia's 1f-5, Fortran's 1D-5
     if (exponent_text.find_first_of("eE") != 0) word = respelled.assign(word).replace(length, 1, "e");
     exponent_text.remove_prefix(exponent_text.substr(1).starts_with('+') ? 2 : 1);
-    int exponent = 0;
-    if (!parse_all(exponent_text, exponent) || exponent > kLargestExponent || exponent < -kLargestExponent)
-      return std::nullopt;
-    number.last_place = static_cast<std::int16_t>(number.last_place + exponent);
+    const std::optional<int> exponent = parse_all<int>(exponent_text);
+    if (!exponent || *exponent > kLargestExponent || *exponent < -kLargestExponent) return std::nullopt;
+    number.last_place = static_cast<std::int16_t>(number.last_place + *exponent);
     number.form = Form::scientific;
   }
-  if (!parse_all(word, number.value)) return std::nullopt;
+  const std::optional<double> value = parse_all<double>(word);
+  if (!value) return std::nullopt;
+  number.value = *value;
   return number;
 }
 
@@ -80,16 +78,16 @@ std::optional<PrintedNumber> parse_number(std::string_view word) {
 
   std::optional<PrintedNumber> number;
   if (take_prefix(word, "0x")) {  // Without its exponent it would more likely be a bit pattern than a value.
-    if (word.find_first_of("pP") == std::string_view::npos ||
-        !parse_all(word, number.emplace().value, std::chars_format::hex))
-      return std::nullopt;
+    const std::optional<double> value = parse_all<double>(word, std::chars_format::hex);
+    if (!value || word.find_first_of("pP") == std::string_view::npos) return std::nullopt;
+    number.emplace().value = *value;
   } else {
     number = is_digit(word[0]) || word[0] == '.' ? parse_decimal(word) : parse_name(word);
   }
   if (!number || (negative && number->form == Form::boolean)) return std::nullopt;
   if (number->form == Form::integer) {
-    std::uint64_t magnitude = 0;
-    if (!parse_all(word, magnitude) || magnitude > std::uint64_t{INT64_MAX} + negative) number->form = Form::fixed;
+    const std::uint64_t magnitude = parse_all<std::uint64_t>(word).value_or(UINT64_MAX);
+    if (magnitude > std::uint64_t{INT64_MAX} + negative) number->form = Form::fixed;
     number->integer = static_cast<std::int64_t>(negative ? 0 - magnitude : magnitude);
   }
   if (negative) number->value = -number->value;
