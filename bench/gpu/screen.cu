@@ -26,13 +26,13 @@ struct Lines {
   std::int64_t k_stride;
 };
 
-/// One array for each member of a Factor. The padding spreads the stores over the banks.
+/// One array for each member of a ScreenFactor. The padding spreads the stores over the banks.
 struct FactorTile {
   double value[kDepth][kTile + 1];
   double square[kDepth][kTile + 1];
   float sign[kDepth][kTile + 1];
 
-  __device__ Factor at(int k, int line) const { return {value[k][line], square[k][line], sign[k][line]}; }
+  __device__ ScreenFactor at(int k, int line) const { return {value[k][line], square[k][line], sign[k][line]}; }
 
   __device__ void fill(const Lines& lines, std::int64_t first_line, std::int64_t first_k, std::int64_t k_extent,
                        Conversion conversion, const Screen& screen) {
@@ -41,7 +41,7 @@ struct FactorTile {
       const int line = i / kDepth;
       const std::int64_t index = lines.start + (first_line + line) * lines.line_stride + (first_k + k) * lines.k_stride;
       const bool inside = first_line + line < lines.count && first_k + k < k_extent;
-      const Factor factor = make_factor(inside ? load(lines.data, lines.type, index) : 0, conversion, screen);
+      const ScreenFactor factor = make_factor(inside ? load(lines.data, lines.type, index) : 0, conversion, screen);
       value[k][line] = factor.value;
       square[k][line] = factor.square;
       sign[k][line] = factor.sign;

@@ -33,7 +33,7 @@ __device__ __forceinline__ void for_each_in_patch(const Body& body) {
 
 /// One field of every operand in a slice. A patch's four lines come in one 16-byte load.
 template <class T>
-class Field {
+class SliceField {
  public:
   struct alignas(16) Four {
     T of[kPatchSide];
@@ -48,7 +48,7 @@ class Field {
 struct CudaCores {
   bool fused;
 
-  using Slice = Field<float>;
+  using Slice = SliceField<float>;
 
   /// Returns whether the value needs the slow path.
   __device__ bool put(Slice& slice, Operand /*which*/, int k, int line, float value) const {
@@ -76,9 +76,9 @@ struct TensorCores {
 
   using Sum = BlockSum<kAccumulator>;
   struct Slice {
-    Field<std::uint32_t> significands;
-    Field<int> exponents;
-    Field<int> signs;
+    SliceField<std::uint32_t> significands;
+    SliceField<int> exponents;
+    SliceField<int> signs;
   };
 
   __device__ bool put(Slice& slice, Operand which, int k, int line, float value) const {

@@ -28,7 +28,7 @@ Screen screen_for(const GemmArithmetic& arithmetic, DType result) {
   const Format format = arithmetic.a.format;
   Screen screen{.a = arithmetic.a,
                 .b = arithmetic.b,
-                .smallest_operand = power_of_two(traits_of(format).min_exponent),
+                .smallest_operand = smallest_normal(format),
                 // One ulp covers a rounded product and its addition, and the cuts of every 16-bit and tf32 unit.
                 .per_term = ulp_at(1, arithmetic.accumulator),
                 .accumulator = arithmetic.accumulator,

@@ -38,13 +38,13 @@ Screen screen_for(const GemmArithmetic& arithmetic, DType result);
 std::vector<Screen> screens_for(const Variant* intended, DType stored, DType result);
 
 /// A converted operand, with what each of its terms needs.
-struct Factor {
+struct ScreenFactor {
   double value = 0;
   double square = 0;
   float sign = 0;
 };
 
-ULPBENCH_HOST_DEVICE inline Factor make_factor(double stored, Conversion conversion, const Screen& screen) {
+ULPBENCH_HOST_DEVICE inline ScreenFactor make_factor(double stored, Conversion conversion, const Screen& screen) {
   if (conversion.format == Format::tf32) stored = round_to(stored, Format::fp32);  // A tf32 unit is fed fp32.
   const double value = round_to(stored, conversion.format, conversion.rounding);
   const double size = value == 0 ? 0 : std::fmax(std::fabs(value), screen.smallest_operand);
@@ -57,7 +57,7 @@ class Witness {
   /// Call `mark` after each run of this many terms, and after the last term.
   static constexpr int kTermsPerMark = 16;
 
-  ULPBENCH_HOST_DEVICE void add(const Factor& a, const Factor& b) {
+  ULPBENCH_HOST_DEVICE void add(const ScreenFactor& a, const ScreenFactor& b) {
     sum_ += a.value * b.value;
     squares_ += a.square * b.square;
     balance_ += a.sign * b.sign;
@@ -68,8 +68,6 @@ class Witness {
     low_ = std::fmin(low_, sum_);
     if (terms_so_far - chain_start_ == screen.chain_length || terms_so_far == k) close_chain(screen, terms_so_far);
   }
-
-  ULPBENCH_HOST_DEVICE double expected() const { return sum_; }
 
   ULPBENCH_HOST_DEVICE double tolerance(const Screen& screen) const {
     const double accumulation = drift_ + 4 * std::sqrt(variance_);
@@ -91,7 +89,7 @@ class Witness {
     // and kernels that deal the terms to several lanes.
     const double norm = std::sqrt(squares_);
     const double reach = high_ - low_ + norm;
-    const double underflow = power_of_two(traits_of(screen.accumulator).min_exponent);
+    const double underflow = smallest_normal(screen.accumulator);
     drift_ += terms * (screen.per_term * reach + underflow) + screen.cut * reach * std::fabs(balance_) +
               screen.per_product * (reach + 3 * norm);
     variance_ += terms * (screen.cut * reach) * (screen.cut * reach);

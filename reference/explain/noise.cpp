@@ -119,7 +119,7 @@ Noise noise_of(std::span<const double> terms, double start, Precision precision,
   const double spacing = ulp_at(profile.peak, format);
   noise.drift = 1.25 * std::max(rounding_drift(terms, spacing), rounding_drift(terms, spacing / 2));
   if (precision == Precision::fp32) {  // Fast-math flushes subnormals to zero.
-    noise.drift += std::min(profile.count * power_of_two(traits_of(format).min_exponent), profile.magnitudes);
+    noise.drift += std::min(profile.count * smallest_normal(format), profile.magnitudes);
   }
   if (cuts) {
     // Each block's sum is cut by up to 2 roundoffs, and so is each term. A block holds at least 4, or 16 in fp8.

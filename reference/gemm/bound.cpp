@@ -20,8 +20,6 @@ double pieces(std::int64_t length, std::int64_t piece) {
 /// The relative error of one relative error after another.
 double compound(double first, double second) { return first + second + first * second; }
 
-double smallest_normal(Format format) { return power_of_two(traits_of(format).min_exponent); }
-
 /// The format of the sums that chains and parts are added into.
 Format total_format(const GemmArithmetic& arithmetic) {
   return arithmetic.accumulator == Format::fp64 ? Format::fp64 : Format::fp32;

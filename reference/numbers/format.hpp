@@ -72,6 +72,10 @@ ULPBENCH_HOST_DEVICE constexpr double power_of_two(int exponent) {
   return std::bit_cast<double>(static_cast<std::uint64_t>(exponent + 1023) << 52);
 }
 
+ULPBENCH_HOST_DEVICE constexpr double smallest_normal(Format format) {
+  return power_of_two(traits_of(format).min_exponent);
+}
+
 /// floor(log2 |value|). It is -1023 for zero and fp64's subnormals, and 1024 for infinities and NaN.
 ULPBENCH_HOST_DEVICE constexpr int exponent_of(double value) {
   return static_cast<int>((std::bit_cast<std::uint64_t>(value) >> 52) & 0x7ff) - 1023;

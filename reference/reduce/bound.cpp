@@ -60,7 +60,7 @@ ReductionBound sum_bound(const SumArithmetic& arithmetic, const SumOrder& order,
 
   if (!is_deterministic(arithmetic, terms)) {
     // The GPU's atomic add flushes subnormal operands and results to zero.
-    bound.underflow = 2 * (additions + 1) * power_of_two(traits_of(format).min_exponent) * (1 + bound.per_magnitude);
+    bound.underflow = 2 * (additions + 1) * smallest_normal(format) * (1 + bound.per_magnitude);
   }
   if (arithmetic.accumulator == Accumulator::compensated) {
     // Each addition's error is caught exactly. What remains is the error of adding those up, two additions a step.

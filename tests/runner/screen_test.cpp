@@ -31,13 +31,13 @@ Tensor replay(const GemmArithmetic& arithmetic, const std::vector<Tensor>& opera
 /// Goes through each element as the GPU does.
 std::vector<Witness> witness(const std::vector<Tensor>& operands, const Screen& screen) {
   const std::int64_t k = operands[0].shape()[1];
-  std::vector<Factor> a(operands[0].size());
-  std::vector<Factor> b(operands[1].size());
+  std::vector<ScreenFactor> a(operands[0].size());
+  std::vector<ScreenFactor> b(operands[1].size());
   for (std::int64_t i = 0; i < std::ssize(a); ++i) a[i] = make_factor(operands[0].at(i), screen.a, screen);
   for (std::int64_t i = 0; i < std::ssize(b); ++i) b[i] = make_factor(operands[1].at(i), screen.b, screen);
   std::vector<Witness> witnesses;
-  for (const Factor* row = a.data(); row != a.data() + a.size(); row += k) {
-    for (const Factor* column = b.data(); column != b.data() + b.size(); column += k) {
+  for (const ScreenFactor* row = a.data(); row != a.data() + a.size(); row += k) {
+    for (const ScreenFactor* column = b.data(); column != b.data() + b.size(); column += k) {
       Witness& each = witnesses.emplace_back();
       for (std::int64_t i = 1; i <= k; ++i) {
         each.add(row[i - 1], column[i - 1]);
