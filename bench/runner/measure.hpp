@@ -12,9 +12,6 @@ namespace ulpbench::bench {
 /// All that is known of the row before it is measured, which includes its key.
 Row planned_row(const Problem& problem, const Contender& contender, const Venue& venue);
 
-/// Throws std::invalid_argument if the job cannot fit in the memory of the host or the device.
-void require_room(const Job& job, const Backend& backend);
-
 /// Without `repetitions`, each row gets as many samples as fit in a third of a second. Once `stop` is true, or the
 /// device is lost, it returns the rows that are finished.
 std::vector<Row> measure_job(const Job& job, Backend& backend, std::optional<int> repetitions,

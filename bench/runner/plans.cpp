@@ -32,7 +32,7 @@ std::string describe_plan(const Problem& problem, const Contender& contender, Ar
 Tensor replay_reduction(const Problem& problem, const Contender& contender, const Operands& operands) {
   const std::vector<Tensor>& stored = operands.stored;
   if (problem.op == Operation::affine) return replay_affine(stored[0], stored[1], contender.variant->affine());
-  const SumArithmetic arithmetic = contender.variant ? contender.variant->sum() : SumArithmetic{};
+  const SumArithmetic arithmetic = contender.sum_arithmetic();
   return replay_sum(stored[0], problem.axis, arithmetic, sum_order(problem, contender), problem.result);
 }
 

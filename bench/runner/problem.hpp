@@ -43,6 +43,7 @@ struct Contender {
 
   Origin origin() const { return user ? Origin::user : variant->peer ? Origin::vendor : Origin::ours; }
   std::string name() const;
+  SumArithmetic sum_arithmetic() const { return variant != nullptr ? variant->sum() : SumArithmetic{}; }
 };
 
 /// The contenders of one problem share its operands and take turns, so they always stay in one run.

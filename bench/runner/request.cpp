@@ -6,7 +6,7 @@
 #include <stdexcept>
 
 #include "bench/runner/binding.hpp"
-#include "bench/runner/sweep.hpp"
+#include "bench/runner/shapes.hpp"
 #include "bench/runner/user_kernel.hpp"
 
 namespace ulpbench::bench {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 #include <ctime>
+#include <map>
 #include <set>
 
 #include "bench/rows/frontier.hpp"
@@ -14,6 +15,7 @@
 #include "bench/runner/interrupt.hpp"
 #include "bench/runner/measure.hpp"
 #include "bench/runner/narrow.hpp"
+#include "bench/runner/room.hpp"
 
 namespace ulpbench::bench {
 namespace {
@@ -31,21 +33,26 @@ Context new_context(const Backend& backend, const std::string& command) {
   return context;
 }
 
-/// Takes over the rows that the files hold. A file has one context, so they must come from the same device and build.
+/// What the rows of one file must share, since it has one context.
+std::string setting_of(const Context& context) {
+  std::string text = fmt::format("{} with ulpbench {} {}", context.device.empty() ? "the replay" : context.device,
+                                 context.version, context.commit);
+  if (!context.cublas_version.empty()) text += ", cuBLAS " + context.cublas_version;
+  if (!context.nvidia_tf32_override.empty()) text += ", NVIDIA_TF32_OVERRIDE=" + context.nvidia_tf32_override;
+  return text;
+}
+
 void adopt_saved_rows(Run& run, const std::vector<std::filesystem::path>& files) {
   const Context now = run.context;
-  const auto origin = [](const Context& context) {
-    return fmt::format("{} with ulpbench {} {}", context.device.empty() ? "the replay" : context.device,
-                       context.version, context.commit);
-  };
   std::set<std::string> keys;
   for (const std::filesystem::path& file : files) {
     if (!std::filesystem::exists(file)) continue;
     for (const Run& saved : load_runs(file)) {
-      if (origin(saved.context) != origin(now)) {
+      if (saved == Run{}) continue;  // A CSV file without rows has no context either.
+      if (setting_of(saved.context) != setting_of(now)) {
         throw std::invalid_argument(
             fmt::format("--resume: {} comes from {}, and this run from {}; choose another --out", file.string(),
-                        origin(saved.context), origin(now)));
+                        setting_of(saved.context), setting_of(now)));
       }
       run.context = saved.context;
       for (const Row& row : saved.rows) {
@@ -53,14 +60,23 @@ void adopt_saved_rows(Run& run, const std::vector<std::filesystem::path>& files)
       }
     }
   }
+  if (run.context.driver_version != now.driver_version) {
+    fmt::print(stderr, "warning: the file will keep naming driver {}, though this run has {}\n",
+               run.context.driver_version, now.driver_version);
+  }
   if (run.context.command.find(now.command) == std::string::npos) run.context.command += " && " + now.command;
 }
 
-void drop_finished_rows(std::vector<Job>& jobs, const std::vector<Row>& finished, const Venue& venue) {
-  std::set<std::string> keys;
-  for (const Row& row : finished) keys.insert(row_key(row));
+void drop_finished_rows(std::vector<Job>& jobs, const std::vector<Row>& finished, const Venue& venue,
+                        const std::string& cublas_mode) {
+  std::map<std::string, std::string> mode_of;
+  for (const Row& row : finished) mode_of[row_key(row)] = row.cublas_mode;
   drop_rows_if(jobs, [&](const Problem& problem, const Contender& contender) {
-    return keys.contains(row_key(planned_row(problem, contender, venue)));
+    const auto found = mode_of.find(row_key(planned_row(problem, contender, venue)));
+    if (found == mode_of.end()) return false;
+    if (found->second.empty() || found->second == cublas_mode) return true;
+    throw std::invalid_argument(fmt::format("--resume: {} was measured with --cublas {}; choose another --out",
+                                            benchmark_name(problem, contender), found->second));
   });
 }
 
@@ -102,8 +118,10 @@ void measure_all(const std::vector<Job>& jobs, Backend& backend, const RunOption
 
 void print_results(const Run& run, const Venue& venue) {
   if (venue.on_gpu) {
-    fmt::print("{}, CUDA {}, cuBLAS {}; a device copy moves {:.0f} GB/s.\n\n", run.context.device,
-               run.context.cuda_version, run.context.cublas_version, run.context.copy_gbytes_per_s.value_or(0));
+    const Figure copy = run.context.copy_gbytes_per_s;
+    fmt::print(
+        "{}, CUDA {}, cuBLAS {}; {}.\n\n", run.context.device, run.context.cuda_version, run.context.cublas_version,
+        copy ? fmt::format("a device copy moves {:.0f} GB/s", *copy) : "too little memory is free to time a copy");
   } else {
     fmt::print("No GPU is used: these are true errors from the CPU replay of {}, with no times.\n\n",
                name_of(venue.arch));
@@ -118,7 +136,7 @@ int run_jobs(std::vector<Job> jobs, Backend& backend, const RunOptions& options)
   Run run{.context = new_context(backend, options.command)};
   if (options.resume) {
     adopt_saved_rows(run, options.out);
-    drop_finished_rows(jobs, run.rows, backend.venue());
+    drop_finished_rows(jobs, run.rows, backend.venue(), options.cublas_mode);
     fmt::print(stderr, "Keeping {} rows from --out.\n", run.rows.size());
   }
   for (const Job& job : jobs) require_room(job, backend);

@@ -14,7 +14,8 @@ struct RunOptions {
   std::vector<std::filesystem::path> out;
   bool resume = false;
   std::optional<int> repetitions;
-  std::string command;  ///< for the context
+  std::string cublas_mode = "best";  ///< the backend's, which a resumed row must have too
+  std::string command;               ///< for the context
 };
 
 /// Both return the exit status: 1 if a row failed, and 128 plus the signal after an interrupt. They throw

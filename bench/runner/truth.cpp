@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
 
 #include "bench/runner/hash.hpp"
@@ -100,7 +99,7 @@ double Truth::largest_value() const {
 
 /// Index order, which stands in for an unknown one, has the longest chain and so the largest bound.
 ReductionBound Truth::bound_of_sum(const Contender& contender) const {
-  const SumArithmetic arithmetic = contender.variant ? contender.variant->sum() : SumArithmetic{};
+  const SumArithmetic arithmetic = contender.sum_arithmetic();
   return sum_bound(arithmetic, sum_order(problem_, contender), sum_extents(problem_).length, problem_.stored,
                    problem_.result);
 }
@@ -138,7 +137,7 @@ void Truth::measure(const Tensor& selected, const Contender& contender, Row& row
 }
 
 std::optional<std::string> Truth::screen_sum(const Tensor& result, const Contender& contender) const {
-  const SumArithmetic arithmetic = contender.variant ? contender.variant->sum() : SumArithmetic{};
+  const SumArithmetic arithmetic = contender.sum_arithmetic();
   const bool narrow = arithmetic.accumulator == Accumulator::narrow;
   const Format accumulator = narrow ? format_of(problem_.stored) : Format::fp32;
   const Format format = format_of(problem_.result);

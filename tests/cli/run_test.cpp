@@ -177,6 +177,25 @@ TEST_F(RunCommand, WillNotResumeABrokenFileOrOneFromAnotherDevice) {
   EXPECT_EQ(load_runs(scratch / "other.json").at(0).context.device, "Another GPU");
 }
 
+TEST_F(RunCommand, ResumesACsvFileThatHasOnlyItsHeader) {
+  save_run({}, scratch / "empty.csv");
+  output("affine --resume --out empty.csv");
+  EXPECT_EQ(saved("empty.csv"), rows("affine"));
+}
+
+TEST_F(RunCommand, WillNotResumeRowsOfAnotherCublasVersionOrMode) {
+  rows("affine");
+  bench::Run run = load_runs(scratch / "rows.json").at(0);
+  run.rows[0].cublas_mode = "heuristic";
+  save_run(run, scratch / "mode.json");
+  EXPECT_THAT(output("affine --resume --out mode.json", 2), HasSubstr("--cublas heuristic"));
+  run.context.cublas_version = "11.0.0";
+  save_run(run, scratch / "version.json");
+  EXPECT_THAT(output("affine --resume --out version.json", 2), HasSubstr("cuBLAS 11.0.0"));
+}
+
+TEST_F(RunCommand, ReadsASeedWithLeadingZerosAsDecimal) { EXPECT_EQ(rows("affine --seed 010").at(0).seed, 10); }
+
 TEST_F(RunCommand, SavesTheFinishedRowsAfterCtrlC) {
   // The file appears before the second problem, whose repetitions would take hours.
   const testing::Outcome outcome = shell(

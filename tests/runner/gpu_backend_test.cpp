@@ -1,4 +1,5 @@
 // Whole rows on a real GPU: our kernels and the vendor's, through the same path as `ulpbench run`.
+#include "bench/runner/room.hpp"
 #include "tests/runner/gpu_rows.hpp"
 
 namespace ulpbench::bench {

@@ -7,7 +7,7 @@
 #include "bench/rows/result_file.hpp"
 #include "bench/rows/text.hpp"
 #include "bench/rows/whole_file.hpp"
-#include "bench/runner/sweep.hpp"
+#include "bench/runner/shapes.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/decide/compare.hpp"
 #include "tools/decide/limits.hpp"
@@ -86,7 +86,7 @@ void add_pick_command(CLI::App& app, int& exit_status) {
   });
 }
 
-void add_report_command(CLI::App& app, int& /*exit_status*/) {
+void add_report_command(CLI::App& app) {
   struct Options {
     Names files;
     std::string out = "report.html";

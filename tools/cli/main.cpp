@@ -19,7 +19,7 @@ void add_commands(CLI::App& app, int& exit_status) {
   add_explain_command(app, exit_status);
 
   add_pick_command(app, exit_status);
-  add_report_command(app, exit_status);
+  add_report_command(app);
   add_compare_command(app, exit_status);
 }
 

@@ -1,11 +1,11 @@
 #include <algorithm>
-#include <charconv>
 #include <iostream>
 #include <memory>
 #include <stdexcept>
 #include <utility>
 
 #include "bench/gpu/gpu_backend.hpp"
+#include "bench/rows/text.hpp"
 #include "bench/runner/narrow.hpp"
 #include "bench/runner/run.hpp"
 #include "bench/runner/user_kernel.hpp"
@@ -104,15 +104,17 @@ int run(RunArguments& arguments) {
     return 0;
   }
   if (arguments.profile) return bench::profile_jobs(jobs, *backend);
+  if (!arguments.cublas.empty()) arguments.options.cublas_mode = arguments.cublas;
   arguments.options.out.assign(arguments.out.begin(), arguments.out.end());
   return bench::run_jobs(std::move(jobs), *backend, arguments.options);
 }
 
-/// CLI11 would wrap a negative number around.
-std::string check_seed(const std::string& text) {
-  std::uint64_t seed = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), seed);
-  return error == std::errc{} && end == text.data() + text.size() ? "" : "must be a whole number from 0 to 2^64 - 1";
+/// CLI11 would wrap a negative number around, and take the 010 of a numbered job for octal.
+std::string plain_seed(std::string& text) {
+  const std::optional<std::uint64_t> seed = bench::parse_all<std::uint64_t>(text);
+  if (!seed) return "must be a whole number from 0 to 2^64 - 1";
+  text = std::to_string(*seed);
+  return "";
 }
 
 void add_problem_options(CLI::App& command, RunArguments& arguments) {
@@ -129,7 +131,8 @@ void add_problem_options(CLI::App& command, RunArguments& arguments) {
        "How operands are stored: fp32 (default), fp64, fp16, bf16, e4m3, e5m2, int8, int16, int32, int64, bool");
   list("--result-dtype", request.result_types, "By default fp32, or int64 for sums of integers");
   auto* dist = list("--dist", request.distributions, "normal (default), uniform, integers, ones, wide, cancelling");
-  auto* seed = command.add_option("--seed", request.seed, "Of the inputs; by default 0")->check(check_seed);
+  auto* seed = command.add_option("--seed", request.seed, "Of the inputs; by default 0")
+                   ->transform(CLI::Validator(plain_seed, ""));
   list("--layout", request.layouts, "nt (default) stores B as NxK, and nn as KxN");
   list("--axis", request.axes, "The axis to sum over, counted from the end if negative; by default all of the tensor");
   list("--path", request.paths, "The tensor-core instructions: wgmma (default on Hopper), mma");

@@ -1,4 +1,4 @@
-#include "bench/runner/sweep.hpp"
+#include "bench/runner/shapes.hpp"
 
 #include <fmt/format.h>
 
