@@ -1,4 +1,4 @@
-// How far a result is from the true answer, what tolerance that calls for, and whether a variant would do better.
+// How far a result is from the true answer or from another, and what tolerance that calls for.
 #pragma once
 
 #include "reference/explain/fit.hpp"
@@ -12,9 +12,6 @@ void measure(const Sample& sample, const Prediction& truth, const Hypothesis& hy
 
 /// Whether every element equals the true answer, with no rounding at all. With an empty `truth`, those of the sample.
 bool is_exact(const Sample& sample, const Prediction& truth);
-
-/// Compares the result's error with that of replaying the expected variant on the same sample.
-Expectation check_expectation(const Sample& sample, Verdict verdict);
 
 Comparison compare(const std::vector<Observed>& observed, const std::vector<Explanation>& explanations,
                    std::size_t first, std::size_t second);

@@ -8,7 +8,6 @@
 #include <set>
 
 #include "reference/explain/advice.hpp"
-#include "reference/explain/statistics.hpp"
 #include "reference/explain/wording.hpp"
 #include "reference/numbers/format.hpp"
 
@@ -164,7 +163,7 @@ class CauseList {
     const auto add_underflow = [&](double share, std::string_view what, Format format) {
       add(share, "underflow",
           fmt::format("{} below {:.3g}, the smallest normal {} number, lose digits or become zero", what,
-                      power_of_two(traits_of(format).min_exponent), name_of(format)));
+                      smallest_normal(format), name_of(format)));
     };
     if (2 * shares_.output_underflow > shares_.output)
       add_underflow(shares_.output, "results", hypothesis.epilogue.narrowest());
@@ -254,7 +253,7 @@ std::string replay_evidence(const Proof& proof, const Observed& observed) {
   std::string text = fmt::format(
       "Replaying {} gives {} {}.", descriptions.front(),
       proof.elements == observed.size() ? "every element" : fmt::format("all {} sampled elements", proof.elements),
-      !observed.input.radius.empty() ? "to the printed digits"
+      observed.has_printed_digits()  ? "to the printed digits"
       : observed.problem.has_scale() ? "but for the rounding of the scale"
                                      : "bit for bit");
   descriptions.erase(descriptions.begin());

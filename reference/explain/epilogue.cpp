@@ -49,6 +49,14 @@ bool bias_changes(const Sample& sample, Format format) {
                              [&](const Element& element) { return round_to(element.bias, format) != element.bias; });
 }
 
+Interval before_scaling(Interval interval, const Element& element) {
+  if (element.scale < 0) interval = {-interval.high, -interval.low};
+  // Each of the two factors of a scale is at least half of what was printed for it.
+  const double least = std::max(std::abs(element.scale) - element.scale_radius, std::abs(element.scale) / 4);
+  const double most = std::abs(element.scale) + element.scale_radius;
+  return {interval.low / (interval.low < 0 ? least : most), interval.high / (interval.high < 0 ? most : least)};
+}
+
 }  // namespace
 
 double Target::distance(long double sum) const {
@@ -106,10 +114,9 @@ Target target_of(const Element& element, const Epilogue& epilogue, const Problem
   const double bias = round_to(element.bias, epilogue.bias);
   if (std::isinf(bias) && bias == element.value) return {-kInfinity, kInfinity, 0};  // A mask hides the sum.
   if (!std::isfinite(bias)) return {kInfinity, -kInfinity, element.value};
-  interval = {interval.low - bias, interval.high - bias};
+  interval = {interval.low - bias - element.bias_radius, interval.high - bias + element.bias_radius};
   if (epilogue.early && !problem.options.mean) interval = before_rounding(interval, {*epilogue.early});
-  interval = {interval.low / element.scale, interval.high / element.scale};
-  if (element.scale < 0) std::swap(interval.low, interval.high);
+  interval = before_scaling(interval, element);
   if (epilogue.early && problem.options.mean) interval = before_rounding(interval, {*epilogue.early});
   return {interval.low, interval.high, element.value};
 }

@@ -11,8 +11,8 @@
 #include <cmath>
 
 #include "reference/explain/accuracy.hpp"
-#include "reference/explain/advice.hpp"
 #include "reference/explain/causes.hpp"
+#include "reference/explain/expectation.hpp"
 #include "reference/explain/faults.hpp"
 #include "reference/explain/integers.hpp"
 #include "reference/explain/region.hpp"

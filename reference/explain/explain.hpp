@@ -25,14 +25,18 @@ struct Input {
   std::span<const double> radius = {};
   /// For a print with "...": along each axis, how many entries come before the gap, or -1. Empty if whole.
   std::vector<std::int64_t> gap_after = {};
+  /// The shape that such a print says it has.
+  std::optional<Shape> whole_shape = {};
+
+  double radius_at(std::int64_t index) const { return radius.empty() ? 0 : radius[index]; }
 };
 
 struct Options {
   /// Added to the true answer, with NumPy's broadcasting.
-  const Tensor* add = nullptr;
+  const Input* add = nullptr;
   /// Factors of a product's operands: one number, or one for each row of A or column of B.
-  const Tensor* scale_a = nullptr;
-  const Tensor* scale_b = nullptr;
+  const Input* scale_a = nullptr;
+  const Input* scale_b = nullptr;
   /// A sum is divided by its number of terms.
   bool mean = false;
   /// A result holds only the first entries along each axis.

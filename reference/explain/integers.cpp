@@ -35,7 +35,7 @@ std::vector<Wide> true_values(const Observed& observed) {
   for (std::int64_t index = 0; index < observed.size(); ++index) {
     const Place place = observed.place(index);
     values[index] = exact_in_fp64 ? static_cast<std::int64_t>(prediction.sums[index]) : wide_sum(problem, place);
-    if (problem.options.add != nullptr) values[index] += static_cast<Wide>(problem.bias_at(place));
+    if (problem.options.add != nullptr) values[index] += static_cast<Wide>(problem.bias_at(place).value);
   }
   return values;
 }

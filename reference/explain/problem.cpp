@@ -1,13 +1,16 @@
 #include "reference/explain/problem.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace ulpbench::explain {
 namespace {
 
 /// A scale is one number, one for each line, or one for each line of each matrix.
-double scale_of_line(const Tensor* scale, std::int64_t batch, std::int64_t line, std::int64_t lines) {
-  return scale == nullptr ? 1 : scale->at((batch * lines + line) % scale->size());
+Printed scale_of_line(const Input* scale, std::int64_t batch, std::int64_t line, std::int64_t lines) {
+  if (scale == nullptr) return {1};
+  const std::int64_t index = (batch * lines + line) % scale->values.size();
+  return {scale->values.at(index), scale->radius_at(index)};
 }
 
 }  // namespace
@@ -28,15 +31,17 @@ std::int64_t Problem::position_of(Place place) const {
   return batch_last ? place.row * batch + place.batch : (place.batch * m + place.row) * n + place.column;
 }
 
-double Problem::scale_at(Place place) const {
-  if (options.mean) return 1.0 / static_cast<double>(k);
-  return scale_of_line(options.scale_a, place.batch, place.row, m) *
-         scale_of_line(options.scale_b, place.batch, place.column, n);
+Printed Problem::scale_at(Place place) const {
+  if (options.mean) return {1.0 / static_cast<double>(k)};
+  const Printed of_a = scale_of_line(options.scale_a, place.batch, place.row, m);
+  const Printed of_b = scale_of_line(options.scale_b, place.batch, place.column, n);
+  return {of_a.value * of_b.value,
+          of_a.radius * (std::abs(of_b.value) + of_b.radius) + std::abs(of_a.value) * of_b.radius};
 }
 
-double Problem::bias_at(Place place) const {
-  if (options.add == nullptr) return 0;
-  const Shape& shape = options.add->shape();
+Printed Problem::bias_at(Place place) const {
+  if (options.add == nullptr) return {0};
+  const Shape& shape = options.add->values.shape();
   std::int64_t position = position_of(place);
   std::int64_t index = 0;
   std::int64_t step = 1;
@@ -47,7 +52,7 @@ double Problem::bias_at(Place place) const {
     position /= whole;
     step *= extent;
   }
-  return options.add->at(index);
+  return {options.add->values.at(index), options.add->radius_at(index)};
 }
 
 std::int64_t Observed::index_at(std::int64_t position) const {
@@ -56,10 +61,17 @@ std::int64_t Observed::index_at(std::int64_t position) const {
   return found != positions.end() && *found == position ? found - positions.begin() : -1;
 }
 
+bool Observed::has_printed_digits() const {
+  const auto printed = [](const Input* given) { return given != nullptr && !given->radius.empty(); };
+  const Options& options = problem.options;
+  return printed(&input) || printed(options.add) || printed(options.scale_a) || printed(options.scale_b);
+}
+
 bool Observed::is_integral() const {
   const auto integral = [](const Tensor* tensor) { return tensor == nullptr || !is_float(tensor->dtype()); };
-  return integral(problem.a.values) && integral(problem.b.values) && integral(problem.options.add) &&
-         integral(&input.values) && !problem.has_scale();
+  return integral(problem.a.values) && integral(problem.b.values) &&
+         (problem.options.add == nullptr || integral(&problem.options.add->values)) && integral(&input.values) &&
+         !problem.has_scale();
 }
 
 }  // namespace ulpbench::explain

@@ -39,6 +39,12 @@ struct Place {
   std::int64_t column = 0;
 };
 
+/// A number that may be known only to its printed digits.
+struct Printed {
+  double value = 0;
+  double radius = 0;
+};
+
 struct Problem {
   Operation operation = Operation::gemm;
   std::int64_t batch = 1;
@@ -58,8 +64,8 @@ struct Problem {
   /// A position counts through the whole result, as its file would store it.
   Place place_of(std::int64_t position) const;
   std::int64_t position_of(Place place) const;
-  double scale_at(Place place) const;
-  double bias_at(Place place) const;
+  Printed scale_at(Place place) const;
+  Printed bias_at(Place place) const;
 };
 
 /// One of the user's results, laid over the problem's.
@@ -71,13 +77,15 @@ struct Observed {
 
   std::int64_t size() const { return input.values.size(); }
   double value(std::int64_t index) const { return input.values.at(index); }
-  double radius(std::int64_t index) const { return input.radius.empty() ? 0 : input.radius[index]; }
+  double radius(std::int64_t index) const { return input.radius_at(index); }
   std::int64_t position(std::int64_t index) const { return positions.empty() ? index : positions[index]; }
   Place place(std::int64_t index) const { return problem.place_of(position(index)); }
   /// -1 if the result does not show that position.
   std::int64_t index_at(std::int64_t position) const;
   /// Whether all is in integers, so that nothing may be rounded.
   bool is_integral() const;
+  /// Whether the result, the bias or a scale is known only as intervals.
+  bool has_printed_digits() const;
 };
 
 // These check the shapes and options, and throw std::invalid_argument.

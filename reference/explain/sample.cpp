@@ -129,8 +129,10 @@ Sample draw(const Observed& observed, std::span<const std::int64_t> indices, con
     const auto [b_line, b_outside] = b.add(place->batch, place->column);
     // A mean stored as an integer may have been rounded either way.
     const bool cut = problem.options.mean && !is_float(observed.input.values.dtype());
+    const Printed scale = problem.scale_at(*place);
+    const Printed bias = problem.bias_at(*place);
     sample.elements.push_back({index, a_line, b_line, observed.value(index), cut ? 1 : observed.radius(index),
-                               problem.scale_at(*place), problem.bias_at(*place), a_outside || b_outside});
+                               scale.value, bias.value, scale.radius, bias.radius, a_outside || b_outside});
   }
   sample.lines = {a.finish(), b.finish()};
   return sample;

@@ -35,6 +35,8 @@ struct Element {
   double radius = 0;
   double scale = 1;
   double bias = 0;
+  double scale_radius = 0;
+  double bias_radius = 0;
   /// It depends on memory outside the files, which was taken to hold zeros.
   bool guessed = false;
 

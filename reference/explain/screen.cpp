@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "reference/explain/statistics.hpp"
 #include "reference/numbers/format.hpp"
@@ -26,9 +25,10 @@ double likely_size(const Observed& observed, const Prediction& prediction, std::
 
 float score_of(const Observed& observed, const Epilogue& epilogue, const Prediction& prediction, std::int64_t index) {
   const Place place = observed.place(index);
-  const double scale = observed.problem.scale_at(place);
+  const auto [scale, scale_radius] = observed.problem.scale_at(place);
+  const auto [bias, bias_radius] = observed.problem.bias_at(place);
   const double product = prediction.sums[index] * scale;
-  const double predicted = product + round_to(observed.problem.bias_at(place), epilogue.bias);
+  const double predicted = product + round_to(bias, epilogue.bias);
   const double value = observed.value(index);
   if (!std::isfinite(value) || !std::isfinite(predicted)) {
     return std::isfinite(value) == std::isfinite(round_to(predicted, epilogue.output.format)) ? 0 : INFINITY;
@@ -36,7 +36,8 @@ float score_of(const Observed& observed, const Epilogue& epilogue, const Predict
   const double spacings = epilogue.output.rounding == Rounding::toward_zero ? 1 : 0.5;
   const double rounding = spacings * ulp_at(value, epilogue.output.format) + observed.radius(index) +
                           (epilogue.early ? ulp_at(product, *epilogue.early) / 2 : 0);
-  const double excess = std::abs(value - predicted) - rounding;
+  const double doubt = std::abs(prediction.sums[index]) * scale_radius + bias_radius;
+  const double excess = std::abs(value - predicted) - rounding - doubt;
   if (excess <= 0) return 0;
   return static_cast<float>(excess / std::abs(scale) / likely_size(observed, prediction, index, place));
 }

@@ -26,11 +26,14 @@ bool is_elided(const Input& input) {
   return std::ranges::any_of(input.gap_after, [](std::int64_t leading) { return leading >= 0; });
 }
 
-OperandView view_of(const Input& input, std::string_view role) {
+void require_whole(const Input& input, std::string_view role) {
   if (is_elided(input)) {
-    throw std::invalid_argument(label(input, role) +
-                                " is printed with '...', but every element of an operand is needed");
+    throw std::invalid_argument(label(input, role) + " is printed with '...', but every element of it is needed");
   }
+}
+
+OperandView view_of(const Input& input, std::string_view role) {
+  require_whole(input, role);
   return {.values = &input.values, .radius = input.radius};
 }
 
@@ -63,15 +66,17 @@ std::vector<std::int64_t> matrices_used(Shape own, const Shape& batch) {
   return matrices;
 }
 
-void check_scale(const Tensor* scale, std::string_view flag, std::int64_t lines, const Problem& problem) {
-  if (scale == nullptr) return;
+void check_scale(const Input* input, std::string_view flag, std::int64_t lines, const Problem& problem) {
+  if (input == nullptr) return;
   if (problem.operation != Operation::gemm) throw std::invalid_argument(fmt::format("{} applies only to gemm", flag));
-  if (scale->size() != 1 && scale->size() != lines && scale->size() != lines * problem.batch) {
+  require_whole(*input, flag);
+  const Tensor& scale = input->values;
+  if (scale.size() != 1 && scale.size() != lines && scale.size() != lines * problem.batch) {
     throw std::invalid_argument(fmt::format(
-        "{} has {} values, but must have 1 or {}: one for each row of A or column of B", flag, scale->size(), lines));
+        "{} has {} values, but must have 1 or {}: one for each row of A or column of B", flag, scale.size(), lines));
   }
-  for (std::int64_t index = 0; index < scale->size(); ++index) {
-    if (!std::isnormal(scale->at(index))) throw std::invalid_argument(fmt::format("{} must be finite and not 0", flag));
+  for (std::int64_t index = 0; index < scale.size(); ++index) {
+    if (!std::isnormal(scale.at(index))) throw std::invalid_argument(fmt::format("{} must be finite and not 0", flag));
   }
 }
 
@@ -86,10 +91,11 @@ Problem checked(Problem problem, const Options& options) {
   check_scale(options.scale_a, "--scale-a", problem.m, problem);
   check_scale(options.scale_b, "--scale-b", problem.n, problem);
   if (options.add != nullptr) {
-    const auto common = broadcast_shape(options.add->shape(), problem.result_shape);
+    require_whole(*options.add, "--add");
+    const auto common = broadcast_shape(options.add->values.shape(), problem.result_shape);
     if (!common || element_count(*common) != problem.size()) {
       throw std::invalid_argument(fmt::format("--add ({}) does not broadcast to the result ({})",
-                                              text_of(options.add->shape()), text_of(problem.result_shape)));
+                                              text_of(options.add->values.shape()), text_of(problem.result_shape)));
     }
   }
   if (!options.expect.empty()) find_variant(problem.operation, options.expect);
@@ -129,41 +135,25 @@ Problem gemm_problem(const Input& a, const Input& b, const Options& options) {
   Problem problem{.a = view_of(a, "A"), .b = view_of(b, "B")};
   problem.a.largest = largest_in(a.values);
   problem.b.largest = largest_in(b.values);
-  const Shape& a_shape = a.values.shape();
-  const Shape& b_shape = b.values.shape();
-  const auto misfit = [&](std::string_view why) {
-    return std::invalid_argument(fmt::format("{} and {} do not fit: {}", label(a, "A"), label(b, "B"), why));
-  };
-  if (a_shape.empty() || b_shape.empty()) throw misfit("an operand needs at least one axis");
-  problem.k = a_shape.back();
-  problem.m = a_shape.size() > 1 ? a_shape.end()[-2] : 1;
-  const bool k_first = b_shape.size() > 1 && b_shape.end()[-2] == problem.k;
-  if (!k_first && b_shape.back() != problem.k) throw misfit("A must be MxK, and B KxN or NxK; a last :T transposes");
-  if (b_shape.size() > 1) problem.n = k_first ? b_shape.back() : b_shape.end()[-2];
-  if (b_shape.size() > 1 && !k_first)
-    problem.notes.push_back(label(b, "B") + " was read as NxK, since only that fits.");
-
-  const auto leading = [](const Shape& shape) {
-    return Shape(shape.begin(), shape.end() - (shape.size() > 1 ? 2 : 1));
-  };
-  const auto batch = broadcast_shape(leading(a_shape), leading(b_shape));
-  if (!batch) throw misfit("their batch axes differ");
-  problem.batch = element_count(*batch);
-  problem.result_shape = *batch;
-  if (a_shape.size() > 1) problem.result_shape.push_back(problem.m);
-  if (b_shape.size() > 1) problem.result_shape.push_back(problem.n);
-  if (element_count(leading(b_shape)) == 1) {  // One B serves every row, as in a linear layer.
+  const MatmulShape product = matmul_shape(a.values.shape(), b.values.shape(), label(a, "A") + " and " + label(b, "B"));
+  if (product.b_is_n_by_k) problem.notes.push_back(label(b, "B") + " was read as NxK, since only that fits.");
+  problem.batch = element_count(product.batch);
+  problem.m = product.m;
+  problem.n = product.n;
+  problem.k = product.k;
+  problem.result_shape = product.result;
+  if (product.has_one_b()) {
     problem.m *= std::exchange(problem.batch, 1);
   } else if (problem.m * problem.n * problem.k > 0) {
-    problem.a.matrices = matrices_used(leading(a_shape), *batch);
-    problem.b.matrices = matrices_used(leading(b_shape), *batch);
+    problem.a.matrices = matrices_used(product.a_batch, product.batch);
+    problem.b.matrices = matrices_used(product.b_batch, product.batch);
   }
   problem.a.lines = problem.m;
   problem.a.line_step = problem.k;
   problem.a.batch_step = problem.m * problem.k;
   problem.b.lines = problem.n;
-  problem.b.line_step = k_first ? 1 : problem.k;
-  problem.b.k_step = k_first ? problem.n : 1;
+  problem.b.line_step = product.b_is_n_by_k ? problem.k : 1;
+  problem.b.k_step = product.b_is_n_by_k ? 1 : problem.n;
   problem.b.batch_step = problem.n * problem.k;
   return checked(std::move(problem), options);
 }
@@ -224,6 +214,11 @@ Observed observe(const Problem& problem, const Input& result) {
                     "top-left part{}",
                     label(result, "the result"), text_of(problem.result_shape),
                     problem.operation == Operation::sum ? "; --axis names the summed axis" : ""));
+  }
+  if (result.whole_shape && !problem.options.corner &&
+      without_ones(*result.whole_shape) != without_ones(problem.result_shape)) {
+    throw std::invalid_argument(fmt::format("{} states the shape {}, but the result must be {}", result.name,
+                                            text_of(*result.whole_shape), text_of(problem.result_shape)));
   }
   if (result.values.size() == 0 && problem.size() > 0)
     throw std::invalid_argument(label(result, "the result") + " is empty");

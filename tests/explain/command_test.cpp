@@ -1,6 +1,8 @@
 // `ulpbench explain` as a user meets it: files in, JSON or text and an exit status out.
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -122,6 +124,36 @@ TEST_F(ExplainCommand, TakesABiasBeforeOrAfterTheRounding) {
     EXPECT_THAT(tags_in(result("gemm a.npy b.npy c.npy --add bias.npy", 0)), Contains("bf16-output"));
     EXPECT_EQ(result("gemm a.npy b.npy c.npy", 1)["verdict"], "fault");
   }
+}
+
+TEST_F(ExplainCommand, AllowsForTheDigitsThatAPrintedBiasOrScaleLost) {
+  const Tensor bias = random_factors(1, 1, 40, {.seed = 5}).a;
+  constexpr float kScale = -0.123456F;
+  std::string printed;
+  for (std::int64_t at = 0; at < bias.size(); ++at) printed += fmt::format("{:.4f}\n", bias.at(at));
+  scratch.write("bias.txt", printed);
+  scratch.write("scale.txt", "tensor(-0.1235)");
+  scratch.write("other.txt", "tensor(-0.1275)");
+  for (const bool tf32 : {false, true}) {
+    Tensor c = tf32 ? product({.a = kCutTf32, .b = kCutTf32}) : product();
+    for (std::int64_t at = 0; at < c.size(); ++at) c.set(at, c.at(at) * kScale + bias.at(at % 40));
+    save("c.npy", c);
+    const Json found = result("gemm a.npy b.npy c.npy --add bias.txt --scale-a scale.txt", 0);
+    EXPECT_EQ(std::ranges::count(tags_in(found), "tf32-truncated"), tf32 ? 1 : 0) << found;
+    EXPECT_THAT(text("gemm a.npy b.npy c.npy --add bias.txt --scale-a other.txt", 1), HasSubstr("scaled"));
+  }
+}
+
+TEST_F(ExplainCommand, TakesAColumnOfTextForAVectorOnTheLeft) {
+  scratch.write("x.txt", "1\n2\n3\n");
+  scratch.write("w.txt", "1 0\n0 1\n1 1\n");
+  scratch.write("y.txt", "4\n5\n");
+  EXPECT_EQ(result("gemm x.txt w.txt y.txt", 0)["verdict"], "exact");
+}
+
+TEST_F(ExplainCommand, RefusesAPrintThatStatesAnotherShape) {
+  scratch.write("c.txt", "array([[1., ..., 2.],\n ...,\n [3., ..., 4.]], shape=(48, 41))");
+  EXPECT_THAT(text("gemm a.npy b.npy c.txt", 2), AllOf(HasSubstr("c.txt"), HasSubstr("48x41")));
 }
 
 TEST_F(ExplainCommand, CallsAFactorAFaultUnlessItIsDeclared) {

@@ -58,9 +58,10 @@ TEST(FitProduct, TransposesBOnlyWhenNothingElseFits) {
 
 TEST(FitProduct, NamesBothFilesWhenTheyDoNotFit) {
   EXPECT_THAT([] { fit({2, 3}, {4, 5}); },
-              ThrowsMessage<std::invalid_argument>(HasSubstr("a.npy is 2x3 and b.npy is 4x5")));
+              ThrowsMessage<std::invalid_argument>(HasSubstr("a.npy (2x3) and b.npy (4x5)")));
   EXPECT_THAT([] { fit({2, 1, 3}, {4, 3, 1}); }, ThrowsMessage<std::invalid_argument>(HasSubstr("batch")));
-  EXPECT_THAT([] { fit({}, {1}); }, ThrowsMessage<std::invalid_argument>(HasSubstr("a.npy: it holds a scalar")));
+  EXPECT_THAT([] { fit({}, {1}); },
+              ThrowsMessage<std::invalid_argument>(AllOf(HasSubstr("a.npy"), HasSubstr("a scalar"))));
 }
 
 TEST_F(Files, AColumnOfTextServesAsAVector) {
@@ -70,6 +71,13 @@ TEST_F(Files, AColumnOfTextServesAsAVector) {
   broadcast(bias, {2, 3});
   EXPECT_EQ(values(bias), (Values{1, 2, 3, 1, 2, 3}));
   EXPECT_THROW(broadcast(bias, {2, 4}), std::invalid_argument);
+}
+
+TEST_F(Files, SaysHowAColumnWasReadWhenItFitsBothWays) {
+  TensorFile bias = load("1\n2\n");
+  broadcast(bias, {2, 2});
+  EXPECT_EQ(values(bias), (Values{1, 2, 1, 2}));
+  EXPECT_THAT(bias.notes, ElementsAre(HasSubstr("read as a vector")));
 }
 
 TEST_F(Files, AnElidedPrintIsNoOperand) {

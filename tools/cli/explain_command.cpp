@@ -1,4 +1,3 @@
-#include <charconv>
 #include <deque>
 #include <iostream>
 #include <memory>
@@ -6,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "bench/rows/text.hpp"
 #include "reference/explain/explain.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/explain_output.hpp"
@@ -31,30 +31,27 @@ struct ExplainArguments {
 /// Keeps the files that the diagnosis refers to.
 class Files {
  public:
-  explain::Input input(const std::string& argument) {
-    const TensorFile& file = files_.emplace_back(load_tensor(argument));
-    explain::Input input{file.tensor, argument, file.half_widths};
+  TensorFile& load(const std::string& argument) { return files_.emplace_back(load_tensor(argument)); }
+
+  const explain::Input& input_of(const TensorFile& file) {
+    explain::Input& input = inputs_.emplace_back(explain::Input{file.tensor, file.argument, file.half_widths});
     if (!file.elisions.empty()) input.gap_after.assign(file.tensor.shape().size(), -1);
     for (const Elision& elision : file.elisions) input.gap_after[elision.axis] = elision.leading;
+    input.whole_shape = file.stated_shape;
     return input;
   }
 
   /// Null if the flag was not given.
-  const Tensor* number_or_file(const std::string& argument) {
+  const explain::Input* number_or_file(const std::string& argument) {
     if (argument.empty()) return nullptr;
-    double number = 0;
-    const char* end = argument.data() + argument.size();
-    if (const auto [stop, error] = std::from_chars(argument.data(), end, number); error == std::errc() && stop == end) {
-      Tensor& scalar = files_.emplace_back(TensorFile{.tensor = Tensor(DType::fp64, {})}).tensor;
-      scalar.set(0, number);
-      return &scalar;
+    if (const std::optional<double> number = bench::parse_all<double>(argument)) {
+      TensorFile& scalar = files_.emplace_back(TensorFile{argument, Tensor(DType::fp64, {})});
+      scalar.tensor.set(0, *number);
+      return &input_of(scalar);
     }
-    TensorFile& file = files_.emplace_back(load_tensor(argument));
-    if (!file.elisions.empty())
-      throw std::invalid_argument(argument + " is printed with '...', but all of it is needed");
-    // Text cannot tell a vector from a column, and a bias is a vector.
-    if (file.is_table && file.tensor.shape().back() == 1) file.tensor.reshape({file.tensor.size()});
-    return &file.tensor;
+    TensorFile& file = load(argument);
+    if (is_text_column(file)) file.tensor.reshape({file.tensor.size()});
+    return &input_of(file);
   }
 
   std::vector<std::string> notes() const {
@@ -65,6 +62,7 @@ class Files {
 
  private:
   std::deque<TensorFile> files_;
+  std::deque<explain::Input> inputs_;
 };
 
 int explain_files(Operation operation, const ExplainArguments& arguments) {
@@ -75,11 +73,14 @@ int explain_files(Operation operation, const ExplainArguments& arguments) {
   options.add = files.number_or_file(arguments.add);
   options.scale_a = files.number_or_file(arguments.scale_a);
   options.scale_b = files.number_or_file(arguments.scale_b);
-  const explain::Input a = files.input(arguments.a);
-  const explain::Input b = operation == Operation::sum ? a : files.input(arguments.b);
+  TensorFile& a_file = files.load(arguments.a);
+  const TensorFile& b_file = operation == Operation::sum ? a_file : files.load(arguments.b);
+  if (operation == Operation::gemm) fit_left_vector(a_file, b_file);
+  const explain::Input& a = files.input_of(a_file);
+  const explain::Input& b = files.input_of(b_file);
   std::vector<explain::Input> results;
   results.reserve(arguments.results.size());
-  for (const std::string& result : arguments.results) results.push_back(files.input(result));
+  for (const std::string& result : arguments.results) results.push_back(files.input_of(files.load(result)));
 
   explain::Report report = operation == Operation::gemm  ? explain::gemm(a, b, results, options)
                            : operation == Operation::sum ? explain::sum(a, arguments.axis, results, options)

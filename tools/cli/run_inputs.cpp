@@ -54,11 +54,8 @@ void use_inputs(const std::vector<std::string>& arguments, bench::Request& reque
                                             op == Operation::sum ? "one file" : "two files", arguments.size()));
   }
   std::vector<TensorFile> files;
-  for (const std::string& argument : arguments) {
-    if (!files.emplace_back(load_tensor(argument)).elisions.empty()) {
-      throw std::invalid_argument(argument + " leaves elements out with '...', and a run needs all of them");
-    }
-  }
+  files.reserve(arguments.size());
+  for (const std::string& argument : arguments) require_whole(files.emplace_back(load_tensor(argument)));
   const Shape shape = op == Operation::gemm     ? fit_gemm(files[0], files[1])
                       : op == Operation::affine ? fit_affine(files[0], files[1])
                                                 : files[0].tensor.shape();

@@ -19,22 +19,19 @@ void move_elements(TensorFile& file, const Move& move) {
   file.tensor = move(file.tensor);
 }
 
-void require_whole(const TensorFile& file) {
-  if (!file.elisions.empty())
-    refuse("{}: this print leaves elements out with \"...\", and all are needed", file.argument);
-}
-
-Shape leading_axes(const Shape& shape) { return {shape.begin(), shape.end() - 2}; }
-
 Shape with_matrix(Shape batch, std::int64_t rows, std::int64_t columns) {
   batch.insert(batch.end(), {rows, columns});
   return batch;
 }
 
-std::int64_t rows_of(const TensorFile& file) { return file.tensor.shape().end()[-2]; }
-std::int64_t columns_of(const TensorFile& file) { return file.tensor.shape().back(); }
-
 }  // namespace
+
+void require_whole(const TensorFile& file) {
+  if (!file.elisions.empty())
+    refuse("{}: this print leaves elements out with \"...\", and all are needed", file.argument);
+}
+
+bool is_text_column(const TensorFile& file) { return file.is_table && file.tensor.shape().back() == 1; }
 
 void transpose(TensorFile& file) {
   const int rank = static_cast<int>(file.tensor.shape().size());
@@ -49,7 +46,15 @@ void transpose(TensorFile& file) {
 void broadcast(TensorFile& file, const Shape& shape) {
   require_whole(file);
   Shape own = file.tensor.shape();
-  if (file.is_table && broadcast_shape(own, shape) != shape && (own[0] == 1 || own[1] == 1)) own = {file.tensor.size()};
+  if (is_text_column(file) && broadcast_shape({own[0]}, shape) == shape) {
+    if (own[0] > 1 && broadcast_shape(own, shape) == shape) {
+      file.notes.push_back(
+          fmt::format("{}: this column was read as a vector, with one value for each column of the "
+                      "result. For one in each row, save it as .npy.",
+                      file.argument));
+    }
+    own.pop_back();
+  }
   while (own.size() > shape.size() && own.front() == 1) own.erase(own.begin());
   if (broadcast_shape(own, shape) != shape) {
     refuse("{}: its shape {} does not broadcast to {}", file.argument, to_string(file.tensor.shape()),
@@ -65,47 +70,36 @@ void broadcast(TensorFile& file, const Shape& shape) {
   move_elements(file, [&](const Tensor& tensor) { return gather(tensor, shape, strides); });
 }
 
-ProductShape fit_product(TensorFile& a, TensorFile& b) {
-  for (const TensorFile* file : {&a, &b}) {
-    require_whole(*file);
-    if (file->tensor.shape().empty()) refuse("{}: it holds a scalar, not a matrix or a vector", file->argument);
-  }
-  const std::string shapes = fmt::format("{} is {} and {} is {}", a.argument, to_string(a.tensor.shape()), b.argument,
-                                         to_string(b.tensor.shape()));
-  const auto b_fits = [&](std::int64_t k) {
-    return b.tensor.shape().size() == 1 ? b.tensor.size() == k : rows_of(b) == k || columns_of(b) == k;
-  };
-  // Text holds a vector as one column, whichever side it multiplies.
-  if (a.is_table && columns_of(a) == 1 && !b_fits(1)) a.tensor.reshape({a.tensor.size()});
-  if (!b_fits(columns_of(a)))
-    refuse("the shapes do not fit a product of MxK and KxN: {}; a last :T transposes a file", shapes);
+void fit_left_vector(TensorFile& a, const TensorFile& b) {
+  const Shape& shape = b.tensor.shape();
+  const bool k_may_be_1 = std::count(shape.end() - std::min<std::ptrdiff_t>(std::ssize(shape), 2), shape.end(), 1) > 0;
+  if (is_text_column(a) && !k_may_be_1) a.tensor.reshape({a.tensor.size()});
+}
 
-  const bool a_is_vector = a.tensor.shape().size() == 1, b_is_vector = b.tensor.shape().size() == 1;
-  if (a_is_vector) a.tensor.reshape({1, a.tensor.size()});
-  if (b_is_vector) b.tensor.reshape({b.tensor.size(), 1});
-  ProductShape product{.m = rows_of(a), .k = columns_of(a), .b_was_transposed = rows_of(b) != columns_of(a)};
-  if (product.b_was_transposed) {
+ProductShape fit_product(TensorFile& a, TensorFile& b) {
+  require_whole(a);
+  require_whole(b);
+  const std::string operands = fmt::format("{} ({}) and {} ({})", a.argument, to_string(a.tensor.shape()), b.argument,
+                                           to_string(b.tensor.shape()));
+  fit_left_vector(a, b);
+  const MatmulShape shape = matmul_shape(a.tensor.shape(), b.tensor.shape(), operands);
+  if (shape.b_is_n_by_k) {
     b.notes.push_back(fmt::format("{}: its shape {} fits only as NxK, so it was transposed.", b.argument,
                                   to_string(b.tensor.shape())));
     transpose(b);
   }
-  product.n = columns_of(b);
+  a.is_table = b.is_table = false;
 
-  const std::optional<Shape> batch = broadcast_shape(leading_axes(a.tensor.shape()), leading_axes(b.tensor.shape()));
-  if (!batch) refuse("the batch dimensions do not fit: {}", shapes);
-  product.result = *batch;
-  if (!a_is_vector) product.result.push_back(product.m);
-  if (!b_is_vector) product.result.push_back(product.n);
-  if (element_count(leading_axes(b.tensor.shape())) == 1) {
-    product.m *= element_count(*batch);
+  ProductShape product{1, shape.m, shape.n, shape.k, shape.result, shape.b_is_n_by_k};
+  if (shape.has_one_b()) {
+    product.m *= element_count(shape.batch);
   } else {
-    product.batch = element_count(*batch);
-    broadcast(a, with_matrix(*batch, product.m, product.k));
-    broadcast(b, with_matrix(*batch, product.k, product.n));
+    product.batch = element_count(shape.batch);
+    broadcast(a, with_matrix(shape.batch, product.m, product.k));
+    broadcast(b, with_matrix(shape.batch, product.k, product.n));
   }
   a.tensor.reshape({product.batch, product.m, product.k});
   b.tensor.reshape({product.batch, product.k, product.n});
-  a.is_table = b.is_table = false;
   return product;
 }
 

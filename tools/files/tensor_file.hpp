@@ -43,6 +43,14 @@ TensorFile load_tensor(const std::string& argument);
 /// Gives the tensor this type, and refuses if that would change a value, or move it out of its interval.
 void convert_exactly(TensorFile& file, DType type);
 
+/// Refuses a print with "...".
+void require_whole(const TensorFile& file);
+
+/// A vector is saved as one column of text, so that is how such a file is read wherever a vector fits.
+bool is_text_column(const TensorFile& file);
+/// Makes such a column the vector that multiplies `b`, unless it fits as it is, with K = 1.
+void fit_left_vector(TensorFile& a, const TensorFile& b);
+
 /// Exchanges the last two axes, with the half-widths and elisions. A vector stays as it is.
 void transpose(TensorFile& file);
 
