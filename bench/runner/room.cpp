@@ -38,11 +38,12 @@ double host_bytes_needed(const Problem& problem) {
 }  // namespace
 
 void require_room(const Job& job, const Backend& backend) {
+  static const double host_bytes = host_memory_bytes();
   const double needed = host_bytes_needed(job.problem);
-  if (needed > host_memory_bytes()) {
-    throw std::invalid_argument(fmt::format(
-        "{} {} is too large: it needs {:.3g} GiB of memory, and this host has {:.3g}", name_of(job.problem.op),
-        to_string(job.problem.shape), needed / 0x1p30, host_memory_bytes() / 0x1p30));
+  if (needed > host_bytes) {
+    throw std::invalid_argument(
+        fmt::format("{} {} is too large: it needs {:.3g} GiB of memory, and this host has {:.3g}",
+                    name_of(job.problem.op), to_string(job.problem.shape), needed / 0x1p30, host_bytes / 0x1p30));
   }
   backend.require_room(job);
 }

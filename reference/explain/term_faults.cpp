@@ -141,12 +141,8 @@ void suspect_scale(const Sample& sample, std::vector<Suspicion>& suspicions) {
     if (slope.unexplained < best.unexplained / 2) best = slope;
   }
   if (best.unexplained > 0.1 || !std::isnormal(static_cast<float>(best.factor))) return;
-  double unprinted = 0;  // The share of a scale that its digits leave open.
-  for (const Element& element : sample.elements) {
-    unprinted = std::max(unprinted, element.scale_radius / std::abs(element.scale));
-  }
   const auto add = [&](double factor, const std::string& name, double bits) {
-    if (std::abs(factor - 1) <= 4 * best.uncertainty + unprinted) return;
+    if (std::abs(factor - 1) <= 4 * best.uncertainty) return;
     Sample changed = sample;
     for (Element& element : changed.elements) element.scale *= factor;
     suspicions.push_back({{fault_cause("scaled", fmt::format("a factor of {:.6g}{} is applied", factor, name))},

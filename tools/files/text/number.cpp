@@ -4,9 +4,8 @@
 #include <cctype>
 #include <string>
 
-#include "reference/numbers/format.hpp"
-
 #include "bench/rows/text.hpp"
+#include "reference/numbers/format.hpp"
 
 namespace ulpbench::tools {
 namespace {
