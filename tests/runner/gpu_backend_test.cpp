@@ -54,8 +54,8 @@ TEST_F(Peers, Fp64Int8IsNoWorseThanCublasAtLargeK) {
   const std::vector<Row> rows = measure({.operation = "gemm",
                                          .variants = {"fp64-int8", "cublas-fp64", "cublas-fp64-emulated"},
                                          .shapes = {"2048x2048x4096"}});
-  EXPECT_EQ(rows[0].matches_replay, true) << rows[0];
-  EXPECT_EQ(rows[1].status, Status::ok) << rows[1];
+  ASSERT_EQ(rows[0].matches_replay, true) << rows[0];
+  ASSERT_EQ(rows[1].status, Status::ok) << rows[1];
   EXPECT_LE(rows[0].rel_error.value_or(1), rows[1].rel_error.value_or(0));
   if (rows[2].status == Status::unsupported) GTEST_SKIP() << rows[2].message;
   EXPECT_EQ(rows[2].status, Status::ok) << rows[2];

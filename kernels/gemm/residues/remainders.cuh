@@ -25,9 +25,11 @@ __device__ inline const Basis* bases() {
   return table.data();
 }
 
-/// The load is volatile, since a launch may have begun before the one that wrote the number had ended.
+/// The load is volatile, since a launch may have begun before the one that wrote the number had ended. `?:` would make
+/// the read of `most` volatile too, and nvcc then reads a kernel's parameter from a wrong address.
 __device__ inline int count_in_use(const Moduli& moduli) {
-  return moduli.chosen != nullptr ? *static_cast<const volatile int*>(moduli.chosen) : moduli.most;
+  if (moduli.chosen == nullptr) return moduli.most;
+  return *static_cast<const volatile int*>(moduli.chosen);
 }
 
 /// The mainloop's batch holds each product for the first modulus, then for the second, and so on.
