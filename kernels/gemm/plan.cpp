@@ -138,6 +138,9 @@ std::string describe(const GemmPlan& plan) {
     text += (panels.usual_moduli > 0 ? ", up to " : ", ") + std::to_string(panels.moduli) + " moduli, panels of " +
             std::to_string(panels.rows) + "x" + std::to_string(panels.columns) + "x" + std::to_string(panels.k);
   }
+  if (plan.patch.blocks() > 2) {
+    text += ", patches of " + std::to_string(plan.patch.down) + "x" + std::to_string(plan.patch.across);
+  }
   if (plan.splits > 1) {
     text += ", K in " + std::to_string(plan.splits) + " parts of " + std::to_string(plan.k_per_split);
     if (plan.meeting != Meeting::second_launch) text += plan.meeting == Meeting::cluster ? " in a cluster" : " in turn";

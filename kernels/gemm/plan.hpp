@@ -34,10 +34,17 @@ enum class Meeting {
 };
 
 /// The largest cluster that every Hopper card can launch.
-inline constexpr int kMaxPartsInCluster = 8;
+inline constexpr int kMaxBlocksInCluster = 8;
 
-/// The operand that two blocks of a cluster fetch once for both.
-enum class Sharing { nothing, a, b };
+/// A patch of neighbouring tiles whose blocks share their operands: each slice is fetched once for all that need it.
+/// Both counts are powers of two.
+struct Patch {
+  int down = 1;    ///< These share B.
+  int across = 1;  ///< These share A.
+
+  constexpr int blocks() const { return down * across; }
+  bool operator==(const Patch&) const = default;
+};
 
 struct GemmPlan {
   Pipeline pipeline = Pipeline::cuda_cores;
@@ -47,12 +54,12 @@ struct GemmPlan {
   ThinPlan thin;
   // Only the wgmma pipeline has these choices.
   Meeting meeting = Meeting::second_launch;
-  Sharing sharing = Sharing::nothing;
+  Patch patch;
   residues::Panels panels;
 };
 
 constexpr int cluster_size(const GemmPlan& plan) {
-  return plan.meeting == Meeting::cluster ? plan.splits : plan.sharing == Sharing::nothing ? 1 : 2;
+  return plan.patch.blocks() * (plan.meeting == Meeting::cluster ? plan.splits : 1);
 }
 
 /// The plan with K cut into at most this many parts. All but the last are equal, and none is empty.

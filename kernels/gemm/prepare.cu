@@ -72,6 +72,9 @@ constexpr int kStride = 32 * kWidth;  // Values from one of them to the next.
 /// One block for each row of each K-major operand; blockIdx.y shares out a long row that needs no scale.
 template <Element To>
 __global__ void __launch_bounds__(1024) pack_rows(const __grid_constant__ Preparation job, unsigned rows_of_a) {
+#if __CUDA_ARCH__ >= 900
+  cudaTriggerProgrammaticLaunchCompletion();  // The mainloop may set itself up. It waits for all of this launch.
+#endif
   const Packing& packing = blockIdx.x < rows_of_a ? job.a : job.b;
   const Operand& source = packing.source;
   const unsigned row_of_batch = blockIdx.x < rows_of_a ? blockIdx.x : blockIdx.x - rows_of_a;

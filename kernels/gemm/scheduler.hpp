@@ -16,53 +16,65 @@ struct Work {
   int column;
   int k_begin;
   int k_end;
+  bool run_is_straight;  ///< All tiles of its run lie in one column.
 };
 
 /// Tiles go down a band of rows, and then on to the next column, so the tiles that run together form a rough
 /// square and share most of their operands. Every other band runs backwards, to start on columns still in L2.
+///
+/// They are handed out in runs of `run` tiles, one for each block that would share B. A run may turn into the next
+/// column. A matrix's last run is filled up with its last tile.
 class Scheduler {
  public:
-  constexpr Scheduler(const Mainloop& job, TileShape tile) : tile_(tile), k_(job.k), k_per_split_(job.k_per_split) {
+  constexpr Scheduler(const Mainloop& job, TileShape tile, unsigned run = 1)
+      : tile_(tile), run_(run), k_(job.k), k_per_split_(job.k_per_split) {
     const unsigned tiles_m = ceil_div(job.a.rows, tile.m);
     const unsigned height = std::min<unsigned>(kBandRows / tile.m, tiles_m);
     tiles_n_ = ceil_div(job.b.rows, tile.n);
-    count_ = tiles_m * tiles_n_ * job.splits * job.batch;
+    last_tile_ = tiles_m * tiles_n_ - 1;
+    matrix_runs_ = Divisor(last_tile_ / run + 1);
+    count_ = matrix_runs_.value() * job.splits * job.batch;
     last_band_ = (tiles_m - 1) / height;
     splits_ = Divisor(job.splits);
-    matrix_tiles_ = Divisor(tiles_m * tiles_n_);
     band_tiles_ = Divisor(height * tiles_n_);
     height_ = Divisor(height);
     last_height_ = Divisor(tiles_m - last_band_ * height);
   }
 
+  /// Of runs.
   constexpr unsigned count() const { return count_; }
 
   /// The tensor cores stand still while this runs, hence the prepared divisors.
-  constexpr Work operator[](unsigned index) const {
-    const auto [matrix, tile] = matrix_tiles_.divide(index);
+  constexpr Work operator()(unsigned index, unsigned in_run = 0) const {
+    const auto [matrix, run] = matrix_runs_.divide(index);
+    in_run = std::min(in_run, last_tile_ - run * run_);
     const auto [batch, split] = splits_.divide(matrix);
-    const auto [band, in_band] = band_tiles_.divide(tile);
-    const auto [across, down] = (band == last_band_ ? last_height_ : height_).divide(in_band);
+    const auto [band, in_band] = band_tiles_.divide(run * run_ + in_run);
+    const Divisor& height = band == last_band_ ? last_height_ : height_;
+    const auto [across, down] = height.divide(in_band);
     const int k_begin = static_cast<int>(split) * k_per_split_;
     return {.batch = static_cast<int>(batch),
             .output_matrix = static_cast<int>(matrix),
             .row = static_cast<int>(band * height_.value() + down) * tile_.m,
             .column = static_cast<int>(band % 2 == 0 ? across : tiles_n_ - 1 - across) * tile_.n,
             .k_begin = k_begin,
-            .k_end = k_begin + std::min(k_per_split_, k_ - k_begin)};
+            .k_end = k_begin + std::min(k_per_split_, k_ - k_begin),
+            .run_is_straight = down >= in_run && down - in_run + run_ <= height.value()};
   }
 
  private:
   static constexpr int kBandRows = 2048;
 
   TileShape tile_;
+  unsigned run_;
   int k_;
   int k_per_split_;
   unsigned tiles_n_ = 0;
+  unsigned last_tile_ = 0;
   unsigned count_ = 0;
   unsigned last_band_ = 0;
   Divisor splits_;
-  Divisor matrix_tiles_;
+  Divisor matrix_runs_;
   Divisor band_tiles_;
   Divisor height_;  // Of a band, in tiles.
   Divisor last_height_;

@@ -14,8 +14,19 @@ inline constexpr std::array<TileShape, 2> kSquareTiles{{{128, 128}, {64, 64}}};
 
 /// Each policy and layout has a prefix of this list. Every tile costs seconds to compile, so only the arithmetic of a
 /// model's layers, with both operands K-major, has them all.
-inline constexpr std::array<TileShape, 9> kWgmmaTiles{
-    {{128, 256}, {128, 128}, {64, 128}, {64, 64}, {128, 192}, {128, 64}, {128, 96}, {128, 160}, {128, 224}}};
+inline constexpr auto kWgmmaTiles = std::to_array<TileShape>({{128, 256},
+                                                              {128, 128},
+                                                              {64, 128},
+                                                              {64, 64},
+                                                              {128, 192},
+                                                              {128, 64},
+                                                              {128, 96},
+                                                              {128, 160},
+                                                              {128, 224},
+                                                              {64, 96},
+                                                              {128, 112},
+                                                              {128, 144},
+                                                              {128, 176}});
 
 /// fp16 or bf16, in one chain of fp32 sums.
 constexpr bool is_plain_16_bit(Recipe recipe) {

@@ -5,6 +5,6 @@ ulpbench_add_test(gemm_plan_tests SOURCES plan_test.cpp thin_plan_test.cpp LIBRA
 ulpbench_add_test(gemm_exact_tests SOURCES exact_replay_test.cpp residues_test.cpp LIBRARIES hard_products)
 if(ULPBENCH_CUDA)
   ulpbench_add_test(gemm_gpu_tests
-    SOURCES device_product.cpp exact_gpu_test.cpp replay_equality_test.cpp launcher_test.cpp thin_test.cpp
+    SOURCES any_plan_test.cpp device_product.cpp exact_gpu_test.cpp replay_equality_test.cpp launcher_test.cpp thin_test.cpp
     LIBRARIES ulpbench_kernels ulpbench_reference hard_products)
 endif()

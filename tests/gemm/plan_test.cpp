@@ -85,6 +85,21 @@ TEST(GemmPlan, ALayerKeepsMostOfTheCardBusyAtAnyM) {
   }
 }
 
+TEST(GemmPlan, AClusterFitsAnyCardAndEachBlockFetchesWholeGroupsOfLines) {
+  std::mt19937 random(4);
+  std::set<int> patches;
+  for (int trial = 0; trial < 5000; ++trial) {  // More than are remembered.
+    Gemm problem = product(GemmMethod::bf16, random() % 1500, random() % 5000, random() % 20000);
+    problem.split_k = trial % 12 + kSplitInvariant;
+    const GemmPlan plan = plan_gemm(problem, Arch::hopper);
+    ASSERT_LE(cluster_size(plan), 8) << describe(plan);
+    ASSERT_EQ(plan.tile.n % (8 * plan.patch.down), 0) << describe(plan);
+    ASSERT_EQ(plan.tile.m % (8 * plan.patch.across), 0) << describe(plan);
+    patches.insert(plan.patch.blocks());
+  }
+  EXPECT_THAT(patches, ::testing::ElementsAre(1, 2, 4, 8));
+}
+
 TEST(GemmPlan, RefusalsGiveTheReason) {
   EXPECT_EQ(why_unsupported(product(GemmMethod::e4m3, 8, 8, 8), Arch::hopper), std::nullopt);
   EXPECT_THAT(why_unsupported(product(GemmMethod::e4m3, 8, 8, 8), Arch::ampere), Optional(HasSubstr("fp8")));
@@ -118,13 +133,40 @@ TEST(Scheduler, HandsOutEachPartOfEachTileOnce) {
     std::set<std::tuple<int, int, int, int>> seen;
     std::int64_t covered = 0;
     for (unsigned index = 0; index < scheduler.count(); ++index) {
-      const Work work = scheduler[index];
+      const Work work = scheduler(index);
       ASSERT_TRUE(seen.emplace(work.batch, work.row, work.column, work.k_begin).second) << index;
       ASSERT_TRUE(work.row < m && work.column < 700 && work.k_end <= 300) << index;
       covered +=
           std::int64_t{std::min(128, m - work.row)} * std::min(256, 700 - work.column) * (work.k_end - work.k_begin);
     }
     EXPECT_EQ(covered, std::int64_t{2} * m * 700 * 300);
+  }
+}
+
+TEST(Scheduler, RunsCoverEveryTileAndAreStraightOnlyInOneColumn) {
+  for (const unsigned run : {2, 4}) {
+    for (const int row_tiles : {1, 3, 5, 6, 17, 39}) {
+      const Scheduler scheduler(
+          {.a = {.rows = 128 * row_tiles}, .b = {.rows = 700}, .k = 64, .batch = 2, .k_per_split = 64}, {128, 256},
+          run);
+      std::set<std::tuple<int, int, int>> seen;
+      for (unsigned index = 0; index < scheduler.count(); ++index) {
+        std::set<int> rows;
+        std::set<std::pair<int, int>> columns;
+        for (unsigned place = 0; place < run; ++place) {
+          const Work work = scheduler(index, place);
+          seen.emplace(work.batch, work.row, work.column);
+          rows.insert(work.row);
+          columns.emplace(work.batch, work.column);
+        }
+        for (unsigned place = 0; place < run; ++place) {
+          ASSERT_EQ(scheduler(index, place).run_is_straight, columns.size() == 1 && rows.size() == run)
+              << row_tiles << " row tiles, run " << index << " of " << run;
+        }
+      }
+      EXPECT_EQ(seen.size(), 2 * 3 * row_tiles);
+      EXPECT_EQ(scheduler.count(), 2 * ceil_div(3U * row_tiles, run));
+    }
   }
 }
 

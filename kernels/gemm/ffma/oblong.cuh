@@ -88,7 +88,7 @@ __global__ void __launch_bounds__(Shape::kThreads, Shape::kBlocksPerSm)
     oblong_gemm(const __grid_constant__ Mainloop job, const __grid_constant__ Scheduler scheduler, bool transposed) {
   constexpr int kStartOfB = Shape::kTileM * Shape::kRowFloats;
   extern __shared__ __align__(128) float ring[];
-  const Work work = scheduler[blockIdx.x];
+  const Work work = scheduler(blockIdx.x);
   const int warp = threadIdx.x / 32;
   const int warp_row = warp % Shape::kWarpsM * Shape::kWarpM;
   const int warp_column = warp / Shape::kWarpsM * Shape::kWarpN;

@@ -98,7 +98,7 @@ template <class Shape>
 __global__ void __launch_bounds__(Shape::kThreads, Shape::kBlocksPerSm)
     ffma_gemm(const __grid_constant__ Mainloop job, const __grid_constant__ Scheduler scheduler) {
   extern __shared__ __align__(128) float ring[];
-  const Work work = scheduler[blockIdx.x];
+  const Work work = scheduler(blockIdx.x);
   const int warp_row = threadIdx.x / 32 % Shape::kWarpsM * Shape::kWarpM;
   const int warp_column = threadIdx.x / 32 / Shape::kWarpsM * Shape::kWarpN;
   const int lane_row = lane_m() * 4;

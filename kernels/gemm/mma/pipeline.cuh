@@ -115,7 +115,7 @@ __global__ void __launch_bounds__(Shape::kThreads, 256 / Shape::kThreads)
     mma_gemm(const __grid_constant__ Mainloop job, const __grid_constant__ Scheduler scheduler) {
   using Policy = Shape::Policy;
   extern __shared__ __align__(128) float ring[];
-  const Work work = scheduler[blockIdx.x];
+  const Work work = scheduler(blockIdx.x);
   if (Policy::kIsModular && work.batch >= residues::matrices_in_use(job.moduli)) return;
   const int row = threadIdx.x / 32 % Shape::kWarpsM * Shape::kWarpM;
   const int column = threadIdx.x / 32 / Shape::kWarpsM * Shape::kWarpN;

@@ -30,12 +30,13 @@ __device__ inline void load_box(SharedAddress to, const CUtensorMap& map, Coordi
       : "memory");
 }
 
-/// One read of L2 lands in both blocks of a cluster, at the same address and on the same barrier.
-__device__ inline void load_box_for_pair(SharedAddress to, const CUtensorMap& map, Coordinates at, Barrier landed) {
+/// One read of L2 lands in each block whose rank's bit is set in `blocks`, at the same address and on the same barrier.
+__device__ inline void load_box_for(std::uint16_t blocks, SharedAddress to, const CUtensorMap& map, Coordinates at,
+                                    Barrier landed) {
   asm volatile(
       "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
       " [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(to),
-      "l"(&map), "r"(at.inner), "r"(at.outer), "r"(at.matrix), "r"(landed.address), "h"(std::uint16_t{0b11})
+      "l"(&map), "r"(at.inner), "r"(at.outer), "r"(at.matrix), "r"(landed.address), "h"(blocks)
       : "memory");
 }
 

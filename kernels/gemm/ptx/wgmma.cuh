@@ -62,26 +62,28 @@ struct WgmmaA {
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define ULPBENCH_NAMES_16 "%7,%8,%9,%10,%11,%12,%13,%14,%15,%16,%17,%18,%19,%20,%21,%22"
 #define ULPBENCH_NAMES_32 ULPBENCH_NAMES_16 ",%23,%24,%25,%26,%27,%28,%29,%30,%31,%32,%33,%34,%35,%36,%37,%38"
-#define ULPBENCH_NAMES_48 ULPBENCH_NAMES_32 \
-  ",%39,%40,%41,%42,%43,%44,%45,%46,%47,%48,%49,%50,%51,%52,%53,%54"
-#define ULPBENCH_NAMES_64 ULPBENCH_NAMES_48 \
-  ",%55,%56,%57,%58,%59,%60,%61,%62,%63,%64,%65,%66,%67,%68,%69,%70"
-#define ULPBENCH_NAMES_80 ULPBENCH_NAMES_64 \
-  ",%71,%72,%73,%74,%75,%76,%77,%78,%79,%80,%81,%82,%83,%84,%85,%86"
-#define ULPBENCH_NAMES_96 ULPBENCH_NAMES_80 \
-  ",%87,%88,%89,%90,%91,%92,%93,%94,%95,%96,%97,%98,%99,%100,%101,%102"
+#define ULPBENCH_NAMES_48 ULPBENCH_NAMES_32 ",%39,%40,%41,%42,%43,%44,%45,%46,%47,%48,%49,%50,%51,%52,%53,%54"
+#define ULPBENCH_NAMES_56 ULPBENCH_NAMES_48 ",%55,%56,%57,%58,%59,%60,%61,%62"
+#define ULPBENCH_NAMES_64 ULPBENCH_NAMES_56 ",%63,%64,%65,%66,%67,%68,%69,%70"
+#define ULPBENCH_NAMES_72 ULPBENCH_NAMES_64 ",%71,%72,%73,%74,%75,%76,%77,%78"
+#define ULPBENCH_NAMES_80 ULPBENCH_NAMES_72 ",%79,%80,%81,%82,%83,%84,%85,%86"
+#define ULPBENCH_NAMES_88 ULPBENCH_NAMES_80 ",%87,%88,%89,%90,%91,%92,%93,%94"
+#define ULPBENCH_NAMES_96 ULPBENCH_NAMES_88 ",%95,%96,%97,%98,%99,%100,%101,%102"
 #define ULPBENCH_NAMES_112 ULPBENCH_NAMES_96 \
   ",%103,%104,%105,%106,%107,%108,%109,%110,%111,%112,%113,%114,%115,%116,%117,%118"
 #define ULPBENCH_NAMES_128 ULPBENCH_NAMES_112 \
   ",%119,%120,%121,%122,%123,%124,%125,%126,%127,%128,%129,%130,%131,%132,%133,%134"
 #define ULPBENCH_BIND_4(c, i) c(d[i]), c(d[i + 1]), c(d[i + 2]), c(d[i + 3])
-#define ULPBENCH_BIND_16(c, i) \
-  ULPBENCH_BIND_4(c, i), ULPBENCH_BIND_4(c, i + 4), ULPBENCH_BIND_4(c, i + 8), ULPBENCH_BIND_4(c, i + 12)
+#define ULPBENCH_BIND_8(c, i) ULPBENCH_BIND_4(c, i), ULPBENCH_BIND_4(c, i + 4)
+#define ULPBENCH_BIND_16(c, i) ULPBENCH_BIND_8(c, i), ULPBENCH_BIND_8(c, i + 8)
 #define ULPBENCH_BIND_32(c, i) ULPBENCH_BIND_16(c, i), ULPBENCH_BIND_16(c, i + 16)
 #define ULPBENCH_BIND_48(c, i) ULPBENCH_BIND_32(c, i), ULPBENCH_BIND_16(c, i + 32)
-#define ULPBENCH_BIND_64(c, i) ULPBENCH_BIND_48(c, i), ULPBENCH_BIND_16(c, i + 48)
-#define ULPBENCH_BIND_80(c, i) ULPBENCH_BIND_64(c, i), ULPBENCH_BIND_16(c, i + 64)
-#define ULPBENCH_BIND_96(c, i) ULPBENCH_BIND_80(c, i), ULPBENCH_BIND_16(c, i + 80)
+#define ULPBENCH_BIND_56(c, i) ULPBENCH_BIND_48(c, i), ULPBENCH_BIND_8(c, i + 48)
+#define ULPBENCH_BIND_64(c, i) ULPBENCH_BIND_56(c, i), ULPBENCH_BIND_8(c, i + 56)
+#define ULPBENCH_BIND_72(c, i) ULPBENCH_BIND_64(c, i), ULPBENCH_BIND_8(c, i + 64)
+#define ULPBENCH_BIND_80(c, i) ULPBENCH_BIND_72(c, i), ULPBENCH_BIND_8(c, i + 72)
+#define ULPBENCH_BIND_88(c, i) ULPBENCH_BIND_80(c, i), ULPBENCH_BIND_8(c, i + 80)
+#define ULPBENCH_BIND_96(c, i) ULPBENCH_BIND_88(c, i), ULPBENCH_BIND_8(c, i + 88)
 #define ULPBENCH_BIND_112(c, i) ULPBENCH_BIND_96(c, i), ULPBENCH_BIND_16(c, i + 96)
 #define ULPBENCH_BIND_128(c, i) ULPBENCH_BIND_112(c, i), ULPBENCH_BIND_16(c, i + 112)
 
@@ -93,8 +95,11 @@ struct WgmmaA {
 #define ULPBENCH_WGMMA_FP32(types, operands)                                \
   if constexpr (N == 64) ULPBENCH_WGMMA(64, 32, "+f", types, operands);     \
   if constexpr (N == 96) ULPBENCH_WGMMA(96, 48, "+f", types, operands);     \
+  if constexpr (N == 112) ULPBENCH_WGMMA(112, 56, "+f", types, operands);   \
   if constexpr (N == 128) ULPBENCH_WGMMA(128, 64, "+f", types, operands);   \
+  if constexpr (N == 144) ULPBENCH_WGMMA(144, 72, "+f", types, operands);   \
   if constexpr (N == 160) ULPBENCH_WGMMA(160, 80, "+f", types, operands);   \
+  if constexpr (N == 176) ULPBENCH_WGMMA(176, 88, "+f", types, operands);   \
   if constexpr (N == 192) ULPBENCH_WGMMA(192, 96, "+f", types, operands);   \
   if constexpr (N == 224) ULPBENCH_WGMMA(224, 112, "+f", types, operands);  \
   if constexpr (N == 256) ULPBENCH_WGMMA(256, 128, "+f", types, operands)
@@ -116,7 +121,8 @@ struct WgmmaA {
 /// d = a·b, plus the old d if `add`. Ties-away tf32 takes A from registers, where it can be rounded.
 template <Element Operands, int N, bool AIsKMajor, bool BIsKMajor, class Register>
 __device__ void wgmma(Register* d, WgmmaA a, std::uint64_t b, int add) {
-  static_assert(N % 32 == 0 && N >= 64 && N <= 256 && (std::is_same_v<Register, float> || N == 64 || N % 128 == 0),
+  static_assert(N % (N >= 96 && N <= 192 ? 16 : 32) == 0 && N >= 64 && N <= 256 &&
+                    (std::is_same_v<Register, float> || N == 64 || N % 128 == 0),
                 "this N is not spelled out");
   static_assert(BIsKMajor || size_of(Operands) == 2, "wgmma transposes only 16-bit operands");
   static_assert(AIsKMajor || !BIsKMajor, "transposing A alone is not spelled out");

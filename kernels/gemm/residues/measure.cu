@@ -19,15 +19,18 @@ __shared__ std::int64_t lane_values[kThreads];
 
 /// Gives each lane of a line the combination of all their values. Every thread of the block must call it.
 __device__ std::int64_t across_line(const Seat& seat, std::int64_t value, auto combine) {
-  std::int64_t* of_line = lane_values + seat.line * seat.lanes;
-  __syncthreads();  // The last call's result has been read.
-  of_line[seat.lane] = value;
-  for (int step = seat.lanes / 2; step > 0; step /= 2) {
-    __syncthreads();
-    if (seat.lane < step) of_line[seat.lane] = combine(of_line[seat.lane], of_line[seat.lane + step]);
+#pragma unroll
+  for (int step = 1; step < 32; step *= 2) {
+    if ((seat.lane_bits & step) != 0) value = combine(value, __shfl_xor_sync(~0U, value, step));
   }
+  __syncthreads();  // The last call's values have been read.
+  lane_values[threadIdx.x] = value;
   __syncthreads();
-  return of_line[0];
+#pragma unroll
+  for (int step = 32; step < kThreads; step += 32) {
+    if ((seat.lane_bits & step) == step) value = combine(value, lane_values[threadIdx.x ^ step]);
+  }
+  return value;
 }
 
 /// The norm is counted from the largest value, so a line is read twice: the second time from the cache, if it fits.
@@ -101,8 +104,8 @@ __global__ void __launch_bounds__(kCensusThreads)
 }  // namespace
 
 void measure_lines(const Job& job, const Side& side, Stream stream) {
-  // A line gets as many threads as it can keep busy.
-  const int useful_lanes = static_cast<int>(std::bit_ceil(static_cast<unsigned>(job.k / kLoadsAtOnce)));
+  // Each thread has several rounds of loads, or putting a line's results together would cost as much as reading it.
+  const int useful_lanes = static_cast<int>(std::bit_ceil(static_cast<unsigned>(job.k / (4 * kLoadsAtOnce))));
   const int lines = std::max(kThreads / useful_lanes, side.stored.k_major ? 1 : kLinesSideBySide);
   const Grid grid{dim3(ceil_div(side.stored.rows, lines), job.moduli.products), kThreads, stream};
   grid.launch("measuring an operand", measure_operand, job, side, lines);

@@ -41,16 +41,19 @@ __device__ inline void with_operand_type(Type type, auto body) {
   with_stored_type(type, [&](auto stored) { body.template operator()<typename decltype(stored)::type>(); });
 }
 
-/// A block's threads, dealt out to `lines` lines so that neighbouring threads read neighbouring values.
+/// A block's threads, dealt out to `lines` lines so that neighbouring threads read neighbouring values. Both counts are
+/// powers of two.
 struct Seat {
   __device__ Seat(const Operand& operand, int lines)
       : lanes(blockDim.x / lines),
         line(operand.k_major ? threadIdx.x / lanes : threadIdx.x % lines),
-        lane(operand.k_major ? threadIdx.x % lanes : threadIdx.x / lines) {}
+        lane(operand.k_major ? threadIdx.x % lanes : threadIdx.x / lines),
+        lane_bits(operand.k_major ? lanes - 1 : blockDim.x - lines) {}
 
   int lanes;  ///< of each line
   int line;
   int lane;
+  int lane_bits;  ///< The threads of a line differ only in these bits of their index.
 };
 
 /// Where the lines lie side by side, so many floats fill a sector of memory.

@@ -1,6 +1,7 @@
 // The host's part of a wgmma launch: from a plan to the kernel's arguments.
 #pragma once
 
+#include <bit>
 #include <climits>
 
 #include "kernels/gemm/wgmma/meeting.cuh"
@@ -12,7 +13,7 @@ namespace ulpbench::kernels::hopper {
 template <class Shape>
 std::size_t shared_bytes_for(const Arguments& arguments) {
   const int part_bytes = arguments.parts_in_cluster > 1 ? ClusterMeeting<Shape>::kBytes : 0;
-  return Shape::kFirstStage + std::max(arguments.stages * Shape::kStageBytes, part_bytes);
+  return std::max(arguments.first_stage + arguments.stages * Shape::kStageBytes, Shape::kFirstStage + part_bytes);
 }
 
 /// The fewest clusters that need no extra wave. Tiles that start together then stay in step, and share more in L2.
@@ -27,6 +28,14 @@ constexpr int last_start(int extent, int tile, int granule) {
   return extent >= tile && extent % granule == 0 ? extent - tile : INT_MAX;
 }
 
+/// Of `count` blocks whose ranks lie `apart`.
+constexpr Sharers sharers_for(int count, int apart, int box) {
+  int set = 0;
+  for (int i = 0; i < count; ++i) set |= 1 << i * apart;
+  return {
+      .rank_bits = (count - 1) * apart, .first_set = set, .apart_shift = std::countr_zero<unsigned>(apart), .box = box};
+}
+
 template <class Shape>
 Arguments arguments_for(const Mainloop& job, const GemmPlan& plan) {
   using Policy = Shape::Policy;
@@ -35,18 +44,23 @@ Arguments arguments_for(const Mainloop& job, const GemmPlan& plan) {
     scheduled.splits = 1;
     scheduled.k_per_split = job.k;
   }
-  const ClusterSteps steps{.row = plan.sharing == Sharing::b ? Shape::kTileM : 0,
-                           .column = plan.sharing == Sharing::a ? Shape::kTileN : 0,
-                           .k = job.k_per_split};
-  const Scheduler scheduler(scheduled, {Shape::kTileM + steps.row, Shape::kTileN + steps.column});
+  const Patch patch = plan.patch;
+  const Scheduler scheduler(scheduled, {Shape::kTileM, Shape::kTileN * patch.across}, patch.down);
 
   // A thin A is not filled up with zeros. The sums of the missing rows are never stored.
-  const bool a_is_whole = !Shape::kAIsKMajor || plan.sharing == Sharing::a;
+  const bool a_is_whole = !Shape::kAIsKMajor || patch.across > 1;
   const int a_lines = a_is_whole ? Shape::kTileM : std::min(Shape::kTileM, round_up(job.a.rows, 8));
-  const int a_box = (Shape::kAIsKMajor ? a_lines : Policy::kSliceK) / (plan.sharing == Sharing::a ? 2 : 1);
-  const int b_box = (Shape::kBIsKMajor ? Shape::kTileN : Policy::kSliceK) / (plan.sharing == Sharing::b ? 2 : 1);
+  const int a_box = (Shape::kAIsKMajor ? a_lines : Policy::kSliceK) / patch.across;
+  const int b_box = (Shape::kBIsKMajor ? Shape::kTileN : Policy::kSliceK) / patch.down;
   const int planes = job.batch * Policy::kPlanes;
   const bool streams_b = job.a.rows <= kFewRows;
+
+  const unsigned clusters = count_clusters(scheduler.count(), plan);
+  const bool can_cover_buffers =
+      clusters == scheduler.count() && (plan.meeting != Meeting::registers || Shape::kKeepsInRegisters);
+  const int k_in_block = plan.meeting == Meeting::registers ? job.k : job.k_per_split;
+  const int useful_stages = streams_b ? kManyStages : std::clamp(k_in_block / kTermsPerStage, kFewStages, kManyStages);
+  const int stages = std::min(useful_stages, can_cover_buffers ? Shape::kMostStagesOverBuffers : Shape::kMostStages);
 
   // TMA stores whole units of 16 bytes.
   const int element_bytes = size_of(job.output.type);
@@ -57,17 +71,19 @@ Arguments arguments_for(const Mainloop& job, const GemmPlan& plan) {
           .c = tma_stores ? map_output(job.output, job.batch * scheduled.splits, kChunkRows) : CUtensorMap{},
           .output = job.output,
           .scheduler = scheduler,
-          .clusters = count_clusters(scheduler.count(), plan),
-          .steps = steps,
+          .clusters = clusters,
+          .of_a = sharers_for(patch.across, patch.down, a_box),
+          .of_b = sharers_for(patch.down, 1, b_box),
           .last_row = last_start(job.a.rows, Shape::kTileM, Shape::kAIsKMajor ? 1 : 8),
           .last_column = last_start(job.b.rows, Shape::kTileN, Policy::kScalesBlocks ? kScaleBlock : 8),
-          .sharing = plan.sharing,
-          .sharers = plan.sharing == Sharing::nothing ? 1U : 2U,
+          .patch_blocks = static_cast<unsigned>(patch.blocks()),
+          .k_per_part = job.k_per_split,
           .parts_in_cluster = plan.meeting == Meeting::cluster ? job.splits : 1,
           .slices_in_part = plan.meeting == Meeting::registers ? job.k_per_split / Policy::kSliceK : INT_MAX,
-          .stages = std::min(Shape::kMostStages, streams_b || job.k_per_split > 2048 ? INT_MAX : kFewStages),
+          .stages = stages,
+          .first_stage = stages > Shape::kMostStages ? Shape::kFirstBuffer : Shape::kFirstStage,
           .loaded_bytes = Policy::kPlanes * (a_lines * kSliceBytes + Shape::kBBytes),
-          .prefetched_slices = streams_b ? 4 : 0,
+          .prefetches_a = !streams_b,
           .tma_stores = tma_stores,
           .a_source = job.a,
           .b_source = job.b,

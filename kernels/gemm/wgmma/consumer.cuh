@@ -16,7 +16,7 @@ class Consumer {
       : arguments_(arguments),
         shared_(shared),
         ring_(arguments, ptx::shared_address(shared)),
-        writer_(arguments, shared + warp * Shape::kBuffers * kChunkBytes),
+        writer_(arguments, shared + Shape::kFirstBuffer + warp * Shape::kBuffers * kChunkBytes),
         warp_(warp) {}
 
   __device__ void run() {
@@ -34,6 +34,8 @@ class Consumer {
         multiply_streaming(sums, slices);
       }
       if (Policy::kIsModular || __builtin_expect(arguments_.parts_in_cluster == 1, true)) {
+        // If the ring covers the writer's buffers, all warps must have finished with it.
+        if (!Shape::kHasFixedRing && arguments_.first_stage != Shape::kFirstStage) sync_consumers<Shape>();
         writer_.take(sums, {work.output_matrix, work.row + warp_ * kChunkRows, work.column});
       } else if constexpr (!Policy::kIsModular) {
         const ClusterMeeting<Shape> meeting(arguments_, shared_, work);
@@ -97,6 +99,8 @@ class Consumer {
             queue_product<Shape::kChainN>(chain, ring_.a(Policy::plane_of_a(product)), b, product > 0);
           }
         });
+        // All lanes must have read their scales before one of them frees the stage.
+        if (Policy::kScalesBlocks && part == kParts - 1) __syncwarp();
         if (part == kParts - 1) release(ring_.empty());
 #pragma unroll
         for (int i = 0; i < Shape::kChainN / 2; ++i) {
@@ -185,10 +189,11 @@ class Consumer {
     if constexpr (Shape::kTakesTurns) ptx::arrive_named(2 - group(), 2 * kWarpgroup);
   }
 
-  /// In a pair each warp tells both producers, since both write into this stage. A branch here costs some variants 4%.
+  /// Each warp tells all the producers of its patch, since they write into this stage. A branch here costs some
+  /// variants 4%.
   __device__ void release(ptx::Barrier empty) const {
     const unsigned lane = threadIdx.x % 32;
-    if (lane < arguments_.sharers) empty.arrive_in_block(lane ^ ptx::rank_in_cluster());
+    if (lane < arguments_.patch_blocks) empty.arrive_in_block(lane ^ ptx::rank_in_cluster());
   }
 
   __device__ int group() const { return warp_ / 4; }

@@ -23,7 +23,7 @@ class ClusterMeeting {
 
   template <class Register>
   __device__ void leave_part(const Register* accumulators, int warp) const {
-    ptx::sync_named(kBarrier, kThreads);  // The other consumer may still be reading the ring.
+    sync_consumers<Shape>();
     if (warp * kChunkRows >= rows_) return;
     float sums[Shape::kSums];
 #pragma unroll
@@ -31,17 +31,17 @@ class ClusterMeeting {
     spread_fragments<Shape::kTileN, kPitch>(sums, part_ + warp * kChunkRows * kPitch);
   }
 
-  /// The producers have left by now, and a cluster's barrier does not wait for those.
+  /// The producers leave by themselves, and a cluster's barrier does not wait for threads that have left.
   __device__ void add_parts() const {
     const int parts = arguments_.parts_in_cluster;
-    const int first = ptx::rank_in_cluster() * kThreads + threadIdx.x - kWarpgroup;
+    const int first = own_part(arguments_) * kThreads + threadIdx.x - kWarpgroup;
     ptx::sync_cluster();
     if (parts <= 2) {
       add_in_place<2>(first, parts);
     } else if (parts <= 4) {
       add_in_place<4>(first, parts);
     } else {
-      add_in_place<kMaxPartsInCluster>(first, parts);
+      add_in_place<kMaxBlocksInCluster>(first, parts);
     }
     ptx::arrive_in_cluster();
 #pragma unroll 1
@@ -56,7 +56,6 @@ class ClusterMeeting {
   using Quad = Packet<float, 4>;
   static constexpr int kQuadsInRow = Shape::kTileN / 4;
   static constexpr int kThreads = Shape::kConsumers * kWarpgroup;
-  static constexpr int kBarrier = 3;  // The consumers' turns have 1 and 2.
   /// A read from another block takes long, so a thread has this many in flight.
   static constexpr int kLoads = 16;
 
@@ -68,6 +67,7 @@ class ClusterMeeting {
   template <int MostParts>
   __device__ void add_in_place(int first, int parts) const {
     constexpr int kQuads = kLoads / MostParts;
+    const int in_patch = ptx::rank_in_cluster() & (arguments_.patch_blocks - 1);
     const int step = parts * kThreads;
     const int end = rows_ * kQuadsInRow;
 #pragma unroll 1
@@ -77,7 +77,8 @@ class ClusterMeeting {
       for (int i = 0; i < kLoads; ++i) {
         const int index = first + i / MostParts * step;
         if (index < end && i % MostParts < parts) {
-          values[i / MostParts][i % MostParts] = ptx::load_from_block(i % MostParts, ptx::shared_address(quad(index)));
+          values[i / MostParts][i % MostParts] = ptx::load_from_block(
+              in_patch + i % MostParts * arguments_.patch_blocks, ptx::shared_address(quad(index)));
         }
       }
 #pragma unroll

@@ -1,8 +1,8 @@
 // The Hopper pipeline, which every tensor-core variant shares.
 //
-// A block stays on its SM and works through many tiles. One producer thread fills a ring of stages through TMA;
-// one or two consumer warpgroups empty it with wgmma. Two blocks may form a cluster and fetch each slice of one operand
-// once for both, which takes a third of the load off L2. Or a cluster shares out the K of one tile.
+// A block stays on its SM and works through many tiles. Two producer threads fill a ring of stages through TMA;
+// one or two consumer warpgroups empty it with wgmma. The blocks of neighbouring tiles may form a cluster and fetch
+// each slice once for all, which takes load off L2. A cluster may also share out K.
 //
 // A launch begins while the one before it is still ending, and sets itself up meanwhile.
 #pragma once
@@ -24,7 +24,7 @@ __device__ void set_up(const Arguments& arguments, const Ring<Shape>& ring) {
   }
   if (const int stage = threadIdx.x; stage < arguments.stages) {
     ring.at(stage).full().initialise(1 + (Shape::Policy::kScalesBlocks ? 32 : 0));
-    ring.at(stage).empty().initialise(Shape::kConsumers * 4 * arguments.sharers);
+    ring.at(stage).empty().initialise(Shape::kConsumers * 4 * arguments.patch_blocks);
   }
   ptx::publish_barriers();
 }
@@ -37,9 +37,9 @@ __global__ void __launch_bounds__(Shape::kThreads, 1) wgmma_gemm(const __grid_co
   const Ring<Shape> ring(arguments, ptx::shared_address(shared));
 
   if (warp == 0) set_up(arguments, ring);
-  if (Shape::kBIsKMajor && warp > 0 && warp <= arguments.prefetched_slices) prefetch_slice<Shape>(arguments, warp - 1);
+  if (Shape::kBIsKMajor && warp > 0 && warp <= kPrefetchedSlices) prefetch_slice<Shape>(arguments, warp - 1);
   __syncthreads();
-  if (arguments.sharing != Sharing::nothing) {
+  if (arguments.patch_blocks > 1) {
     ptx::arrive_in_cluster();
     ptx::wait_for_cluster();
   }
@@ -48,9 +48,10 @@ __global__ void __launch_bounds__(Shape::kThreads, 1) wgmma_gemm(const __grid_co
 
   if (warp < 4) {
     if constexpr (Shape::kMovesRegisters) ptx::shrink_registers<Shape::kProducerRegisters>();
-    if (warp == 0 && ptx::elect_one()) produce(arguments, ring);
+    if (warp == 0 && ptx::elect_one()) produce_a(arguments, ring);
+    if (warp == 1 && ptx::elect_one()) produce_b(arguments, ring);
     if constexpr (Shape::Policy::kScalesBlocks) {
-      if (warp == 1) produce_scales(arguments, ring);
+      if (warp == 2) produce_scales(arguments, ring);
     }
   } else {
     if constexpr (Shape::kMovesRegisters) ptx::grow_registers<Shape::kConsumerRegisters>();

@@ -1,22 +1,21 @@
-// The producers: one thread that keeps the ring full through TMA, running ahead into the next tile, and with block
-// scales one warp that brings those.
+// The producers: a thread for each operand that keeps the ring full through TMA, running ahead into the next tile, and
+// with block scales one warp that brings those. One thread for both could not keep up with the smallest tile.
 #pragma once
 
 #include "kernels/gemm/wgmma/ring.cuh"
 
 namespace ulpbench::kernels::hopper {
 
-/// One slice of `Lines` rows of A or columns of B. Of a shared operand each block fetches half, for both.
+/// One box of a slice of `Lines` rows of A or columns of B. It starts after `skipped` lines if the operand is K-major,
+/// and otherwise after so many values of k. It lands in this block alone if `blocks` is zero.
 template <int Lines, bool KMajor>
-__device__ void load_slice(ptx::SharedAddress to, const CUtensorMap& map, bool is_shared, int k, int line, int matrix,
-                           ptx::Barrier landed) {
-  constexpr int kBoxRows = KMajor ? Lines : kStripLines;
-  const int skipped = is_shared ? blockIdx.x % 2 * (kBoxRows / 2) : 0;
+__device__ void load_slice(ptx::SharedAddress to, const CUtensorMap& map, int skipped, int blocks, int k, int line,
+                           int matrix, ptx::Barrier landed) {
   const auto load = [&](ptx::SharedAddress box, ptx::Coordinates at) {
-    if (is_shared) {
-      ptx::load_box_for_pair(box + skipped * kSliceBytes, map, at, landed);
+    if (blocks != 0) {
+      ptx::load_box_for(blocks, box + skipped * kSliceBytes, map, at, landed);
     } else {
-      ptx::load_box(box, map, at, landed);
+      ptx::load_box(box + skipped * kSliceBytes, map, at, landed);
     }
   };
   if constexpr (KMajor) {
@@ -32,45 +31,84 @@ __device__ void load_slice(ptx::SharedAddress to, const CUtensorMap& map, bool i
 /// Asks L2 for one slice of a tile's lines.
 template <class Shape, int Lines>
 __device__ void prefetch_lines(const Operand& operand, int matrix, int first_line, int k) {
-  const std::byte* start = operand.data + matrix * operand.matrix_bytes + k * size_of(Shape::Policy::kElement);
+  const std::byte* start =
+      operand.data + matrix * operand.matrix_bytes + std::int64_t{k} * size_of(Shape::Policy::kElement);
 #pragma unroll 1
   for (int line = first_line + threadIdx.x % 32; line < min(first_line + Lines, operand.rows); line += 32) {
     ptx::prefetch_into_l2(start + line * operand.pitch_bytes);
   }
 }
 
-/// One warp asks for one slice of B while the launch before this one ends. L2 is coherent, so this is safe even if that
-/// launch still writes B. Of the blocks that need a slice, only the first asks.
+constexpr int kPrefetchedSlices = 4;
+
+/// One warp asks for one slice while the launch before this one ends. L2 is coherent, so this is safe even if that
+/// launch still writes the operands. Of the blocks that need a slice, only the first asks.
 template <class Shape>
 __device__ void prefetch_slice(const Arguments& arguments, int slice) {
-  const Work work = own_work(arguments, ptx::cluster_index());
+  const Work work = own_work<Shape>(arguments, ptx::cluster_index());
   const int k = work.k_begin + slice * Shape::Policy::kSliceK;
-  if (work.row != 0 || k >= work.k_end) return;
-  prefetch_lines<Shape, Shape::kTileN>(arguments.b_source, work.batch * Shape::Policy::kPlanes, work.column, k);
+  const int matrix = work.batch * Shape::Policy::kPlanes;
+  if (k >= work.k_end) return;
+  if (work.row == 0) prefetch_lines<Shape, Shape::kTileN>(arguments.b_source, matrix, work.column, k);
+  if (work.column == 0 && arguments.prefetches_a) {
+    prefetch_lines<Shape, Shape::kTileM>(arguments.a_source, matrix, work.row, k);
+  }
 }
 
+/// Calls `load(k)` for each slice of a tile, once its stage is empty.
 template <class Shape>
-__device__ void produce(const Arguments& arguments, Ring<Shape> ring) {
-  using Policy = Shape::Policy;
-  for_each_tile<Shape>(arguments, [&](const Work& work) {
+__device__ void fill_stages(Ring<Shape>& ring, const Work& work, auto load) {
 #pragma unroll 1
-    for (int k = work.k_begin; k < work.k_end; k += Policy::kSliceK, ring.advance()) {
-      ring.wait_until_empty();
+  for (int k = work.k_begin; k < work.k_end; k += Shape::Policy::kSliceK, ring.advance()) {
+    ring.wait_until_empty();
+    load(k);
+  }
+}
+
+/// This one also announces all of a stage's bytes. Some of them may have landed by then.
+template <class Shape>
+__device__ void produce_a(const Arguments& arguments, Ring<Shape> ring) {
+  constexpr int kPlanes = Shape::Policy::kPlanes;
+  const Sharers& sharers = arguments.of_a;
+  const int skipped = sharers.own_place() * sharers.box;
+  const int blocks = sharers.rank_bits != 0 ? sharers.own_set() : 0;
+  for_each_tile<Shape>(arguments, [&](const Work& work) {
+    fill_stages(ring, work, [&](int k) {
       ring.full().arrive_and_expect(arguments.loaded_bytes);
 #pragma unroll
-      for (int plane = 0; plane < Policy::kPlanes; ++plane) {
-        const int matrix = work.batch * Policy::kPlanes + plane;
-        load_slice<Shape::kTileM, Shape::kAIsKMajor>(ring.a(plane), arguments.a, arguments.sharing == Sharing::a, k,
-                                                     work.row, matrix, ring.full());
-        load_slice<Shape::kTileN, Shape::kBIsKMajor>(ring.b(plane), arguments.b, arguments.sharing == Sharing::b, k,
-                                                     work.column, matrix, ring.full());
+      for (int plane = 0; plane < kPlanes; ++plane) {
+        load_slice<Shape::kTileM, Shape::kAIsKMajor>(ring.a(plane), arguments.a, skipped, blocks, k, work.row,
+                                                     work.batch * kPlanes + plane, ring.full());
       }
-    }
+    });
   });
-  // A block may not leave while the other's consumers can still arrive on its barriers.
-  if (arguments.sharing != Sharing::nothing) {
+  // A block may not leave while the others' consumers can still arrive on its barriers.
+  if (arguments.patch_blocks > 1) {
     for (int stage = 0; stage < arguments.stages; ++stage, ring.advance()) ring.wait_until_empty();
   }
+}
+
+/// Where a run of tiles turns into the next column, each block fetches all of its own B.
+template <class Shape>
+__device__ void produce_b(const Arguments& arguments, Ring<Shape> ring) {
+  constexpr int kPlanes = Shape::Policy::kPlanes;
+  const Sharers& sharers = arguments.of_b;
+  for_each_tile<Shape>(arguments, [&](const Work& work) {
+    const bool shares = sharers.rank_bits != 0 && work.run_is_straight;
+    const int blocks = shares ? sharers.own_set() : 0;
+    const int first = shares ? sharers.own_place() * sharers.box : 0;
+    const int last = shares ? first : sharers.rank_bits * sharers.box;  // B's sharers have adjacent ranks.
+    fill_stages(ring, work, [&](int k) {
+#pragma unroll 1
+      for (int skipped = first; skipped <= last; skipped += sharers.box) {
+#pragma unroll
+        for (int plane = 0; plane < kPlanes; ++plane) {
+          load_slice<Shape::kTileN, Shape::kBIsKMajor>(ring.b(plane), arguments.b, skipped, blocks, k, work.column,
+                                                       work.batch * kPlanes + plane, ring.full());
+        }
+      }
+    });
+  });
 }
 
 /// TMA would need the rows of scales aligned to 16 bytes, so these come through cp.async. Past an edge any will do.

@@ -15,8 +15,12 @@ constexpr int kWarpgroup = 128;
 /// What a block may have of an SM's shared memory.
 constexpr int kWholeSharedBytes = 227 * 1024;
 
-/// With more stages than this, a short product waits longer for its first slice.
+/// A short product gets so many stages. With more it would wait longer for its first slice.
 constexpr int kFewStages = 6;
+/// More than this gain nothing.
+constexpr int kManyStages = 12;
+/// Between the two, a block gets a stage for so many of its terms of K.
+constexpr int kTermsPerStage = 256;
 
 /// A warp stores its sums in chunks of this shape.
 constexpr int kChunkRows = 16;
@@ -54,17 +58,27 @@ struct Config {
                                       : Policy::kPromotes   ? 256 / TileN
                                       : kAInRegisters       ? 4
                                                             : 6;
-  static constexpr int kHeldChunks = std::clamp(TileN / kChunkColumns - kBuffers, 0, kSpareChunks);
+  static constexpr int kChunks = ceil_div(TileN, kChunkColumns);
+  /// A block that takes the parts of K in turn keeps their sum so far in the spare registers, and what does not fit
+  /// there in the buffers.
+  static constexpr bool kKeepsInRegisters = kCanKeepParts && kChunks <= kSpareChunks;
+  static constexpr int kHeldChunks = kKeepsInRegisters ? kChunks : std::clamp(kChunks - kBuffers, 0, kSpareChunks);
 
-  // Shared memory holds the writers' buffers, each stage's header, and then the stages.
+  // Shared memory holds each stage's header, the writers' buffers, and then the stages.
   static constexpr int kABytes = TileM * kSliceBytes;  // Of one plane.
   static constexpr int kBBytes = TileN * kSliceBytes;
   static constexpr int kStageBytes = Policy::kPlanes * (kABytes + kBBytes);
   /// Beside its operands a stage has two barriers and, with block scales, one for each row and up to two for B.
   static constexpr int kHeaderBytes = 16 + (Policy::kScalesBlocks ? (TileM + 4) * sizeof(float) : 0);
-  static constexpr int kRoughStages = std::min((kWholeSharedBytes - kBufferBytes) / kStageBytes, 12);
-  static constexpr int kFirstStage = kBufferBytes + round_up(kRoughStages * kHeaderBytes, 1024);
-  static constexpr int kMostStages = std::min((kWholeSharedBytes - kFirstStage) / kStageBytes, kRoughStages);
+  static constexpr int kFirstBuffer = round_up(kWholeSharedBytes / kStageBytes * kHeaderBytes, 1024);
+  static constexpr int kFirstStage = kFirstBuffer + kBufferBytes;
+  static constexpr int kMostStages = (kWholeSharedBytes - kFirstStage) / kStageBytes;
+  /// A block that has only one tile needs no buffers until its ring has run dry, so the ring may begin where they do.
+  /// Small tiles wait for memory, and gain from each further stage.
+  static constexpr int kMostStagesOverBuffers =
+      kCanKeepParts ? (kWholeSharedBytes - kFirstBuffer) / kStageBytes : kMostStages;
+  /// Where the ring starts, and its length, are then known when the kernel is compiled.
+  static constexpr bool kHasFixedRing = kMostStages <= kFewStages && kMostStagesOverBuffers == kMostStages;
   static_assert(kMostStages >= 2, "the ring needs one stage to fill while another is multiplied");
 };
 
@@ -72,11 +86,17 @@ struct Config {
 constexpr int kStripLines = 64;
 constexpr int kStripBytes = kStripLines * kSliceBytes;
 
-/// From one block of a cluster to the next.
-struct ClusterSteps {
-  int row = 0;
-  int column = 0;
-  int k = 0;
+/// A block's rank in its cluster counts first down the patch, then across it, and then through the parts of K.
+/// These are the blocks that share an operand.
+struct Sharers {
+  int rank_bits = 0;    ///< Their ranks differ only in these.
+  int first_set = 1;    ///< A bit for each rank that shares with rank 0.
+  int apart_shift = 0;  ///< log2 of the step from one of their ranks to the next
+  int box = 0;          ///< Each fetches so many of a slice's rows in memory, for all of them.
+
+  /// This block's place among them.
+  __device__ int own_place() const { return (ptx::rank_in_cluster() & rank_bits) >> apart_shift; }
+  __device__ int own_set() const { return first_set << (ptx::rank_in_cluster() & ~rank_bits); }
 };
 
 struct Arguments {
@@ -84,20 +104,22 @@ struct Arguments {
   CUtensorMap b;
   CUtensorMap c;  ///< Set only if `tma_stores`.
   Output output;
-  Scheduler scheduler;  ///< Its tiles are a cluster's.
+  Scheduler scheduler;  ///< It counts in tiles as wide as a patch, and hands out a whole patch as one run.
   unsigned clusters;
-  ClusterSteps steps;
+  Sharers of_a;
+  Sharers of_b;
   /// TMA is slow to fill in zeros past an edge. So a tile starts no later than this, and overlaps the one before it.
   /// Both store the same bits there.
   int last_row;
   int last_column;
-  Sharing sharing;
-  unsigned sharers;      ///< The blocks that fill a stage: 2 if they share an operand, else 1.
+  unsigned patch_blocks;
+  int k_per_part;
   int parts_in_cluster;  ///< 1 unless the parts of K meet there
   int slices_in_part;    ///< All of them, unless the parts of K meet in registers.
   int stages;
+  int first_stage;   ///< in bytes of shared memory
   int loaded_bytes;  ///< of a stage; a thin A loads only the rows that it has
-  int prefetched_slices;
+  bool prefetches_a;
   bool tma_stores;
   Operand a_source;
   Operand b_source;
@@ -112,12 +134,12 @@ class Ring {
   __device__ Ring(const Arguments& arguments, ptx::SharedAddress base) : arguments_(arguments), base_(base) {}
 
   __device__ ptx::SharedAddress a(int plane) const {
-    return base_ + Shape::kFirstStage + stage_ * Shape::kStageBytes + plane * Shape::kABytes;
+    return base_ + first_stage() + stage_ * Shape::kStageBytes + plane * Shape::kABytes;
   }
   __device__ ptx::SharedAddress b(int plane) const { return a(Shape::Policy::kPlanes) + plane * Shape::kBBytes; }
 
   /// The stage has been filled.
-  __device__ ptx::Barrier full() const { return {base_ + Shape::kBufferBytes + stage_ * Shape::kHeaderBytes}; }
+  __device__ ptx::Barrier full() const { return {base_ + stage_ * Shape::kHeaderBytes}; }
   /// Every consumer that shares the stage is done with it.
   __device__ ptx::Barrier empty() const { return {full().address + 8}; }
   /// Those of the tile's rows, and then those of its blocks of B.
@@ -141,8 +163,9 @@ class Ring {
   }
 
  private:
-  /// A constant where it can be: the time between two wgmmas counts.
-  __device__ int stages() const { return Shape::kMostStages <= kFewStages ? Shape::kMostStages : arguments_.stages; }
+  // Constants where they can be: the time between two wgmmas counts.
+  __device__ int stages() const { return Shape::kHasFixedRing ? Shape::kMostStages : arguments_.stages; }
+  __device__ int first_stage() const { return Shape::kHasFixedRing ? Shape::kFirstStage : arguments_.first_stage; }
 
   const Arguments& arguments_;
   ptx::SharedAddress base_;
@@ -150,17 +173,27 @@ class Ring {
   std::uint32_t lap_parity_ = 0;
 };
 
+__device__ inline int own_part(const Arguments& arguments) {
+  return ptx::rank_in_cluster() >> __popc(arguments.patch_blocks - 1);
+}
+
 /// This block's share of a cluster's piece of work.
-__device__ inline Work own_work(const Arguments& arguments, unsigned index) {
-  Work work = arguments.scheduler[index];
-  const int rank = ptx::rank_in_cluster();
-  work.row = min(work.row + rank * arguments.steps.row, arguments.last_row);
-  work.column = min(work.column + rank * arguments.steps.column, arguments.last_column);
+template <class Shape>
+__device__ Work own_work(const Arguments& arguments, unsigned index) {
+  Work work = arguments.scheduler(index, ptx::rank_in_cluster() & arguments.of_b.rank_bits);
+  work.row = min(work.row, arguments.last_row);
+  work.column = min(work.column + arguments.of_a.own_place() * Shape::kTileN, arguments.last_column);
   if (arguments.parts_in_cluster > 1) {
-    work.k_begin = rank * arguments.steps.k;
-    work.k_end = work.k_begin + min(arguments.steps.k, work.k_end - work.k_begin);
+    work.k_begin = own_part(arguments) * arguments.k_per_part;
+    work.k_end = work.k_begin + min(arguments.k_per_part, work.k_end - work.k_begin);
   }
   return work;
+}
+
+/// Comes before shared memory of the ring is put to another use, since the other warps may still be reading it.
+template <class Shape>
+__device__ void sync_consumers() {
+  ptx::sync_named(3, Shape::kConsumers * kWarpgroup);  // The consumers' turns have 1 and 2.
 }
 
 /// Calls `body` for each tile of this block. The grid is persistent: each cluster takes every n-th piece of work.
@@ -168,7 +201,7 @@ template <class Shape>
 __device__ void for_each_tile(const Arguments& arguments, auto body) {
   const int matrices = Shape::Policy::kIsModular ? residues::matrices_in_use(arguments.moduli) : 0;
   for (unsigned index = ptx::cluster_index(); index < arguments.scheduler.count(); index += arguments.clusters) {
-    const Work work = own_work(arguments, index);
+    const Work work = own_work<Shape>(arguments, index);
     if (Shape::Policy::kIsModular && work.batch >= matrices) return;
     body(work);
   }

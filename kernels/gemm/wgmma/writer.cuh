@@ -1,7 +1,7 @@
 // Stores a consumer warp's 16 rows of each tile.
 //
-// All SMs finish a tile at about the same time, and L2 cannot take their results at once. So the writer puts
-// what fits into shared memory, parks the rest in spare registers, and lets that trickle out during the next tile.
+// All SMs finish a tile at about the same time, and L2 cannot take their results at once. So the writer parks
+// them in shared memory and spare registers, and lets them trickle out during the next tile.
 //
 // It branches once for each tile and not for each chunk. This code runs rarely, so every jump over another
 // type's instructions would wait for the instruction cache.
@@ -33,19 +33,19 @@ class Writer {
 #pragma unroll
       for (int chunk = 0; chunk < kChunks - kHeld; ++chunk) store_fp32(sums + chunk * kChunkSums);
 #pragma unroll
-      for (int i = 0; i < kHeld * kChunkSums; ++i) held_[i] = sums[kBufferedSums + i];
+      for (int i = 0; i < kHeldSums; ++i) held_[i] = sums[kBufferedSums + i];
       return;
     }
     if (arguments_.tma_stores) {
 #pragma unroll
-      for (int chunk = 0; chunk + 1 < kChunks; chunk += 2) store_16_bit(sums + chunk * kChunkSums);
-      if constexpr (kChunks % 2 == 1 && kChunks > 1) {  // A box holds two chunks, so the last but one goes twice.
-        next_.column -= kChunkColumns;
-        store_16_bit(sums + (kChunks - 2) * kChunkSums);
+      for (int first = 0; first < Shape::kSums; first += 2 * kChunkSums) {
+        store_16_bit(sums + back_up(first, 2 * kChunkSums, Shape::kSums));
       }
     } else {
 #pragma unroll
-      for (int chunk = 0; chunk < kChunks; ++chunk) store_unaligned(sums + chunk * kChunkSums);
+      for (int first = 0; first < Shape::kSums; first += kChunkSums) {
+        store_unaligned(sums + back_up(first, kChunkSums, Shape::kSums));
+      }
     }
     hold_nothing();
   }
@@ -66,12 +66,12 @@ class Writer {
 #pragma unroll
     for (int i = 0; i < kBufferedSums; i += 4) kept(i) = {sums[i], sums[i + 1], sums[i + 2], sums[i + 3]};
 #pragma unroll
-    for (int i = 0; i < kHeld * kChunkSums; ++i) held_[i] = sums[kBufferedSums + i];
+    for (int i = 0; i < kHeldSums; ++i) held_[i] = sums[kBufferedSums + i];
   }
 
   __device__ void add_kept(float* sums) const {
 #pragma unroll
-    for (int i = 0; i < kHeld * kChunkSums; ++i) sums[kBufferedSums + i] = __fadd_rn(held_[i], sums[kBufferedSums + i]);
+    for (int i = 0; i < kHeldSums; ++i) sums[kBufferedSums + i] = __fadd_rn(held_[i], sums[kBufferedSums + i]);
 #pragma unroll
     for (int i = 0; i < kBufferedSums; i += 4) {
       const float4 quad = kept(i);
@@ -85,7 +85,7 @@ class Writer {
   /// Calls `multiply` for each slice of the next tile, and stores the held chunks at even intervals between them.
   __device__ void drain_during(int slices, auto multiply) {
     interleave<kHeld>(slices, multiply, [&](int i) {
-      if (next_.column != kNothingHeld) store_fp32(held_ + i * kChunkSums);
+      if (next_.column != kNothingHeld) store_fp32(held_ + back_up(i * kChunkSums, kChunkSums, kHeldSums));
     });
   }
 
@@ -95,9 +95,11 @@ class Writer {
   }
 
  private:
-  static constexpr int kChunks = Shape::kTileN / kChunkColumns;
+  static constexpr int kChunks = Shape::kChunks;
   static constexpr int kHeld = Shape::kHeldChunks;
   static constexpr int kBufferedSums = (kChunks - kHeld) * kChunkSums;
+  static constexpr int kHeldSums = Shape::kSums - kBufferedSums;
+  static_assert(kHeld == 0 ? kHeldSums == 0 : kHeldSums >= kChunkSums, "a short last chunk must overlap a held one");
   static constexpr int kNothingHeld = -1;  // As a column. There is no register to spare for a flag.
 
   __device__ static int lane() { return threadIdx.x % 32; }
@@ -106,6 +108,14 @@ class Writer {
 
   /// The row, within the warp's 16, of the sum with this index.
   __device__ static int row_of(int index) { return lane() / 4 + index % 4 / 2 * 8; }
+
+  /// The first sum of the next store, which takes `count`. If they would reach past `end`, it moves back, and some
+  /// columns go twice.
+  __device__ int back_up(int first, int count, int end) {
+    const int excess = max(first + count - end, 0);
+    next_.column -= excess * (kChunkColumns / kChunkSums);
+    return first - excess;
+  }
 
   __device__ void store_fp32(const float* sums) {
     store_box(kChunkColumns, [&](std::byte* buffer) {
@@ -154,16 +164,17 @@ class Writer {
   }
 
   /// Past the result's edge any scale will do. With TMA stores the number of columns is even.
+  /// These loads must not be `__ldg`: Prepare may still write the scales when this launch begins.
   __device__ void undo_scaling(float* sums) const {
     const Output& output = arguments_.output;
     const float* rows = output.row_scales + std::int64_t{next_.matrix} * output.rows;
     const float* columns = output.column_scales + std::int64_t{next_.matrix} * output.columns;
-    const float upper = __ldg(rows + min(next_.row + row_of(0), output.rows - 1));
-    const float lower = __ldg(rows + min(next_.row + row_of(2), output.rows - 1));
+    const float upper = rows[min(next_.row + row_of(0), output.rows - 1)];
+    const float lower = rows[min(next_.row + row_of(2), output.rows - 1)];
 #pragma unroll
     for (int i = 0; i < Shape::kSums; i += 4) {
       const int column = min(next_.column + i * 2 + lane() % 4 * 2, output.columns - 2);
-      const float2 scales = __ldg(reinterpret_cast<const float2*>(columns + column));
+      const float2 scales = *reinterpret_cast<const float2*>(columns + column);
       sums[i] = unscale(sums[i], upper, scales.x);
       sums[i + 1] = unscale(sums[i + 1], upper, scales.y);
       sums[i + 2] = unscale(sums[i + 2], lower, scales.x);
@@ -175,7 +186,7 @@ class Writer {
   std::byte* buffers_;
   unsigned boxes_ = 0;
   Place next_{.column = kNothingHeld};
-  float held_[std::max(kHeld, 1) * kChunkSums];
+  float held_[std::max(kHeldSums, 1)];
 };
 
 }  // namespace ulpbench::kernels::hopper
