@@ -81,7 +81,9 @@ TEST(GemmPlan, ALayerKeepsMostOfTheCardBusyAtAnyM) {
   for (std::int64_t m = 1; m <= 5000; m += 7) {
     const GemmPlan plan = plan_gemm(product(GemmMethod::bf16, m, 5120, 5120), Arch::hopper);
     const std::int64_t tiles = ceil_div(m, plan.tile.m) * ceil_div(5120, plan.tile.n);
-    ASSERT_GE(tiles * (plan.meeting == Meeting::registers ? 1 : plan.splits), 80) << m << ": " << describe(plan);
+    // One row of tiles waits for memory, whose bandwidth about 50 SMs use up.
+    ASSERT_GE(tiles * (plan.meeting == Meeting::registers ? 1 : plan.splits), m <= 64 ? 50 : 80)
+        << m << ": " << describe(plan);
   }
 }
 

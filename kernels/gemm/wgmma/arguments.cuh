@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <climits>
+#include <stdexcept>
 
 #include "kernels/gemm/wgmma/meeting.cuh"
 #include "kernels/gemm/wgmma/tensor_map.hpp"
@@ -45,6 +46,7 @@ Arguments arguments_for(const Mainloop& job, const GemmPlan& plan) {
     scheduled.k_per_split = job.k;
   }
   const Patch patch = plan.patch;
+  if (Policy::kScalesBlocks && patch.blocks() > 1) throw std::logic_error("block scales cannot be used in a patch");
   const Scheduler scheduler(scheduled, {Shape::kTileM, Shape::kTileN * patch.across}, patch.down);
 
   // A thin A is not filled up with zeros. The sums of the missing rows are never stored.

@@ -99,8 +99,6 @@ class Consumer {
             queue_product<Shape::kChainN>(chain, ring_.a(Policy::plane_of_a(product)), b, product > 0);
           }
         });
-        // All lanes must have read their scales before one of them frees the stage.
-        if (Policy::kScalesBlocks && part == kParts - 1) __syncwarp();
         if (part == kParts - 1) release(ring_.empty());
 #pragma unroll
         for (int i = 0; i < Shape::kChainN / 2; ++i) {
@@ -190,8 +188,9 @@ class Consumer {
   }
 
   /// Each warp tells all the producers of its patch, since they write into this stage. A branch here costs some
-  /// variants 4%.
+  /// variants 4%. Block scales are read by each lane, so there each lane speaks for itself.
   __device__ void release(ptx::Barrier empty) const {
+    if (Policy::kScalesBlocks) return empty.arrive();
     const unsigned lane = threadIdx.x % 32;
     if (lane < arguments_.patch_blocks) empty.arrive_in_block(lane ^ ptx::rank_in_cluster());
   }

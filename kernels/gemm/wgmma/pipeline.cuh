@@ -23,8 +23,9 @@ __device__ void set_up(const Arguments& arguments, const Ring<Shape>& ring) {
     if (arguments.tma_stores) ptx::prefetch(arguments.c);
   }
   if (const int stage = threadIdx.x; stage < arguments.stages) {
-    ring.at(stage).full().initialise(1 + (Shape::Policy::kScalesBlocks ? 32 : 0));
-    ring.at(stage).empty().initialise(Shape::kConsumers * 4 * arguments.patch_blocks);
+    constexpr bool kScalesBlocks = Shape::Policy::kScalesBlocks;
+    ring.at(stage).full().initialise(1 + (kScalesBlocks ? 32 : 0));
+    ring.at(stage).empty().initialise(Shape::kConsumers * 4 * (kScalesBlocks ? 32 : arguments.patch_blocks));
   }
   ptx::publish_barriers();
 }
