@@ -4,7 +4,7 @@ namespace ulpbench::bench {
 namespace {
 
 /// The switch has no default, so the compiler reports a method that lacks its name.
-std::string_view variant_name(kernels::AffineMethod method) {
+std::string_view affine_variant_name(kernels::AffineMethod method) {
   using enum kernels::AffineMethod;
   switch (method) {
     case fma: return "fma";
@@ -18,7 +18,7 @@ std::string_view variant_name(kernels::AffineMethod method) {
 }  // namespace
 
 kernels::AffineMethod affine_method(const Variant& variant) {
-  return method_of(variant, Operation::affine, variant_name);
+  return method_of(variant, Operation::affine, affine_variant_name);
 }
 
 }  // namespace ulpbench::bench

@@ -13,5 +13,6 @@ set(steering_sources
 
 add_library(ulpbench_audit STATIC ${hot_sources} ${steering_sources})
 target_link_libraries(ulpbench_audit PUBLIC ulpbench_reference PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
-# These only steer, and compile much faster with little optimisation.
-set_source_files_properties(${steering_sources} PROPERTIES COMPILE_OPTIONS -O1)
+# Those that only steer compile much faster with little optimisation.
+target_compile_options(ulpbench_audit PRIVATE $<$<CONFIG:Release>:-O1>)
+set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

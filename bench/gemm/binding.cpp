@@ -4,7 +4,7 @@ namespace ulpbench::bench {
 namespace {
 
 /// The switch has no default, so the compiler reports a method that lacks its name.
-std::string_view variant_name(kernels::GemmMethod method) {
+std::string_view gemm_variant_name(kernels::GemmMethod method) {
   using enum kernels::GemmMethod;
   switch (method) {
     case fp32_fma: return "fp32-fma";
@@ -40,7 +40,7 @@ kernels::Layout kernel_layout(Layout layout) {
 
 kernels::GemmMethod gemm_method(const Variant& variant) {
   if (variant.operation() == Operation::gemm && variant.gemm().moduli > 0) return kernels::GemmMethod::fp64_int8;
-  return method_of(variant, Operation::gemm, variant_name);
+  return method_of(variant, Operation::gemm, gemm_variant_name);
 }
 
 bool takes_operands(const Variant& variant, DType stored) {

@@ -4,7 +4,7 @@ namespace ulpbench::bench {
 namespace {
 
 /// The switch has no default, so the compiler reports a method that lacks its name.
-std::string_view variant_name(kernels::SumMethod method) {
+std::string_view sum_variant_name(kernels::SumMethod method) {
   using enum kernels::SumMethod;
   switch (method) {
     case sequential: return "sequential";
@@ -22,7 +22,7 @@ std::string_view variant_name(kernels::SumMethod method) {
 
 }  // namespace
 
-kernels::SumMethod sum_method(const Variant& variant) { return method_of(variant, Operation::sum, variant_name); }
+kernels::SumMethod sum_method(const Variant& variant) { return method_of(variant, Operation::sum, sum_variant_name); }
 
 kernels::Sum bind_sum(const Variant& variant, const SumExtents& extents, DType stored, DType result) {
   return {.method = sum_method(variant),

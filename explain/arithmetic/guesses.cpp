@@ -13,8 +13,8 @@ namespace ulpbench::explain {
 namespace {
 
 /// All casts are ranked on a probe, and the best of them on the sample.
-constexpr std::int64_t kProbeElements = 48;
-constexpr std::int64_t kMaxProbeTerms = 1 << 20;
+constexpr std::int64_t kRankingElements = 48;
+constexpr std::int64_t kMaxRankingTerms = 1 << 20;
 constexpr std::size_t kShortlist = 8;
 /// How many rivals of the leader get a full assessment, and how many terms those may have in all.
 constexpr std::int64_t kMaxRivals = 8;
@@ -160,7 +160,7 @@ Evidence::Evidence(ElementSample chosen, std::vector<Epilogue> possible)
 
 Fit fit_without_order(const Evidence& evidence, std::vector<Casts> candidates) {
   const ElementSample& sample = evidence.sample;
-  const std::int64_t probed = std::clamp(kMaxProbeTerms / (sample.lines.k + 1), kFewElements, kProbeElements);
+  const std::int64_t probed = std::clamp(kMaxRankingTerms / (sample.lines.k + 1), kFewElements, kRankingElements);
   if (candidates.size() > 1 && std::ssize(sample.elements) > probed) {
     candidates = shortlist({probe_of(sample, probed), evidence.epilogues}, candidates);
   }

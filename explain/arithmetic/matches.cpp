@@ -12,8 +12,8 @@ namespace ulpbench::explain {
 namespace {
 
 /// A replay runs on the sample only if it misses at most a quarter of a probe.
-constexpr std::int64_t kProbeElements = 8;
-constexpr std::int64_t kMaxProbeTerms = 1 << 18;
+constexpr std::int64_t kTrialElements = 8;
+constexpr std::int64_t kMaxTrialTerms = 1 << 18;
 /// The terms of all the replays that run on the sample.
 constexpr std::int64_t kMaxMatchedTerms = 1 << 25;
 
@@ -44,7 +44,7 @@ Match match_of(const Evidence& evidence, const Replay& replay) {
 /// A few of the elements that an exact accumulator misses, since only those tell orders apart. Misfits may be faults,
 /// so they serve only where others are lacking.
 ElementSample telling_elements(const ElementSample& sample, const Fit& fit) {
-  const std::int64_t count = std::clamp<std::int64_t>(kMaxProbeTerms / sample.lines.k, 1, kProbeElements);
+  const std::int64_t count = std::clamp<std::int64_t>(kMaxTrialTerms / sample.lines.k, 1, kTrialElements);
   if (std::ssize(sample.elements) <= count) return sample;
   std::array<std::vector<std::int64_t>, 2> missed_and_rest;
   for (std::int64_t at = 0; at < std::ssize(sample.elements); ++at) {

@@ -10,11 +10,11 @@
 namespace ulpbench::explain {
 namespace {
 
-constexpr Named<Activation> kActivations[] = {{Activation::none, "none"},
-                                              {Activation::relu, "relu"},
-                                              {Activation::gelu, "gelu"},
-                                              {Activation::gelu_tanh, "gelu-tanh"},
-                                              {Activation::silu, "silu"}};
+constexpr Named<Activation> kActivationNames[] = {{Activation::none, "none"},
+                                                  {Activation::relu, "relu"},
+                                                  {Activation::gelu, "gelu"},
+                                                  {Activation::gelu_tanh, "gelu-tanh"},
+                                                  {Activation::silu, "silu"}};
 
 /// Each of the three is x·p(x), with p rising from 0 to 1. Right of the dip p is above 1/4.6.
 constexpr double kLargestInverseGate = 4.6;
@@ -41,9 +41,9 @@ double solve(Activation activation, double value, double under, double over, dou
 
 }  // namespace
 
-std::string_view name_of(Activation activation) { return name_in(kActivations, activation); }
+std::string_view name_of(Activation activation) { return name_in(kActivationNames, activation); }
 
-Activation parse_activation(std::string_view name) { return parse_name(name, kActivations, "activation"); }
+Activation parse_activation(std::string_view name) { return parse_name(name, kActivationNames, "activation"); }
 
 double activate(double value, Activation activation) {
   using std::numbers::inv_sqrtpi, std::numbers::sqrt2;

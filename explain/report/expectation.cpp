@@ -15,7 +15,7 @@
 namespace ulpbench::explain {
 namespace {
 
-constexpr int kWarp = 32;
+constexpr int kWarpLanes = 32;
 
 bool is_exact_product(const Variant& variant) {
   return variant.operation() == Operation::gemm && variant.gemm().multiplier == Multiplier::exact &&
@@ -39,7 +39,7 @@ Sums replay_variant(const ElementSample& sample, const Variant& variant) {
     const DType stored = formula.a.values->dtype();
     if (!is_float(stored)) return precise_sums(sample, sample.lines);
     // A warp's 32 running sums stand for the orders that libraries use. Ours, with more, are no worse.
-    return replay_sums(sample, stored, variant.sum(), {.lanes = one_sum ? 1 : kWarp});
+    return replay_sums(sample, stored, variant.sum(), {.lanes = one_sum ? 1 : kWarpLanes});
   }
   Tensor a(DType::fp32, {std::ssize(sample.elements), 3, 4});
   Tensor b(DType::fp32, {std::ssize(sample.elements), 3});

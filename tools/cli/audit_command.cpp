@@ -26,12 +26,12 @@ struct AuditArguments {
 };
 
 /// One line on a terminal, which it clears again.
-class ProgressLine {
+class StatusLine {
  public:
-  ProgressLine() = default;
-  ProgressLine(const ProgressLine&) = delete;
-  ProgressLine& operator=(const ProgressLine&) = delete;
-  ~ProgressLine() { draw(""); }
+  StatusLine() = default;
+  StatusLine(const StatusLine&) = delete;
+  StatusLine& operator=(const StatusLine&) = delete;
+  ~StatusLine() { draw(""); }
 
   void draw(std::string_view text) const {
     if (shown_) std::cerr << "\r\033[K" << text << std::flush;
@@ -70,7 +70,7 @@ audit::Options options_of(const AuditArguments& arguments) {
 }
 
 audit::Report run_with_progress(audit::Kernel& kernel, const audit::Options& options, const Interrupt& interrupt) {
-  const ProgressLine line;
+  const StatusLine line;
   const auto show = [&](const audit::Progress& progress) {
     line.draw(fmt::format("audit: {:.0f} s, {}", progress.seconds, audit::describe(progress)));
   };
@@ -89,7 +89,7 @@ int audit_and_print(const AuditArguments& arguments) {
   return interrupt.signal() != 0 ? kSignalled + interrupt.signal() : 0;
 }
 
-void add_operation(CLI::App& parent, Operation operation, const std::string& description, int& exit_status) {
+void add_audit_of(CLI::App& parent, Operation operation, const std::string& description, int& exit_status) {
   CLI::App* command = parent.add_subcommand(std::string(name_of(operation)), description);
   const auto arguments = std::make_shared<AuditArguments>();
   bench::AuditSubject& subject = arguments->subject;
@@ -125,8 +125,8 @@ void add_operation(CLI::App& parent, Operation operation, const std::string& des
 void add_audit_command(CLI::App& app, int& exit_status) {
   CLI::App* command = app.add_subcommand("audit", "Find a kernel's faults with no tolerance, and read its arithmetic");
   command->require_subcommand(1);
-  add_operation(*command, Operation::gemm, "The product of A, M×K, and B, K×N; a shape is MxNxK", exit_status);
-  add_operation(*command, Operation::sum, "The sum of each row of a matrix; a shape is ROWSxLENGTH", exit_status);
+  add_audit_of(*command, Operation::gemm, "The product of A, M×K, and B, K×N; a shape is MxNxK", exit_status);
+  add_audit_of(*command, Operation::sum, "The sum of each row of a matrix; a shape is ROWSxLENGTH", exit_status);
 }
 
 }  // namespace ulpbench::tools

@@ -133,7 +133,7 @@ int explain_files(Operation operation, const ExplainArguments& arguments) {
   return passes(report) ? 0 : 1;
 }
 
-void add_operation(CLI::App& parent, Operation operation, const std::string& description, int& exit_status) {
+void add_explain_of(CLI::App& parent, Operation operation, const std::string& description, int& exit_status) {
   CLI::App* command = parent.add_subcommand(std::string(name_of(operation)), description);
   const auto arguments = std::make_shared<ExplainArguments>();
   const bool is_sum = operation == Operation::sum;
@@ -168,10 +168,10 @@ void add_operation(CLI::App& parent, Operation operation, const std::string& des
 void add_explain_command(CLI::App& app, int& exit_status) {
   CLI::App* command = app.add_subcommand("explain", "Say why your own result is off: rounding or a bug, and which one");
   command->require_subcommand(1);
-  add_operation(*command, Operation::gemm, "The product of A, M×K, and B, K×N or N×K", exit_status);
-  add_operation(*command, Operation::sum, "The sum of X, whole or over an axis", exit_status);
-  add_operation(*command, Operation::affine, "R·b + t, for A = [R t] of N×3×4 and B of N×3, or 3×4×N and 3×N",
-                exit_status);
+  add_explain_of(*command, Operation::gemm, "The product of A, M×K, and B, K×N or N×K", exit_status);
+  add_explain_of(*command, Operation::sum, "The sum of X, whole or over an axis", exit_status);
+  add_explain_of(*command, Operation::affine, "R·b + t, for A = [R t] of N×3×4 and B of N×3, or 3×4×N and 3×N",
+                 exit_status);
 }
 
 }  // namespace ulpbench::tools

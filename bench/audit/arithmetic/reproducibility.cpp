@@ -8,10 +8,10 @@ namespace {
 constexpr int kRepeats = 4;
 constexpr std::int64_t kColumns = 32;
 /// Long enough for a library to split K when there are few rows.
-constexpr std::int64_t kLongK = 4096;
+constexpr std::int64_t kSplittableK = 4096;
 /// Rows on both sides of the usual tiles.
 constexpr std::int64_t kRowCounts[] = {1, 2, 5, 16, 17, 64, 65, 129, 256, 1024, 2048};
-constexpr std::int64_t kMostValues = 1 << 21;
+constexpr std::int64_t kMostBatchValues = 1 << 21;
 /// A library's split follows the number of tiles, so with few columns it may be the same at every M. A layer has more.
 constexpr Extents kLayer = {8, 1024, 8192};
 constexpr std::int64_t kMostProducts = std::int64_t{1} << 28;
@@ -53,7 +53,7 @@ class Checker {
     for (const std::int64_t rows : kRowCounts) {
       extents.m = rows;
       extents = domain_.fitted(extents);
-      if (extents.m == same || extents.m * extents.k > kMostValues) continue;
+      if (extents.m == same || extents.m * extents.k > kMostBatchValues) continue;
       if (extents.m * extents.n * extents.k > kMostProducts) continue;
       const std::optional<bool> here = gives_reference(extents);
       if (here.value_or(false)) {
@@ -134,7 +134,7 @@ void read_reproducibility(Caller& caller, const Domain& domain, const Groundwork
   const Extents& home = domain.home.extents;
   const Series all_series[] = {{home, false},
                                {home, true},
-                               {domain.fitted({8, kColumns, kLongK}), true},
+                               {domain.fitted({8, kColumns, kSplittableK}), true},
                                {domain.fitted(kNarrow), true},
                                {domain.fitted(kLayer), true}};
   Checker checker(caller, domain, groundwork, seed);

@@ -22,7 +22,7 @@ constexpr std::int64_t kMostDenseValues = 1 << 17;
 constexpr int kMostFalseAlarms = 4;
 
 /// With so few elements, the wrong terms may cancel in all of them.
-constexpr std::int64_t kFewElements = 8;
+constexpr std::int64_t kTooFewElements = 8;
 
 bool is_smaller(const Setting& setting, const Setting& other) {
   return setting.extents.products() < other.extents.products();
@@ -149,7 +149,7 @@ void Hunt::shrink_case(std::size_t fault, const Trial& trial, Symptom symptom) {
       smaller.pattern.doubled = true;
     }
     Symptom seen = fails_with(smaller);
-    if (seen != symptom && seen != Symptom::declined && setting.extents.results() < kFewElements) {
+    if (seen != symptom && seen != Symptom::declined && setting.extents.results() < kTooFewElements) {
       smaller.pattern.salt.reset();
       seen = fails_with(smaller);
     }

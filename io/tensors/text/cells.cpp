@@ -8,9 +8,7 @@
 namespace ulpbench::io {
 namespace {
 
-constexpr std::size_t kNowhere = std::string_view::npos;
-
-bool contains(std::string_view text, std::string_view piece) { return text.find(piece) != kNowhere; }
+bool contains(std::string_view text, std::string_view piece) { return text.find(piece) != std::string_view::npos; }
 
 /// A spreadsheet's errors are cells, which must not vanish as comments.
 bool is_comment(std::string_view text) {
@@ -97,8 +95,8 @@ std::string_view take_cell(std::string_view& text, char delimiter) {
   std::size_t end = 0;
   if (text.starts_with('"')) {
     end = text.find('"', 1);
-    while (end != kNowhere && text.substr(end + 1).starts_with('"')) end = text.find('"', end + 2);
-    if (end == kNowhere) end = 0;
+    while (end != std::string_view::npos && text.substr(end + 1).starts_with('"')) end = text.find('"', end + 2);
+    if (end == std::string_view::npos) end = 0;
   }
   while (end < text.size() && !is_end(text[end])) ++end;
   const std::string_view cell = trimmed(text.substr(0, end));
