@@ -5,6 +5,7 @@
 #include <climits>
 #include <stdexcept>
 
+#include "kernels/gemm/wgmma/cost.hpp"
 #include "kernels/gemm/wgmma/meeting.cuh"
 #include "kernels/gemm/wgmma/tensor_map.hpp"
 #include "kernels/runtime/device.hpp"
@@ -20,7 +21,7 @@ std::size_t shared_bytes_for(const Arguments& arguments) {
 /// The fewest clusters that need no extra wave. Tiles that start together then stay in step, and share more in L2.
 inline unsigned count_clusters(unsigned tiles, const GemmPlan& plan) {
   if (plan.meeting == Meeting::cluster) return tiles;  // A meeting uses up the ring.
-  const unsigned room = std::max(multiprocessor_count() / cluster_size(plan), 1);
+  const auto room = static_cast<unsigned>(room_for_clusters(plan, multiprocessor_count()));
   return ceil_div(tiles, ceil_div(tiles, room));
 }
 

@@ -35,13 +35,17 @@ double lines_from_l2(const Gemm& problem, const GemmPlan& plan, double rows, dou
 
 }  // namespace
 
+std::int64_t room_for_clusters(const GemmPlan& plan, std::int64_t sms) {
+  return std::max<std::int64_t>(kRoom.at(cluster_size(plan)) * sms / kNominalSms, 1);
+}
+
 std::int64_t count_pieces(const Gemm& problem, const GemmPlan& plan) {
   const std::int64_t tiles = ceil_div(problem.m, plan.tile.m) * ceil_div(problem.n, plan.tile.n * plan.patch.across);
   return problem.batch * ceil_div(tiles, plan.patch.down) * (plan.meeting == Meeting::second_launch ? plan.splits : 1);
 }
 
 std::int64_t count_waves(const Gemm& problem, const GemmPlan& plan) {
-  return std::max<std::int64_t>(ceil_div(count_pieces(problem, plan), kRoom.at(cluster_size(plan))), 1);
+  return std::max<std::int64_t>(ceil_div(count_pieces(problem, plan), room_for_clusters(plan, kNominalSms)), 1);
 }
 
 double cost_of(const Gemm& problem, const GemmPlan& plan) {

@@ -6,6 +6,9 @@
 
 namespace ulpbench::kernels::hopper {
 
+/// How many of the plan's clusters run at a time on a card with so many SMs. At least one.
+std::int64_t room_for_clusters(const GemmPlan& plan, std::int64_t sms);
+
 /// Of work, each of which one cluster takes.
 std::int64_t count_pieces(const Gemm& problem, const GemmPlan& plan);
 std::int64_t count_waves(const Gemm& problem, const GemmPlan& plan);

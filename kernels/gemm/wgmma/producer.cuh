@@ -114,6 +114,7 @@ __device__ void produce_b(const Arguments& arguments, Ring<Shape> ring) {
 /// TMA would need the rows of scales aligned to 16 bytes, so these come through cp.async. Past an edge any will do.
 template <class Shape>
 __device__ void produce_scales(const Arguments& arguments, Ring<Shape> ring) {
+  static_assert(Shape::Policy::kSliceK == kScaleBlock);
   const int lane = threadIdx.x % 32;
   const int rows = arguments.output.rows;
   const int n_blocks = ceil_div(arguments.output.columns, kScaleBlock);
@@ -124,16 +125,16 @@ __device__ void produce_scales(const Arguments& arguments, Ring<Shape> ring) {
         arguments.a_source.block_scales + (std::int64_t{work.batch} * arguments.k_blocks + first) * rows;
     const float* of_b =
         arguments.b_source.block_scales + (std::int64_t{work.batch} * n_blocks + n_block) * arguments.k_blocks + first;
-#pragma unroll 1
-    for (int k = work.k_begin; k < work.k_end; k += kScaleBlock, of_a += rows, ++of_b, ring.advance()) {
-      ring.wait_until_empty();
+    fill_stages(ring, work, [&](int) {
 #pragma unroll
       for (int row = 0; row < Shape::kTileM; row += 32) {
         ptx::copy_4_async(ring.scale(row + lane), of_a + min(work.row + row + lane, rows - 1), true);
       }
       if (lane < 2) ptx::copy_4_async(ring.scale(Shape::kTileM + lane), of_b, true);
       ring.full().arrive_after_copies();
-    }
+      of_a += rows;
+      ++of_b;
+    });
   });
   ptx::commit_copies();
   ptx::wait_for_copies<0>();
