@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "explain/arithmetic/epilogue.hpp"
+#include "explain/formula/activation.hpp"
 #include "explain/report/advice.hpp"
 #include "explain/thresholds.hpp"
 #include "reference/numbers/format.hpp"
@@ -14,8 +15,6 @@ namespace ulpbench::explain {
 namespace {
 
 constexpr std::int64_t kMaxProbeElements = 512;
-constexpr Activation kActivations[] = {Activation::none, Activation::relu, Activation::gelu, Activation::gelu_tanh,
-                                       Activation::silu};
 
 double bits_under(ElementSample probe, const Sums& sums, Activation activation) {
   for (Element& element : probe.elements) element.activation = activation;
@@ -53,7 +52,7 @@ std::optional<Activation> likely_activation(const Observed& observed) {
   const Sums sums = rough_sums(probe, probe.lines);
   std::optional<Activation> best;
   double least = bits_under(probe, sums, declared) - kBitsAgainstGuess;
-  for (const Activation activation : kActivations) {
+  for (const auto& [activation, name] : kActivationNames) {
     // On large sums GELU and SiLU change nothing, and would win only by the error that they are allowed.
     const bool is_nearer = error_under(probe, sums, activation) < kMostShare * error_under(probe, sums, declared);
     const double bits = is_nearer ? bits_under(probe, sums, activation) : least;

@@ -5,16 +5,9 @@
 #include <numbers>
 
 #include "reference/numbers/format.hpp"
-#include "reference/numbers/names.hpp"
 
 namespace ulpbench::explain {
 namespace {
-
-constexpr Named<Activation> kActivationNames[] = {{Activation::none, "none"},
-                                                  {Activation::relu, "relu"},
-                                                  {Activation::gelu, "gelu"},
-                                                  {Activation::gelu_tanh, "gelu-tanh"},
-                                                  {Activation::silu, "silu"}};
 
 /// Each of the three is x·p(x), with p rising from 0 to 1. Right of the dip p is above 1/4.6.
 constexpr double kLargestInverseGate = 4.6;

@@ -3,9 +3,16 @@
 
 #include <limits>
 
+#include "reference/numbers/names.hpp"
 #include "ulpbench/explain.hpp"
 
 namespace ulpbench::explain {
+
+inline constexpr Named<Activation> kActivationNames[] = {{Activation::none, "none"},
+                                                         {Activation::relu, "relu"},
+                                                         {Activation::gelu, "gelu"},
+                                                         {Activation::gelu_tanh, "gelu-tanh"},
+                                                         {Activation::silu, "silu"}};
 
 /// It is empty if low > high, as it is by default.
 struct Interval {

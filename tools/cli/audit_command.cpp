@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <iostream>
 #include <memory>
@@ -9,6 +8,7 @@
 #include "reference/text/text.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/interrupt.hpp"
+#include "tools/cli/status_line.hpp"
 
 namespace ulpbench::tools {
 namespace {
@@ -23,22 +23,6 @@ struct AuditArguments {
   std::optional<std::int64_t> calls;
   bool stop_at_fault = false;
   bool json = false;
-};
-
-/// One line on a terminal, which it clears again.
-class StatusLine {
- public:
-  StatusLine() = default;
-  StatusLine(const StatusLine&) = delete;
-  StatusLine& operator=(const StatusLine&) = delete;
-  ~StatusLine() { draw(""); }
-
-  void draw(std::string_view text) const {
-    if (shown_) std::cerr << "\r\033[K" << text << std::flush;
-  }
-
- private:
-  bool shown_ = isatty(STDERR_FILENO) != 0;
 };
 
 Shape parse_shape(const std::string& text, std::string_view flag) {
@@ -70,7 +54,7 @@ audit::Options options_of(const AuditArguments& arguments) {
 }
 
 audit::Report run_with_progress(audit::Kernel& kernel, const audit::Options& options, const Interrupt& interrupt) {
-  const StatusLine line;
+  StatusLine line;
   const auto show = [&](const audit::Progress& progress) {
     line.draw(fmt::format("audit: {:.0f} s, {}", progress.seconds, audit::describe(progress)));
   };

@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <chrono>
 #include <deque>
@@ -13,6 +12,7 @@
 #include "io/tensors/tensor_file.hpp"
 #include "reference/text/text.hpp"
 #include "tools/cli/commands.hpp"
+#include "tools/cli/status_line.hpp"
 #include "ulpbench/explain.hpp"
 #include "ulpbench/variants.hpp"
 
@@ -70,35 +70,23 @@ class Files {
   std::deque<explain::Input> inputs_;
 };
 
-/// Says on stderr what long work is at: in place on a terminal, and now and then elsewhere.
-class ProgressLine {
- public:
-  ProgressLine() = default;
-  ProgressLine(const ProgressLine&) = delete;
-  ProgressLine& operator=(const ProgressLine&) = delete;
-  ~ProgressLine() { clear(); }
-
-  void show(const explain::Progress& progress, const std::string& file) {
-    using namespace std::chrono_literals;
-    if (Clock::now() < next_) return;
-    next_ = Clock::now() + (on_terminal_ ? 200ms : 5000ms);
-    clear();
-    std::cerr << fmt::format("{}: {}, {:.0f}%{}", printable(file), progress.stage, 100 * progress.done,
-                             on_terminal_ ? "" : "\n");
-    needs_clearing_ = on_terminal_;
-  }
-
-  void clear() {
-    if (std::exchange(needs_clearing_, false)) std::cerr << "\r\033[K";
-  }
-
- private:
+/// Shows how far each result is: in place on a terminal, and now and then elsewhere. Quick work shows nothing.
+auto show_progress(StatusLine& line, const std::vector<std::string>& results) {
+  using namespace std::chrono_literals;
   using Clock = std::chrono::steady_clock;
-
-  bool on_terminal_ = isatty(STDERR_FILENO) != 0;
-  bool needs_clearing_ = false;
-  Clock::time_point next_ = Clock::now() + std::chrono::seconds(on_terminal_ ? 1 : 3);
-};
+  return [&, next = Clock::now() + (line.on_terminal() ? 1s : 3s)](const explain::Progress& progress) mutable {
+    if (Clock::now() < next) return true;
+    next = Clock::now() + (line.on_terminal() ? 200ms : 5000ms);
+    const std::string text =
+        fmt::format("{}: {}, {:.0f}%", printable(results[progress.result]), progress.stage, 100 * progress.done);
+    if (line.on_terminal()) {
+      line.draw(text);
+    } else {
+      std::cerr << text << '\n';
+    }
+    return true;
+  };
+}
 
 int explain_files(Operation operation, const ExplainArguments& arguments) {
   explain::Options options = arguments.options;
@@ -118,11 +106,8 @@ int explain_files(Operation operation, const ExplainArguments& arguments) {
   results.reserve(arguments.results.size());
   for (const std::string& result : arguments.results) results.push_back(files.input_of(files.load(result)));
 
-  ProgressLine line;
-  options.progress = [&](const explain::Progress& progress) {
-    line.show(progress, arguments.results[progress.result]);
-    return true;
-  };
+  StatusLine line;
+  options.progress = show_progress(line, arguments.results);
   explain::Report report = operation == Operation::gemm  ? explain::gemm(a, b, results, options)
                            : operation == Operation::sum ? explain::sum_over(a, arguments.axes, results, options)
                                                          : explain::affine(a, b, results, options);
