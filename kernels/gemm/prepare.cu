@@ -2,6 +2,7 @@
 //
 // It moves each byte once, so it runs at the speed of memory. Scaling needs a row's largest value before the
 // row's first value can be written; the block keeps the row in registers meanwhile, instead of reading it twice.
+// Only a column that needs a scale is read twice.
 #include <algorithm>
 
 #include "kernels/gemm/convert.cuh"
@@ -133,61 +134,96 @@ __global__ void __launch_bounds__(1024) pack_rows(const __grid_constant__ Prepar
 constexpr int kColumns = 32;  // A block transposes kDepth x kColumns at a time, through shared memory.
 constexpr int kDepth = 128;
 constexpr int kWarps = 8;
+constexpr int kScalingWarps = 32;
+/// Up to this K, a launch for the scales costs more than it saves.
+constexpr int kShortColumn = 4 * kDepth;
 
-/// One block for each strip of columns of a K×M or K×N operand; blockIdx.y shares out a strip that needs no scales.
-template <Element To>
-__global__ void __launch_bounds__(kWarps * 32, 4)
-    pack_columns(const __grid_constant__ Preparation job, const __grid_constant__ Packing packing) {
-  __shared__ float tile[kColumns][kDepth + 1];
-  __shared__ std::uint32_t largest_of[kColumns];
-  const Operand& source = packing.source;
-  const int lane = threadIdx.x % 32;
-  const int warp = threadIdx.x / 32;
-  const int strips = ceil_div(source.rows, kColumns);
-  const std::int64_t matrix = blockIdx.x / strips;
-  const int first_column = blockIdx.x % strips * kColumns;
+/// A block's kColumns columns of a K×M or K×N operand. Each lane has one column, and the warps take turns along K.
+template <int Warps>
+struct Strip {
+  __device__ Strip(const Preparation& job, const Packing& packing)
+      : job(job),
+        packing(packing),
+        matrix(blockIdx.x / ceil_div(packing.source.rows, kColumns)),
+        first_column(blockIdx.x % ceil_div(packing.source.rows, kColumns) * kColumns) {}
 
-  float held[kDepth / kWarps];
-  const auto load = [&](std::int64_t first) {
+  __device__ bool has_column(int column) const { return first_column + column < packing.source.rows; }
+  __device__ float& inverse_scale(int column) const {
+    return packing.scales[matrix * packing.source.rows + first_column + column];
+  }
+
+  __device__ void load(std::int64_t first) {
+    const Operand& source = packing.source;
     with_stored_type(job.stored, [&]<class T>(std::type_identity<T>) {
       const std::byte* start = source.data + matrix * source.matrix_bytes + (first_column + lane) * sizeof(T);
 #pragma unroll
       for (int i = 0; i < kDepth / kWarps; ++i) {
-        const std::int64_t k = first + i * kWarps + warp;
-        const bool inside = k < job.k && first_column + lane < source.rows;
+        const std::int64_t k = first + i * Warps + warp;
+        const bool inside = k < job.k && has_column(lane);
         held[i] = inside ? static_cast<float>(*reinterpret_cast<const T*>(start + k * source.pitch_bytes)) : 0.0f;
       }
     });
-  };
+  }
 
-  if (warp == 0) largest_of[lane] = 0;
-  __syncthreads();
-  if (scales_lines(job.recipe)) {
+  /// Reads all of K. The whole block must call it, and the first warp writes.
+  template <Element To>
+  __device__ void write_scales() {
+    __shared__ std::uint32_t largest_of[kColumns];
+    if (warp == 0) largest_of[lane] = 0;
+    __syncthreads();
     std::uint32_t largest = 0;
-    for (std::int64_t first = 0; first < job.k; first += kDepth) {
+    for (std::int64_t first = 0; first < job.k; first += kDepth / kWarps * Warps) {
       load(first);
 #pragma unroll
       for (const float value : held) largest = max(largest, finite_magnitude(value));
     }
     atomicMax(&largest_of[lane], largest);
     __syncthreads();
-    if (warp == 0 && first_column + lane < source.rows) {
-      packing.scales[matrix * source.rows + first_column + lane] = inverse_of(scale_for<To>(largest_of[lane]));
-    }
+    if (warp == 0 && has_column(lane)) inverse_scale(lane) = inverse_of(scale_for<To>(largest_of[lane]));
+  }
+
+  const Preparation& job;
+  const Packing& packing;
+  std::int64_t matrix;
+  int first_column;
+  int lane = threadIdx.x % 32;
+  int warp = threadIdx.x / 32;
+  float held[kDepth / kWarps];
+};
+
+/// One large block for each strip. There may be fewer strips than SMs, so each needs many loads in flight.
+template <Element To>
+__global__ void __launch_bounds__(kScalingWarps * 32)
+    scale_columns(const __grid_constant__ Preparation job, const __grid_constant__ Packing packing) {
+  Strip<kScalingWarps>(job, packing).write_scales<To>();
+}
+
+/// One block for each strip; blockIdx.y shares out a strip that needs no scales, or has them already.
+template <Element To>
+__global__ void __launch_bounds__(kWarps * 32, 4)
+    pack_columns(const __grid_constant__ Preparation job, const __grid_constant__ Packing packing) {
+  __shared__ float tile[kColumns][kDepth + 1];
+  __shared__ float scale_of[kColumns];
+  Strip<kWarps> strip(job, packing);
+  const int lane = strip.lane;
+  const int warp = strip.warp;
+  if (scales_lines(job.recipe) && job.k <= kShortColumn) strip.write_scales<To>();
+  if (warp == 0 && strip.has_column(lane)) {
+    scale_of[lane] = scales_lines(job.recipe) ? inverse_of(strip.inverse_scale(lane)) : 1.0f;
   }
 
   for (std::int64_t first = blockIdx.y * kDepth; first < job.k; first += gridDim.y * kDepth) {
-    load(first);
+    strip.load(first);
 #pragma unroll
-    for (int i = 0; i < kDepth / kWarps; ++i) tile[lane][i * kWarps + warp] = held[i];
+    for (int i = 0; i < kDepth / kWarps; ++i) tile[lane][i * kWarps + warp] = strip.held[i];
     __syncthreads();
     const std::int64_t k = first + lane * kWidth;
-    for (int column = warp; column < kColumns && first_column + column < source.rows && k < padded_length<To>(job);
+    for (int column = warp; column < kColumns && strip.has_column(column) && k < padded_length<To>(job);
          column += kWarps) {
       Values values;
 #pragma unroll
       for (int i = 0; i < kWidth; ++i) values.values[i] = tile[column][lane * kWidth + i];
-      PackedRow<To>(job, packing, matrix, first_column + column).store(k, values, scale_for<To>(largest_of[column]));
+      PackedRow<To>(job, packing, strip.matrix, strip.first_column + column).store(k, values, scale_of[column]);
     }
     __syncthreads();
   }
@@ -195,20 +231,25 @@ __global__ void __launch_bounds__(kWarps * 32, 4)
 
 template <Element To>
 void pack(const Preparation& job, Stream stream) {
-  const auto shares_of = [&](int span) {
-    return scales_lines(job.recipe) ? 1 : std::min(ceil_div<std::int64_t>(job.k, span), std::int64_t{65535});
-  };
+  const bool scales = scales_lines(job.recipe);
+  const auto shares_of = [&](int span) { return std::min(ceil_div<std::int64_t>(job.k, span), std::int64_t{65535}); };
   const auto rows_of = [&](const Packing& packing) {
     return packing.planes != nullptr && packing.source.k_major ? std::int64_t{packing.source.rows} * job.batch : 0;
   };
   if (const std::int64_t rows = rows_of(job.a) + rows_of(job.b); rows > 0) {
-    const int threads = std::min(round_up(ceil_div(job.k, kWidth * kHeld), 32), scales_lines(job.recipe) ? 1024 : 128);
-    const Grid grid{dim3(rows, shares_of(threads * kWidth * kHeld)), threads, stream};
+    const int threads = std::min(round_up(ceil_div(job.k, kWidth * kHeld), 32), scales ? 1024 : 128);
+    const Grid grid{dim3(rows, scales ? 1 : shares_of(threads * kWidth * kHeld)), threads, stream};
     grid.launch("preparing the operands", pack_rows<To>, job, rows_of(job.a));
   }
   for (const Packing& packing : {job.a, job.b}) {
     if (packing.planes == nullptr || packing.source.k_major) continue;
-    const Grid grid{dim3(ceil_div(packing.source.rows, kColumns) * job.batch, shares_of(kDepth)), kWarps * 32, stream};
+    const int strips = ceil_div(packing.source.rows, kColumns) * job.batch;
+    const bool is_short = job.k <= kShortColumn;
+    if (scales && !is_short) {
+      Grid{dim3(strips), kScalingWarps * 32, stream}.launch("finding an operand's scales", scale_columns<To>, job,
+                                                            packing);
+    }
+    const Grid grid{dim3(strips, scales && is_short ? 1 : shares_of(kDepth)), kWarps * 32, stream};
     grid.launch("transposing an operand", pack_columns<To>, job, packing);
   }
 }

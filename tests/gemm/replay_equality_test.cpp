@@ -203,16 +203,18 @@ TEST_P(GemmKernel, ConvertsAwkwardValuesAsDeclared) {
 }
 
 TEST_P(GemmKernel, EqualsItsReplayOnRowsOfVeryDifferentScale) {
-  Tensor a = generate(product_input({}, Operand::a, 200), {1, 70, 200});
-  Tensor b = generate(product_input({}, Operand::b, 200), {1, 70, 200});
-  for (std::int64_t i = 0; i < a.size(); ++i) {
-    a.set(i, std::ldexp(a.at(i), static_cast<int>(i / 200 * 4 - 150)));
-    b.set(i, std::ldexp(b.at(i), static_cast<int>(i / 200 * 4 - 150)));
-  }
-  for (Product kernel : kernels()) {
-    for (const Layout layout : {Layout::nt, Layout::nn, Layout::tn}) {
-      kernel.layout = layout;
-      EXPECT_TRUE(equals_replay(shaped(kernel, 70, 70, 200), a, b));
+  for (const int k : {200, 1100}) {  // Long columns get their scales in a launch of their own.
+    Tensor a = generate(product_input({}, Operand::a, k), {1, 70, k});
+    Tensor b = generate(product_input({}, Operand::b, k), {1, 70, k});
+    for (std::int64_t i = 0; i < a.size(); ++i) {
+      a.set(i, std::ldexp(a.at(i), static_cast<int>(i / k * 4 - 150)));
+      b.set(i, std::ldexp(b.at(i), static_cast<int>(i / k * 4 - 150)));
+    }
+    for (Product kernel : kernels()) {
+      for (const Layout layout : {Layout::nt, Layout::nn, Layout::tn}) {
+        kernel.layout = layout;
+        EXPECT_TRUE(equals_replay(shaped(kernel, 70, 70, k), a, b));
+      }
     }
   }
 }
