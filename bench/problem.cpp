@@ -128,7 +128,9 @@ Row blank_row(const Problem& problem, const Contender& contender) {
   row.origin = contender.origin();
   if (!contender.user) row.deterministic = module.is_deterministic(problem, *contender.variant);
   if (module.heeds(Flag::split_k) && row.origin == Origin::ours) {
-    row.batch_invariant = contender.split_k != kernels::kSplitAuto;
+    const bool sums_exactly =
+        contender.variant->gemm().multiplier == Multiplier::exact;  // No split changes those bits.
+    row.batch_invariant = sums_exactly || contender.split_k != kernels::kSplitAuto;
   }
   row.peer = module.peer_of(problem, contender);
   return row;

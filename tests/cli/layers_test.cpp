@@ -46,10 +46,11 @@ TEST_F(RunCommand, ResumesEachTimingAndALayerApartFromThePlainProduct) {
   EXPECT_THAT(rows("--variant bf16 --layer 24x40 --tokens 8 --resume"), SizeIs(5));
 }
 
-TEST_F(RunCommand, PromisesBatchInvarianceOnlyForAFixedSplit) {
+TEST_F(RunCommand, PromisesBatchInvarianceOnlyForAFixedSplitOrAnExactSum) {
   const auto is_invariant = [](std::optional<bool> promise) { return Field(&Row::batch_invariant, promise); };
   EXPECT_THAT(rows("--variant bf16 --shape 8x8x256 --split-k auto,invariant,2"),
               ElementsAre(is_invariant(false), is_invariant(true), is_invariant(true)));
+  EXPECT_THAT(rows("--variant exact,fp64-int8 --shape 8x8x256"), ElementsAre(is_invariant(true), is_invariant(true)));
   EXPECT_THAT(rows("sum --variant kahan --shape 64"), ElementsAre(is_invariant(std::nullopt)));
 }
 
