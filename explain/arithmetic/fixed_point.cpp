@@ -6,6 +6,7 @@
 #include "explain/statistics.hpp"
 #include "explain/thresholds.hpp"
 #include "reference/numbers/format.hpp"
+#include "ulpbench/variants.hpp"
 
 namespace ulpbench::explain {
 namespace {
@@ -48,6 +49,12 @@ bool is_unusually_noisy(const Fit& fit) {
   return 2 * std::ranges::count_if(fit.residuals, is_far) > std::ssize(fit.residuals);
 }
 
+/// Then a coarse emulation is no guess of ours, and the expectation limits its error.
+bool expects_moduli(const Formula& formula) {
+  const Variant* expected = variant_named(Operation::gemm, formula.options.expect);
+  return expected != nullptr && expected->gemm().moduli > 0;
+}
+
 }  // namespace
 
 std::optional<Fit> fit_fixed_point(const Evidence& evidence, const Fit& plain) {
@@ -73,8 +80,9 @@ std::optional<Fit> fit_fixed_point(const Evidence& evidence, const Fit& plain) {
 
   // Emulations also leave out the products of their lowest digits, each in its own way.
   const int bits = std::min(estimate - 1, traits_of(Format::fp64).fraction_bits + kReach);
-  if (bits < kFewestEmulatedBits || plain.hypothesis.precision != Precision::fp64 || plain.hypothesis.casts != Casts{})
-    return std::nullopt;
+  const bool is_near_fp64 =
+      bits >= kFewestEmulatedBits && plain.hypothesis.precision == Precision::fp64 && plain.hypothesis.casts == Casts{};
+  if (!is_near_fp64 && !expects_moduli(sample.formula())) return std::nullopt;
   if (plain.holds() && distinct_elements(sample, plain) < kFewElements) return std::nullopt;
   Fit fit =
       assess(sample, {{.fixed_point = FixedPoint{bits, Cut::unknown}}, plain.hypothesis.epilogue, Precision::fp64});

@@ -43,7 +43,7 @@ constexpr ArithmeticCure kArithmeticCures[] = {
      {"Small values lose digits beside a large one in their row or column. Use more bits, or floating point."}},
     {"fp16-accumulator", kWideFp16, kWideSum},
     {"bf16-accumulator", kWideBf16, kWideSum},
-    {"fp8-accumulator", {"To move partial sums to fp32 more often", "e4m3"}},
+    {"fp8-accumulator", {"Unless partial sums already move to fp32 every 128 terms", "e4m3"}},
     {"sequential-order", {}, {"One running sum loses most. Sum pairwise, or in a wider type."}},
     {"fp16-output", kWideFp16, kWideSum},
     {"bf16-output", kWideBf16, kWideSum},

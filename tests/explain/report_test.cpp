@@ -130,6 +130,18 @@ TEST(Expectation, AllowsForTheDigitsThatAPrintedBiasOrScaleLost) {
   EXPECT_TRUE(passes(explained(factors, c, {.add = &printed_bias, .scale_a = &printed_scale, .expect = "fp32-fma"})));
 }
 
+TEST(Expectation, IsMetByAnyNumberOfModuliAndNotByFewer) {
+  for (const DType type : {DType::fp32, DType::fp64}) {
+    const Factors factors = random_factors(8, 200, 300, {.type = type});
+    for (const Variant& variant : moduli_sweep()) {
+      const Tensor c = replay_gemm(variant.gemm(), factors.a, factors.b, {.result_type = type});
+      EXPECT_TRUE(passes(explained(factors, c, {.expect = std::string(variant.name)}))) << variant.name;
+    }
+    const Tensor coarse = replay_gemm(arithmetic_of("fp64-int8x6"), factors.a, factors.b, {.result_type = type});
+    EXPECT_FALSE(passes(explained(factors, coarse, {.expect = "fp64-int8x7"})));
+  }
+}
+
 TEST(Progress, IsReportedAndCanStopTheWork) {
   const Factors factors = random_factors(200, 200, 50);
   const Tensor c = Kernel{}.multiply(factors.a, factors.b);
