@@ -195,6 +195,21 @@ sustained: fp16x3 ★ gemm 4096×4096×4096, nt, normal, stored as fp32, sustain
 )");
 }
 
+TEST_F(ReportInChromium, DotsTheLineOfAFixedSplit) {
+  std::vector<io::Row> rows;
+  for (const char* shape : {"64x4096x4096", "4096x4096x4096"}) {
+    for (const char* split : {"auto", "invariant"}) {
+      rows.push_back(ulpbench::testing::with_split(product_row("bf16", 10, 1e-3), split));
+      rows.back().shape = shape;
+    }
+  }
+  EXPECT_EQ(notes_of("splits.js", {{run_of(rows)}}), R"(
+bf16: []
+bf16 (split-k invariant): [2+2]
+explained: true
+)");
+}
+
 TEST_F(ReportInChromium, PlacesAndNamesErrorsDownToZero) {
   std::vector rows = ulpbench::testing::far_end_rows();
   rows.push_back(ulpbench::testing::sustained(rows.back()));

@@ -150,7 +150,8 @@ function frontierChart(rows, frontier, nameOf) {
 function lineChart(lines, xTitle, y) {
   const colours = themeColour("lines").split(/\s+/);
   const datasets = lines.map(({ label, points }) => {
-    const { origin, lineStyle } = points[0].row;
+    const { origin, lineStyle, labelWithoutSplit } = points[0].row;
+    const namesSplit = label !== labelWithoutSplit; // It has the colour of its variant's plain line.
     const isVendor = origin === "vendor";
     const colour = colours[lineStyle % colours.length];
     return {
@@ -160,7 +161,7 @@ function lineChart(lines, xTitle, y) {
       borderWidth: origin === "user" ? 2.5 : 1.5,
       hoverBorderWidth: 4,
       pointHoverBorderWidth: 1,
-      borderDash: isVendor ? [6, 4] : [],
+      borderDash: isVendor ? [6, 4] : namesSplit ? [2, 2] : [],
       borderColor: colour,
       backgroundColor: colour,
       pointStyle: isVendor ? "triangle" : LINE_SHAPES[lineStyle % LINE_SHAPES.length],
