@@ -33,7 +33,7 @@ Request with_fp64_spelled_out(Request request, const Venue& venue) {
   }
   for (const std::string& count : request.moduli) {
     if (variant_named(Operation::gemm, request.variants.emplace_back("fp64-int8x" + count)) != nullptr) continue;
-    throw std::invalid_argument(fmt::format("--moduli {}: choose from {} to {}", count,
+    throw std::invalid_argument(fmt::format("--moduli {}: choose from {} to {}, one by one, as in 7,14,16", count,
                                             moduli_sweep().front().gemm().moduli, moduli_sweep().back().gemm().moduli));
   }
   return request;

@@ -48,8 +48,8 @@ std::vector<std::string> use_inputs(std::vector<io::TensorFile> files, Request& 
   for (io::TensorFile& file : files) {
     notes.insert(notes.end(), file.notes.begin(), file.notes.end());
     if (request.stored_types.empty() && file.tensor.dtype() != stored) {
-      notes.push_back(fmt::format("{} holds {}, and is stored as {} for the kernels.", file.argument,
-                                  name_of(file.tensor.dtype()), name_of(stored)));
+      notes.push_back(fmt::format("{} holds {}, and is stored as {} for the kernels; --dtype chooses another type.",
+                                  file.argument, name_of(file.tensor.dtype()), name_of(stored)));
     }
     inputs->tensors.push_back(std::move(file.tensor));
   }

@@ -70,6 +70,35 @@ TEST(PickInvariant, TakesOnlyWhatIsPromised) {
   EXPECT_EQ(pick({{run_of(rows)}}, {}, budget).winner()->time_us, 12);
 }
 
+io::Row promising(io::Row row) {
+  row.batch_invariant = true;
+  return row;
+}
+
+TEST(PickInvariant, TurnsToTheTimingThatHasSuchRowsAndLimitsItsPromise) {
+  const std::vector rows{product_row("bf16", 10, 1e-3),
+                         promising(sustained(with_split(product_row("bf16", 12, 1e-3), "invariant")))};
+  EXPECT_THAT(
+      format_pick(pick({{run_of(rows)}}, {}, {.max_error = 1, .invariant = true})),
+      AllOf(HasSubstr("--timing sustained"), HasSubstr("Only ulpbench's own calls"), Not(HasSubstr("lack it"))));
+}
+
+TEST(PickInvariant, WarnsWhenOnlyTheExactProductCouldCompete) {
+  const std::vector rows{product_row("bf16", 10, 1e-3), promising(product_row("exact", 99, 3e-8))};
+  EXPECT_THAT(pick({{run_of(rows)}}, {}, {.max_error = 1, .invariant = true}).warnings,
+              ::testing::ElementsAre(HasSubstr("--split-k invariant")));
+}
+
+TEST(PickInvariant, RefusesWithACommandThatMeasuresSuchRows) {
+  const Budget budget{.max_error = 1, .invariant = true};
+  std::vector rows{product_row("bf16", 10, 1e-3), promising(product_row("exact", 99, 3e-8))};
+  for (io::Row& row : rows) row.time_us.reset();
+  const Results results{{run_of(rows)}};
+  EXPECT_THAT([&] { pick(results, {}, budget); }, AllOf(refuses("budget: exact\n"), refuses("--split-k invariant")));
+  EXPECT_THAT([&] { pick(results, {.shape = "7x7x7"}, budget); }, refuses("7x7x7 --split-k invariant"));
+  EXPECT_THAT([&] { pick(results, {.op = "sum"}, budget); }, refuses("--invariant applies only to --op gemm"));
+}
+
 TEST(PickInvariant, SaysWhatToMeasureWhenTheClosestRowIsTheVendors) {
   const std::vector rows{with_split(product_row("bf16", 10, 1e-3), "auto"), product_row("cublas-fp64", 99, 1e-8)};
   EXPECT_THAT(format_pick(pick({{run_of(rows)}}, {}, {.max_error = 1, .invariant = true})),

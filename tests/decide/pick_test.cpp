@@ -54,6 +54,7 @@ TEST(PickVariant, TurnsToAnFp64ResultOnlyWhenNoFp32ResultWillDo) {
   EXPECT_EQ(found.ranking.at(0).variant, "fp64-int8x11");
   EXPECT_THAT(found.assumed, ::testing::Contains("--result-dtype fp64"));
   EXPECT_THAT(ranked(results, {.max_error = 1e-12}, {.result_dtype = "fp32"}), IsEmpty());
+  EXPECT_EQ(pick(results, {}, {.max_error = 1e-30}).closest.value_or(Row{}).variant, "fp64-int8x15");
 }
 
 TEST(MergedRepeats, HaveTheWorstOfEveryErrorWhicheverHasTheMedianTime) {
@@ -181,6 +182,14 @@ TEST(PickAdvice, CallsOurKernelAsItWasMeasured) {
   EXPECT_THAT(how_to_get(sum), HasSubstr(R"(PyTorch   `ulpbench.sum(x, variant="exact", axis=0)`)"));
   EXPECT_THAT(how_to_get(with_split(product_row("fp16x3", 1, 0), "auto")),
               AllOf(HasSubstr(R"(PyTorch   `ulpbench.matmul(a, b, variant="fp16x3")`)"), Not(HasSubstr("split_k"))));
+}
+
+TEST(PickAdvice, PassesTheScalesOfOperandsThatCameQuantised) {
+  Row row = product_row("e4m3-block", 1, 0);
+  EXPECT_THAT(advice_for(row).python, Not(HasSubstr("scale_a")));
+  row.dtype = "e4m3";
+  EXPECT_THAT(advice_for(row).python, HasSubstr("scale_a=sa, scale_b=sb"));
+  EXPECT_THAT(advice_for(row).cpp, HasSubstr(".scales_a = sa, .scales_b = sb"));
 }
 
 TEST(PickAdvice, NeverNarrowsTermsInFp64ToFp32) {

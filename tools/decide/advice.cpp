@@ -31,6 +31,11 @@ const Variant* our_equivalent(const Variant& variant) {
 
 bool takes_unusual_path(const Row& row) { return row.path == "mma" && row.arch == "hopper"; }
 
+/// Such a row was measured on operands that came quantised. A call without their scales would do something else.
+bool came_with_scales(const Variant& variant, const Row& row) {
+  return variant.operation() == Operation::gemm && variant.gemm().takes_scales() && row.dtype == "e4m3";
+}
+
 std::string cpp_call(const Variant& variant, const Row& row) {
   const auto* product = std::get_if<GemmArithmetic>(&variant.arithmetic);
   const int moduli = product != nullptr ? product->moduli : 0;
@@ -49,6 +54,7 @@ std::string cpp_call(const Variant& variant, const Row& row) {
   if (const std::string split = fixed_split_of(row); !split.empty()) {
     fields += ", .split_k = " + (split == "invariant" ? "kSplitInvariant" : split);
   }
+  if (came_with_scales(variant, row)) fields += ", .scales_a = sa, .scales_b = sb";
   if (moduli > 0) fields += fmt::format(", .moduli = {}", moduli);
   return fmt::format("kernels::{0} of <ulpbench/{0}.hpp>, with {1}", row.op, fields);
 }
@@ -57,6 +63,7 @@ std::string python_call(const Variant& variant, const Row& row) {
   const std::string_view opening = bench::module_of(variant.operation()).traits.python_call;
   if (opening.empty()) return {};
   std::string call = fmt::format(R"(ulpbench.{}, variant="{}")", opening, variant.name);
+  if (came_with_scales(variant, row)) call += ", scale_a=sa, scale_b=sb";
   if (row.axis) call += fmt::format(", axis={}", *row.axis);
   if (!row.result_dtype.empty() && (row.result_dtype != "fp32" || row.dtype == "fp64")) {
     call += fmt::format(R"(, result_dtype="{}")", row.result_dtype);

@@ -88,7 +88,7 @@ class Narrowing {
     settle("--device", machine_of);
     if (!query_.names_layers()) keep_if_any(std::not_fn(is_of_layer));
     chosen_.is_layers = is_of_layer(chosen_.measurements.front()) && query_.shape.empty() && query_.layout.empty();
-    settle("--timing", timing_of, std::string(io::kColdTiming));
+    settle("--timing", timing_of, usual_timing());
     if (chosen_.is_layers) {
       settle("--tokens", tokens_of);
     } else {
@@ -194,6 +194,15 @@ class Narrowing {
           fmt::format("{} hold several problems; choose one with {}: {}", subject(), flag, listed(values)));
     }
     chosen_.assumed.push_back(fmt::format("{} {}", flag, usual));
+  }
+
+  /// Cold, unless the rows that could be of use all have another.
+  std::string usual_timing() const {
+    Measurements of_use = chosen_.measurements;
+    std::erase_if(of_use,
+                  [&](const Measurement& found) { return query_.invariant && found.row->batch_invariant != true; });
+    const auto timings = values_of(of_use, timing_of);
+    return timings.size() == 1 ? timings.front() : std::string(io::kColdTiming);
   }
 
   void settle_stored_type() {

@@ -43,7 +43,8 @@ bool keeps_promises(const Row& row, const Budget& budget) {
 [[noreturn]] void refuse_untimed(const Rows& candidates, const Budget& budget, const std::string& problem) {
   std::vector<std::string> accurate;
   for (const Row& row : candidates) {
-    if (budget.max_error && error_of(row) <= *budget.max_error) accurate.push_back(name_with_type(row));
+    if (!budget.max_error || !keeps_promises(row, budget)) continue;
+    if (error_of(row) <= *budget.max_error) accurate.push_back(name_with_type(row));
   }
   const Row& first = candidates.front();
   const bool contended = std::ranges::any_of(candidates, is_contended);
@@ -53,7 +54,7 @@ bool keeps_promises(const Row& row, const Budget& budget) {
   throw std::invalid_argument(fmt::format(
       "the rows for {} have no times{}\n{}To measure it, run this on {} GPU:\n  {}", printable(problem), reason,
       accurate.empty() ? "" : wrapped(fmt::format("Within the error budget: {}", fmt::join(accurate, ", ")), 0, 2),
-      contended ? "an idle" : "a", run_command(first)));
+      contended ? "an idle" : "a", run_command(first, budget.invariant)));
 }
 
 bool within(const Row& row, const Budget& budget) {
@@ -76,12 +77,15 @@ Rows rank(Rows rows, const Budget& budget) {
   return frontier;
 }
 
+/// Orders rows by how far they lie outside the budget.
+std::tuple<bool, double, double, double> miss_of(const Row& row, const Budget& budget) {
+  const double error_excess = budget.max_error && error_of(row) > 0 ? error_of(row) / *budget.max_error : 0;
+  const double time_excess = budget.max_time_us ? *row.time_us / *budget.max_time_us : 0;
+  return {!keeps_promises(row, budget), std::max(error_excess, time_excess), error_of(row), *row.time_us};
+}
+
 const Row& closest_to(const Rows& rows, const Budget& budget) {
-  return *std::ranges::min_element(rows, {}, [&](const Row& row) {
-    const double error_excess = budget.max_error && error_of(row) > 0 ? error_of(row) / *budget.max_error : 0;
-    const double time_excess = budget.max_time_us ? *row.time_us / *budget.max_time_us : 0;
-    return std::tuple(!keeps_promises(row, budget), std::max(error_excess, time_excess), error_of(row), *row.time_us);
-  });
+  return *std::ranges::min_element(rows, {}, [&](const Row& row) { return miss_of(row, budget); });
 }
 
 /// Why the row cannot compete, or nothing if it can.
@@ -136,6 +140,11 @@ Pick pick_in_one_problem(const Results& results, const ProblemQuery& query, cons
   }
   result.ranking = rank(usable, budget);
   if (result.ranking.empty() && !usable.empty()) result.closest = closest_to(usable, budget);
+  const auto has_fixed_split = [](const Row& row) { return !fixed_split_of(row).empty(); };
+  if (budget.invariant && !result.ranking.empty() && std::ranges::none_of(usable, has_fixed_split)) {
+    result.warnings.emplace_back(
+        "Faster variants are batch-invariant too with --split-k invariant, but these rows lack it.");
+  }
   return result;
 }
 
@@ -156,13 +165,17 @@ std::string name_with_type(const Row& row) {
   return full_label_of(row) + (is_plain ? "" : fmt::format(" on operands stored as {}", row.dtype));
 }
 
-Pick pick(const Results& results, const ProblemQuery& query, const Budget& budget) {
+Pick pick(const Results& results, ProblemQuery query, const Budget& budget) {
+  query.invariant = budget.invariant;
   const Results reliable{without_unreliable_figures(results.runs), results.shipped};
   Pick usual = pick_in_one_problem(reliable, query, budget);
   // An fp32 result is only assumed, and its own rounding may be more than the budget allows.
   if (!usual.ranking.empty() || std::ranges::count(usual.assumed, "--result-dtype fp32") == 0) return usual;
   const std::optional<Pick> wide = pick_with_fp64_result(reliable, query, budget);
-  return wide && !wide->ranking.empty() ? *wide : usual;
+  if (!wide) return usual;
+  const bool is_closer =
+      wide->closest && usual.closest && miss_of(*wide->closest, budget) < miss_of(*usual.closest, budget);
+  return !wide->ranking.empty() || is_closer ? *wide : usual;
 }
 
 }  // namespace ulpbench::tools

@@ -52,7 +52,7 @@ struct Pick {
 };
 
 /// Throws std::invalid_argument as choose_problem does, and if the problem's rows have no times to rely on.
-Pick pick(const Results& results, const ProblemQuery& query, const Budget& budget);
+Pick pick(const Results& results, ProblemQuery query, const Budget& budget);
 
 std::string format_pick(const Pick& pick);
 /// As docs/decisions.md describes it.

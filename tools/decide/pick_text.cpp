@@ -92,6 +92,7 @@ std::string format_winner(const Rows& ranking, const Budget& budget) {
                         printable(winner.variant), bench::format_error(winner.result_spread));
   }
   text += "\n" + how_to_get(winner);
+  if (budget.invariant) text += "  Only ulpbench's own calls promise batch invariance.\n";
   const auto vendors_best = std::ranges::find(ranking, io::Origin::vendor, &Row::origin);
   if (vendors_best != ranking.end() && vendors_best != ranking.begin() && advice_for(winner).cublas.empty()) {
     text += "\n" + how_to_get(*vendors_best);

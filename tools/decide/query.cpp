@@ -83,6 +83,7 @@ void check_and_normalise(ProblemQuery& query) {
     query.split_k = bench::split_name(bench::parse_split(query.split_k));
     imply_operation(query, "--split-k", operation_with(bench::Flag::split_k));
   }
+  if (query.invariant) imply_operation(query, "--invariant", operation_with(bench::Flag::split_k));
   if (!query.timing.empty()) bench::parse_timing(query.timing);
   if (query.names_layers()) normalise_layers(query);
   if (query.shape.empty()) return;
@@ -119,13 +120,14 @@ std::string run_command(const ProblemQuery& query) {
   add("--result-dtype", query.result_dtype, query.dtype == "fp64" ? "" : "fp32");
   add("--layout", query.layout, "nt");
   add("--axis", query.axis, "all");
-  add("--split-k", query.split_k, io::kAutoSplit);
+  const bool is_auto = query.split_k.empty() || query.split_k == io::kAutoSplit;
+  add("--split-k", query.invariant && is_auto ? "invariant" : query.split_k, io::kAutoSplit);
   add("--timing", query.timing, io::kColdTiming);
   add("--arch", query.arch);
   return printable(command) + " --out results.json";
 }
 
-std::string run_command(const io::Row& row) {
+std::string run_command(const io::Row& row, bool invariant) {
   ProblemQuery query{.op = row.op,
                      .shape = row.shape,
                      .dist = row.dist,
@@ -135,7 +137,8 @@ std::string run_command(const io::Row& row) {
                      .axis = axis_of(row),
                      .split_k = row.split_k,
                      .function = row.function,
-                     .timing = row.timing};
+                     .timing = row.timing,
+                     .invariant = invariant};
   if (row.shape.empty()) {  // A total of layers.
     query.layers = {row.layer};
     query.tokens = std::to_string(row.tokens.value_or(0));

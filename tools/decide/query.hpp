@@ -26,7 +26,8 @@ struct ProblemQuery {
   // Any of these asks for the total of layers' products.
   std::vector<std::string> layers;  ///< left empty, all that the rows hold
   std::string tokens;
-  std::string pass;  ///< left empty, all three
+  std::string pass;        ///< left empty, all three
+  bool invariant = false;  ///< only batch-invariant products are of use
 
   bool names_layers() const { return !layers.empty() || !tokens.empty() || !pass.empty(); }
 };
@@ -43,6 +44,6 @@ std::string operation_of_rank(std::size_t rank);
 
 /// The `ulpbench run` command that measures the problem, or the Python call for a raced function.
 std::string run_command(const ProblemQuery& query);
-std::string run_command(const io::Row& row);
+std::string run_command(const io::Row& row, bool invariant = false);
 
 }  // namespace ulpbench::tools
