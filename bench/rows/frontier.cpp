@@ -11,6 +11,9 @@ namespace {
 
 /// Below this a row times its launch, and a ratio to the bandwidth of a large copy says nothing.
 constexpr double kFewestBytesAgainstCopy = 1e6;
+/// Results with the same bits get errors that differ in the last digits, if one is held against the exact answer and
+/// the other against long double. To count as smaller, an error must be below this share of the other.
+constexpr double kSmallerError = 1 - 1e-6;
 
 }  // namespace
 
@@ -61,7 +64,7 @@ std::vector<bool> on_frontier(std::span<const Row* const> rivals) {
   std::vector<bool> marked(rivals.size());
   std::pair best{0.0, std::numeric_limits<double>::infinity()};
   for (const auto& [time_us, error, index] : points) {
-    if (error < best.second) best = {time_us, error};
+    if (error < kSmallerError * best.second) best = {time_us, error};
     marked[index] = best == std::pair{time_us, error};
   }
   return marked;

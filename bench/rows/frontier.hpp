@@ -22,7 +22,8 @@ Figure ranking_error(const Row& row);
 void keep_worst_errors(Row& worst, const Row& other);
 
 /// For each row, whether no other is at least as good in both time and error, and better in one. A row without a
-/// time or a finite error is never on the frontier. The caller chooses which rows compete.
+/// time or a finite error is never on the frontier, and errors within a millionth of each other are equal. The caller
+/// chooses which rows compete.
 std::vector<bool> on_frontier(std::span<const Row* const> rivals);
 
 }  // namespace ulpbench::bench

@@ -210,6 +210,12 @@ explained: true
 )");
 }
 
+TEST_F(ReportInChromium, DoesNotRewardTheReferencesOwnRounding) {
+  const std::vector rows{product_row("exact", 10, 2.5272520102513314e-8),
+                         product_row("same", 20, 2.5272520102513158e-8), product_row("better", 30, 2.527e-8)};
+  EXPECT_EQ(notes_of("level_errors.js", {{run_of(rows)}}), "\nfrontier: better exact\n");
+}
+
 TEST_F(ReportInChromium, PlacesAndNamesErrorsDownToZero) {
   std::vector rows = ulpbench::testing::far_end_rows();
   rows.push_back(ulpbench::testing::sustained(rows.back()));

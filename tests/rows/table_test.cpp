@@ -46,6 +46,12 @@ TEST(Frontier, MarksExactlyTheRowsThatNoOtherBeats) {
   }
 }
 
+TEST(Frontier, DoesNotRewardTheReferencesOwnRounding) {
+  const std::vector rows{product_row("exact", 10, 2.5272520102513314e-8),
+                         product_row("same", 20, 2.5272520102513158e-8), product_row("better", 30, 2.527e-8)};
+  EXPECT_THAT(on_frontier(pointers_to(rows)), ElementsAre(true, false, true));
+}
+
 TEST(Frontier, GoesBySourceErrorAndSkipsBadRows) {
   std::vector rows{product_row("good", 10, 1e-4), product_row("narrow", 20, 1e-7), product_row("failed", 1, 0),
                    product_row("overflowed", 1, 0)};

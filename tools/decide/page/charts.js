@@ -5,7 +5,7 @@ const LINE_SHAPES = ["circle", "rect", "rectRot", "crossRot", "star"];
 
 /** Numbers each variant once for all, so that no filter changes the colour or the marks of its line. */
 function assignLineStyles(rows) {
-  for (const ofOperation of groupBy(rows, taskOf).values()) {
+  for (const ofOperation of groupBy(rows, (row) => `${taskOf(row)} ${row.origin === "vendor"}`).values()) {
     // The variants with the most rows are those that meet in sweeps, and the first numbers differ most.
     const variants = [...groupBy(ofOperation, (row) => row.variant).values()].sort((a, b) => b.length - a.length);
     variants.forEach((variant, index) => variant.forEach((row) => (row.lineStyle = index)));
@@ -153,7 +153,8 @@ function lineChart(lines, xTitle, y) {
     const { origin, lineStyle, labelWithoutSplit } = points[0].row;
     const namesSplit = label !== labelWithoutSplit; // It has the colour of its variant's plain line.
     const isVendor = origin === "vendor";
-    const colour = colours[lineStyle % colours.length];
+    // The vendor's dashed lines take colours from the other end, so that a colour is slow to return in a solid one.
+    const colour = colours.at(isVendor ? -1 - (lineStyle % colours.length) : lineStyle % colours.length);
     return {
       label,
       data: points,

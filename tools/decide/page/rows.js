@@ -82,6 +82,9 @@ function describeRow(row) {
   ].filter(Boolean);
 }
 
+/** As in bench/rows/frontier.cpp. */
+const SMALLER_ERROR = 1 - 1e-6;
+
 /** The rows that no other beats in both time and error, fastest first. */
 function frontierOf(rows) {
   const ranked = rows.filter((row) => isTimed(row) && row.error !== null);
@@ -89,7 +92,7 @@ function frontierOf(rows) {
   const frontier = [];
   for (const row of ranked) {
     const best = frontier.at(-1);
-    if (!best || row.error < best.error || (row.error === best.error && row.time_us === best.time_us))
+    if (!best || row.error < SMALLER_ERROR * best.error || (row.error === best.error && row.time_us === best.time_us))
       frontier.push(row);
   }
   return frontier;
