@@ -38,10 +38,12 @@ TEST_F(Peers, CublasPassesTheScreenOnEveryTypeAndLayout) {
 }
 
 TEST_F(Peers, CublasHasTheErrorOfItsPrecision) {
-  const std::vector<Row> rows =
-      measure({.operation = "gemm",
-               .variants = {"cublas-fp64", "cublas-fp32", "cublas-tf32", "cublas-fp16", "cublas-bf16", "cublas-e4m3"},
-               .shapes = {"256x384x512"}});
+  // In a race of algorithms, a true fp32 kernel may win for tf32.
+  const std::vector<Row> rows = measure_on(
+      *make_gpu_backend({.time_cublas_candidates = false}),
+      {.operation = "gemm",
+       .variants = {"cublas-fp64", "cublas-fp32", "cublas-tf32", "cublas-fp16", "cublas-bf16", "cublas-e4m3"},
+       .shapes = {"256x384x512"}});
   // Rounding two normal operands to f fraction bits costs 0.30·2^-f, and one result 0.21·2^-f.
   const double expected[] = {0.21 * 0x1p-23, 0, 0.30 * 0x1p-10, 0.30 * 0x1p-10, 0.30 * 0x1p-7, 0.30 * 0x1p-3};
   for (std::size_t i = 0; i < rows.size(); ++i) {

@@ -73,20 +73,27 @@ TEST_F(Sustained, RotatesEqualCopiesOfEveryArrayThroughMoreThanTheCache) {
   EXPECT_GT(rotation.copies().size() * values.size(), 3.0 * kernels::device_attribute(cudaDevAttrL2CacheSize));
 
   const Inspector inspector;
-  std::set<void*> used;
-  Stopwatch stopwatch;
-  const auto launch = [&](const DeviceProblem& arrays, kernels::Stream stream) {
-    for (const DeviceArray& operand : arrays.operands) used.insert(operand.data);
-    check(cudaMemsetAsync(arrays.operands[1].data, 0x22, 4, stream), "filling");
-  };
-  LaunchGraph(launch, rotation.copies(), stopwatch).time(0, 0);
-  EXPECT_EQ(used.size(), 2 * rotation.copies().size());
   for (const DeviceProblem& copy : rotation.copies()) {
     for (const int i : {0, 1}) {
       EXPECT_EQ(inspector.hash(copy.operands[i]), inspector.hash(original.operands[i]));
       EXPECT_EQ(reinterpret_cast<std::uintptr_t>(copy.operands[i].data) % 256, 0);
     }
   }
+}
+
+TEST_F(Sustained, GivesAQuickLaunchEveryCopy) {
+  const DeviceBuffer values(std::size_t{3} << 20);
+  const Problem problem;
+  const Rotation rotation({problem, {{values.data(), DType::e4m3, 3 << 20}}});
+  std::set<void*> used;
+  const auto launch = [&](const DeviceProblem& arrays, kernels::Stream stream) {
+    used.insert(arrays.operands[0].data);
+    check(cudaMemsetAsync(arrays.operands[0].data, 0, 4, stream), "filling");
+  };
+  Stopwatch stopwatch;
+  launch(rotation.copies()[0], kBenchStream);  // The first launch of anything is slow.
+  LaunchGraph(launch, rotation.copies(), stopwatch).time(0, 0);
+  EXPECT_EQ(used.size(), rotation.copies().size());
 }
 
 TEST_F(Sustained, TakesAUsersLibrary) { expect_outcome(Flaw::none, Status::ok, ""); }
