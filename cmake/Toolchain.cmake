@@ -33,6 +33,13 @@ if(ULPBENCH_CUDA)
   set(ULPBENCH_CUDA_ROOT ${CMAKE_CUDA_COMPILER_TOOLKIT_ROOT} CACHE INTERNAL "The CUDA Toolkit's folder")
 endif()
 
+# Code for sm_80 converts to fp8 through fp64, which is slow on Ada and on GPUs after Hopper.
+function(ulpbench_convert_fp8_natively target)
+  if(ULPBENCH_CUDA_ARCHITECTURES MATCHES "(^|;)8[067](;|$)" AND NOT "89" IN_LIST ULPBENCH_CUDA_ARCHITECTURES)
+    set_property(TARGET ${target} APPEND PROPERTY CUDA_ARCHITECTURES 89)
+  endif()
+endfunction()
+
 # Private headers are included by their path from the root. The host compiler must never fuse a*b+c, since
 # the replay spells out each rounding.
 include_directories(${PROJECT_SOURCE_DIR})

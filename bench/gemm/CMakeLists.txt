@@ -5,12 +5,9 @@ if(ULPBENCH_CUDA)
     gpu/cublas.cpp gpu/cublas_library.cpp gpu/emulation.cpp gpu/operation.cpp gpu/replay/device_replay.cu
     gpu/screen.cu gpu/staging.cpp $<TARGET_OBJECTS:ulpbench_peer_casts>)
 
-  # Code for sm_80 converts to fp8 through fp64, which would slow the peers on Ada and on GPUs after Hopper.
-  add_library(ulpbench_peer_casts OBJECT gpu/cast.cu gpu/quantise.cu)
+  add_library(ulpbench_peer_casts OBJECT gpu/cast.cu)
   target_link_libraries(ulpbench_peer_casts PRIVATE ulpbench_bench CUDA::cudart_static)
-  if(ULPBENCH_CUDA_ARCHITECTURES MATCHES "(^|;)8[067](;|$)" AND NOT "89" IN_LIST ULPBENCH_CUDA_ARCHITECTURES)
-    set_property(TARGET ulpbench_peer_casts APPEND PROPERTY CUDA_ARCHITECTURES 89)
-  endif()
+  ulpbench_convert_fp8_natively(ulpbench_peer_casts)
 
   # Only cuBLASLt's header is needed. The library is loaded on first use, from here if the loader knows no other.
   get_target_property(cublas_headers CUDA::cublasLt INTERFACE_INCLUDE_DIRECTORIES)

@@ -23,10 +23,13 @@ __device__ inline float round_tf32_even(float x) {
   return __uint_as_float(isnan(x) ? 0x7fffe000 : (bits + 0xfff + ((bits >> 13) & 1)) & 0xffffe000);
 }
 
+/// Half way from e4m3's largest number to the next. Anything above overflows.
+constexpr float kE4m3Overflow = 464.0f;
+
 /// The hardware's conversions to fp8 saturate, which would hide an overflow. These give NaN and an infinity.
 __device__ inline __nv_fp8_e4m3 round_e4m3(float x) {
   __nv_fp8_e4m3 rounded(x);
-  if (fabsf(x) > 464.0f) rounded.__x = 0x7f;
+  if (fabsf(x) > kE4m3Overflow) rounded.__x = 0x7f;
   return rounded;
 }
 
@@ -105,7 +108,7 @@ __device__ void store_as(const Packet<float, Count>& wide, std::byte* start,
 }
 
 /// Calls `body` with the C++ type of a stored type. All threads take the same branch.
-__device__ inline void with_stored_type(Type type, auto body) {
+constexpr void with_stored_type(Type type, auto body) {
   switch (type) {
     case Type::fp16: return body(std::type_identity<__half>{});
     case Type::bf16: return body(std::type_identity<__nv_bfloat16>{});

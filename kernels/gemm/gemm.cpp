@@ -151,6 +151,7 @@ class Schedule {
     packing = {stored, take(rows * plane_count(recipe.decomposition) * pitch_bytes), pitch_bytes};
     if (recipe.scaling != Scaling::none) {
       packing.scales = reinterpret_cast<float*>(take(scale_count(stored, is_a) * size_of(Type::fp32)));
+      packing.scales_in_band = ceil_div(preparation.k, kScaleBlock);
     }
     return {packing.planes, stored.rows, true, pitch_bytes, stored.rows * pitch_bytes};
   }
@@ -249,7 +250,7 @@ void gemm(const Gemm& problem, const GemmPlan& plan, Workspace workspace, Stream
   }
   if (problem.k == 0) return sum_parts({}, 0, mainloop.batch, schedule.result, stream);
   if (schedule.splits_in_registers) return split_in_registers(mainloop, schedule.plan.thin, stream);
-  (schedule.preparation.recipe.scaling == Scaling::per_block ? quantise_blocks : prepare)(schedule.preparation, stream);
+  prepare(schedule.preparation, stream);
   mainloop_of(problem.method)(mainloop, schedule.plan, stream);
   if (schedule.has_second_launch())
     sum_parts(mainloop.output, mainloop.splits, mainloop.batch, schedule.result, stream);

@@ -11,8 +11,6 @@
 namespace ulpbench::kernels {
 namespace {
 
-/// Coordinates are 32-bit in TMA, and must not overflow when rounded up to a tile.
-constexpr std::int64_t kMaxExtent = (std::int64_t{1} << 31) - 1024;
 /// A part of K is a whole number of slices in every format.
 constexpr std::int64_t kSplitGranule = 128;
 

@@ -15,6 +15,9 @@ namespace ulpbench::kernels {
 /// Plans aim at this many blocks at a time on any card, so that the bits are the same on all of them.
 inline constexpr std::int64_t kNominalSms = 132;
 
+/// Coordinates are 32-bit in TMA, and must not overflow when rounded up to a tile.
+inline constexpr std::int64_t kMaxExtent = (std::int64_t{1} << 31) - 1024;
+
 /// Up to this M a byte of B is used so seldom that memory sets the pace.
 inline constexpr int kFewRows = 256;
 

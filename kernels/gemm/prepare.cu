@@ -241,22 +241,28 @@ void pack(const Preparation& job, Stream stream) {
     const Grid grid{dim3(rows, scales ? 1 : shares_of(threads * kWidth * kHeld)), threads, stream};
     grid.launch("preparing the operands", pack_rows<To>, job, rows_of(job.a));
   }
-  for (const Packing& packing : {job.a, job.b}) {
-    if (packing.planes == nullptr || packing.source.k_major) continue;
+  Preparation columns = job;
+  if (job.a.source.k_major) columns.a = {};
+  if (job.b.source.k_major) columns.b = {};
+  const bool is_short = job.k <= kShortColumn;
+  const bool in_squares = To == Element::e4m3 && !(scales && is_short);
+  for (const Packing& packing : {columns.a, columns.b}) {
+    if (packing.planes == nullptr) continue;
     const int strips = ceil_div(packing.source.rows, kColumns) * job.batch;
-    const bool is_short = job.k <= kShortColumn;
     if (scales && !is_short) {
       Grid{dim3(strips), kScalingWarps * 32, stream}.launch("finding an operand's scales", scale_columns<To>, job,
                                                             packing);
     }
     const Grid grid{dim3(strips, scales && is_short ? 1 : shares_of(kDepth)), kWarps * 32, stream};
-    grid.launch("transposing an operand", pack_columns<To>, job, packing);
+    if (!in_squares) grid.launch("transposing an operand", pack_columns<To>, job, packing);
   }
+  if (in_squares) quantise(columns, stream);
 }
 
 }  // namespace
 
 void prepare(const Preparation& job, Stream stream) {
+  if (job.recipe.scaling == Scaling::per_block) return quantise(job, stream);
   switch (job.recipe.element) {
     case Element::fp32:
     case Element::tf32_cut: return pack<Element::fp32>(job, stream);

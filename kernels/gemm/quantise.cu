@@ -1,7 +1,11 @@
-// Prepare under block scales: finds each block's largest value, and writes its scale and its values in e4m3.
+// Prepare for e4m3, where an operand is cut into squares: to find block scales, or to be transposed.
 //
-// A thread block keeps 128 lines by 128 of K in registers, so each byte is read once. Those are one block of B, or 128
-// blocks of A. A warp has 16 of the lines, and a lane 4 values of each.
+// A thread block takes 128 lines by 128 of K, and each thread 8 by 8 of that. So an operand is read once, a
+// transposition happens in registers, and the 16 threads that share some lines find their largest values by shuffles.
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
 #include "kernels/gemm/convert.cuh"
 #include "kernels/gemm/stages.hpp"
 #include "kernels/runtime/grid.cuh"
@@ -10,106 +14,219 @@
 namespace ulpbench::kernels {
 namespace {
 
-constexpr int kWarps = 8;
-constexpr int kLines = kScaleBlock / kWarps;
-constexpr int kWidth = kScaleBlock / 32;
-using Values = Packet<float, kWidth>;
+constexpr int kSide = 8;
+constexpr int kThreadsAlongK = kScaleBlock / kSide;
+constexpr int kThreads = kThreadsAlongK * kThreadsAlongK;
 
 constexpr float kLargestE4m3 = 448.0f;
 constexpr float kSmallestMagnitude = 1e-4f;  // Keeps the scale of a block of zeros finite, and its inverse too.
 
-/// What lies past an edge is zero.
 template <class T>
-__device__ void load(Values (&held)[kLines], const Operand& source, const std::byte* matrix, int line, int k,
-                     int length) {
-  const auto load_run = [&](int outer, int inner, int count) {
-    const T* from = reinterpret_cast<const T*>(matrix + outer * source.pitch_bytes) + inner;
-    return is_aligned(source) && count >= kWidth ? load_aligned<kWidth>(from) : load_padded<kWidth>(from, count);
-  };
-  if (source.k_major) {
-#pragma unroll
-    for (int i = 0; i < kLines; ++i) held[i] = load_run(line + i, k, line + i < source.rows ? length - k : 0);
-    return;
+using Code =
+    std::conditional_t<sizeof(T) == 4, std::uint32_t, std::conditional_t<sizeof(T) == 2, std::uint16_t, std::uint8_t>>;
+
+/// Neighbours in memory, in whole words. As an array of a narrow type, each value would take a register.
+template <class T>
+struct alignas(std::min<std::size_t>(sizeof(T) * kSide, 16)) Eight {
+  static constexpr int kPerWord = 4 / sizeof(T);
+  std::uint32_t words[kSide / kPerWord];
+
+  __device__ Code<T> code(int i) const { return words[i / kPerWord] >> (i % kPerWord * 8 * sizeof(T)); }
+  /// In place of a zero.
+  __device__ void put(int i, std::uint32_t code) { words[i / kPerWord] |= code << (i % kPerWord * 8 * sizeof(T)); }
+  __device__ float value(int i) const {
+    const Code<T> bits = code(i);
+    T stored;
+    memcpy(static_cast<void*>(&stored), &bits, sizeof stored);
+    return static_cast<float>(stored);
   }
+};
+
+/// A thread's values. They stay in their stored type, so that more threads fit on an SM.
+template <class T, bool KMajor>
+class Square {
+ public:
+  /// What lies past an edge is zero.
+  __device__ Square(const Operand& source, std::int64_t matrix, int line, int k, int length) {
+    const int rows_left = KMajor ? source.rows - line : length - k;
+    const int columns_left = KMajor ? length - k : source.rows - line;
+    const std::byte* start = source.data + matrix * source.matrix_bytes + (KMajor ? line : k) * source.pitch_bytes +
+                             (KMajor ? k : line) * sizeof(T);
+    if (is_aligned(source) && columns_left >= kSide) {
 #pragma unroll
-  for (int j = 0; j < kWidth; ++j) {
+      for (int i = 0; i < kSide; ++i) {
+        if (i < rows_left) rows_[i] = *reinterpret_cast<const Eight<T>*>(start + i * source.pitch_bytes);
+      }
+    } else if (columns_left > 0) {
 #pragma unroll
-    for (int i = 0; i < kLines; i += kWidth) {
-      const Values run = load_run(k + j, line + i, k + j < length ? source.rows - line - i : 0);
+      for (int i = 0; i < kSide; ++i) {
+        const auto* row = reinterpret_cast<const Code<T>*>(start + i * source.pitch_bytes);
 #pragma unroll
-      for (int each = 0; each < kWidth; ++each) held[i + each].values[j] = run.values[each];
+        for (int j = 0; j < kSide; ++j) {
+          if (i < rows_left && j < columns_left) rows_[i].put(j, row[j]);
+        }
+      }
     }
   }
-}
 
-/// Over the warp, as an integer that orders like the magnitude. Infinities and NaN do not count.
-__device__ std::uint32_t largest_of(const Values& values) {
-  std::uint32_t largest = 0;
+  /// It passes over NaN, but not over an infinity.
+  __device__ float largest(int line) const {
+    float found = 0;
 #pragma unroll
-  for (const float value : values.values) largest = max(largest, isfinite(value) ? __float_as_uint(fabsf(value)) : 0);
-  return __reduce_max_sync(~0u, largest);
+    for (int k = 0; k < kSide; ++k) found = fmaxf(found, fabsf(at(line, k)));
+    return found;
+  }
+
+  __device__ float largest_finite(int line) const {
+    float found = 0;
+#pragma unroll
+    for (int k = 0; k < kSide; ++k) found = fmaxf(found, isinf(at(line, k)) ? 0 : fabsf(at(line, k)));
+    return found;
+  }
+
+  /// As `round_e4m3`, two values at a time. Only the saturating conversion is an instruction, so what overflows must
+  /// first become NaN.
+  __device__ uint2 converted(int line, float factor, bool may_overflow) const {
+    float values[kSide];
+#pragma unroll
+    for (int k = 0; k < kSide; ++k) values[k] = __fmul_rn(at(line, k), factor);
+    if (may_overflow) {
+#pragma unroll
+      for (float& value : values) value = fabsf(value) > kE4m3Overflow ? NAN : value;
+    }
+    const auto pair = [&](int k) -> unsigned {
+      return __nv_cvt_float2_to_fp8x2({values[k], values[k + 1]}, __NV_SATFINITE, __NV_E4M3);
+    };
+    return {pair(0) | pair(2) << 16, pair(4) | pair(6) << 16};
+  }
+
+  /// A line of one-byte values, as it is.
+  __device__ uint2 copied(int line) const {
+    const auto pair = [&](int k) -> unsigned { return __byte_perm(code(line, k), code(line, k + 1), 0x40); };
+    return {__byte_perm(pair(0), pair(2), 0x5410), __byte_perm(pair(4), pair(6), 0x5410)};
+  }
+
+ private:
+  __device__ Code<T> code(int line, int k) const { return KMajor ? rows_[line].code(k) : rows_[k].code(line); }
+  __device__ float at(int line, int k) const { return KMajor ? rows_[line].value(k) : rows_[k].value(line); }
+
+  Eight<T> rows_[kSide] = {};
+};
+
+__device__ float largest_among_lanes(float value, int lanes) {
+#pragma unroll
+  for (int distance = 1; distance < lanes; distance *= 2) value = fmaxf(value, __shfl_xor_sync(~0u, value, distance));
+  return value;
 }
 
-__global__ void __launch_bounds__(kWarps * 32, 2)
-    quantise(const __grid_constant__ Preparation job, unsigned blocks_of_a) {
-  __shared__ std::uint32_t largest_of_warp[kWarps];
-  const bool is_a = blockIdx.x < blocks_of_a;
+__device__ float largest_in_block(float value) {
+  __shared__ float of_warp[kThreads / 32];
+  value = largest_among_lanes(value, 32);
+  if (threadIdx.x % 32 == 0) of_warp[threadIdx.x / 32] = value;
+  __syncthreads();
+#pragma unroll
+  for (const float other : of_warp) value = fmaxf(value, other);
+  return value;
+}
+
+struct BlockScale {
+  float scale;
+  bool has_infinity;  ///< among this thread's values
+};
+
+/// B has one scale for the whole thread block. A has one for each line, and of the threads that share eight lines the
+/// i-th gets that of line i, so that the divisions run side by side.
+__device__ BlockScale find_scale(const auto& square, bool is_a) {
+  float largest = 0;
+  bool has_infinity = false;
+#pragma unroll
+  for (int i = 0; i < kSide; ++i) {
+    float of_line = square.largest(i);
+    if (isinf(of_line)) {
+      has_infinity = true;
+      of_line = square.largest_finite(i);
+    }
+    if (is_a) of_line = largest_among_lanes(of_line, kThreadsAlongK);
+    if (!is_a || threadIdx.x % kThreadsAlongK == i) largest = fmaxf(largest, of_line);
+  }
+  if (!is_a) largest = largest_in_block(largest);
+  return {__fdiv_rn(fmaxf(largest, kSmallestMagnitude), kLargestE4m3), has_infinity};
+}
+
+/// `index` counts this operand's squares of 128 through its batch, with K running fastest.
+template <class T, bool KMajor>
+__device__ void quantise_square(const Preparation& job, const Packing& packing, bool is_a, unsigned index) {
+  const int lines = packing.source.rows;
+  const unsigned k_blocks = ceil_div(job.k, kScaleBlock);
+  const unsigned bands = ceil_div(lines, kScaleBlock);
+  const unsigned k_block = index % k_blocks;
+  const unsigned band_of_batch = index / k_blocks;
+  const std::int64_t matrix = band_of_batch / bands;
+  const int lane = threadIdx.x % kThreadsAlongK;
+  const int line = band_of_batch % bands * kScaleBlock + threadIdx.x / kThreadsAlongK * kSide;
+  const int k = k_block * kScaleBlock + lane * kSide;
+  const bool has_own_line = lane < kSide && line + lane < lines;
+
+  const Square<T, KMajor> square(packing.source, matrix, line, k, job.k);
+  std::byte* to = packing.planes + (matrix * lines + line) * packing.pitch_bytes + k;
+  const auto store_each = [&](auto bytes_of) {
+#pragma unroll
+    for (int i = 0; i < kSide; ++i) {
+      const uint2 bytes = bytes_of(i);
+      if (line + i < lines && k < job.k) *reinterpret_cast<uint2*>(to + i * packing.pitch_bytes) = bytes;
+    }
+  };
+
+  if (job.recipe.scaling == Scaling::none) {
+    if constexpr (std::is_same_v<T, __nv_fp8_e4m3>) {
+      return store_each([&](int i) { return square.copied(i); });
+    } else {
+      return store_each([&](int i) { return square.converted(i, 1.0f, square.largest(i) > kE4m3Overflow); });
+    }
+  }
+  BlockScale found{.scale = 1.0f, .has_infinity = true};
+  if (job.recipe.scaling == Scaling::per_block) {
+    found = find_scale(square, is_a);
+    if (is_a && has_own_line) packing.scales[(matrix * k_blocks + k_block) * lines + line + lane] = found.scale;
+    if (!is_a && threadIdx.x == 0) packing.scales[band_of_batch * packing.scales_in_band + k_block] = found.scale;
+  } else if (has_own_line) {
+    found.scale = packing.scales[matrix * lines + line + lane];
+  }
+  const float factor = __frcp_rn(found.scale);
+  store_each(
+      [&](int i) { return square.converted(i, __shfl_sync(~0u, factor, i, kThreadsAlongK), found.has_infinity); });
+}
+
+#if __CUDA_ARCH__ >= 890
+constexpr int kNarrowBlocksOnSm = 3;
+#else
+constexpr int kNarrowBlocksOnSm = 2;  // Converting without the instruction takes more registers.
+#endif
+
+template <class T>
+__global__ void __launch_bounds__(kThreads, sizeof(T) == 4 ? 2 : kNarrowBlocksOnSm)
+    quantise_squares(const __grid_constant__ Preparation job, unsigned squares_of_a) {
+  const bool is_a = blockIdx.x < squares_of_a;
   const Packing& packing = is_a ? job.a : job.b;
-  const Operand& source = packing.source;
-  const unsigned index = is_a ? blockIdx.x : blockIdx.x - blocks_of_a;
-  const int k_blocks = ceil_div(job.k, kScaleBlock);
-  const int line_blocks = ceil_div(source.rows, kScaleBlock);
-  const int k_block = index % k_blocks;
-  const std::int64_t matrix = index / k_blocks / line_blocks;
-  const int lane = threadIdx.x % 32;
-  const int warp = threadIdx.x / 32;
-  const int line = index / k_blocks % line_blocks * kScaleBlock + warp * kLines;
-  const int k = k_block * kScaleBlock + lane * kWidth;
-
-  Values held[kLines];
-  with_stored_type(job.stored, [&]<class T>(std::type_identity<T>) {
-    load<T>(held, source, source.data + matrix * source.matrix_bytes, line, k, job.k);
-  });
-
-  // Lane i looks after line i.
-  std::uint32_t largest = 0;
-#pragma unroll
-  for (int i = 0; i < kLines; ++i) {
-    const std::uint32_t of_line = largest_of(held[i]);
-    if (lane == i) largest = of_line;
-  }
-  if (!is_a) {
-    largest = __reduce_max_sync(~0u, largest);
-    if (lane == 0) largest_of_warp[warp] = largest;
-    __syncthreads();
-    largest = __reduce_max_sync(~0u, largest_of_warp[lane % kWarps]);
-  }
-  const float scale = __fdiv_rn(fmaxf(__uint_as_float(largest), kSmallestMagnitude), kLargestE4m3);
-  const float inverse = __frcp_rn(scale);
-  if (is_a && lane < kLines && line + lane < source.rows) {
-    packing.scales[(matrix * k_blocks + k_block) * source.rows + line + lane] = scale;
-  }
-  if (!is_a && threadIdx.x == 0) packing.scales[index] = scale;
-
-  std::byte* to = packing.planes + (matrix * source.rows + line) * packing.pitch_bytes + k;
-#pragma unroll
-  for (int i = 0; i < kLines; ++i) {
-    const float factor = __shfl_sync(~0u, inverse, i);
-#pragma unroll
-    for (float& value : held[i].values) value = __fmul_rn(value, factor);
-    if (line + i < source.rows)
-      store_as<Element::e4m3>(held[i], to + i * packing.pitch_bytes);  // Rows are whole slices.
+  const unsigned index = is_a ? blockIdx.x : blockIdx.x - squares_of_a;
+  if (packing.source.k_major) {
+    quantise_square<T, true>(job, packing, is_a, index);
+  } else {
+    quantise_square<T, false>(job, packing, is_a, index);
   }
 }
 
 }  // namespace
 
-void quantise_blocks(const Preparation& job, Stream stream) {
-  const auto blocks_of = [&](const Packing& packing) {
+void quantise(const Preparation& job, Stream stream) {
+  const auto squares_of = [&](const Packing& packing) {
     return std::int64_t{job.batch} * ceil_div(packing.source.rows, kScaleBlock) * ceil_div(job.k, kScaleBlock);
   };
-  const Grid grid{dim3(blocks_of(job.a) + blocks_of(job.b)), kWarps * 32, stream};
-  grid.launch("quantising the operands", quantise, job, blocks_of(job.a));
+  const Grid grid{dim3(squares_of(job.a) + squares_of(job.b)), kThreads, stream};
+  if (grid.blocks.x == 0) return;
+  with_stored_type(job.stored, [&]<class T>(std::type_identity<T>) {
+    grid.launch("quantising the operands", quantise_squares<T>, job, squares_of(job.a));
+  });
 }
 
 }  // namespace ulpbench::kernels

@@ -51,6 +51,7 @@ struct Packing {
   std::byte* planes = nullptr;  ///< Null when this operand is used as it is stored.
   std::int64_t pitch_bytes = 0;
   float* scales = nullptr;
+  std::int64_t scales_in_band = 0;  ///< From the block scales of 128 columns of B to those of the next.
 };
 
 struct Preparation {
@@ -82,8 +83,9 @@ struct Mainloop {
 };
 
 void prepare(const Preparation& job, Stream stream);
-/// The same under Scaling::per_block.
-void quantise_blocks(const Preparation& job, Stream stream);
+/// The part of it that gives e4m3 in squares. It finds block scales, but takes those of whole lines as given. The pitch
+/// of the planes is a multiple of 8.
+void quantise(const Preparation& job, Stream stream);
 
 template <class Policy>
 void run_wgmma(const Mainloop& job, const GemmPlan& plan, Stream stream);

@@ -194,11 +194,15 @@ std::vector<float> awkward_values() {
 TEST_P(GemmKernel, ConvertsAwkwardValuesAsDeclared) {
   const std::vector<float> values = awkward_values();
   const auto count = static_cast<std::int64_t>(values.size());
-  Tensor operand(DType::fp32, {1, count + 1, 16});
-  for (std::int64_t row = 0; row < count; ++row) operand.as<float>()[row * 16] = values[row];
-  operand.as<float>()[count * 16] = 1.0f;
-  for (const Product& kernel : kernels()) {
-    EXPECT_TRUE(equals_replay(shaped(kernel, count + 1, count + 1, 16), operand, operand));
+  // Rows, short columns and long columns are each prepared in their own way.
+  for (const auto& [layout, k] : {std::pair{Layout::nt, 16}, {Layout::tn, 16}, {Layout::tn, 528}}) {
+    Tensor operand(DType::fp32, {1, count + 1, k});
+    for (std::int64_t row = 0; row < count; ++row) operand.as<float>()[row * k] = values[row];
+    operand.as<float>()[count * k] = 1.0f;
+    for (Product kernel : kernels()) {
+      kernel.layout = layout;
+      EXPECT_TRUE(equals_replay(shaped(kernel, count + 1, count + 1, k), operand, operand));
+    }
   }
 }
 

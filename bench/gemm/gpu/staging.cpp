@@ -1,8 +1,12 @@
 #include "bench/gemm/gpu/staging.hpp"
 
+#include <algorithm>
+#include <string>
+
+#include "bench/binding.hpp"
 #include "bench/gemm/binding.hpp"
 #include "bench/gemm/gpu/cast.hpp"
-#include "bench/gemm/gpu/quantise.hpp"
+#include "kernels/gemm/stages.hpp"
 #include "kernels/runtime/integers.hpp"
 #include "reference/gemm/scaling.hpp"
 
@@ -11,6 +15,21 @@ namespace {
 
 std::size_t bytes_of_copy(bool is_copied, const DeviceArray& stored, DType type) {
   return is_copied ? kernels::round_up(stored.size * size_of(type), 256) : 0;
+}
+
+/// cuBLASLt pads the scales of 128×128 blocks to a multiple of four along K.
+std::int64_t padded_blocks(std::int64_t k) { return kernels::round_up(scale_blocks(k), 4); }
+
+/// From a dense operand to dense lines of e4m3.
+kernels::Packing packing_for(const DeviceArray& from, const DeviceArray& to, std::int64_t lines, std::int64_t k,
+                             bool k_last, float* scales) {
+  const std::int64_t bytes = size_of(from.type);
+  return {.source = {static_cast<const std::byte*>(from.data), static_cast<int>(lines), k_last,
+                     (k_last ? k : lines) * bytes, lines * k * bytes},
+          .planes = static_cast<std::byte*>(to.data),
+          .pitch_bytes = k,
+          .scales = scales,
+          .scales_in_band = padded_blocks(k)};
 }
 
 /// From ⌈K/128⌉×⌈N/128⌉ to cuBLASLt's padded transpose of that.
@@ -49,9 +68,13 @@ Staging::Staging(const DeviceProblem& device, const GemmArithmetic& arithmetic, 
       offset_c_(offset_b_ + bytes_of_copy(form_.copies_b, device.operands[1], form_.operands)),
       end_(offset_c_ + bytes_of_copy(form_.result != device.result.type, device.result, form_.result)) {
   const GemmExtents extents = gemm_extents(device.problem);
-  if ((transposes_ || form_.quantises) && (device.problem.stored == DType::fp64 || extents.k % 16 != 0)) {
+  const bool can_quantise = device.problem.stored != DType::fp64 && extents.k % 16 == 0 &&
+                            std::max({extents.batch, extents.m, extents.n, extents.k}) <= kernels::kMaxExtent;
+  if ((transposes_ || form_.quantises) && !can_quantise) {
     throw Unsupported(
-        "to be transposed or scaled for cuBLASLt's fp8, operands must be fp32 or narrower, and K a multiple of 16");
+        "to be transposed or scaled for cuBLASLt's fp8, operands must be fp32 or narrower, K a multiple of 16, and "
+        "each extent at most " +
+        std::to_string(kernels::kMaxExtent));
   }
   if (arithmetic.scaling() != Scaling::per_block) return;
   if (extents.batch > 1 || extents.m % 4 != 0 || extents.n % 4 != 0) {
@@ -85,11 +108,13 @@ Staging::Arrays Staging::prepare(const DeviceProblem& arrays, const DeviceBuffer
   if (form_.quantises || transposes_) {
     const auto [batch, m, n, k] = gemm_extents(arrays.problem);
     const Layout layout = arrays.problem.layout;
-    quantise_for_cublas(
-        a.type,
-        {a.data, found.a.data, form_.copies_a ? m : 0, has_k_last(Operand::a, layout),
-         form_.quantises ? scales_a() : nullptr},
-        {b.data, found.b.data, n, has_k_last(Operand::b, layout), form_.quantises ? scales_b() : nullptr}, batch, k,
+    kernels::quantise(
+        {.a = packing_for(a, found.a, form_.copies_a ? m : 0, k, has_k_last(Operand::a, layout), scales_a()),
+         .b = packing_for(b, found.b, n, k, has_k_last(Operand::b, layout), scales_b()),
+         .stored = kernel_type(a.type),
+         .recipe = recipe_of(form_.quantises ? kernels::GemmMethod::e4m3_block : kernels::GemmMethod::e4m3),
+         .k = static_cast<int>(k),
+         .batch = static_cast<int>(batch)},
         stream);
   } else if (form_.copies_a) {
     cast({a, found.a}, {b, found.b}, stream);
