@@ -52,7 +52,8 @@ class Square {
     const int columns_left = KMajor ? length - k : source.rows - line;
     const std::byte* start = source.data + matrix * source.matrix_bytes + (KMajor ? line : k) * source.pitch_bytes +
                              (KMajor ? k : line) * sizeof(T);
-    if (is_aligned(source) && columns_left >= kSide) {
+    const bool is_aligned = (reinterpret_cast<std::uintptr_t>(start) | source.pitch_bytes) % alignof(Eight<T>) == 0;
+    if (is_aligned && columns_left >= kSide) {
 #pragma unroll
       for (int i = 0; i < kSide; ++i) {
         if (i < rows_left) rows_[i] = *reinterpret_cast<const Eight<T>*>(start + i * source.pitch_bytes);
