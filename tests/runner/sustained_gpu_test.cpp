@@ -83,17 +83,18 @@ TEST_F(Sustained, RotatesEqualCopiesOfEveryArrayThroughMoreThanTheCache) {
 
 TEST_F(Sustained, GivesAQuickLaunchEveryCopy) {
   const DeviceBuffer values(std::size_t{3} << 20);
+  const DeviceBuffer scales(12);
   const Problem problem;
-  const Rotation rotation({problem, {{values.data(), DType::e4m3, 3 << 20}}});
+  const Rotation rotation({problem, {{values.data(), DType::e4m3, 3 << 20}, {scales.data(), DType::fp32, 3}}});
   std::set<void*> used;
   const auto launch = [&](const DeviceProblem& arrays, kernels::Stream stream) {
-    used.insert(arrays.operands[0].data);
+    for (const DeviceArray& operand : arrays.operands) used.insert(operand.data);
     check(cudaMemsetAsync(arrays.operands[0].data, 0, 4, stream), "filling");
   };
   Stopwatch stopwatch;
   launch(rotation.copies()[0], kBenchStream);  // The first launch of anything is slow.
   LaunchGraph(launch, rotation.copies(), stopwatch).time(0, 0);
-  EXPECT_EQ(used.size(), rotation.copies().size());
+  EXPECT_EQ(used.size(), 2 * rotation.copies().size());
 }
 
 TEST_F(Sustained, TakesAUsersLibrary) { expect_outcome(Flaw::none, Status::ok, ""); }
