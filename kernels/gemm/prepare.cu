@@ -253,8 +253,9 @@ void pack(const Preparation& job, Stream stream) {
       Grid{dim3(strips), kScalingWarps * 32, stream}.launch("finding an operand's scales", scale_columns<To>, job,
                                                             packing);
     }
+    if (in_squares) continue;
     const Grid grid{dim3(strips, scales && is_short ? 1 : shares_of(kDepth)), kWarps * 32, stream};
-    if (!in_squares) grid.launch("transposing an operand", pack_columns<To>, job, packing);
+    grid.launch("transposing an operand", pack_columns<To>, job, packing);
   }
   if (in_squares) quantise(columns, stream);
 }

@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "bench/gemm/gpu/cast.hpp"
+#include "kernels/gemm/convert.cuh"
 #include "kernels/runtime/integers.hpp"
 
 namespace ulpbench::bench {
@@ -19,18 +20,13 @@ constexpr int kPacksPerThread = 4;
 template <class From, class To>
 constexpr int kPackSize = 16 / std::max(sizeof(From), sizeof(To));
 
-template <class T, int kSize>
-struct alignas(sizeof(T) * kSize) Pack {
-  T values[kSize];
-};
-
 template <class To, class From>
 __device__ To convert_value(From from) {
   const auto value = static_cast<std::conditional_t<std::is_same_v<From, double>, double, float>>(from);
   To to = static_cast<To>(value);
-  // Only the saturating conversion is an instruction. 464 is the tie between the largest number and the next.
+  // Only the saturating conversion is an instruction.
   if constexpr (std::is_same_v<To, __nv_fp8_e4m3>) {
-    if (value > 464 || value < -464) to.__x = 0x7f;
+    if (value > kernels::kE4m3Overflow || value < -kernels::kE4m3Overflow) to.__x = 0x7f;
   }
   return to;
 }
@@ -43,19 +39,19 @@ __global__ void cast_for_cublas(Cast first, Cast second) {
   const std::int64_t size = blockIdx.y == 0 ? first.from.size : second.from.size;
   const std::int64_t start = std::int64_t{blockIdx.x} * kThreads * kPacksPerThread + threadIdx.x;
 
-  Pack<From, kSize> in[kPacksPerThread] = {};
+  kernels::Packet<From, kSize> in[kPacksPerThread] = {};
 #pragma unroll
   for (int i = 0; i < kPacksPerThread; ++i) {
     const std::int64_t pack = start + i * kThreads;
-    if (pack < size / kSize) in[i] = reinterpret_cast<const Pack<From, kSize>*>(from)[pack];
+    if (pack < size / kSize) in[i] = reinterpret_cast<const kernels::Packet<From, kSize>*>(from)[pack];
   }
 #pragma unroll
   for (int i = 0; i < kPacksPerThread; ++i) {
     const std::int64_t pack = start + i * kThreads;
-    Pack<To, kSize> out;
+    kernels::Packet<To, kSize> out;
 #pragma unroll
     for (int j = 0; j < kSize; ++j) out.values[j] = convert_value<To>(in[i].values[j]);
-    if (pack < size / kSize) reinterpret_cast<Pack<To, kSize>*>(to)[pack] = out;
+    if (pack < size / kSize) reinterpret_cast<kernels::Packet<To, kSize>*>(to)[pack] = out;
   }
   if (start < size % kSize) to[size - 1 - start] = convert_value<To>(from[size - 1 - start]);
 }
