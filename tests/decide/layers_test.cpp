@@ -52,6 +52,17 @@ TEST(PickLayers, AsksForTheTokensAndSaysHowToMeasureWhatIsMissing) {
   EXPECT_THAT([] { pick(kLayers, {.pass = "back"}, {}); }, refuses("--pass back"));
 }
 
+TEST(PickLayers, MeasuresAMissingLayerAsTheOthersWereMeasured) {
+  std::vector rows = two_layers();
+  for (io::Row& row : rows) row.dtype = row.result_dtype = "bf16";
+  const std::string settings = " --dtype bf16 --result-dtype bf16 --timing sustained --out";
+  const Results own{{run_of(rows)}};
+  EXPECT_THAT([&] { pick(own, {.tokens = "9"}, {}); }, refuses("--layer 128x256,256x128 --tokens 9" + settings));
+  const Results shipped{{run_of(rows), run_of(product_rows())}, true};
+  EXPECT_THAT([&] { pick(shipped, {.layers = {"8x8"}}, {}); },
+              refuses("--layer 8x8 --tokens N --dist normal" + settings));
+}
+
 TEST(PickTiming, KeepsToColdPlainProductsUnlessAsked) {
   const Results results{
       {run_of(two_layers()), run_of({sustained(product_row("tf32x3", 1, 3e-7))}), run_of(product_rows())}, true};

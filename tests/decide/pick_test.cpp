@@ -222,6 +222,29 @@ TEST(PickProblem, GivesTheCommandForWhatWasNotMeasured) {
   EXPECT_THAT(refusal(results, {.device = "A100"}), HasSubstr("they have: Example GPU"));
 }
 
+TEST(PickProblem, KeepsTheSettingsOfTheUsersRowsInThatCommand) {
+  Row row = ulpbench::testing::sustained(product_row("bf16", 10, 1e-3));
+  row.dist = "wide";
+  row.layout = "nn";
+  row.dtype = row.result_dtype = "bf16";
+  Results results{{run_of({row})}};
+  EXPECT_THAT(refusal(results, {.shape = "8x8x8"}),
+              HasSubstr("8x8x8 --dist wide --dtype bf16 --result-dtype bf16 --layout nn --timing sustained --out"));
+  EXPECT_THAT(refusal(results, {.dtype = "fp16"}), HasSubstr("--dtype fp16 --layout nn"));
+  EXPECT_THAT(refusal(results, {.op = "sum", .shape = "8x8x8"}), HasSubstr("run sum --shape 8x8x8 --out"));
+  results.shipped = true;
+  EXPECT_THAT(refusal(results, {.shape = "8x8x8"}), HasSubstr("8x8x8 --dist normal --out"));
+}
+
+TEST(PickProblem, KeepsAnAxisInThatCommandOnlyForAShapeOfTheSameRank) {
+  Row row = sum_row("tree", 1, 0);
+  row.shape = "64x8";
+  row.axis = 1;
+  const Results results{{run_of({row})}};
+  EXPECT_THAT(refusal(results, {.shape = "9x9"}), HasSubstr("--shape 9x9 --axis 1 --out"));
+  EXPECT_THAT(refusal(results, {.shape = "81"}), HasSubstr("--shape 81 --out"));
+}
+
 TEST(PickProblem, RefusesMalformedValuesWithTheValidOnes) {
   EXPECT_THAT(refusal(results_with(), {.op = "conv"}), HasSubstr("affine"));
   EXPECT_THAT(refusal(results_with(), {.dist = "gauss"}), HasSubstr("uniform"));

@@ -50,6 +50,39 @@ std::string listed(std::span<const std::string> values) {
   return printable(fmt::format("{}{}", fmt::join(shown, ", "), more > 0 ? fmt::format(" and {} more", more) : ""));
 }
 
+/// Fills in what the query leaves open with the settings that its nearest rows agree on, so that a run of the
+/// missing problem can be held against them.
+ProblemQuery completed_like(ProblemQuery query, Measurements nearest, bool shipped) {
+  const std::size_t rank = extents_of(query.shape).size();
+  std::erase_if(nearest, [&](const Measurement& found) {
+    return query.names_layers() ? !is_of_layer(found) : rank > 0 && extents_of(found.row->shape).size() != rank;
+  });
+  const auto inherit = [&](std::string& value, const ValueOf& value_of) {
+    const auto values = values_of(nearest, value_of);
+    if (value.empty() && values.size() == 1) value = values.front();
+  };
+  if (query.names_layers()) {
+    if (query.layers.empty()) query.layers = values_of(nearest, field(&io::Row::layer));
+    inherit(query.tokens, tokens_of);
+  } else {
+    inherit(query.shape, field(&io::Row::shape));
+    if (query.shape.empty()) query.shape = usual_shape(query.op);
+    if (shipped) return query;  // The shipped rows of one shape agree only by accident.
+    inherit(query.layout, field(&io::Row::layout));
+    inherit(query.axis, [](const Measurement& found) { return axis_of(*found.row); });
+  }
+  inherit(query.timing, timing_of);
+  // Normal inputs need no flag, and a user's own operands have no other shape or type.
+  inherit(query.dist, [](const Measurement& found) {
+    return found.row->dist == "normal" || found.row->dist == "inputs" ? "" : found.row->dist;
+  });
+  if (query.dtype.empty() && query.result_dtype.empty()) {  // One type need not suit the other's new value.
+    inherit(query.dtype, field(&io::Row::dtype));
+    inherit(query.result_dtype, field(&io::Row::result_dtype));
+  }
+  return query;
+}
+
 /// Drops measurements one dimension at a time.
 class Narrowing {
  public:
@@ -171,11 +204,8 @@ class Narrowing {
   }
 
   [[noreturn]] void refuse_missing(std::string_view flag, const std::string& wanted, const ValueOf& value_of) const {
-    ProblemQuery missing = query_;
-    if (missing.shape.empty()) {
-      const auto shapes = values_of(chosen_.measurements, field(&io::Row::shape));
-      missing.shape = shapes.size() == 1 && flag != "--op" ? shapes.front() : usual_shape(missing.op);
-    }
+    const ProblemQuery missing =
+        completed_like(query_, flag == "--op" ? Measurements{} : chosen_.measurements, shipped_);
     std::vector<std::string> values = values_of(chosen_.measurements, value_of);
     std::erase(values, "");
     const std::string held = values.empty() ? "none" : listed(values);
