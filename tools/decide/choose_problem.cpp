@@ -23,6 +23,7 @@ ValueOf field(std::string io::Row::* member) {
 std::string split_of(const io::Row& row) { return row.split_k.empty() ? std::string(io::kAutoSplit) : row.split_k; }
 
 std::string timing_of(const Measurement& measurement) { return io::timing_of(*measurement.row); }
+std::string summed_axis_of(const Measurement& measurement) { return axis_of(*measurement.row); }
 bool is_of_layer(const Measurement& measurement) { return !measurement.row->pass.empty(); }
 
 std::string tokens_of(const Measurement& measurement) {
@@ -69,7 +70,7 @@ ProblemQuery completed_like(ProblemQuery query, Measurements nearest, bool shipp
     if (query.shape.empty()) query.shape = usual_shape(query.op);
     if (shipped) return query;  // The shipped rows of one shape agree only by accident.
     inherit(query.layout, field(&io::Row::layout));
-    inherit(query.axis, [](const Measurement& found) { return axis_of(*found.row); });
+    inherit(query.axis, summed_axis_of);
   }
   inherit(query.timing, timing_of);
   // Normal inputs need no flag, and a user's own operands have no other shape or type.
@@ -98,7 +99,6 @@ class Narrowing {
       const bool has_axis = module != nullptr && module->heeds(bench::Flag::axis);
       if (has_axis && extents_of(query_.shape).size() > 1) assume(query_.axis, "--axis", "all");
     }
-    const ValueOf axis = [](const Measurement& measurement) { return axis_of(*measurement.row); };
     require("--op", query_.op, field(&io::Row::op));
     require("--function", query_.function, field(&io::Row::function));
     require("--arch", query_.arch, field(&io::Row::arch));
@@ -107,7 +107,7 @@ class Narrowing {
     require_layers();
     require("--timing", query_.timing, timing_of);
     require("--dist", query_.dist, field(&io::Row::dist));
-    require("--axis", query_.axis, axis);
+    require("--axis", query_.axis, summed_axis_of);
     require("--layout", query_.layout, field(&io::Row::layout));
     require("--dtype", query_.dtype, field(&io::Row::dtype));
     require("--result-dtype", query_.result_dtype, field(&io::Row::result_dtype));
@@ -128,7 +128,7 @@ class Narrowing {
       settle("--shape", field(&io::Row::shape), usual_shape(query_.op));
     }
     settle("--dist", field(&io::Row::dist), "normal");
-    settle("--axis", axis, "all");
+    settle("--axis", summed_axis_of, "all");
     if (!chosen_.is_layers) settle("--layout", field(&io::Row::layout), "nt");
     settle_stored_type();
     // Each implementation of a function chooses the type of its own result.
