@@ -8,6 +8,7 @@
 #include "kernels/gemm/convert.cuh"
 #include "kernels/gemm/ptx/barrier.cuh"
 #include "kernels/gemm/stages.hpp"
+#include "kernels/runtime/block.cuh"
 #include "kernels/runtime/grid.cuh"
 #include "kernels/runtime/integers.hpp"
 
@@ -32,14 +33,6 @@ __device__ float scale_for(std::uint32_t largest) {
 }
 
 __device__ float inverse_of(float power_of_two) { return __uint_as_float((254 << 23) - __float_as_uint(power_of_two)); }
-
-__device__ std::uint32_t block_max(std::uint32_t value) {
-  __shared__ std::uint32_t of_warp[32];
-  value = __reduce_max_sync(~0u, value);
-  if (threadIdx.x % 32 == 0) of_warp[threadIdx.x / 32] = value;
-  __syncthreads();
-  return __reduce_max_sync(~0u, threadIdx.x % 32 < blockDim.x / 32 ? of_warp[threadIdx.x % 32] : 0);
-}
 
 /// Rows are padded with zeros to a whole number of 16-byte units.
 template <Element To>
@@ -138,8 +131,7 @@ constexpr int kScalingWarps = 32;
 /// Up to this K, a launch for the scales costs more than it saves.
 constexpr int kShortColumn = 4 * kDepth;
 
-/// A block's kColumns columns of a K×M or K×N operand. Each lane has one column, and the warps take turns along K.
-template <int Warps>
+/// A block's kColumns columns of a K×M or K×N operand.
 struct Strip {
   __device__ Strip(const Preparation& job, const Packing& packing)
       : job(job),
@@ -147,37 +139,61 @@ struct Strip {
         matrix(blockIdx.x / ceil_div(packing.source.rows, kColumns)),
         first_column(blockIdx.x % ceil_div(packing.source.rows, kColumns) * kColumns) {}
 
-  __device__ bool has_column(int column) const { return first_column + column < packing.source.rows; }
+  __device__ int columns_from(int column) const { return packing.source.rows - first_column - column; }
+  __device__ bool has_column(int column) const { return columns_from(column) > 0; }
   __device__ float& inverse_scale(int column) const {
     return packing.scales[matrix * packing.source.rows + first_column + column];
   }
 
-  __device__ void load(std::int64_t first) {
+  template <class T>
+  __device__ const T* at(std::int64_t k, int column) const {
     const Operand& source = packing.source;
+    const std::byte* top = source.data + matrix * source.matrix_bytes + (first_column + column) * sizeof(T);
+    return reinterpret_cast<const T*>(top + k * source.pitch_bytes);
+  }
+
+  /// Loads kDepth values of each column. Each lane has one column, and the warps take turns along K.
+  __device__ void load(std::int64_t first) {
     with_stored_type(job.stored, [&]<class T>(std::type_identity<T>) {
-      const std::byte* start = source.data + matrix * source.matrix_bytes + (first_column + lane) * sizeof(T);
 #pragma unroll
       for (int i = 0; i < kDepth / kWarps; ++i) {
-        const std::int64_t k = first + i * Warps + warp;
-        const bool inside = k < job.k && has_column(lane);
-        held[i] = inside ? static_cast<float>(*reinterpret_cast<const T*>(start + k * source.pitch_bytes)) : 0.0f;
+        const std::int64_t k = first + i * kWarps + warp;
+        held[i] = k < job.k && has_column(lane) ? static_cast<float>(*at<T>(k, lane)) : 0.0f;
       }
     });
   }
 
-  /// Reads all of K. The whole block must call it, and the first warp writes.
-  template <Element To>
-  __device__ void write_scales() {
+  /// Reads all of K, kWidth columns in each thread. The whole block must call it, and the first warp writes.
+  template <Element To, int Warps>
+  __device__ void write_scales() const {
+    constexpr int kThreadsAcross = kColumns / kWidth;
+    constexpr int kThreadsAlongK = Warps * 32 / kThreadsAcross;
+    const int column = threadIdx.x % kThreadsAcross * kWidth;
+    std::uint32_t largest[kWidth] = {};
+    for (std::int64_t first = threadIdx.x / kThreadsAcross; first < job.k; first += kHeld * kThreadsAlongK) {
+      // Past the end of K a thread reads the last values again, which changes nothing.
+      const auto k_of = [&](int i) { return min(first + i * kThreadsAlongK, std::int64_t{job.k} - 1); };
+      Values lines[kHeld];
+      with_stored_type(job.stored, [&]<class T>(std::type_identity<T>) {
+        if (is_aligned(packing.source) && columns_from(column) >= kWidth) {
+#pragma unroll
+          for (int i = 0; i < kHeld; ++i) lines[i] = load_aligned<kWidth>(at<T>(k_of(i), column));
+        } else {
+#pragma unroll
+          for (int i = 0; i < kHeld; ++i) lines[i] = load_padded<kWidth>(at<T>(k_of(i), column), columns_from(column));
+        }
+      });
+#pragma unroll
+      for (int i = 0; i < kHeld * kWidth; ++i) {
+        largest[i % kWidth] = max(largest[i % kWidth], finite_magnitude(lines[i / kWidth].values[i % kWidth]));
+      }
+    }
+
     __shared__ std::uint32_t largest_of[kColumns];
     if (warp == 0) largest_of[lane] = 0;
     __syncthreads();
-    std::uint32_t largest = 0;
-    for (std::int64_t first = 0; first < job.k; first += kDepth / kWarps * Warps) {
-      load(first);
 #pragma unroll
-      for (const float value : held) largest = max(largest, finite_magnitude(value));
-    }
-    atomicMax(&largest_of[lane], largest);
+    for (int i = 0; i < kWidth; ++i) atomicMax(&largest_of[column + i], largest[i]);
     __syncthreads();
     if (warp == 0 && has_column(lane)) inverse_scale(lane) = inverse_of(scale_for<To>(largest_of[lane]));
   }
@@ -195,7 +211,7 @@ struct Strip {
 template <Element To>
 __global__ void __launch_bounds__(kScalingWarps * 32)
     scale_columns(const __grid_constant__ Preparation job, const __grid_constant__ Packing packing) {
-  Strip<kScalingWarps>(job, packing).write_scales<To>();
+  Strip(job, packing).write_scales<To, kScalingWarps>();
 }
 
 /// One block for each strip; blockIdx.y shares out a strip that needs no scales, or has them already.
@@ -204,10 +220,10 @@ __global__ void __launch_bounds__(kWarps * 32, 4)
     pack_columns(const __grid_constant__ Preparation job, const __grid_constant__ Packing packing) {
   __shared__ float tile[kColumns][kDepth + 1];
   __shared__ float scale_of[kColumns];
-  Strip<kWarps> strip(job, packing);
+  Strip strip(job, packing);
   const int lane = strip.lane;
   const int warp = strip.warp;
-  if (scales_lines(job.recipe) && job.k <= kShortColumn) strip.write_scales<To>();
+  if (scales_lines(job.recipe) && job.k <= kShortColumn) strip.write_scales<To, kWarps>();
   if (warp == 0 && strip.has_column(lane)) {
     scale_of[lane] = scales_lines(job.recipe) ? inverse_of(strip.inverse_scale(lane)) : 1.0f;
   }

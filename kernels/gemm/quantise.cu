@@ -8,6 +8,7 @@
 
 #include "kernels/gemm/convert.cuh"
 #include "kernels/gemm/stages.hpp"
+#include "kernels/runtime/block.cuh"
 #include "kernels/runtime/grid.cuh"
 #include "kernels/runtime/integers.hpp"
 
@@ -114,19 +115,12 @@ class Square {
   Eight<T> rows_[kSide] = {};
 };
 
-__device__ float largest_among_lanes(float value, int lanes) {
+/// Among the threads that share some lines.
+__device__ float largest_along_k(float value) {
 #pragma unroll
-  for (int distance = 1; distance < lanes; distance *= 2) value = fmaxf(value, __shfl_xor_sync(~0u, value, distance));
-  return value;
-}
-
-__device__ float largest_in_block(float value) {
-  __shared__ float of_warp[kThreads / 32];
-  value = largest_among_lanes(value, 32);
-  if (threadIdx.x % 32 == 0) of_warp[threadIdx.x / 32] = value;
-  __syncthreads();
-#pragma unroll
-  for (const float other : of_warp) value = fmaxf(value, other);
+  for (int distance = 1; distance < kThreadsAlongK; distance *= 2) {
+    value = fmaxf(value, __shfl_xor_sync(~0u, value, distance));
+  }
   return value;
 }
 
@@ -147,10 +141,10 @@ __device__ BlockScale find_scale(const auto& square, bool is_a) {
       has_infinity = true;
       of_line = square.largest_finite(i);
     }
-    if (is_a) of_line = largest_among_lanes(of_line, kThreadsAlongK);
+    if (is_a) of_line = largest_along_k(of_line);
     if (!is_a || threadIdx.x % kThreadsAlongK == i) largest = fmaxf(largest, of_line);
   }
-  if (!is_a) largest = largest_in_block(largest);
+  if (!is_a) largest = __uint_as_float(block_max(__float_as_uint(largest)));  // Magnitudes order like their bits.
   return {__fdiv_rn(fmaxf(largest, kSmallestMagnitude), kLargestE4m3), has_infinity};
 }
 

@@ -219,6 +219,9 @@ TEST_P(GemmKernel, EqualsItsReplayOnRowsOfVeryDifferentScale) {
         kernel.layout = layout;
         EXPECT_TRUE(equals_replay(shaped(kernel, 70, 70, k), a, b));
       }
+      // Aligned columns are read four at a time, all but the last two, which lie beside the padding.
+      kernel.a = kernel.b = Padding{0, 2, 0};
+      EXPECT_TRUE(equals_replay(shaped(kernel, 70, 70, k), a, b));
     }
   }
 }
