@@ -86,7 +86,7 @@ Arguments arguments_for(const Mainloop& job, const GemmPlan& plan) {
           .stages = stages,
           .first_stage = stages > Shape::kMostStages ? Shape::kFirstBuffer : Shape::kFirstStage,
           .loaded_bytes = Policy::kPlanes * (a_lines * kSliceBytes + Shape::kBBytes),
-          .prefetches_a = !streams_b,
+          .prefetches_b = streams_b,
           .tma_stores = tma_stores,
           .a_source = job.a,
           .b_source = job.b,

@@ -14,20 +14,29 @@
 namespace ulpbench::kernels {
 namespace hopper {
 
-/// One warp does this, with a lane for each stage.
+__device__ inline void prefetch_maps(const Arguments& arguments) {
+  ptx::prefetch(arguments.a);
+  ptx::prefetch(arguments.b);
+  if (arguments.tma_stores) ptx::prefetch(arguments.c);
+}
+
+/// One thread does this, for every stage that the ring could have. That is sooner done than a loop over the real ones.
 template <class Shape>
-__device__ void set_up(const Arguments& arguments, const Ring<Shape>& ring) {
-  if (ptx::elect_one()) {
-    ptx::prefetch(arguments.a);
-    ptx::prefetch(arguments.b);
-    if (arguments.tma_stores) ptx::prefetch(arguments.c);
-  }
-  if (const int stage = threadIdx.x; stage < arguments.stages) {
-    constexpr bool kScalesBlocks = Shape::Policy::kScalesBlocks;
+__device__ void set_up_barriers(const Arguments& arguments, const Ring<Shape>& ring) {
+  constexpr bool kScalesBlocks = Shape::Policy::kScalesBlocks;
+#pragma unroll
+  for (int stage = 0; stage < Shape::kMostStagesOverBuffers; ++stage) {
     ring.at(stage).full().initialise(1 + (kScalesBlocks ? 32 : 0));
     ring.at(stage).empty().initialise(Shape::kConsumers * 4 * (kScalesBlocks ? 32 : arguments.patch_blocks));
   }
   ptx::publish_barriers();
+}
+
+/// After this the whole cluster's barriers are ready, and so are the operands.
+__device__ inline void await_start() {
+  ptx::wait_for_cluster();
+  ptx::wait_for_earlier_launch();
+  ptx::let_next_launch_begin();
 }
 
 template <class Shape>
@@ -37,24 +46,25 @@ __global__ void __launch_bounds__(Shape::kThreads, 1) wgmma_gemm(const __grid_co
   const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
   const Ring<Shape> ring(arguments, ptx::shared_address(shared));
 
-  if (warp == 0) set_up(arguments, ring);
-  if (Shape::kBIsKMajor && warp > 0 && warp <= kPrefetchedSlices) prefetch_slice<Shape>(arguments, warp - 1);
-  __syncthreads();
-  if (arguments.patch_blocks > 1) {
-    ptx::arrive_in_cluster();
-    ptx::wait_for_cluster();
-  }
-  ptx::wait_for_earlier_launch();
-  ptx::let_next_launch_begin();
+  if (warp == 3 && ptx::elect_one()) set_up_barriers(arguments, ring);
+  if (warp == 2 && ptx::elect_one()) prefetch_maps(arguments);
+  ptx::arrive_in_cluster();
 
+  // Each role waits in its own branch. By then a producer has fetched its first instructions and found its first tile.
   if (warp < 4) {
     if constexpr (Shape::kMovesRegisters) ptx::shrink_registers<Shape::kProducerRegisters>();
-    if (warp == 0 && ptx::elect_one()) produce_a(arguments, ring);
-    if (warp == 1 && ptx::elect_one()) produce_b(arguments, ring);
+    const Work first_tile = own_work<Shape>(arguments, ptx::cluster_index());
+    await_start();
+    if (warp == 0 && ptx::elect_one()) produce_a(arguments, ring, first_tile);
+    if (warp == 1 && ptx::elect_one()) produce_b(arguments, ring, first_tile);
     if constexpr (Shape::Policy::kScalesBlocks) {
-      if (warp == 2) produce_scales(arguments, ring);
+      if (warp == 2) produce_scales(arguments, ring, first_tile);
     }
   } else {
+    if (Shape::kBIsKMajor && arguments.prefetches_b && warp - 4 < kPrefetchedSlices) {
+      prefetch_slice<Shape>(arguments.b_source, own_work<Shape>(arguments, ptx::cluster_index()), warp - 4);
+    }
+    await_start();
     if constexpr (Shape::kMovesRegisters) ptx::grow_registers<Shape::kConsumerRegisters>();
     Consumer<Shape>(arguments, shared, warp - 4).run();
   }

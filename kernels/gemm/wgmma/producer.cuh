@@ -28,30 +28,19 @@ __device__ void load_slice(ptx::SharedAddress to, const CUtensorMap& map, int sk
   }
 }
 
-/// Asks L2 for one slice of a tile's lines.
-template <class Shape, int Lines>
-__device__ void prefetch_lines(const Operand& operand, int matrix, int first_line, int k) {
-  const std::byte* start =
-      operand.data + matrix * operand.matrix_bytes + std::int64_t{k} * size_of(Shape::Policy::kElement);
-#pragma unroll 1
-  for (int line = first_line + threadIdx.x % 32; line < min(first_line + Lines, operand.rows); line += 32) {
-    ptx::prefetch_into_l2(start + line * operand.pitch_bytes);
-  }
-}
-
 constexpr int kPrefetchedSlices = 4;
 
-/// One warp asks for one slice while the launch before this one ends. L2 is coherent, so this is safe even if that
-/// launch still writes the operands. Of the blocks that need a slice, only the first asks.
+/// One warp asks L2 for one slice of B while the launch before this one ends. L2 is coherent, so this is safe even if
+/// that launch still writes B. Of the blocks that need a slice, only the first asks.
 template <class Shape>
-__device__ void prefetch_slice(const Arguments& arguments, int slice) {
-  const Work work = own_work<Shape>(arguments, ptx::cluster_index());
+__device__ void prefetch_slice(const Operand& b, const Work& work, int slice) {
   const int k = work.k_begin + slice * Shape::Policy::kSliceK;
-  const int matrix = work.batch * Shape::Policy::kPlanes;
-  if (k >= work.k_end) return;
-  if (work.row == 0) prefetch_lines<Shape, Shape::kTileN>(arguments.b_source, matrix, work.column, k);
-  if (work.column == 0 && arguments.prefetches_a) {
-    prefetch_lines<Shape, Shape::kTileM>(arguments.a_source, matrix, work.row, k);
+  if (k >= work.k_end || work.row != 0) return;
+  const std::byte* start = b.data + work.batch * Shape::Policy::kPlanes * b.matrix_bytes +
+                           std::int64_t{k} * size_of(Shape::Policy::kElement);
+#pragma unroll 1
+  for (int line = work.column + threadIdx.x % 32; line < min(work.column + Shape::kTileN, b.rows); line += 32) {
+    ptx::prefetch_into_l2(start + line * b.pitch_bytes);
   }
 }
 
@@ -67,12 +56,12 @@ __device__ void fill_stages(Ring<Shape>& ring, const Work& work, auto load) {
 
 /// This one also announces all of a stage's bytes. Some of them may have landed by then.
 template <class Shape>
-__device__ void produce_a(const Arguments& arguments, Ring<Shape> ring) {
+__device__ void produce_a(const Arguments& arguments, Ring<Shape> ring, const Work& first_tile) {
   constexpr int kPlanes = Shape::Policy::kPlanes;
   const Sharers& sharers = arguments.of_a;
   const int skipped = sharers.own_place() * sharers.box;
   const int blocks = sharers.rank_bits != 0 ? sharers.own_set() : 0;
-  for_each_tile<Shape>(arguments, [&](const Work& work) {
+  for_each_tile<Shape>(arguments, first_tile, [&](const Work& work) {
     fill_stages(ring, work, [&](int k) {
       ring.full().arrive_and_expect(arguments.loaded_bytes);
 #pragma unroll
@@ -90,10 +79,10 @@ __device__ void produce_a(const Arguments& arguments, Ring<Shape> ring) {
 
 /// Where a run of tiles turns into the next column, each block fetches all of its own B.
 template <class Shape>
-__device__ void produce_b(const Arguments& arguments, Ring<Shape> ring) {
+__device__ void produce_b(const Arguments& arguments, Ring<Shape> ring, const Work& first_tile) {
   constexpr int kPlanes = Shape::Policy::kPlanes;
   const Sharers& sharers = arguments.of_b;
-  for_each_tile<Shape>(arguments, [&](const Work& work) {
+  for_each_tile<Shape>(arguments, first_tile, [&](const Work& work) {
     const bool shares = sharers.rank_bits != 0 && work.run_is_straight;
     const int blocks = shares ? sharers.own_set() : 0;
     const int first = shares ? sharers.own_place() * sharers.box : 0;
@@ -113,12 +102,12 @@ __device__ void produce_b(const Arguments& arguments, Ring<Shape> ring) {
 
 /// TMA would need the rows of scales aligned to 16 bytes, so these come through cp.async. Past an edge any will do.
 template <class Shape>
-__device__ void produce_scales(const Arguments& arguments, Ring<Shape> ring) {
+__device__ void produce_scales(const Arguments& arguments, Ring<Shape> ring, const Work& first_tile) {
   static_assert(Shape::Policy::kSliceK == kScaleBlock);
   const int lane = threadIdx.x % 32;
   const int rows = arguments.output.rows;
   const int n_blocks = ceil_div(arguments.output.columns, kScaleBlock);
-  for_each_tile<Shape>(arguments, [&](const Work& work) {
+  for_each_tile<Shape>(arguments, first_tile, [&](const Work& work) {
     const int first = work.k_begin / kScaleBlock;
     const int n_block = min(work.column / kScaleBlock + lane, n_blocks - 1);
     const float* of_a =

@@ -117,9 +117,9 @@ struct Arguments {
   int parts_in_cluster;  ///< 1 unless the parts of K meet there
   int slices_in_part;    ///< All of them, unless the parts of K meet in registers.
   int stages;
-  int first_stage;   ///< in bytes of shared memory
-  int loaded_bytes;  ///< of a stage; a thin A loads only the rows that it has
-  bool prefetches_a;
+  int first_stage;    ///< in bytes of shared memory
+  int loaded_bytes;   ///< of a stage; a thin A loads only the rows that it has
+  bool prefetches_b;  ///< Only a thin product gains by that.
   bool tma_stores;
   Operand a_source;
   Operand b_source;
@@ -204,6 +204,18 @@ __device__ void for_each_tile(const Arguments& arguments, auto body) {
     const Work work = own_work<Shape>(arguments, index);
     if (Shape::Policy::kIsModular && work.batch >= matrices) return;
     body(work);
+  }
+}
+
+/// The same, when the first tile is known already. Only a producer has the registers to carry a tile around the loop.
+template <class Shape>
+__device__ void for_each_tile(const Arguments& arguments, Work work, auto body) {
+  const int matrices = Shape::Policy::kIsModular ? residues::matrices_in_use(arguments.moduli) : 0;
+  for (unsigned index = ptx::cluster_index(); !Shape::Policy::kIsModular || work.batch < matrices;) {
+    body(work);
+    index += arguments.clusters;
+    if (index >= arguments.scheduler.count()) return;
+    work = own_work<Shape>(arguments, index);
   }
 }
 
