@@ -220,7 +220,8 @@ TEST_P(GemmKernel, EqualsItsReplayOnRowsOfVeryDifferentScale) {
         EXPECT_TRUE(equals_replay(shaped(kernel, 70, 70, k), a, b));
       }
       // Aligned columns are read four at a time, all but the last two, which lie beside the padding.
-      kernel.a = kernel.b = Padding{0, 2, 0};
+      kernel.layout = Layout::tn;
+      kernel.a = kernel.b = Padding{.after_row = 2};
       EXPECT_TRUE(equals_replay(shaped(kernel, 70, 70, k), a, b));
     }
   }

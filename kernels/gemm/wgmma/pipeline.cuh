@@ -20,7 +20,7 @@ __device__ inline void prefetch_maps(const Arguments& arguments) {
   if (arguments.tma_stores) ptx::prefetch(arguments.c);
 }
 
-/// One thread does this, for every stage that the ring could have. That is sooner done than a loop over the real ones.
+/// One thread does this. It takes every stage that the ring could have, since a loop of constant length is faster.
 template <class Shape>
 __device__ void set_up_barriers(const Arguments& arguments, const Ring<Shape>& ring) {
   constexpr bool kScalesBlocks = Shape::Policy::kScalesBlocks;
@@ -32,7 +32,8 @@ __device__ void set_up_barriers(const Arguments& arguments, const Ring<Shape>& r
   ptx::publish_barriers();
 }
 
-/// After this the whole cluster's barriers are ready, and so are the operands.
+/// Waits for the whole cluster's barriers and for the operands, and lets the next launch begin. Every thread must call
+/// it once, since the parts of K later meet at the same cluster barrier.
 __device__ inline void await_start() {
   ptx::wait_for_cluster();
   ptx::wait_for_earlier_launch();
@@ -50,7 +51,7 @@ __global__ void __launch_bounds__(Shape::kThreads, 1) wgmma_gemm(const __grid_co
   if (warp == 2 && ptx::elect_one()) prefetch_maps(arguments);
   ptx::arrive_in_cluster();
 
-  // Each role waits in its own branch. By then a producer has fetched its first instructions and found its first tile.
+  // Each role waits in its own branch, so that a producer finds its first tile while the barriers are being set up.
   if (warp < 4) {
     if constexpr (Shape::kMovesRegisters) ptx::shrink_registers<Shape::kProducerRegisters>();
     const Work first_tile = own_work<Shape>(arguments, ptx::cluster_index());

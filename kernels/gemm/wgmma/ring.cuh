@@ -119,7 +119,7 @@ struct Arguments {
   int stages;
   int first_stage;    ///< in bytes of shared memory
   int loaded_bytes;   ///< of a stage; a thin A loads only the rows that it has
-  bool prefetches_b;  ///< Only a thin product gains by that.
+  bool prefetches_b;  ///< Only where A has few rows. With more, asking early delays the first slice.
   bool tma_stores;
   Operand a_source;
   Operand b_source;
@@ -207,7 +207,7 @@ __device__ void for_each_tile(const Arguments& arguments, auto body) {
   }
 }
 
-/// The same, when the first tile is known already. Only a producer has the registers to carry a tile around the loop.
+/// The same, when the first tile is known already. A consumer has no registers to spare for this.
 template <class Shape>
 __device__ void for_each_tile(const Arguments& arguments, Work work, auto body) {
   const int matrices = Shape::Policy::kIsModular ? residues::matrices_in_use(arguments.moduli) : 0;
