@@ -232,7 +232,9 @@ TEST_F(ReportInChromium, StaysLegibleOnADesktopAPhoneAndPaper) {
   if (shipped_result_files().empty()) GTEST_SKIP() << "results/h100 was empty when this was built";
   EXPECT_EQ(notes_of("layout.js", load_results({})), R"(
 misleading names:
+swapped names:
 missing names:
+says why the sweep dips: true
 fits the paper: true true
 broken on paper:
 wide again after printing: true
@@ -240,11 +242,13 @@ at 360, each name by its marks: true
 at 360, wide plots: true
 at 360, a key: true
 at 360, broken:
+at 360, cut:
 at 360, overflow: false
 at 390, each name by its marks: true
 at 390, wide plots: true
 at 390, a key: true
 at 390, broken:
+at 390, cut:
 at 390, overflow: false
 )");
 }

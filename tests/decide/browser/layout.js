@@ -14,6 +14,35 @@ function misleadingNames(page) {
     .map(({ mark }) => mark.name);
 }
 
+/** The pairs of names that lie on one side of a column of marks, in the opposite order of their marks. */
+function swappedNames(page) {
+  const labels = page.chart("points").placedLabels;
+  const sideOf = ({ anchor, mark }) => Math.sign(Math.round(anchor.x - mark.x));
+  const areNeighbours = (a, b) => Math.abs(a.mark.x - b.mark.x) < 6 && sideOf(a) === sideOf(b);
+  return labels.flatMap((a) =>
+    labels
+      .filter((b) => areNeighbours(a, b) && a.mark.y < b.mark.y - 2 && middleOf(a.box) > middleOf(b.box))
+      .map((b) => `${a.mark.name}/${b.mark.name}`),
+  );
+}
+
+/** The names whose line runs through a mark that lies clear of their own. */
+function namesLedAstray(page) {
+  const labels = page.chart("points").placedLabels;
+  const crosses = ({ mark, anchor }, other) => {
+    const distance = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
+    const detour = distance(mark, other) + distance(other, anchor) - distance(mark, anchor);
+    return distance(mark, other) > 8 && detour < 0.5;
+  };
+  return labels.filter((label) => labels.some(({ mark }) => crosses(label, mark))).map(({ mark }) => mark.name);
+}
+
+const cutNames = (page) =>
+  page
+    .all(".figures tbody tr > :first-child")
+    .filter((cell) => cell.scrollWidth > cell.clientWidth)
+    .map((cell) => cell.textContent);
+
 function missingNames(page) {
   const written = page.chart("points").placedLabels.map(({ mark }) => mark.name);
   const names = page.marks().map((mark) => mark.name);
@@ -46,7 +75,9 @@ function hasEachNameByItsMarks(page) {
 async function visit() {
   const desktop = await Reader.open("report.html#chart=points");
   note("misleading names", misleadingNames(desktop));
+  note("swapped names", swappedNames(desktop), namesLedAstray(desktop));
   note("missing names", missingNames(desktop));
+  note("says why the sweep dips", desktop.text("scaling-note").includes("4097 lies on top of 4096"));
 
   desktop.choose("scope", "all"); // It has the most columns.
   desktop.window.dispatchEvent(new Event("beforeprint"));
@@ -76,6 +107,7 @@ async function visit() {
     );
     note(`at ${width}, a key`, phone.all("#growth-key li").length === plots[0].data.datasets.length);
     note(`at ${width}, broken`, brokenFigures(phone));
+    note(`at ${width}, cut`, cutNames(phone));
     note(`at ${width}, overflow`, overflows(phone));
   }
 }

@@ -72,6 +72,14 @@ function isUnmistakable({ box, leader }, mark, marks) {
   return leader.length > 0 || marks.every((other) => other === mark || !other.row || distanceTo(box, other) > reach);
 }
 
+/** Whether two names on one side of a column of marks would read in the opposite order of their marks. */
+function areSwapped(a, b) {
+  const sideOf = ({ anchor, mark }) => Math.sign(Math.round(anchor.x - mark.x));
+  const below = a.mark.y - b.mark.y;
+  const areNeighbours = Math.abs(a.mark.x - b.mark.x) < 12 && sideOf(a) === sideOf(b);
+  return areNeighbours && Math.abs(below) > 1 && below * (a.box.top - b.box.top) < 0;
+}
+
 /**
  * Names the points, first the user's own and then the frontier's. It leaves each name with its place in
  * `chart.placedLabels`, and those that found no room in `chart.unnamedMarks`.
@@ -86,8 +94,8 @@ const pointLabels = {
         .data.map(({ x, y }, at) => ({ ...dataset.data[at], x, y, colour: dataset.borderColor })),
     );
     const urgency = (mark) => 2 * (mark.row.origin === "user") + mark.onFrontier;
-    // A mark near either side has the fewest places for its name, so it chooses before those further in.
-    const inset = (mark) => Math.min(mark.x - area.left, area.right - mark.x);
+    // A mark near a side or the floor has the fewest places for its name, so it chooses before those further in.
+    const inset = (mark) => Math.min(mark.x - area.left, area.right - mark.x, area.bottom - mark.y);
     const named = marks.filter((mark) => mark.row).sort((a, b) => urgency(b) - urgency(a) || inset(a) - inset(b));
     const lines = stairs(marks.filter((mark) => !mark.row));
     const taken = marks.map((mark) => boxAround(mark, 6));
@@ -112,8 +120,9 @@ const pointLabels = {
       );
       // A leader that runs through another mark seems to end there. Marks on top of this one cannot be avoided.
       const others = named.filter(({ x, y }) => Math.hypot(x - mark.x, y - mark.y) > 6).map((at) => boxAround(at, 4));
-      const clear = places.filter(({ leader }) => !leader.some((step) => hits(step, others)));
-      const place = clear.slice(0, 8).find(({ box }) => !hits(box, lines)) ?? clear[0] ?? places[0];
+      const ordered = places.filter((at) => !chart.placedLabels.some((other) => areSwapped({ mark, ...at }, other)));
+      const clear = ordered.filter(({ leader }) => !leader.some((step) => hits(step, others)));
+      const place = clear.slice(0, 8).find(({ box }) => !hits(box, lines)) ?? clear[0] ?? ordered[0] ?? places[0];
       if (!place) {
         chart.unnamedMarks.push(mark.name);
         continue;

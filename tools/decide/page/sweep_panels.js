@@ -33,8 +33,18 @@ function whyNoSweep(sweeps, example) {
   return `No sweep has ${inWords(settings, example)}. The menu has the others.`;
 }
 
+/** An odd size beside a round one makes a dip that looks like a fault of the drawing. */
+function noteOnOddSize(lines) {
+  const sizes = [...new Set(lines.flatMap((line) => line.points.map((point) => point.x)))];
+  for (const odd of sizes.filter((size) => size % 8 !== 0)) {
+    const round = sizes.find((size) => size % 8 === 0 && Math.abs(size - odd) < size / 100);
+    if (round) return `${odd} lies on top of ${round}, and a size that is not aligned can be much slower.`;
+  }
+  return "";
+}
+
 /** Shows the sweep that the reader chose, or else the one that fits the filters with the highest `preference`. */
-function showSweep(id, sweeps, { example, isShown, preference, valueOf, chartOf, whenNone }) {
+function showSweep(id, sweeps, { example, isShown, preference, valueOf, chartOf, noteOn, whenNone }) {
   const fitting = sweeps.filter((sweep) => differences(sweep, example).length === 0);
   const withVariant = fitting.filter((sweep) => rowsOf(sweep).some(isShown));
   const best = bestOf(withVariant.length > 0 ? withVariant : fitting, preference);
@@ -62,6 +72,7 @@ function showSweep(id, sweeps, { example, isShown, preference, valueOf, chartOf,
     lines.some((line) => line.points[0].row.origin === "vendor") && "Dashed lines are the vendor's.",
     !split && lines.some((line) => line.points[0].row.split) && "Dotted lines have a fixed split of K.",
     shown.some((row) => row.contended && valueOf(row) === null) && `Points ${CONTENDED} are left out.`,
+    noteOn?.(lines),
     lines.length < all.length && "Variants with few points are left out.",
     (lines.length > 8 || lines.length < all.length) && "Use “Variant contains” to choose the lines.",
   );
@@ -93,6 +104,7 @@ function showSweeps({ ofTask, problem, isWanted, isOnPath }) {
       preference: (sweep) => likeness(sweep) + 2 * rowsOf(sweep).some((row) => row.shape === example.shape),
       valueOf: (row) => row.speed,
       chartOf: scalingChart,
+      noteOn: noteOnOddSize,
       whenNone: ofTask.some(isTimed) ? "This needs times at two sizes or more." : whyNoTimes(ofTask),
     },
   );

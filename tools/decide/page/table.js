@@ -141,7 +141,7 @@ class RowTable {
   #line(row) {
     const marked = this.#frontier.has(row);
     const cells = this.#columns.map((column) => element("td", { className: classOf(column) }, column.text(row)));
-    if (marked) cells[0].append(" ★");
+    if (marked) cells[0].append("\u00a0★");
     const title = [row.label, row.algorithm, row.sm_clock_mhz && `SM clock ${row.sm_clock_mhz.toFixed(0)} MHz`];
     return element(
       "tr",
