@@ -37,5 +37,14 @@ TEST(FrontierPicture, HasAPlaceForNoErrorAndAPanelForFp64) {
   EXPECT_THAT(svg, Not(::testing::ContainsRegex("nan|inf")));
 }
 
+TEST(FrontierPicture, DrawsTheFrontiersMarksOverTheOthers) {
+  const std::string svg = frontier_picture(ulpbench::testing::product_rows(), "GPU");
+  const std::string marks = svg.substr(svg.rfind("class=\"label"));  // Those of the key come before the labels.
+  const std::size_t first_filled = marks.find(" best\" ", marks.find("class=\"mark"));
+  ASSERT_NE(first_filled, std::string::npos);
+  EXPECT_THAT(marks.substr(0, first_filled), HasSubstr("mark ours\""));
+  EXPECT_THAT(marks.substr(first_filled), Not(::testing::ContainsRegex("mark (ours|vendor)\"")));
+}
+
 }  // namespace
 }  // namespace ulpbench::tools

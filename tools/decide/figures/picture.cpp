@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <stdexcept>
 
 #include "bench/rows/frontier.hpp"
@@ -242,11 +243,11 @@ std::string draw_panel(const RowGroup& rows, const std::string& heading) {
   for (std::size_t index = 0; index < rows.size(); ++index) {
     svg += draw_label(rows[index], texts[index], requests[index].point, labels[index], best[index]);
   }
-  for (const bool vendors : {true, false}) {  // A circle hides less of a triangle than the other way round.
-    for (std::size_t index = 0; index < rows.size(); ++index) {
-      if (is_vendors(rows[index]) == vendors) svg += draw_mark(requests[index].point, vendors, best[index]);
-    }
-  }
+  // The frontier lies on top. Otherwise circles do, since they hide less of a triangle than the other way round.
+  std::vector<std::size_t> order(rows.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t index) { return 2 * best[index] + !is_vendors(rows[index]); });
+  for (const std::size_t index : order) svg += draw_mark(requests[index].point, is_vendors(rows[index]), best[index]);
   return svg;
 }
 
