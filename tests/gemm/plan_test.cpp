@@ -71,9 +71,11 @@ TEST(GemmPlan, TheInvariantSplitDependsOnlyOnNAndK) {
 TEST(GemmPlan, TheInvariantSplitIsTheSameInEveryRelease) {
   for (const auto& [n, k, part] :
        {std::tuple(1536, 7168, 1792), {4096, 14336, 0}, {3072, 2048, 1024}, {64, 65536, 8192}}) {
-    Gemm problem = product(GemmMethod::bf16, 7, n, k);
-    problem.split_k = kSplitInvariant;
-    EXPECT_EQ(plan_gemm(problem, Arch::hopper).k_per_split, part) << n << "x" << k;
+    for (const GemmMethod method : {GemmMethod::fp16, GemmMethod::bf16, GemmMethod::fp16_scaled, GemmMethod::fp16x3}) {
+      Gemm problem = product(method, 7, n, k);
+      problem.split_k = kSplitInvariant;
+      EXPECT_EQ(plan_gemm(problem, Arch::hopper).k_per_split, method == GemmMethod::fp16x3 ? 0 : part) << n << "x" << k;
+    }
   }
 }
 
