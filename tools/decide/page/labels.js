@@ -118,9 +118,9 @@ const pointLabels = {
       const places = placesAround(mark, context.measureText(text).width).filter(
         (place) => isFree(place) && isUnmistakable(place, mark, marks),
       );
+      const ordered = places.filter((at) => !chart.placedLabels.some((other) => areSwapped({ mark, ...at }, other)));
       // A leader that runs through another mark seems to end there. Marks on top of this one cannot be avoided.
       const others = named.filter(({ x, y }) => Math.hypot(x - mark.x, y - mark.y) > 6).map((at) => boxAround(at, 4));
-      const ordered = places.filter((at) => !chart.placedLabels.some((other) => areSwapped({ mark, ...at }, other)));
       const clear = ordered.filter(({ leader }) => !leader.some((step) => hits(step, others)));
       const place = clear.slice(0, 8).find(({ box }) => !hits(box, lines)) ?? clear[0] ?? ordered[0] ?? places[0];
       if (!place) {
