@@ -27,6 +27,7 @@ std::string_view gemm_variant_name(kernels::GemmMethod method) {
     case tf32x3: return "tf32x3";
     case exact: return "exact";
     case fp64_int8: return "fp64-int8";
+    case fp64_fma: return "fp64-fma";
   }
   return {};
 }

@@ -17,7 +17,7 @@ CheckResult screen_product(ProductInspector& inspector, const Problem& problem, 
   if (!operands.scales.empty()) {
     converted.push_back(true_operand(problem, operands, 0));
     converted.push_back(true_operand(problem, operands, 1));
-  } else if (intended != nullptr && !intended->gemm().only_converts()) {
+  } else if (intended != nullptr && !intended->gemm().only_converts() && !intended->gemm().guarded) {
     converted.push_back(converted_operand(intended->gemm(), Operand::a, operands.stored[0], problem.layout));
     converted.push_back(converted_operand(intended->gemm(), Operand::b, operands.stored[1], problem.layout));
   }

@@ -129,7 +129,7 @@ kernels::Layout layout_of(const Lines& rows, const Lines& columns) {
 }  // namespace
 
 const Variant& native_variant(DType type) {
-  if (type == DType::fp64) return find_variant(Operation::gemm, "fp64-int8");
+  if (type == DType::fp64) return find_variant(Operation::gemm, "fp64-fma");
   const bool has_its_own = type != DType::fp32 && gemm_module().keeps_input_type(type);
   return find_variant(Operation::gemm, has_its_own ? name_of(type) : "fp32-fma");
 }

@@ -179,7 +179,8 @@ class GemmModule final : public OperationModule {
 
   std::optional<std::string> why_no_replay(const Problem& problem, const Contender& ours, Arch arch) const override {
     const Contender general{.variant = &find_variant(Operation::gemm, "fp32-fma"), .split_k = ours.split_k};
-    const bool runs_anywhere = ours.variant->gemm().multiplier == Multiplier::exact;
+    const bool runs_anywhere =
+        ours.variant->gemm().multiplier == Multiplier::exact || ours.variant->gemm().accumulator == Format::fp64;
     if (auto reason = why_no_kernel(problem, runs_anywhere ? ours : general, arch)) return reason;
     if (ours.path == Path::wgmma && arch != Arch::hopper) return "wgmma exists only on Hopper";
     return why_unsupported(ours.variant->gemm(), gemm_options(problem, ours, arch, {}).order);

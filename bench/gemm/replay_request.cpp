@@ -36,12 +36,13 @@ Choices choices_of(const GemmReplayRequest& request) {
   if (stored && !takes_operands(variant, *stored)) {
     throw std::invalid_argument(
         "--dtype " + request.dtype +
-        ": a product's operands are fp32, fp16, bf16, e4m3 or e5m2, or for fp64-int8 also fp64");
+        ": a product's operands are fp32, fp16, bf16, e4m3 or e5m2, or for fp64-fma and fp64-int8 also fp64");
   }
   const auto result = request.result_dtype.empty() ? std::nullopt : std::optional(parse_dtype(request.result_dtype));
   if (result && kernels::why_types_do_not_fit(gemm_method(variant), kernels::Type::fp32, kernel_type(*result))) {
-    throw std::invalid_argument("--result-dtype " + request.result_dtype +
-                                ": a product's result is fp32, fp16 or bf16, or for exact and fp64-int8 also fp64");
+    throw std::invalid_argument(
+        "--result-dtype " + request.result_dtype +
+        ": a product's result is fp32, fp16 or bf16, or for exact, fp64-fma and fp64-int8 also fp64");
   }
   const int split_k = request.split_k.empty() ? kernels::kSplitAuto : parse_split(request.split_k);
   return {variant, arch, path, split_k, stored, result};

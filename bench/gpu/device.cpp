@@ -1,5 +1,6 @@
 #include "bench/gpu/device.hpp"
 
+#include <cuda.h>
 #include <fmt/format.h>
 
 #include <fstream>
@@ -42,25 +43,29 @@ Arch usable_arch() {
   }
 }
 
-/// Whether the process has a context there. Going back to a device that has none would make one, at 0.5 GB.
-bool is_in_use(int device) {
-  using GetState = int (*)(int device, unsigned* flags, int* active);
-  void* get_state = nullptr;
-  cudaGetDriverEntryPointByVersion("cuDevicePrimaryCtxGetState", &get_state, 12000, cudaEnableDefault);
-  unsigned flags = 0;
-  int active = 0;
-  return get_state != nullptr && reinterpret_cast<GetState>(get_state)(device, &flags, &active) == 0 && active != 0;
+CUcontext current_context() {
+  static const auto get = reinterpret_cast<decltype(&cuCtxGetCurrent)>(kernels::driver_function("cuCtxGetCurrent"));
+  CUcontext context = nullptr;
+  get(&context);
+  return context;
 }
 
 }  // namespace
 
-CurrentDevice::CurrentDevice(int device) : device_(device), before_(device) {
-  check(cudaGetDevice(&before_), "finding the current GPU");
-  check(cudaSetDevice(device), "opening the GPU");  // Also gives a new thread its context, which tensor maps need.
+// cudaSetDevice binds the device's primary context. So it is called only if the thread has no context on that device:
+// otherwise it would take the thread out of a green context.
+CurrentDevice::CurrentDevice(int device) {
+  int current = 0;
+  check(cudaGetDevice(&current), "finding the current GPU");
+  CUcontext context = current_context();
+  if (context != nullptr && current == device) return;
+  check(cudaSetDevice(device), "opening the GPU");
+  if (current != device) before_ = context;
 }
 
 CurrentDevice::~CurrentDevice() {
-  if (before_ != device_ && is_in_use(before_)) cudaSetDevice(before_);
+  static const auto set = reinterpret_cast<decltype(&cuCtxSetCurrent)>(kernels::driver_function("cuCtxSetCurrent"));
+  if (before_) set(*before_);
 }
 
 Device::Device(int number) : number_(existing(number)), current_(number), arch_(usable_arch()) {}

@@ -1,8 +1,12 @@
 // One GPU: whether it can be used, and what it is.
 #pragma once
 
+#include <optional>
+
 #include "bench/rows/row.hpp"
 #include "ulpbench/arithmetic.hpp"
+
+struct CUctx_st;
 
 namespace ulpbench::bench {
 
@@ -15,8 +19,7 @@ class CurrentDevice {
   CurrentDevice& operator=(const CurrentDevice&) = delete;
 
  private:
-  int device_;
-  int before_;
+  std::optional<CUctx_st*> before_;  ///< The context to go back to, which may be null.
 };
 
 /// The current device, for as long as it lives.

@@ -10,8 +10,8 @@ bool wants_fp64(const Request& request) {
   bool asks = !request.moduli.empty();
   for (const std::string& name : request.variants) {
     const Variant* variant = variant_named(Operation::gemm, name);
-    if (variant == nullptr || (!variant->peer && variant->gemm().moduli == 0)) return false;
-    asks = asks || variant->emulated || variant->gemm().moduli > 0;
+    if (variant == nullptr || (!variant->peer && variant->gemm().accumulator != Format::fp64)) return false;
+    asks = asks || variant->emulated || !variant->peer;
   }
   return asks;
 }

@@ -1,12 +1,12 @@
-// What a request means when it names fp64-int8, or sweeps its number of moduli.
+// What a request means when it names an fp64 product, or sweeps the number of moduli.
 #pragma once
 
 #include "bench/runner/request.hpp"
 
 namespace ulpbench::bench {
 
-/// Whether it asks for fp64-int8 or cuBLAS's emulation, and for no narrower product of ours. Its operands and its
-/// result are then in fp64 by default.
+/// Whether it asks for fp64-fma, fp64-int8 or cuBLAS's emulation, and for no narrower product of ours. Its operands and
+/// its result are then in fp64 by default.
 bool wants_fp64(const Request& request);
 
 /// The same request with its moduli among the variants, and those defaults filled in.

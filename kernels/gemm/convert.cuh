@@ -23,6 +23,10 @@ __device__ inline float round_tf32_even(float x) {
   return __uint_as_float(isnan(x) ? 0x7fffe000 : (bits + 0xfff + ((bits >> 13) & 1)) & 0xffffe000);
 }
 
+__device__ inline float inverse_of(float power_of_two) {
+  return __uint_as_float((254 << 23) - __float_as_uint(power_of_two));
+}
+
 /// Half way from e4m3's largest number to the next. Anything above overflows.
 constexpr float kE4m3Overflow = 464.0f;
 
@@ -116,6 +120,12 @@ constexpr void with_stored_type(Type type, auto body) {
     case Type::e5m2: return body(std::type_identity<__nv_fp8_e5m2>{});
     default: return body(std::type_identity<float>{});
   }
+}
+
+/// The same with fp64 among the types. It calls `body.template operator()<Stored>()`.
+constexpr void with_operand_type(Type type, auto body) {
+  if (type == Type::fp64) return body.template operator()<double>();
+  with_stored_type(type, [&](auto stored) { body.template operator()<typename decltype(stored)::type>(); });
 }
 
 }  // namespace ulpbench::kernels

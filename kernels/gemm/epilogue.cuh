@@ -19,7 +19,19 @@ struct Place {
   int column;
 };
 
-/// Stores `Count` neighbours of one row, all inside the result.
+/// Rounds and stores `Count` neighbours of one row, all inside the result.
+template <int Count>
+__device__ void store_rounded(const Output& output, Place place, const Packet<float, Count>& results) {
+  std::byte* row = output.data + place.matrix * output.matrix_bytes + place.row * output.pitch_bytes;
+  const std::int64_t column = place.column;
+  switch (output.type) {
+    case Type::fp16: return store_as<Element::fp16>(results, row + 2 * column);
+    case Type::bf16: return store_as<Element::bf16>(results, row + 2 * column);
+    default: return store_as<Element::fp32>(results, row + 4 * column);
+  }
+}
+
+/// The same, after undoing the scales.
 template <int Count>
 __device__ void store_results(const Output& output, Place place, Packet<float, Count> sums) {
   const std::int64_t matrix = place.matrix;
@@ -29,12 +41,21 @@ __device__ void store_results(const Output& output, Place place, Packet<float, C
 #pragma unroll
     for (int i = 0; i < Count; ++i) sums.values[i] = unscale(sums.values[i], row_scale, column_scales[i]);
   }
-  std::byte* row = output.data + matrix * output.matrix_bytes + place.row * output.pitch_bytes;
-  const std::int64_t column = place.column;
+  store_rounded(output, place, sums);
+}
+
+__device__ inline void store_result(const Output& output, Place place, float sum) {
+  store_results<1>(output, place, {sum});
+}
+
+/// An fp64 sum has no scales, and is rounded only once.
+__device__ inline void store_result(const Output& output, Place place, double sum) {
+  std::byte* row = output.data + place.matrix * output.matrix_bytes + place.row * output.pitch_bytes;
   switch (output.type) {
-    case Type::fp16: return store_as<Element::fp16>(sums, row + 2 * column);
-    case Type::bf16: return store_as<Element::bf16>(sums, row + 2 * column);
-    default: return store_as<Element::fp32>(sums, row + 4 * column);
+    case Type::fp64: reinterpret_cast<double*>(row)[place.column] = sum; break;
+    case Type::fp16: reinterpret_cast<__half*>(row)[place.column] = __double2half(sum); break;
+    case Type::bf16: reinterpret_cast<__nv_bfloat16*>(row)[place.column] = __double2bfloat16(sum); break;
+    default: reinterpret_cast<float*>(row)[place.column] = static_cast<float>(sum);
   }
 }
 

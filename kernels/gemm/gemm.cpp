@@ -71,11 +71,16 @@ bool is_ready(const Operand& operand, bool is_a, const Preparation& job, Pipelin
   return true;
 }
 
+/// A stream that has only some of the card's SMs may have no room for such a cluster.
+bool needs_large_clusters(const GemmPlan& plan) {
+  return plan.thin.kernel == ThinKernel::long_rows && plan.splits > kMaxBlocksInCluster;
+}
+
 /// Everything that one call queues.
 class Schedule {
  public:
   /// With a null workspace only `workspace_bytes` is of use.
-  Schedule(const Gemm& problem, const GemmPlan& its_plan, void* workspace)
+  Schedule(const Gemm& problem, const GemmPlan& its_plan, void* workspace, bool has_large_clusters)
       : plan(its_plan), workspace_(reinterpret_cast<std::uintptr_t>(workspace)) {
     const auto [m, n, k] = std::tuple(problem.m, problem.n, problem.k);
     const Type in = problem.operand_type;
@@ -95,7 +100,8 @@ class Schedule {
                 .k = preparation.k,
                 .batch = preparation.batch,
                 .splits = plan.splits,
-                .k_per_split = static_cast<int>(plan.splits > 1 ? plan.k_per_split : k)};
+                .k_per_split = static_cast<int>(plan.splits > 1 ? plan.k_per_split : k),
+                .stored = in};
     result = {static_cast<std::byte*>(problem.c),
               problem.result_type,
               mainloop.a.rows,
@@ -107,7 +113,8 @@ class Schedule {
       workspace_bytes = residues::Regions(plan.panels).end;
       return;
     }
-    splits_in_registers = can_split_in_registers(mainloop, plan.thin);
+    splits_in_registers =
+        (has_large_clusters || !needs_large_clusters(plan)) && can_split_in_registers(mainloop, plan.thin);
     const Scaling scaling = preparation.recipe.scaling;
     const bool is_quantised = problem.scales_a != nullptr;
     if (is_quantised) preparation.recipe.scaling = Scaling::none;
@@ -144,7 +151,7 @@ class Schedule {
     // Only wgmma transposes A, and only together with B.
     const bool can_transpose = !is_a || (plan.pipeline == Pipeline::wgmma && !mainloop.b.k_major);
     const bool can_read = (stored.k_major || can_transpose) && is_ready(stored, is_a, preparation, plan.pipeline);
-    if (preparation.k == 0 || splits_in_registers || can_read) return stored;
+    if (preparation.k == 0 || splits_in_registers || plan.pipeline == Pipeline::dmma || can_read) return stored;
     // Rows that start on a cache line make every slice one line, not parts of two.
     const std::int64_t pitch_bytes = round_up(std::int64_t{preparation.k} * size_of(recipe.element), kSliceBytes);
     const std::int64_t rows = std::int64_t{stored.rows} * preparation.batch;
@@ -153,6 +160,7 @@ class Schedule {
       packing.scales = reinterpret_cast<float*>(take(scale_count(stored, is_a) * size_of(Type::fp32)));
       packing.scales_in_band = ceil_div(preparation.k, kScaleBlock);
     }
+    if (is_guarded(recipe)) packing.ranges = reinterpret_cast<LineRange*>(take(rows * std::int64_t{sizeof(LineRange)}));
     return {packing.planes, stored.rows, true, pitch_bytes, stored.rows * pitch_bytes};
   }
 
@@ -164,10 +172,11 @@ class Schedule {
   }
 
   Output partial_sums() {
-    const std::int64_t pitch_bytes = round_up(std::int64_t{result.columns} * size_of(Type::fp32), 16);
+    const Type type = plan.pipeline == Pipeline::dmma ? Type::fp64 : Type::fp32;
+    const std::int64_t pitch_bytes = round_up(std::int64_t{result.columns} * size_of(type), 16);
     const std::int64_t matrix_bytes = result.rows * pitch_bytes;
     return {take(matrix_bytes * mainloop.batch * plan.splits),
-            Type::fp32,
+            type,
             result.rows,
             result.columns,
             pitch_bytes,
@@ -185,7 +194,9 @@ GemmPlan checked_plan(const Gemm& problem) {
 
 template <class Policy>
 void run_mainloop(const Mainloop& job, const GemmPlan& plan, Stream stream) {
-  if constexpr (Policy::kElement == Element::fp32) {
+  if constexpr (Policy::kElement == Element::fp64) {
+    run_dmma<Policy>(job, plan.tile, stream);
+  } else if constexpr (Policy::kElement == Element::fp32) {
     if (can_run_thin_ffma(job, plan.thin)) return run_thin_ffma(job, plan.thin, stream);
     run_ffma<Policy>(job, plan.tile, stream);
   } else if (plan.pipeline == Pipeline::wgmma) {
@@ -201,6 +212,7 @@ void run_mainloop(const Mainloop& job, const GemmPlan& plan, Stream stream) {
 
 auto mainloop_of(GemmMethod method) -> void (*)(const Mainloop&, const GemmPlan&, Stream) {
   switch (method) {
+    case GemmMethod::fp64_fma: return run_mainloop<Fp64Fma>;
     case GemmMethod::fp32_fma: return run_mainloop<Fp32Fma>;
     case GemmMethod::fp32_nofma: return run_mainloop<Fp32NoFma>;
     case GemmMethod::tf32_trunc: return run_mainloop<Tf32Trunc>;
@@ -228,7 +240,7 @@ auto mainloop_of(GemmMethod method) -> void (*)(const Mainloop&, const GemmPlan&
 }  // namespace
 
 std::size_t workspace_bytes(const Gemm& problem) {
-  return Schedule(problem, checked_plan(problem), nullptr).workspace_bytes;
+  return Schedule(problem, checked_plan(problem), nullptr, false).workspace_bytes;  // Enough for any stream.
 }
 
 void gemm(const Gemm& problem, Workspace workspace, Stream stream) {
@@ -236,7 +248,7 @@ void gemm(const Gemm& problem, Workspace workspace, Stream stream) {
 }
 
 void gemm(const Gemm& problem, const GemmPlan& plan, Workspace workspace, Stream stream) {
-  const Schedule schedule(problem, plan, workspace.data);
+  const Schedule schedule(problem, plan, workspace.data, needs_large_clusters(plan) && !is_in_green_context(stream));
   if (problem.m == 0 || problem.n == 0 || problem.batch == 0) return;
   if (problem.c == nullptr || (problem.k > 0 && (problem.a == nullptr || problem.b == nullptr))) {
     throw std::invalid_argument("the pointers a, b and c must not be null");
@@ -248,12 +260,14 @@ void gemm(const Gemm& problem, const GemmPlan& plan, Workspace workspace, Stream
     return residues::multiply(mainloop, problem.operand_type, plan, mainloop_of(problem.method), workspace.data,
                               stream);
   }
-  if (problem.k == 0) return sum_parts({}, 0, mainloop.batch, schedule.result, stream);
+  if (problem.k == 0) return sum_parts({.type = Type::fp64}, 0, mainloop.batch, schedule.result, stream);
   if (schedule.splits_in_registers) return split_in_registers(mainloop, schedule.plan.thin, stream);
   prepare(schedule.preparation, stream);
   mainloop_of(problem.method)(mainloop, schedule.plan, stream);
   if (schedule.has_second_launch())
     sum_parts(mainloop.output, mainloop.splits, mainloop.batch, schedule.result, stream);
+  if (is_guarded(schedule.preparation.recipe))
+    guard_split(schedule.preparation, schedule.result, plan.pipeline, stream);
 }
 
 }  // namespace ulpbench::kernels

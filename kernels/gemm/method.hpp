@@ -6,12 +6,13 @@
 namespace ulpbench::kernels {
 
 /// The values that a mainloop multiplies. The three kinds of tf32 differ in how they are made from fp32.
-enum class Element { fp32, tf32_cut, tf32_away, tf32_even, fp16, bf16, e4m3, e5m2, int8 };
+enum class Element { fp32, tf32_cut, tf32_away, tf32_even, fp16, bf16, e4m3, e5m2, int8, fp64 };
 
 constexpr bool is_fp8(Element element) { return element == Element::e4m3 || element == Element::e5m2; }
 
 constexpr int size_of(Element element) {
   if (is_fp8(element) || element == Element::int8) return 1;
+  if (element == Element::fp64) return 8;
   return element == Element::fp16 || element == Element::bf16 ? 2 : 4;
 }
 
@@ -65,6 +66,7 @@ struct Recipe {
 
 constexpr Recipe recipe_of(GemmMethod method) {
   switch (method) {
+    case GemmMethod::fp64_fma: return {.element = Element::fp64};
     case GemmMethod::fp32_fma:
     case GemmMethod::fp32_nofma: return {.element = Element::fp32};
     case GemmMethod::tf32_trunc: return {.element = Element::tf32_cut};
@@ -94,6 +96,9 @@ constexpr Recipe recipe_of(GemmMethod method) {
   }
   return {};
 }
+
+/// Whether the guard follows its mainloop: see guard/rule.cuh.
+constexpr bool is_guarded(const Recipe& recipe) { return recipe.decomposition == Decomposition::high_low; }
 
 constexpr bool is_modular(GemmMethod method) { return recipe_of(method).decomposition == Decomposition::residues; }
 

@@ -16,8 +16,19 @@ constexpr std::int64_t kSplitGranule = 128;
 
 Pipeline choose_pipeline(const Gemm& problem, Arch arch) {
   if (recipe_of(problem.method).element == Element::fp32) return Pipeline::cuda_cores;
+  if (recipe_of(problem.method).element == Element::fp64) return Pipeline::dmma;
   if (problem.path == Path::best) return arch == Arch::hopper ? Pipeline::wgmma : Pipeline::mma;
   return problem.path == Path::wgmma ? Pipeline::wgmma : Pipeline::mma;
+}
+
+const char* name_of(Pipeline pipeline) {
+  switch (pipeline) {
+    case Pipeline::cuda_cores: return "ffma";
+    case Pipeline::mma: return "mma.sync";
+    case Pipeline::wgmma: return "wgmma";
+    case Pipeline::dmma: return "dmma";
+  }
+  return "";
 }
 
 std::int64_t tile_count(const Gemm& problem, TileShape tile) {
@@ -38,7 +49,7 @@ std::int64_t choose_splits(const Gemm& problem, Arch arch, const GemmPlan& plan)
   if (problem.split_k == kSplitInvariant) return 1;
   if (problem.split_k != kSplitAuto) return std::min<std::int64_t>(problem.split_k, problem.k);
   if (const auto splits = thin_splits(problem, arch)) return *splits;
-  const std::int64_t shortest_part = plan.pipeline == Pipeline::cuda_cores ? 256 : 1024;
+  const std::int64_t shortest_part = plan.pipeline == Pipeline::mma || plan.pipeline == Pipeline::wgmma ? 1024 : 256;
   const std::int64_t tiles = std::max<std::int64_t>(tile_count(problem, plan.tile), 1);
   return std::min(kNominalSms / tiles, problem.k / shortest_part);
 }
@@ -73,12 +84,13 @@ GemmPlan plan_residues(const Gemm& problem, GemmPlan plan) {
 }  // namespace
 
 std::optional<std::string> why_types_do_not_fit(GemmMethod method, Type in, Type out) {
+  const bool is_fp64 = method == GemmMethod::fp64_fma || method == GemmMethod::fp64_int8;
   if (in != Type::fp32 && in != Type::fp16 && in != Type::bf16 && in != Type::e4m3 && in != Type::e5m2) {
-    if (method != GemmMethod::fp64_int8) return "operands must be stored in fp32, fp16, bf16, e4m3 or e5m2";
+    if (!is_fp64) return "operands must be stored in fp32, fp16, bf16, e4m3 or e5m2";
     if (in != Type::fp64) return "operands must be stored in fp64, fp32, fp16, bf16, e4m3 or e5m2";
   }
   if (out == Type::fp32 || out == Type::fp16 || out == Type::bf16) return std::nullopt;
-  if (!is_modular(method)) return "the result must be fp32, fp16 or bf16";
+  if (!is_fp64 && method != GemmMethod::exact) return "the result must be fp32, fp16 or bf16";
   if (out != Type::fp64) return "the result must be fp64, fp32, fp16 or bf16";
   return std::nullopt;
 }
@@ -129,7 +141,7 @@ GemmPlan with_parts(GemmPlan plan, std::int64_t k, std::int64_t parts) {
 }
 
 std::string describe(const GemmPlan& plan) {
-  std::string text = plan.pipeline == Pipeline::wgmma ? "wgmma" : plan.pipeline == Pipeline::mma ? "mma.sync" : "ffma";
+  std::string text = name_of(plan.pipeline);
   text += " " + std::to_string(plan.tile.m) + "x" + std::to_string(plan.tile.n);
   if (plan.thin.kernel != ThinKernel::none) text = describe(plan.thin);
   if (const residues::Panels& panels = plan.panels; panels.moduli > 0) {

@@ -21,7 +21,7 @@ inline constexpr std::int64_t kMaxExtent = (std::int64_t{1} << 31) - 1024;
 /// Up to this M a byte of B is used so seldom that memory sets the pace.
 inline constexpr int kFewRows = 256;
 
-enum class Pipeline { cuda_cores, mma, wgmma };
+enum class Pipeline { cuda_cores, mma, wgmma, dmma };
 
 struct TileShape {
   int m = 0;

@@ -25,6 +25,7 @@ struct PolicyOf {
   static constexpr int plane_of_b(int product) { return planes_of_product(kDecomposition, product).b; }
 };
 
+struct Fp64Fma : PolicyOf<GemmMethod::fp64_fma> {};
 struct Fp32Fma : PolicyOf<GemmMethod::fp32_fma> {};
 struct Fp32NoFma : PolicyOf<GemmMethod::fp32_nofma> {};
 struct Tf32Trunc : PolicyOf<GemmMethod::tf32_trunc> {};

@@ -2,10 +2,11 @@
 //
 // It moves each byte once, so it runs at the speed of memory. Scaling needs a row's largest value before the
 // row's first value can be written; the block keeps the row in registers meanwhile, instead of reading it twice.
-// Only a column that needs a scale is read twice.
+// Only a column that needs a scale is read twice. Split operands are measured in the same way, for the guard.
 #include <algorithm>
 
 #include "kernels/gemm/convert.cuh"
+#include "kernels/gemm/guard/rule.cuh"
 #include "kernels/gemm/ptx/barrier.cuh"
 #include "kernels/gemm/stages.hpp"
 #include "kernels/runtime/block.cuh"
@@ -20,19 +21,58 @@ using Values = Packet<float, kWidth>;
 
 constexpr bool scales_lines(const Recipe& recipe) { return recipe.scaling == Scaling::per_line; }
 
-/// The magnitude as an integer that orders like it. Infinities and NaN do not count.
-__device__ std::uint32_t finite_magnitude(float x) { return isfinite(x) ? __float_as_uint(fabsf(x)) : 0; }
+constexpr bool measures_lines(const Recipe& recipe) { return scales_lines(recipe) || is_guarded(recipe); }
+
+/// The magnitude as an integer that orders like it. Infinities and NaN count only for the guard.
+__device__ std::uint32_t magnitude_of(float x, const Recipe& recipe) {
+  const std::uint32_t bits = __float_as_uint(x) & 0x7fffffff;
+  return bits < (is_guarded(recipe) ? 0xffffffff : 0x7f800000) ? bits : 0;
+}
 
 /// The power of two that moves `largest` into [2^14, 2^15) for fp16 and into [2^7, 2^8) for e4m3. It stops at
 /// 2^126, so that it and its inverse are both normal numbers.
 template <Element To>
-__device__ float scale_for(std::uint32_t largest) {
+__device__ float scale_for(std::uint32_t largest, const Recipe& recipe) {
+  if (!scales_lines(recipe)) return 1.0f;
   constexpr int kTopExponent = To == Element::e4m3 ? 7 : 14;
   const int shift = largest == 0 ? 0 : min(kTopExponent + 127 - static_cast<int>(largest >> 23), 126);
   return __uint_as_float((127 + shift) << 23);
 }
 
-__device__ float inverse_of(float power_of_two) { return __uint_as_float((254 << 23) - __float_as_uint(power_of_two)); }
+/// One thread does this for each line.
+template <Element To>
+__device__ void write_measures(const Preparation& job, const Packing& packing, std::int64_t line,
+                               std::uint32_t largest) {
+  if (scales_lines(job.recipe)) packing.scales[line] = inverse_of(scale_for<To>(largest, job.recipe));
+  if (is_guarded(job.recipe)) packing.ranges[line].largest = __uint_as_float(largest);
+}
+
+/// Counts a line's small and minor values for the guard.
+template <Element To>
+struct Counter {
+  /// Padding adds to the minor values, which can only make the guard look more closely.
+  __device__ void count(const Values& values) {
+#pragma unroll
+    for (const float value : values.values) {
+      small += guard::is_small(value, scale, To);
+      minor += fabsf(value) <= largest * guard::kMinorShare;
+    }
+  }
+
+  /// The whole warp must call it, for one line.
+  __device__ void add_to(LineRange& range) const {
+    const std::uint32_t small_in_warp = __reduce_add_sync(~0u, small);
+    const std::uint32_t minor_in_warp = __reduce_add_sync(~0u, minor);
+    if (threadIdx.x % 32 != 0) return;
+    if (small_in_warp != 0) atomicAdd(&range.small, small_in_warp);
+    if (minor_in_warp != 0) atomicAdd(&range.minor, minor_in_warp);
+  }
+
+  float largest = 0.0f;
+  float scale = 1.0f;
+  std::uint32_t small = 0;
+  std::uint32_t minor = 0;
+};
 
 /// Rows are padded with zeros to a whole number of 16-byte units.
 template <Element To>
@@ -64,7 +104,7 @@ struct PackedRow {
 constexpr int kHeld = 4;              // Accesses that each thread has in flight, and keeps in registers.
 constexpr int kStride = 32 * kWidth;  // Values from one of them to the next.
 
-/// One block for each row of each K-major operand; blockIdx.y shares out a long row that needs no scale.
+/// One block for each row of each K-major operand; blockIdx.y shares out a long row that is not measured.
 template <Element To>
 __global__ void __launch_bounds__(1024) pack_rows(const __grid_constant__ Preparation job, unsigned rows_of_a) {
 #if __CUDA_ARCH__ >= 900
@@ -94,34 +134,39 @@ __global__ void __launch_bounds__(1024) pack_rows(const __grid_constant__ Prepar
       }
     });
   };
-  const auto store = [&](unsigned k, float scale) {
+  Counter<To> line;
+  const auto store = [&](unsigned k) {
     const PackedRow<To> packed(job, packing, matrix, row);
 #pragma unroll
     for (int i = 0; i < kHeld; ++i) {
-      if (k + i * kStride < padded_length<To>(job)) packed.store(std::int64_t{k} + i * kStride, held[i], scale);
+      if (k + i * kStride >= padded_length<To>(job)) break;
+      packed.store(std::int64_t{k} + i * kStride, held[i], line.scale);
+      if (is_guarded(job.recipe)) line.count(held[i]);
     }
   };
 
-  float scale = 1.0f;
-  if (scales_lines(job.recipe)) {
+  const bool is_held = measures_lines(job.recipe) && length <= span;
+  if (measures_lines(job.recipe)) {
+    if (is_guarded(job.recipe) && threadIdx.x == 0) packing.ranges[row_of_batch] = {};
     std::uint32_t largest = 0;
 #pragma unroll 1
     for (unsigned k = own; k < padded_length<To>(job); k += span) {
       load(k);
 #pragma unroll
       for (int i = 0; i < kHeld * kWidth; ++i) {
-        largest = max(largest, finite_magnitude(held[i / kWidth].values[i % kWidth]));
+        largest = max(largest, magnitude_of(held[i / kWidth].values[i % kWidth], job.recipe));
       }
     }
-    scale = scale_for<To>(block_max(largest));
-    if (threadIdx.x == 0) packing.scales[row_of_batch] = inverse_of(scale);
-    if (length <= span) return store(own, scale);
+    largest = block_max(largest);
+    line = {__uint_as_float(largest), scale_for<To>(largest, job.recipe)};
+    if (threadIdx.x == 0) write_measures<To>(job, packing, row_of_batch, largest);
   }
 #pragma unroll 1
   for (unsigned k = blockIdx.y * span + own; k < padded_length<To>(job); k += gridDim.y * span) {
-    load(k);
-    store(k, scale);
+    if (!is_held) load(k);
+    store(k);
   }
+  if (is_guarded(job.recipe)) line.add_to(packing.ranges[row_of_batch]);
 }
 
 constexpr int kColumns = 32;  // A block transposes kDepth x kColumns at a time, through shared memory.
@@ -141,9 +186,7 @@ struct Strip {
 
   __device__ int columns_from(int column) const { return packing.source.rows - first_column - column; }
   __device__ bool has_column(int column) const { return columns_from(column) > 0; }
-  __device__ float& inverse_scale(int column) const {
-    return packing.scales[matrix * packing.source.rows + first_column + column];
-  }
+  __device__ std::int64_t line_of(int column) const { return matrix * packing.source.rows + first_column + column; }
 
   template <class T>
   __device__ const T* at(std::int64_t k, int column) const {
@@ -165,7 +208,7 @@ struct Strip {
 
   /// Reads all of K, kWidth columns in each thread. The whole block must call it, and the first warp writes.
   template <Element To, int Warps>
-  __device__ void write_scales() const {
+  __device__ void measure() const {
     constexpr int kThreadsAcross = kColumns / kWidth;
     constexpr int kThreadsAlongK = Warps * 32 / kThreadsAcross;
     const int column = threadIdx.x % kThreadsAcross * kWidth;
@@ -185,7 +228,7 @@ struct Strip {
       });
 #pragma unroll
       for (int i = 0; i < kHeld * kWidth; ++i) {
-        largest[i % kWidth] = max(largest[i % kWidth], finite_magnitude(lines[i / kWidth].values[i % kWidth]));
+        largest[i % kWidth] = max(largest[i % kWidth], magnitude_of(lines[i / kWidth].values[i % kWidth], job.recipe));
       }
     }
 
@@ -195,7 +238,9 @@ struct Strip {
 #pragma unroll
     for (int i = 0; i < kWidth; ++i) atomicMax(&largest_of[column + i], largest[i]);
     __syncthreads();
-    if (warp == 0 && has_column(lane)) inverse_scale(lane) = inverse_of(scale_for<To>(largest_of[lane]));
+    if (warp != 0 || !has_column(lane)) return;
+    if (is_guarded(job.recipe)) packing.ranges[line_of(lane)] = {};
+    write_measures<To>(job, packing, line_of(lane), largest_of[lane]);
   }
 
   const Preparation& job;
@@ -210,22 +255,24 @@ struct Strip {
 /// One large block for each strip. There may be fewer strips than SMs, so each needs many loads in flight.
 template <Element To>
 __global__ void __launch_bounds__(kScalingWarps * 32)
-    scale_columns(const __grid_constant__ Preparation job, const __grid_constant__ Packing packing) {
-  Strip(job, packing).write_scales<To, kScalingWarps>();
+    measure_columns(const __grid_constant__ Preparation job, const __grid_constant__ Packing packing) {
+  Strip(job, packing).measure<To, kScalingWarps>();
 }
 
-/// One block for each strip; blockIdx.y shares out a strip that needs no scales, or has them already.
+/// One block for each strip; blockIdx.y shares out a strip that is not measured, or has been already.
 template <Element To>
 __global__ void __launch_bounds__(kWarps * 32, 4)
     pack_columns(const __grid_constant__ Preparation job, const __grid_constant__ Packing packing) {
   __shared__ float tile[kColumns][kDepth + 1];
   __shared__ float scale_of[kColumns];
+  __shared__ float largest_of[kColumns];
   Strip strip(job, packing);
   const int lane = strip.lane;
   const int warp = strip.warp;
-  if (scales_lines(job.recipe) && job.k <= kShortColumn) strip.write_scales<To, kWarps>();
+  if (measures_lines(job.recipe) && job.k <= kShortColumn) strip.measure<To, kWarps>();
   if (warp == 0 && strip.has_column(lane)) {
-    scale_of[lane] = scales_lines(job.recipe) ? inverse_of(strip.inverse_scale(lane)) : 1.0f;
+    scale_of[lane] = scales_lines(job.recipe) ? inverse_of(packing.scales[strip.line_of(lane)]) : 1.0f;
+    if (is_guarded(job.recipe)) largest_of[lane] = packing.ranges[strip.line_of(lane)].largest;
   }
 
   for (std::int64_t first = blockIdx.y * kDepth; first < job.k; first += gridDim.y * kDepth) {
@@ -234,12 +281,16 @@ __global__ void __launch_bounds__(kWarps * 32, 4)
     for (int i = 0; i < kDepth / kWarps; ++i) tile[lane][i * kWarps + warp] = strip.held[i];
     __syncthreads();
     const std::int64_t k = first + lane * kWidth;
-    for (int column = warp; column < kColumns && strip.has_column(column) && k < padded_length<To>(job);
-         column += kWarps) {
-      Values values;
+    for (int column = warp; column < kColumns && strip.has_column(column); column += kWarps) {
+      Counter<To> line{largest_of[column], scale_of[column]};
+      if (k < padded_length<To>(job)) {
+        Values values;
 #pragma unroll
-      for (int i = 0; i < kWidth; ++i) values.values[i] = tile[column][lane * kWidth + i];
-      PackedRow<To>(job, packing, strip.matrix, strip.first_column + column).store(k, values, scale_of[column]);
+        for (int i = 0; i < kWidth; ++i) values.values[i] = tile[column][lane * kWidth + i];
+        PackedRow<To>(job, packing, strip.matrix, strip.first_column + column).store(k, values, line.scale);
+        if (is_guarded(job.recipe)) line.count(values);
+      }
+      if (is_guarded(job.recipe)) line.add_to(packing.ranges[strip.line_of(column)]);
     }
     __syncthreads();
   }
@@ -247,30 +298,30 @@ __global__ void __launch_bounds__(kWarps * 32, 4)
 
 template <Element To>
 void pack(const Preparation& job, Stream stream) {
-  const bool scales = scales_lines(job.recipe);
+  const bool measures = measures_lines(job.recipe);
   const auto shares_of = [&](int span) { return std::min(ceil_div<std::int64_t>(job.k, span), std::int64_t{65535}); };
   const auto rows_of = [&](const Packing& packing) {
     return packing.planes != nullptr && packing.source.k_major ? std::int64_t{packing.source.rows} * job.batch : 0;
   };
   if (const std::int64_t rows = rows_of(job.a) + rows_of(job.b); rows > 0) {
-    const int threads = std::min(round_up(ceil_div(job.k, kWidth * kHeld), 32), scales ? 1024 : 128);
-    const Grid grid{dim3(rows, scales ? 1 : shares_of(threads * kWidth * kHeld)), threads, stream};
+    const int threads = std::min(round_up(ceil_div(job.k, kWidth * kHeld), 32), measures ? 1024 : 128);
+    const Grid grid{dim3(rows, measures ? 1 : shares_of(threads * kWidth * kHeld)), threads, stream};
     grid.launch("preparing the operands", pack_rows<To>, job, rows_of(job.a));
   }
   Preparation columns = job;
   if (job.a.source.k_major) columns.a = {};
   if (job.b.source.k_major) columns.b = {};
   const bool is_short = job.k <= kShortColumn;
-  const bool in_squares = To == Element::e4m3 && !(scales && is_short);
+  const bool in_squares = To == Element::e4m3 && !(measures && is_short);
   for (const Packing& packing : {columns.a, columns.b}) {
     if (packing.planes == nullptr) continue;
     const int strips = ceil_div(packing.source.rows, kColumns) * job.batch;
-    if (scales && !is_short) {
-      Grid{dim3(strips), kScalingWarps * 32, stream}.launch("finding an operand's scales", scale_columns<To>, job,
+    if (measures && !is_short) {
+      Grid{dim3(strips), kScalingWarps * 32, stream}.launch("measuring an operand's columns", measure_columns<To>, job,
                                                             packing);
     }
     if (in_squares) continue;
-    const Grid grid{dim3(strips, scales && is_short ? 1 : shares_of(kDepth)), kWarps * 32, stream};
+    const Grid grid{dim3(strips, measures && is_short ? 1 : shares_of(kDepth)), kWarps * 32, stream};
     grid.launch("transposing an operand", pack_columns<To>, job, packing);
   }
   if (in_squares) quantise(columns, stream);
@@ -289,6 +340,7 @@ void prepare(const Preparation& job, Stream stream) {
     case Element::bf16: return pack<Element::bf16>(job, stream);
     case Element::e4m3: return pack<Element::e4m3>(job, stream);
     case Element::e5m2: return pack<Element::e5m2>(job, stream);
+    case Element::fp64:          // Its mainloop reads any operand.
     case Element::int8: return;  // Residues have stages of their own.
   }
 }

@@ -1,6 +1,7 @@
 // The stages of a product, and the plain values that pass between them:
 //
 //   stored operands -> prepare (when needed) -> mainloop and epilogue -> sum of the parts (when K is split)
+//                   -> guard (when the operands were split)
 //
 // A product by residues has other stages around the same mainloop: see residues/stages.hpp.
 #pragma once
@@ -45,6 +46,13 @@ constexpr bool is_aligned(const Matrices& matrices) {
   return ((std::uintptr_t)matrices.data | matrices.pitch_bytes | matrices.matrix_bytes) % 16 == 0;
 }
 
+/// What Prepare tells the guard of a row of A or a column of B. guard/rule.cuh says which values are small and minor.
+struct LineRange {
+  float largest;  ///< magnitude, which may be an infinity or NaN
+  std::uint32_t small;
+  std::uint32_t minor;
+};
+
 /// Turns one stored operand into K-major, aligned planes of the mainloop's element.
 struct Packing {
   Operand source;
@@ -52,6 +60,7 @@ struct Packing {
   std::int64_t pitch_bytes = 0;
   float* scales = nullptr;
   std::int64_t scales_in_band = 0;  ///< From the block scales of 128 columns of B to those of the next.
+  LineRange* ranges = nullptr;
 };
 
 struct Preparation {
@@ -80,6 +89,7 @@ struct Mainloop {
   int splits = 1;
   int k_per_split = 0;
   Moduli moduli;
+  Type stored = Type::fp32;  ///< Only the fp64 pipeline asks: the others read their own element.
 };
 
 void prepare(const Preparation& job, Stream stream);
@@ -93,8 +103,13 @@ template <class Policy>
 void run_mma(const Mainloop& job, TileShape tile, Stream stream);
 template <class Policy>
 void run_ffma(const Mainloop& job, TileShape tile, Stream stream);
+template <class Policy>
+void run_dmma(const Mainloop& job, TileShape tile, Stream stream);
 
-/// Adds each product's `splits` fp32 parts in rising k, and hands the total to the epilogue.
+/// Follows the mainloop of that pipeline, and replaces the results that splitting may have spoiled.
+void guard_split(const Preparation& job, const Output& output, Pipeline pipeline, Stream stream);
+
+/// Adds each product's `splits` fp32 or fp64 parts in rising k, and hands the total to the epilogue.
 void sum_parts(const Output& parts, int splits, int batch, const Output& output, Stream stream);
 
 }  // namespace ulpbench::kernels

@@ -11,6 +11,7 @@ namespace {
 
 constexpr int kThreads = 128;
 
+template <class Real>
 __global__ void __launch_bounds__(kThreads) sum_split_k(Output parts, int splits, std::int64_t count, Output output) {
   for (std::int64_t i = std::int64_t{blockIdx.x} * kThreads + threadIdx.x; i < count;
        i += std::int64_t{gridDim.x} * kThreads) {
@@ -18,12 +19,12 @@ __global__ void __launch_bounds__(kThreads) sum_split_k(Output parts, int splits
     const Place place{static_cast<int>(row / output.rows), static_cast<int>(row % output.rows),
                       static_cast<int>(i % output.columns)};
     const std::byte* first = parts.data + place.matrix * splits * parts.matrix_bytes + place.row * parts.pitch_bytes;
-    float total = 0.0f;
+    Real total = 0;
 #pragma unroll 8
     for (int part = 0; part < splits; ++part) {
-      total = __fadd_rn(total, reinterpret_cast<const float*>(first + part * parts.matrix_bytes)[place.column]);
+      total += reinterpret_cast<const Real*>(first + part * parts.matrix_bytes)[place.column];
     }
-    store_results<1>(output, place, {total});
+    store_result(output, place, total);
   }
 }
 
@@ -33,7 +34,8 @@ void sum_parts(const Output& parts, int splits, int batch, const Output& output,
   const std::int64_t count = std::int64_t{batch} * output.rows * output.columns;
   const auto blocks = std::min<std::int64_t>(ceil_div(count, kThreads), 1 << 20);
   const Grid grid{dim3(blocks), kThreads, stream};
-  grid.launch("adding the parts of a split product", sum_split_k, parts, splits, count, output);
+  const auto kernel = parts.type == Type::fp64 ? sum_split_k<double> : sum_split_k<float>;
+  grid.launch("adding the parts of a split product", kernel, parts, splits, count, output);
 }
 
 }  // namespace ulpbench::kernels

@@ -1,5 +1,7 @@
 #include "kernels/runtime/device.hpp"
 
+#include <cuda.h>
+
 #include <cstdint>
 #include <stdexcept>
 #include <string>
@@ -18,6 +20,20 @@ void check(cudaError_t status, const char* doing) {
   if (status != cudaSuccess) {
     throw std::runtime_error(std::string("CUDA error while ") + doing + ": " + cudaGetErrorString(status));
   }
+}
+
+void* driver_function(const char* name, int version) {
+  void* function = nullptr;
+  check(cudaGetDriverEntryPointByVersion(name, &function, version, cudaEnableDefault), "calling the driver");
+  if (function == nullptr) throw std::runtime_error(std::string("this driver is too old to have ") + name);
+  return function;
+}
+
+bool is_in_green_context(Stream stream) {
+  static const auto context_of =
+      reinterpret_cast<decltype(&cuStreamGetGreenCtx)>(driver_function("cuStreamGetGreenCtx", 12040));
+  CUgreenCtx context = nullptr;
+  return context_of(stream, &context) == CUDA_SUCCESS && context != nullptr;
 }
 
 int multiprocessor_count() { return device_attribute(cudaDevAttrMultiProcessorCount); }

@@ -12,6 +12,13 @@ namespace ulpbench::kernels {
 /// Throws std::runtime_error, saying what was being done, unless `status` is success.
 void check(cudaError_t status, const char* doing);
 
+/// A function of the driver, as that version of CUDA has it. Linking the driver instead would keep the program from
+/// starting without one. Throws std::runtime_error if the driver lacks it.
+void* driver_function(const char* name, int version = 12000);
+
+/// Whether the stream belongs to a green context, which has only some of the card's SMs.
+bool is_in_green_context(Stream stream);
+
 /// Of the current device.
 int device_attribute(cudaDeviceAttr attribute);
 

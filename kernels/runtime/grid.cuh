@@ -13,13 +13,18 @@ struct Grid {
   int threads = 0;
   Stream stream = nullptr;
   int shared_bytes = 0;
+  /// Programmatic dependent launch: it may start before the launch ahead of it ends, and must itself wait for that.
+  bool starts_early = false;
 
   template <class Kernel, class... Arguments>
   void launch(const char* doing, Kernel kernel, const Arguments&... arguments) const {
     if (shared_bytes > 0) {
       check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes), doing);
     }
-    const cudaLaunchConfig_t config{blocks, dim3(threads), static_cast<std::size_t>(shared_bytes), stream};
+    cudaLaunchAttribute early{.id = cudaLaunchAttributeProgrammaticStreamSerialization};
+    early.val.programmaticStreamSerializationAllowed = 1;
+    const cudaLaunchConfig_t config{blocks, dim3(threads), static_cast<std::size_t>(shared_bytes),
+                                    stream, &early,        starts_early ? 1U : 0U};
     check(cudaLaunchKernelEx(&config, kernel, arguments...), doing);
   }
 };

@@ -58,6 +58,8 @@ std::optional<std::string> why_unsupported(const GemmArithmetic& arithmetic, con
       (!arithmetic.takes_scales() || arithmetic.chain_length != kScaleBlock)) {
     return "block scaling needs whole e4m3 operands and chains of 128";
   }
+  if (arithmetic.guarded && arithmetic.decomposition() != Decomposition::high_low)
+    return "only split operands have a guard";
   if (arithmetic.moduli != 0 &&
       (arithmetic.multiplier != Multiplier::exact || arithmetic.moduli < 0 || arithmetic.moduli > kMostModuli)) {
     return "there are at most " + std::to_string(kMostModuli) + " moduli, and they need the exact multiplier";

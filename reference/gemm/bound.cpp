@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "reference/gemm/exact.hpp"
+#include "reference/gemm/guarded_elements.hpp"
 #include "reference/gemm/planes.hpp"
 #include "reference/gemm/product.hpp"
 #include "reference/gemm/quantised.hpp"
@@ -126,6 +127,19 @@ void add_underflow(const GemmArithmetic& arithmetic, const GemmOrder& order, con
   }
 }
 
+/// An element that the guard computes again has the error of a sum in fp64, and one rounding to fp32.
+void bound_guarded_elements(const GemmArithmetic& arithmetic, const LineProduct& product, Magnitudes a, Magnitudes b,
+                            std::span<double> bounds) {
+  for (double& value : a.stored) value = std::abs(value);
+  for (double& value : b.stored) value = std::abs(value);
+  std::vector<double> magnitudes(bounds.size());
+  add_dot_products(product, a.stored, b.stored, magnitudes);
+  const double share = (static_cast<double>(product.k()) + 2) * ulp_at(1, Format::fp64);
+  for_each_guarded(arithmetic, product, [&](std::int64_t index, double sum) {
+    bounds[index] = share * (magnitudes[index] + std::abs(sum)) + ulp_at(sum, Format::fp32) / 2;
+  });
+}
+
 void add_result_rounding(Format format, const LineProduct& product, const Magnitudes& a, const Magnitudes& b,
                          std::span<double> bounds) {
   std::vector<double> exact = product.initial;
@@ -206,6 +220,7 @@ std::vector<double> error_bounds(const GemmArithmetic& arithmetic, const Tensor&
     }
   }
   add_underflow(arithmetic, order, product, rows, columns, bounds);
+  if (arithmetic.guarded) bound_guarded_elements(arithmetic, product, rows, columns, bounds);
   if (size_of(options.result_type) < size_of(dtype_of(total_format(arithmetic)))) {
     add_result_rounding(format_of(options.result_type), product, rows, columns, bounds);
   }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "reference/gemm/exact.hpp"
+#include "reference/gemm/guarded_elements.hpp"
 #include "reference/gemm/multipliers.hpp"
 #include "reference/gemm/planes.hpp"
 #include "reference/gemm/quantised.hpp"
@@ -132,6 +133,8 @@ Tensor replay_gemm(const GemmArithmetic& arithmetic, const Tensor& a, const Tens
     replay_tiles<double>(arithmetic, product, options.order, result);
   } else {
     replay_tiles<float>(arithmetic, product, options.order, result);
+    for_each_guarded(arithmetic, product,
+                     [&](std::int64_t index, double sum) { result.set(index, static_cast<float>(sum)); });
   }
   return result;
 }

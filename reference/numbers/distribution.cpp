@@ -12,9 +12,9 @@ namespace ulpbench {
 namespace {
 
 constexpr Named<Distribution> kNames[] = {
-    {Distribution::normal, "normal"},    {Distribution::uniform, "uniform"}, {Distribution::integers, "integers"},
-    {Distribution::ones, "ones"},        {Distribution::wide, "wide"},       {Distribution::cancelling, "cancelling"},
-    {Distribution::outliers, "outliers"}};
+    {Distribution::normal, "normal"},     {Distribution::uniform, "uniform"}, {Distribution::integers, "integers"},
+    {Distribution::ones, "ones"},         {Distribution::wide, "wide"},       {Distribution::cancelling, "cancelling"},
+    {Distribution::outliers, "outliers"}, {Distribution::units, "units"}};
 
 ULPBENCH_VECTORISED void fill(Input input, std::int64_t first, std::int64_t count, double* values) {
   // The same loop twice: given the commonest case on its own, the compiler runs it on vectors.

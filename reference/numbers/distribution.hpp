@@ -11,7 +11,7 @@
 
 namespace ulpbench {
 
-enum class Distribution { normal, uniform, integers, ones, wide, cancelling, outliers };
+enum class Distribution { normal, uniform, integers, ones, wide, cancelling, outliers, units };
 
 std::string_view name_of(Distribution distribution);
 /// Throws std::invalid_argument, listing the valid names.
@@ -20,7 +20,7 @@ Distribution parse_distribution(std::string_view name);
 /// What the user chooses.
 struct Draw {
   Distribution distribution = Distribution::normal;
-  DType type = DType::fp32;  ///< the stored type, which also narrows `wide` and `cancelling`
+  DType type = DType::fp32;  ///< the stored type, which also narrows `wide`, `cancelling` and `units`
   std::uint64_t seed = 0;
 };
 
@@ -28,7 +28,7 @@ struct Draw {
 struct Input {
   Draw draw;
   Operand operand = Operand::a;  ///< B's values are independent of A's.
-  /// The summed axis, along which `cancelling` pairs its terms and `outliers` has its channels.
+  /// The summed axis, along which `cancelling` pairs its terms, `outliers` has its channels and `units` its factors.
   std::int64_t axis_length = 1;
   std::int64_t axis_stride = 1;
 };

@@ -151,6 +151,21 @@ ULPBENCH_HOST_DEVICE inline double outliers(const Input& input, std::uint64_t ke
   return large ? value * kFactor : value;
 }
 
+/// Normal values. Each position along the summed axis has a factor, by which A is multiplied and B divided, so the
+/// terms of a product stay ordinary. In an integer type the factor is at most 1.
+ULPBENCH_HOST_DEVICE inline double units(const Input& input, std::uint64_t key, std::int64_t index) {
+  const Range range = range_of(input.draw.type);
+  const bool is_integer = range.unit_exponent > 0;
+  const float most = range.wide_high < 20 || is_integer ? static_cast<float>(power_of_two(range.wide_high - 1)) : 1e6F;
+  // A float's code is nearly its logarithm.
+  const std::int64_t position = index / input.axis_stride % input.axis_length;
+  const int code = integer_between(std::bit_cast<int>(1 / most), std::bit_cast<int>(is_integer ? 1.0F : most),
+                                   random_bits(~mix_bits(input.draw.seed), position));
+  const double value = normal(random_bits(key, index)) * power_of_two(range.unit_exponent);
+  return input.operand == Operand::b && !is_integer ? value / std::bit_cast<float>(code)
+                                                    : value * std::bit_cast<float>(code);
+}
+
 ULPBENCH_HOST_DEVICE constexpr std::uint64_t key_of(const Input& input) {
   return random_bits(mix_bits(input.draw.seed), input.operand == Operand::b);
 }
@@ -167,6 +182,7 @@ ULPBENCH_HOST_DEVICE inline double real_value(const Input& input, std::int64_t i
     case Distribution::wide: return wide(range, bits);
     case Distribution::cancelling: return cancelling(input, key, index);
     case Distribution::outliers: return outliers(input, key, index);
+    case Distribution::units: return units(input, key, index);
   }
   return 0;
 }

@@ -128,7 +128,7 @@ std::vector<HardProduct> hard_products(DType stored, int m, int n, int k) {
   std::vector<HardProduct> products{builder.any_exponent(), builder.any_scale(), builder.cancelled(),
                                     builder.banded(),       builder.parallel(),  builder.specials()};
   for (const DType result : kResultTypes) products.push_back(builder.ties(result));
-  for (const char* name : {"normal", "uniform", "integers", "ones", "wide", "cancelling", "outliers"}) {
+  for (const char* name : {"normal", "uniform", "integers", "ones", "wide", "cancelling", "outliers", "units"}) {
     products.push_back(builder.drawn(parse_distribution(name)));
   }
   return products;

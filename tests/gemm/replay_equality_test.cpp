@@ -16,7 +16,7 @@ namespace {
 /// The stored type that a variant's mainloop reads without preparing it.
 DType native_type(const Product& product) {
   const GemmArithmetic& arithmetic = product.variant->gemm();
-  if (arithmetic.moduli > 0) return DType::fp64;
+  if (arithmetic.accumulator == Format::fp64) return DType::fp64;
   if (!arithmetic.only_converts()) return DType::fp32;
   switch (arithmetic.a.format) {
     case Format::fp16: return DType::fp16;
@@ -119,7 +119,7 @@ TEST_P(GemmKernel, EqualsItsReplayOnRandomProblems) {
       product.layout = one_of(Layout::nt, Layout::nn, Layout::tn);
       product.split_k = one_of(kernels::kSplitAuto, kernels::kSplitAuto, kernels::kSplitInvariant, 1 + up_to(6));
       product.result_type = one_of(DType::fp32, DType::fp32, DType::fp16, DType::bf16);
-      product.draw = {static_cast<Distribution>(random() % 6),
+      product.draw = {static_cast<Distribution>(random() % 8),
                       trial % 4 < 2 ? native_type(product)
                                     : one_of(DType::fp32, DType::fp16, DType::bf16, DType::e4m3, DType::e5m2),
                       random()};

@@ -14,7 +14,8 @@ using DeviceGenerator = GpuTest;
 
 TEST_F(DeviceGenerator, GivesTheBitsOfTheCpu) {
   const Shape shape = {1001, 128};
-  for (const char* distribution : {"normal", "uniform", "integers", "ones", "wide", "cancelling", "outliers"}) {
+  for (const char* distribution :
+       {"normal", "uniform", "integers", "ones", "wide", "cancelling", "outliers", "units"}) {
     for (const DType type : {DType::fp64, DType::fp32, DType::fp16, DType::e4m3, DType::int32, DType::boolean}) {
       const Input input = sum_input({parse_distribution(distribution), type, 9}, shape, 0);
       Tensor actual(type, shape);

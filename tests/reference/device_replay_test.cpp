@@ -57,6 +57,7 @@ class DeviceReplay : public GpuTest {
 TEST_F(DeviceReplay, EqualsTheCpuOnRaggedTiles) {
   expect_equal_to_cpu({{1, 129, 67, 173}, {}, {.layout = Layout::nt}});
   expect_equal_to_cpu({{2, 67, 131, 173}, {Distribution::wide}, {.layout = Layout::tn}});
+  expect_equal_to_cpu({{2, 31, 67, 173}, {Distribution::units}, {}});
   expect_equal_to_cpu({{1, 1, 1, 1}, {}, {}});
   expect_equal_to_cpu({{1, 3, 2, 0}, {}, {}});
 }

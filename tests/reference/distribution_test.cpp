@@ -12,9 +12,9 @@ namespace ulpbench::testing {
 namespace {
 
 constexpr std::int64_t kCount = 1 << 17;
-constexpr Distribution kAll[] = {Distribution::normal,  Distribution::uniform, Distribution::integers,
-                                 Distribution::ones,    Distribution::wide,    Distribution::cancelling,
-                                 Distribution::outliers};
+constexpr Distribution kAll[] = {Distribution::normal,   Distribution::uniform, Distribution::integers,
+                                 Distribution::ones,     Distribution::wide,    Distribution::cancelling,
+                                 Distribution::outliers, Distribution::units};
 
 Tensor terms(const Draw& draw, std::int64_t count = kCount) { return generate(sum_input(draw, {count}, {}), {count}); }
 

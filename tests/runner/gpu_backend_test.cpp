@@ -25,7 +25,7 @@ TEST_F(Peers, CublasPassesTheScreenOnEveryDistribution) {
       measure({.operation = "gemm",
                .variants = kCublas,
                .shapes = {"48x80x4096", "16x32x16"},
-               .distributions = {"normal", "uniform", "integers", "ones", "wide", "cancelling", "outliers"}}));
+               .distributions = {"normal", "uniform", "integers", "ones", "wide", "cancelling", "outliers", "units"}}));
 }
 
 TEST_F(Peers, CublasPassesTheScreenOnEveryTypeAndLayout) {

@@ -158,9 +158,9 @@ void add_problem_options(CLI::App& command, RunArguments& arguments) {
   list("--dtype", request.stored_types,
        "How operands are stored: fp32 (default), fp64, fp16, bf16, e4m3, e5m2, int8, int16, int32, int64, bool");
   list("--result-dtype", request.result_types,
-       "By default fp32; fp64 for fp64-int8 and sums of fp64, and int64 for integers");
-  auto* dist =
-      list("--dist", request.distributions, "normal (default), uniform, integers, ones, wide, cancelling, outliers");
+       "By default fp32; fp64 for fp64-fma, fp64-int8 and sums of fp64, and int64 for integers");
+  auto* dist = list("--dist", request.distributions,
+                    "normal (default), uniform, integers, ones, wide, cancelling, outliers, units");
   auto* seed = command.add_option("--seed", request.seed, "Of the inputs; by default 0")
                    ->transform(CLI::Validator(plain_seed, ""));
   list("--layout", request.layouts, "nt (default) stores B as NxK and nn as KxN; tn also stores A as KxM");

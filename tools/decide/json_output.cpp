@@ -59,6 +59,8 @@ std::string pick_as_json(const Pick& pick) {
                     {"deterministic", pick.budget.deterministic},
                     {"invariant", pick.budget.invariant}}},
                   {"pick", winner != nullptr ? json_of(*winner) : Json()},
+                  {"range_limit", pick.range_limit ? Json(*pick.range_limit) : Json()},
+                  {"best_for_any_values", row_or_null(pick.best_for_any_values)},
                   {"advice", winner != nullptr ? advice_json(advice_for(*winner)) : Json()},
                   {"closest", row_or_null(pick.closest)},
                   {"ranking", ranking},

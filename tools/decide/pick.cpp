@@ -8,6 +8,7 @@
 
 #include "bench/rows/frontier.hpp"
 #include "bench/rows/text.hpp"
+#include "ulpbench/variants.hpp"
 
 namespace ulpbench::tools {
 namespace {
@@ -114,6 +115,24 @@ void describe_source(const ChosenProblem& problem, const Rows& candidates, Pick&
   if (!warning.empty()) result.warnings.push_back(warning);
 }
 
+/// The data is taken to be of the problem's stored type, or fp32 where rows of several compete.
+void add_range_limit(const Rows& candidates, Pick& result) {
+  const auto variant_of = [](const Row& row) {
+    return row.origin == io::Origin::user ? nullptr : variant_named(parse_operation(row.op), row.variant);
+  };
+  const Row* winner = result.winner();
+  if (winner == nullptr || variant_of(*winner) == nullptr) return;
+  const bool has_one_type = std::ranges::all_of(candidates, [&](const Row& row) { return row.dtype == winner->dtype; });
+  const auto limit_of = [&](const Row& row) {
+    return range_limit(*variant_of(row), parse_dtype(row.dtype), has_one_type ? parse_dtype(row.dtype) : DType::fp32);
+  };
+  result.range_limit = limit_of(*winner);
+  if (!result.range_limit) return;
+  const auto best = std::ranges::find_if(result.ranking,
+                                         [&](const Row& row) { return variant_of(row) != nullptr && !limit_of(row); });
+  if (best != result.ranking.end()) result.best_for_any_values = *best;
+}
+
 Pick pick_in_one_problem(const Results& results, const ProblemQuery& query, const Budget& budget) {
   const ChosenProblem problem = choose_problem(results, query);
   Pick result{.budget = budget, .shipped = results.shipped};
@@ -139,6 +158,7 @@ Pick pick_in_one_problem(const Results& results, const ProblemQuery& query, cons
     }
   }
   result.ranking = rank(usable, budget);
+  add_range_limit(usable, result);
   if (result.ranking.empty() && !usable.empty()) result.closest = closest_to(usable, budget);
   const auto has_fixed_split = [](const Row& row) { return !fixed_split_of(row).empty(); };
   if (budget.invariant && !result.ranking.empty() && std::ranges::none_of(usable, has_fixed_split)) {

@@ -31,7 +31,10 @@ struct Pick {
   Budget budget;
   /// The rows within the budget, best first. With no budget, the frontier from fastest to most accurate.
   std::vector<io::Row> ranking;
-  /// If there are none, the row that misses by the smallest factor.
+  /// The values on which the winner keeps its accuracy, if not on all; and then the best in the ranking that does.
+  std::optional<std::string> range_limit;
+  std::optional<io::Row> best_for_any_values;
+  /// If the ranking is empty, the row that misses by the smallest factor.
   std::optional<io::Row> closest;
   std::vector<LeftOut> left_out;
   /// Of every variant, if the problem is layers. The rows above are then such totals too.

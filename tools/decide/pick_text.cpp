@@ -72,7 +72,17 @@ std::string format_roles(const Roles& roles) {
   return bench::format_columns(columns);
 }
 
-std::string format_winner(const Rows& ranking, const Budget& budget) {
+std::string format_range_limit(const Pick& pick) {
+  if (!pick.range_limit) return {};
+  const std::optional<Row>& best = pick.best_for_any_values;
+  return fmt::format(" It keeps that accuracy only for {}. {}", *pick.range_limit,
+                     best ? fmt::format("For any values, the best is {}.", name_with_type(*best))
+                          : "No variant within the budget keeps it for any values.");
+}
+
+std::string format_winner(const Pick& pick) {
+  const Rows& ranking = pick.ranking;
+  const Budget& budget = pick.budget;
   const Row& winner = ranking.front();
   Roles roles{{"pick", &winner}};
   if (ranking.size() > 1) roles.emplace_back("runner-up", &ranking[1]);
@@ -80,11 +90,12 @@ std::string format_winner(const Rows& ranking, const Budget& budget) {
     const auto found = std::ranges::find_if(ranking, fits);
     if (found != ranking.end() && found - ranking.begin() > 1) roles.emplace_back(role, &*found);
   };
+  if (pick.best_for_any_values) roles.emplace_back("any values", &*pick.best_for_any_values);
   add_first("best from fp32", [](const Row& row) { return row.dtype == "fp32"; });
   add_first("vendor's best", [](const Row& row) { return row.origin == io::Origin::vendor; });
 
-  std::string text = wrapped(fmt::format("The {} {} is {}.", budget.max_error ? "fastest" : "most accurate",
-                                         describe(budget), name_with_type(winner)));
+  std::string text = wrapped(fmt::format("The {} {} is {}.{}", budget.max_error ? "fastest" : "most accurate",
+                                         describe(budget), name_with_type(winner), format_range_limit(pick)));
   text += "\n" + format_roles(roles);
   if (ranking.size() == 1) text += "  There is no runner-up: nothing else qualifies.\n";
   if (winner.result_spread > 0.0) {
@@ -116,7 +127,7 @@ std::string format_miss(const Row& closest, const Budget& budget) {
 }
 
 std::string format_answer(const Pick& pick) {
-  if (pick.winner() != nullptr) return format_winner(pick.ranking, pick.budget);
+  if (pick.winner() != nullptr) return format_winner(pick);
   if (!pick.ranking.empty()) return format_frontier(pick.ranking, pick.budget);
   if (pick.closest) return format_miss(*pick.closest, pick.budget);
   return "No variant gave a usable result for this problem.\n";

@@ -42,4 +42,20 @@ __device__ void mma(std::int32_t (&d)[4], const std::uint32_t* a, const std::uin
                : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
 }
 
+/// In fp64 a step is 4 of K. Ampere takes the 16 rows as two halves, which on Hopper would run at half the speed.
+__device__ inline void mma(double (&d)[4], const double (&a)[2], double b) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
+               : "+d"(d[0]), "+d"(d[1]), "+d"(d[2]), "+d"(d[3])
+               : "d"(a[0]), "d"(a[1]), "d"(b));
+#else
+#pragma unroll
+  for (int half = 0; half < 2; ++half) {
+    asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
+                 : "+d"(d[2 * half]), "+d"(d[2 * half + 1])
+                 : "d"(a[half]), "d"(b));
+  }
+#endif
+}
+
 }  // namespace ulpbench::kernels::ptx

@@ -55,8 +55,8 @@ struct RowShare {
     }
   }
 
-  /// The largest magnitude that the row's four lanes hold. Prepare leaves infinities out, but there is no need: the
-  /// low part of one is NaN, and then so is every result of its row at any scale.
+  /// The largest magnitude that the row's four lanes hold. An infinity may spoil the scale: its low part is NaN,
+  /// and then so is every result of its row, which the guard computes again.
   __device__ float largest() const {
     float most = 0.0f;
 #pragma unroll
@@ -71,15 +71,15 @@ struct RowShare {
 /// The power of two that moves a row's largest magnitude into [2^14, 2^15), as in Prepare.
 class Scale {
  public:
-  __device__ explicit Scale(float largest) {
-    if (largest != 0.0f) shift_ = min(14 + 127 - (__float_as_int(largest) >> 23), 126);
-  }
+  /// For a row of zeros the inverse is zero, which tells the guard that nothing was lost.
+  __device__ explicit Scale(float largest)
+      : shift_(largest == 0.0f ? 127 : min(14 + 127 - (__float_as_int(largest) >> 23), 126)) {}
 
   __device__ float factor() const { return __int_as_float((127 + shift_) << 23); }
   __device__ float inverse() const { return __int_as_float((127 - shift_) << 23); }
 
  private:
-  int shift_ = 0;
+  int shift_;
 };
 
 /// One step of an operand, as pairs of fp16.
@@ -145,7 +145,7 @@ __device__ void multiply_slice(float (&chains)[Bands][4], const TileFragment* ti
 __device__ inline void store_one(const ThinProduct& job, int matrix, int long_row, int short_row, float result) {
   if (long_row >= job.long_operand.rows || short_row >= job.short_operand.rows) return;
   const Place place = job.long_is_b ? Place{matrix, short_row, long_row} : Place{matrix, long_row, short_row};
-  store_results<1>(job.output, place, {result});
+  store_result(job.output, place, result);
 }
 
 }  // namespace ulpbench::kernels::thin

@@ -13,7 +13,7 @@
 
 #include <algorithm>
 
-#include "kernels/gemm/thin/fragments.cuh"
+#include "kernels/gemm/thin/guard.cuh"
 #include "kernels/gemm/thin/mailbox.cuh"
 #include "kernels/runtime/grid.cuh"
 #include "kernels/runtime/integers.hpp"
@@ -105,13 +105,20 @@ struct Sums {
     mailbox.send(owner, &of_part[blockIdx.x * share.value() + packet], sum);
   }
 
-  /// After the messages have come: one of the sums that this block owns.
-  __device__ float total(int index, int share, int parts) const {
+  struct Total {
     float sum = 0.0f;
+    float magnitude = 0.0f;  ///< The sum of the parts' magnitudes, for the guard.
+  };
+
+  /// After the messages have come: one of the sums that this block owns.
+  __device__ Total total(int index, int share, int parts) const {
+    Total total;
 #pragma unroll 8
-    for (int part = 0; part < parts; ++part)
-      sum = __fadd_rn(sum, reinterpret_cast<const float*>(of_part + part * share)[index]);
-    return sum;
+    for (int part = 0; part < parts; ++part) {
+      const float sum = reinterpret_cast<const float*>(of_part + part * share)[index];
+      total = {__fadd_rn(total.sum, sum), total.magnitude + fabsf(sum)};
+    }
+    return total;
   }
 };
 
@@ -232,11 +239,16 @@ __global__ void __launch_bounds__(Warps * 32, 1)
       const unsigned packet = first_packet + i / 4;
       const int long_row = packet % 32 / 4 + i % 4 / 2 * 8;
       const int short_row = packet / 32 * 8 + packet % 4 * 2 + i % 2;
-      const float result =
-          unscale(round.sums.total(i, share.value(), parts), memory.long_scales[(turn - 2) % 4][long_row].inverse(),
-                  memory.short_scales[short_row].inverse());
-      store_one(job, matrix, first_row_of(turn - 2) + long_row, short_row, result);
+      const auto [sum, magnitude] = round.sums.total(i, share.value(), parts);
+      const float long_inverse = memory.long_scales[(turn - 2) % 4][long_row].inverse();
+      const float short_inverse = memory.short_scales[short_row].inverse();
+      const int row = first_row_of(turn - 2) + long_row;
+      store_one(job, matrix, row, short_row, unscale(sum, long_inverse, short_inverse));
+      if (is_in_doubt(magnitude, job.k, long_inverse, short_inverse)) {
+        guard_element(job, matrix, row, short_row, long_inverse, short_inverse);
+      }
     }
+    __syncwarp();
   }
   meet_cluster();  // No block leaves while its messages are on their way.
 #endif

@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include "kernels/gemm/thin/fragments.cuh"
+#include "kernels/gemm/thin/guard.cuh"
 #include "kernels/runtime/grid.cuh"
 #include "kernels/runtime/integers.hpp"
 
@@ -88,21 +88,34 @@ __global__ void __launch_bounds__(kShortRowsWarps * 32, BlocksPerSm)
 #pragma unroll
     for (int i = 0; i < Steps; ++i) fragments[i] = split(rows[0].steps[i], scales[0], rows[1].steps[i], scales[1]);
     if (kLoadsAhead) load(tile + stride);
+    std::uint64_t all_in_doubt = 0;  // A byte for each pair of bands.
 #pragma unroll 1
     for (int pair = 0; pair < pair_count; ++pair) {
       float totals[2][4] = {};
       pairs[pair].multiply(fragments, job.long_is_b, totals);
       const auto inverses = load_aligned<4>(pairs[pair].inverse_scales + lane_in_row() * 4);
+      unsigned in_doubt = 0;  // A bit for each of this lane's eight results.
 #pragma unroll
       for (int half = 0; half < 2; ++half) {
         Packet<float, 4> results;
 #pragma unroll
         for (int i = 0; i < 4; ++i) {
-          results.values[i] = unscale(totals[i / 2][half * 2 + i % 2], scales[half].inverse(), inverses.values[i]);
+          const float total = totals[i / 2][half * 2 + i % 2];
+          results.values[i] = unscale(total, scales[half].inverse(), inverses.values[i]);
+          if (is_in_doubt(fabsf(total), job.k, scales[half].inverse(), inverses.values[i]))
+            in_doubt |= 1 << half * 4 + i;
         }
         store_four(job, {matrix, tile * kTileRows + half * 8 + lane_row(), pair * 16 + lane_in_row() * 4}, results);
       }
+      all_in_doubt |= std::uint64_t{in_doubt} << pair * 8;
     }
+    for (; all_in_doubt != 0; all_in_doubt &= all_in_doubt - 1) {
+      const int i = __ffsll(all_in_doubt) - 1;
+      const int short_row = lane_in_row() * 4 + i % 4;
+      guard_element(job, matrix, tile * kTileRows + i / 4 % 2 * 8 + lane_row(), i / 8 * 16 + short_row,
+                    i % 8 < 4 ? scales[0].inverse() : scales[1].inverse(), pairs[i / 8].inverse_scales[short_row]);
+    }
+    __syncwarp();
     if (!kLoadsAhead) load(tile + stride);
   }
 }

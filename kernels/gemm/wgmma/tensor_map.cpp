@@ -9,15 +9,6 @@
 namespace ulpbench::kernels {
 namespace {
 
-/// Fetched at run time, since linking the driver would keep the program from starting without one.
-decltype(&cuTensorMapEncodeTiled) find_encoder() {
-  void* function = nullptr;
-  check(cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &function, 12000, cudaEnableDefault, nullptr),
-        "looking for the driver's TMA support");
-  if (function == nullptr) throw std::runtime_error("this driver has no TMA support");
-  return reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(function);
-}
-
 CUtensorMapDataType opaque_type(int bytes) {
   if (bytes == 1) return CU_TENSOR_MAP_DATA_TYPE_UINT8;
   return bytes == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16 : CU_TENSOR_MAP_DATA_TYPE_UINT32;
@@ -31,7 +22,8 @@ struct Extents {
 template <class Matrices>
 CUtensorMap encode(const Matrices& source, CUtensorMapDataType type, Extents extents, int matrices, Extents box,
                    Fetch fetch = Fetch::line) {
-  static const auto encoder = find_encoder();
+  static const auto encoder =
+      reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(driver_function("cuTensorMapEncodeTiled"));
   const std::array sizes{cuuint64_t(extents.inner), cuuint64_t(extents.outer), cuuint64_t(matrices)};
   const std::array strides{cuuint64_t(source.pitch_bytes), cuuint64_t(source.matrix_bytes)};
   const std::array box_sizes{cuuint32_t(box.inner), cuuint32_t(box.outer), cuuint32_t{1}};

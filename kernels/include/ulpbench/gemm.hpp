@@ -30,6 +30,7 @@ enum class GemmMethod {
   e4m3_block,
   exact,
   fp64_int8,
+  fp64_fma,
 };
 
 /// Every array is row-major, and C is M×N. The first letter is for A: `n` is M×K and `t` is K×M. The second is for B:
@@ -60,8 +61,8 @@ struct Gemm {
   const void* a = nullptr;
   const void* b = nullptr;
   void* c = nullptr;
-  Type operand_type = Type::fp32;  ///< fp32, fp16, bf16, e4m3 or e5m2; for fp64_int8, fp64 too
-  Type result_type = Type::fp32;   ///< fp32, fp16 or bf16; for exact and fp64_int8, fp64 too
+  Type operand_type = Type::fp32;  ///< fp32, fp16, bf16, e4m3 or e5m2; for fp64_fma and fp64_int8, fp64 too
+  Type result_type = Type::fp32;   ///< fp32, fp16 or bf16; for those two and exact, fp64 too
   Layout layout = Layout::nt;
   Path path = Path::best;
   /// Elements from one row to the next. Zero means dense.

@@ -74,6 +74,9 @@ struct GemmArithmetic {
   /// With Multiplier::exact: each row of A and column of B is first rounded to integers, as long as so many moduli of a
   /// byte each can hold their dot products. Zero means that nothing is rounded.
   int moduli = 0;
+  /// For split operands: an element whose values span more than the parts' range, or are not finite, is computed again
+  /// in fp64.
+  bool guarded = false;
   bool operator==(const GemmArithmetic&) const = default;
 
   // Read these rather than the flags.

@@ -1,6 +1,7 @@
 // The one list of variants. `list`, the benchmark, the tests and `explain` all read it.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -56,6 +57,10 @@ std::span<const Variant> moduli_sweep();
 const Variant* variant_named(Operation operation, std::string_view name);
 /// The same, but it throws std::invalid_argument, listing the valid names.
 const Variant& find_variant(Operation operation, std::string_view name);
+
+/// The values on which the variant keeps its accuracy, such as "values from 6.10e-05 to 6.55e+04", when data of one
+/// type is stored in another. Nothing if it does on all.
+std::optional<std::string> range_limit(const Variant& variant, DType stored, DType data);
 
 /// One line, made from the arithmetic.
 std::string describe(const Variant& variant);

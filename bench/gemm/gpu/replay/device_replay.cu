@@ -5,7 +5,7 @@
 #include <memory>
 #include <stdexcept>
 
-#include "bench/gemm/gpu/replay/exact.cuh"
+#include "bench/gemm/gpu/replay/fp64.cuh"
 #include "bench/gemm/gpu/replay/tile.cuh"
 #include "kernels/runtime/device.hpp"
 
@@ -60,6 +60,9 @@ void require_supported(const GemmArithmetic& arithmetic, const GemmOrder& order)
     if (arithmetic.moduli > 0 || (arithmetic.a.format != Format::fp64 && arithmetic.b.format != Format::fp64)) return;
   } else if (arithmetic.multiplier != Multiplier::tensor_core) {
     if (arithmetic.accumulator == Format::fp32) return;
+    if (arithmetic.accumulator == Format::fp64 && arithmetic.multiplier == Multiplier::fused &&
+        arithmetic.chain_length == 0)
+      return;
   } else if (!is_fp8(arithmetic.a.format) || tensor_core_of(arithmetic, order).aligned_bits < 24) {
     return;  // Ada's and Hopper's fp8 units keep so few bits that a block of 32 products fits in an int32.
   }
@@ -84,30 +87,52 @@ void queue_tiles(const GemmArithmetic& arithmetic, const GemmOrder& order, const
   }
 }
 
-void queue_exact(const GemmArithmetic& arithmetic, const DeviceProduct& product, double* scratch, cudaStream_t stream) {
-  const auto blocks_for = [](std::int64_t threads) { return static_cast<unsigned>(threads / kThreads + 1); };
+unsigned blocks_for(std::int64_t threads) { return static_cast<unsigned>(threads / kThreads + 1); }
+
+/// The exact product, sums in fp64, or the guard after the tiles: all that takes a thread for each element.
+void queue_elements(const GemmArithmetic& arithmetic, const GemmOrder& order, const DeviceProduct& product,
+                    double* scratch, cudaStream_t stream) {
+  const auto [batch, m, n, k] = product.extents;
   const auto gather = [&](Operand which, Conversion conversion) {
     const StoredOperand stored = stored_operand(which, product);
     const std::int64_t lines = stored.batch * stored.lines;
     const ExactOperand operand{stored, scratch, reinterpret_cast<int*>(scratch + lines * stored.k)};
     scratch += ExactOperand::doubles_for(lines, stored.k);
-    replay_gather_lines<<<blocks_for(lines), kThreads, 0, stream>>>(operand, conversion, arithmetic.moduli);
+    replay_gather_lines<<<blocks_for(lines), kThreads, 0, stream>>>(
+        operand, arithmetic.guarded ? Conversion{} : conversion, arithmetic.moduli);
     return operand;
   };
   const ExactOperand a = gather(Operand::a, arithmetic.a);
   const ExactOperand b = gather(Operand::b, arithmetic.b);
-  const std::int64_t elements = product.extents.batch * product.extents.m * product.extents.n;
-  replay_exact_elements<<<blocks_for(elements), kThreads, 0, stream>>>(product, a, b, arithmetic.moduli);
+  const unsigned blocks = blocks_for(batch * m * n);
+  if (arithmetic.guarded) {
+    auto* of_a = reinterpret_cast<LineRange*>(scratch);
+    LineRange* of_b = of_a + batch * m;
+    const Scaling scaling = arithmetic.scaling();
+    replay_measure_lines<<<blocks_for(batch * m), kThreads, 0, stream>>>(a, arithmetic.a.format, scaling, of_a);
+    replay_measure_lines<<<blocks_for(batch * n), kThreads, 0, stream>>>(b, arithmetic.b.format, scaling, of_b);
+    replay_guard<<<blocks, kThreads, 0, stream>>>(product, a, of_a, b, of_b);
+  } else if (arithmetic.multiplier == Multiplier::exact) {
+    replay_exact_elements<<<blocks, kThreads, 0, stream>>>(product, a, b, arithmetic.moduli);
+  } else {
+    replay_fp64_elements<<<blocks, kThreads, 0, stream>>>(product, a, b, walk_of(arithmetic, order.k_per_split, k));
+  }
+}
+
+bool has_tiles(const GemmArithmetic& arithmetic) {
+  return arithmetic.multiplier != Multiplier::exact && arithmetic.accumulator != Format::fp64;
 }
 
 }  // namespace
 
 std::size_t replay_scratch_bytes(const GemmArithmetic& arithmetic, const GemmExtents& extents) {
-  if (arithmetic.multiplier == Multiplier::exact) {
-    return sizeof(double) * ExactOperand::doubles_for(extents.batch * (extents.m + extents.n), extents.k);
-  }
-  return sizeof(float) *
-         (scratch_words(arithmetic, Operand::a, extents) + scratch_words(arithmetic, Operand::b, extents));
+  const std::int64_t lines = extents.batch * (extents.m + extents.n);
+  const std::size_t for_elements =
+      sizeof(double) * ExactOperand::doubles_for(lines, extents.k) + sizeof(LineRange) * lines;
+  if (!has_tiles(arithmetic)) return for_elements;
+  const std::size_t for_tiles =
+      sizeof(float) * (scratch_words(arithmetic, Operand::a, extents) + scratch_words(arithmetic, Operand::b, extents));
+  return arithmetic.guarded ? std::max(for_tiles, for_elements) : for_tiles;
 }
 
 void replay_on_device(const GemmArithmetic& arithmetic, const GemmOrder& order, const DeviceProduct& product,
@@ -118,10 +143,9 @@ void replay_on_device(const GemmArithmetic& arithmetic, const GemmOrder& order, 
   float* scratch = nullptr;
   kernels::check(cudaMalloc(&scratch, replay_scratch_bytes(arithmetic, product.extents)), "allocating for the replay");
   const std::unique_ptr<float, FreeOnDevice> owner(scratch);
-  if (arithmetic.multiplier == Multiplier::exact) {
-    queue_exact(arithmetic, product, reinterpret_cast<double*>(scratch), stream);
-  } else {
-    queue_tiles(arithmetic, order, product, scratch, stream);
+  if (has_tiles(arithmetic)) queue_tiles(arithmetic, order, product, scratch, stream);
+  if (!has_tiles(arithmetic) || arithmetic.guarded) {
+    queue_elements(arithmetic, order, product, reinterpret_cast<double*>(scratch), stream);
   }
   kernels::check(cudaGetLastError(), "launching the replay of a product");
   kernels::check(cudaStreamSynchronize(stream), "replaying a product");

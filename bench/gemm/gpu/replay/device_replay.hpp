@@ -27,7 +27,7 @@ struct DeviceProduct {
 std::size_t replay_scratch_bytes(const GemmArithmetic& arithmetic, const GemmExtents& extents);
 
 /// Writes the bits of `replay_gemm`, NaN payloads aside, and waits for the stream.
-/// Throws std::invalid_argument for what no kernel of ours does: rounded sums in fp64, narrow ones on CUDA cores,
+/// Throws std::invalid_argument for what no kernel of ours does: unfused sums in fp64, narrow ones on CUDA cores,
 /// and fp8 on Blackwell or through Hopper's mma.sync. Throws std::runtime_error for a CUDA error.
 void replay_on_device(const GemmArithmetic& arithmetic, const GemmOrder& order, const DeviceProduct& product,
                       kernels::Stream stream = nullptr);

@@ -22,6 +22,20 @@ struct ExactOperand {
   }
 };
 
+/// This thread's element, and its lines, counted through the batch.
+struct ResultElement {
+  __device__ explicit ResultElement(const GemmExtents& extents)
+      : index(std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x),
+        row(index / extents.n),
+        column(row / extents.m * extents.n + index % extents.n),
+        exists(row < extents.batch * extents.m) {}
+
+  std::int64_t index;
+  std::int64_t row;
+  std::int64_t column;
+  bool exists;
+};
+
 __global__ void replay_gather_lines(const ExactOperand operand, const Conversion conversion, const int moduli) {
   const StoredOperand& stored = operand.stored;
   const std::int64_t line = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
@@ -32,7 +46,8 @@ __global__ void replay_gather_lines(const ExactOperand operand, const Conversion
     if (stored.type == DType::fp64 && conversion.format == Format::fp64) {
       values[k] = static_cast<const double*>(stored.data)[index];
     } else {
-      values[k] = convert(load_as_fp32(stored.data, stored.type, index), conversion);
+      const float value = load_as_fp32(stored.data, stored.type, index);
+      values[k] = conversion.format == Format::fp64 ? value : convert(value, conversion);
     }
   }
   operand.shifts[line] = moduli > 0 ? round_to_integers(values, moduli) : 0;
@@ -40,11 +55,8 @@ __global__ void replay_gather_lines(const ExactOperand operand, const Conversion
 
 __global__ void replay_exact_elements(const DeviceProduct product, const ExactOperand a, const ExactOperand b,
                                       const int moduli) {
-  const auto [batch, m, n, k] = product.extents;
-  const std::int64_t index = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
-  if (index >= batch * m * n) return;
-  const std::int64_t row = index / n;
-  const std::int64_t column = row / m * n + index % n;
+  const auto [index, row, column, exists] = ResultElement(product.extents);
+  if (!exists) return;
   const StridedLine x = a[row];
   const StridedLine y = b[column];
   const Format result = format_of(product.result_type);
@@ -53,7 +65,7 @@ __global__ void replay_exact_elements(const DeviceProduct product, const ExactOp
                  integer_dot(x, a.shifts[row], y, b.shifts[column], result));
   }
   ExactFloatDot sum;
-  for (std::int64_t i = 0; i < k; ++i) sum.add(x[i] * y[i]);
+  for (std::int64_t i = 0; i < x.length; ++i) sum.add(x[i] * y[i]);
   store(product.result, product.result_type, index, sum.rounded(result));
 }
 

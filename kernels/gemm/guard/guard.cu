@@ -1,0 +1,217 @@
+// The guard: the last stage of a split product. It computes again, in fp64, the elements that rule.cuh names.
+//
+// The rule needs Σ|a||b|, which costs as much as a product. So the guard tries cheaper evidence first, and stops as
+// soon as no element of a tile is in doubt:
+//
+//   1. the lines' ranges, for a whole tile at once. Ordinary data ends here, in a few microseconds
+//   2. the result's own magnitude
+//   3. the element's first terms
+//   4. an upper bound for the whole tile, which settles data in very different units
+//   5. Σ|a||b| itself
+//
+// The tile is then multiplied in fp64, and only the elements that the rule names are stored.
+#include <algorithm>
+
+#include "kernels/gemm/dmma/mainloop.cuh"
+#include "kernels/gemm/guard/estimates.cuh"
+#include "kernels/gemm/ptx/barrier.cuh"
+#include "kernels/runtime/grid.cuh"
+
+namespace ulpbench::kernels {
+namespace guard {
+namespace {
+
+#ifndef GUARD_SHAPE
+#define GUARD_SHAPE 64, 64, 2, 2, 2
+#endif
+using Shape = dmma::Config<GUARD_SHAPE>;
+using Sums = dmma::Sums<Shape>;
+constexpr int kWarps = Shape::kThreads / 32;
+
+/// A bit for each of a thread's sums.
+using Mask = std::uint32_t;
+static_assert(Sums::kCount <= 32 && Shape::kTileM * Shape::kTileN <= 2 * Shape::kStageDoubles);
+
+/// A tile's lines in shared memory: those of A, and then those of B. A line past the edge is all zeros.
+struct TileLines {
+  Line lines[Shape::kTileM + Shape::kTileN];
+  float inverse_scales[Shape::kTileM + Shape::kTileN];
+  float scaled_largest[Shape::kTileM + Shape::kTileN];
+  float upper_bound;
+};
+
+extern __shared__ __align__(128) double stages[];
+
+/// Leaves the tile's sums in `stages`: each thread's first, then each thread's second, and so on. Inlined, it would
+/// have too few registers.
+__device__ __noinline__ void multiply_in_fp64(const Preparation& job, Work tile, bool of_magnitudes) {
+  Sums sums;
+  with_stored_type(job.stored, [&]<class Stored>(std::type_identity<Stored>) {
+    sums.multiply<Stored>(job.a.source, job.b.source, tile, stages,
+                          [&](float value) { return double{of_magnitudes ? fabsf(value) : value}; });
+  });
+  __syncthreads();
+#pragma unroll
+  for (int i = 0; i < Sums::kCount; ++i) stages[i * Shape::kThreads + threadIdx.x] = sums[i];
+}
+
+class Tile {
+ public:
+  __device__ Tile(const Preparation& job, const Output& output, const Work& work, TileLines& shared)
+      : job_(job), output_(output), work_(work), shared_(shared) {}
+
+  __device__ void guard() {
+    load_lines();
+    ask_results();
+    const bool has_fp16_planes = job_.recipe.element == Element::fp16;
+    if (has_fp16_planes) ask_first_terms();
+    if (has_fp16_planes && __syncthreads_or(in_doubt_ != 0)) ask_upper_bound();
+#pragma unroll 1
+    for (int pass = 0; pass < 2; ++pass) {
+      const bool of_magnitudes = pass == 0;
+      if (!__syncthreads_or((of_magnitudes ? in_doubt_ : to_redo_) != 0)) continue;
+      multiply_in_fp64(job_, work_, of_magnitudes);
+      for (Mask left = of_magnitudes ? in_doubt_ : to_redo_; left != 0; left &= left - 1) {
+        const int i = first_in(left);
+        const double sum = stages[i * Shape::kThreads + threadIdx.x];
+        if (!of_magnitudes) {
+          store_rounded<1>(output_, place_of(i), {static_cast<float>(sum)});
+        } else if (sum < limit_of(i)) {
+          to_redo_ |= bit(i);
+        }
+      }
+    }
+  }
+
+ private:
+  __device__ static Mask bit(int i) { return Mask{1} << i; }
+  __device__ static int first_in(Mask mask) { return __ffs(mask) - 1; }
+  __device__ static int line_of_a(int i) { return Sums::row_of(i); }
+  __device__ static int line_of_b(int i) { return Shape::kTileM + Sums::column_of(i); }
+  __device__ Place place_of(int i) const {
+    return {work_.batch, work_.row + Sums::row_of(i), work_.column + Sums::column_of(i)};
+  }
+  __device__ double limit_of(int i) const {
+    return least_magnitude(shared_.lines[line_of_a(i)], shared_.lines[line_of_b(i)]);
+  }
+  __device__ float scaled_limit_of(int i) const {
+    return static_cast<float>(limit_of(i) / shared_.inverse_scales[line_of_a(i)] /
+                              shared_.inverse_scales[line_of_b(i)]);
+  }
+
+  __device__ void load_lines() {
+    __syncthreads();
+    for (int line = threadIdx.x; line < Shape::kTileM + Shape::kTileN; line += Shape::kThreads) {
+      const bool is_a = line < Shape::kTileM;
+      const Packing& side = is_a ? job_.a : job_.b;
+      const int row = is_a ? work_.row + line : work_.column + line - Shape::kTileM;
+      const bool exists = row < side.source.rows;
+      const LineRange range = exists ? range_of(side, work_.batch, row) : LineRange{};
+      const float inverse_scale = exists ? inverse_scale_of(side, work_.batch, row) : 1.0f;
+      shared_.lines[line] = Line(range, inverse_scale, job_.recipe.element);
+      shared_.inverse_scales[line] = inverse_scale;
+      shared_.scaled_largest[line] = range.largest / inverse_scale;
+    }
+    if (threadIdx.x == 0) shared_.upper_bound = 0.0f;
+    __syncthreads();
+  }
+
+  __device__ void ask_results() {
+    constexpr int kAtOnce = 16;
+#pragma unroll 1
+    for (int first = 0; first < Sums::kCount; first += kAtOnce) {
+      float magnitudes[kAtOnce];
+#pragma unroll
+      for (int i = 0; i < kAtOnce; ++i) {
+        const Place place = place_of(first + i);
+        magnitudes[i] = magnitude_from_result(
+            output_, {place.matrix, min(place.row, output_.rows - 1), min(place.column, output_.columns - 1)});
+      }
+#pragma unroll
+      for (int i = first; i < first + kAtOnce; ++i) {
+        if (may_overflow(shared_.scaled_largest[line_of_a(i)], shared_.scaled_largest[line_of_b(i)], job_.k)) {
+          if (place_of(i).row < output_.rows && place_of(i).column < output_.columns) to_redo_ |= bit(i);
+        } else if (magnitudes[i - first] < kMargin * limit_of(i)) {
+          in_doubt_ |= bit(i);
+        }
+      }
+    }
+  }
+
+  /// The warp takes its lanes' elements one at a time. It stops at the first that stays in doubt, since the whole tile
+  /// must then be multiplied anyway, or once it has spent about as long as that would take.
+  __device__ void ask_first_terms() {
+    int steps = 16 + job_.k / 16;
+    while (const unsigned lanes = __ballot_sync(~0u, in_doubt_ != 0)) {
+      const int lane = __ffs(lanes) - 1;
+      const int i = max(first_in(in_doubt_), 0);
+      const Place own = place_of(i);
+      const Place place{own.matrix, __shfl_sync(~0u, own.row, lane), __shfl_sync(~0u, own.column, lane)};
+      if (!terms_reach(job_, place, __shfl_sync(~0u, kMargin * scaled_limit_of(i), lane), steps)) return;
+      --steps;
+      if (threadIdx.x % 32 == lane) in_doubt_ &= ~bit(i);
+    }
+  }
+
+  __device__ void ask_upper_bound() {
+    const float most = kMargin * kMargin * most_in_tile<Shape>(job_, work_, shared_.upper_bound);
+    for (Mask left = in_doubt_; left != 0; left &= left - 1) {
+      if (most < scaled_limit_of(first_in(left))) to_redo_ |= bit(first_in(left));
+    }
+    in_doubt_ &= ~to_redo_;
+  }
+
+  const Preparation& job_;
+  const Output& output_;
+  Work work_;
+  TileLines& shared_;
+  Mask in_doubt_ = 0;
+  Mask to_redo_ = 0;
+};
+
+/// Each warp looks at the ranges of one tile, and then the block takes those that are not clear in turn.
+__global__ void __launch_bounds__(Shape::kThreads, Shape::kBlocksPerSm)
+    guard_split_product(const __grid_constant__ Preparation job, const __grid_constant__ Output output,
+                        const __grid_constant__ Scheduler scheduler) {
+  __shared__ TileLines lines;
+  __shared__ bool is_clear_in[kWarps];
+  for (unsigned first = blockIdx.x; first < scheduler.count(); first += kWarps * gridDim.x) {
+    const unsigned own = first + threadIdx.x / 32 * gridDim.x;
+    const bool clear = own >= scheduler.count() || is_clear<Shape>(job, scheduler(own));
+    if (threadIdx.x % 32 == 0) is_clear_in[threadIdx.x / 32] = clear;
+#if __CUDA_ARCH__ >= 900
+    ptx::wait_for_earlier_launch();  // Prepare has long finished, but the mainloop may not have.
+#endif
+    if (__syncthreads_and(clear)) continue;
+#pragma unroll 1
+    for (int warp = 0; warp < kWarps; ++warp) {
+      if (!is_clear_in[warp]) Tile(job, output, scheduler(first + warp * gridDim.x), lines).guard();
+    }
+    __syncthreads();
+  }
+}
+
+/// Code that the driver made from Ampere's PTX does not wait for the mainloop, so it must not start early.
+bool can_start_early() {
+  cudaFuncAttributes attributes{};
+  check(cudaFuncGetAttributes(&attributes, guard_split_product), "reading the guard's properties");
+  return attributes.ptxVersion >= 90;
+}
+
+}  // namespace
+}  // namespace guard
+
+void guard_split(const Preparation& job, const Output& output, Pipeline pipeline, Stream stream) {
+  using guard::Shape;
+  const Mainloop whole{.a = job.a.source, .b = job.b.source, .k = job.k, .batch = job.batch, .k_per_split = job.k};
+  const Scheduler scheduler(whole, {Shape::kTileM, Shape::kTileN});
+  const unsigned blocks = std::min<unsigned>(scheduler.count(), multiprocessor_count() * Shape::kBlocksPerSm);
+  Grid grid{blocks, Shape::kThreads, stream, Shape::kSharedBytes};
+  if (pipeline == Pipeline::wgmma) {
+    static const bool on_hopper = guard::can_start_early();
+    grid.starts_early = on_hopper;
+  }
+  grid.launch("guarding the split product", guard::guard_split_product, job, output, scheduler);
+}
+
+}  // namespace ulpbench::kernels

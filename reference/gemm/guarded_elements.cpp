@@ -1,0 +1,46 @@
+#include "reference/gemm/guarded_elements.hpp"
+
+#include "reference/gemm/guard.hpp"
+#include "reference/numbers/threads.hpp"
+
+namespace ulpbench {
+namespace {
+
+struct MeasuredLines {
+  MeasuredLines(const Lines& lines, Format format, Scaling scaling) : k(lines.length()), ranges(lines.count()) {
+    const std::vector<float> stored = gather<float>(lines);
+    values.assign(stored.begin(), stored.end());
+#pragma omp parallel for if (std::ssize(values) > kWorthThreads)
+    for (std::int64_t i = 0; i < lines.count(); ++i) ranges[i] = range_of_line(line(i), format, scaling);
+  }
+
+  StridedLine line(std::int64_t index) { return {values.data() + index * k, 1, k}; }
+
+  std::int64_t k;
+  std::vector<double> values;
+  std::vector<LineRange> ranges;
+};
+
+}  // namespace
+
+void for_each_guarded(const GemmArithmetic& arithmetic, const LineProduct& product,
+                      const std::function<void(std::int64_t, double)>& replace) {
+  if (!arithmetic.guarded) return;
+  MeasuredLines a(product.a, arithmetic.a.format, arithmetic.scaling());
+  MeasuredLines b(product.b, arithmetic.b.format, arithmetic.scaling());
+#pragma omp parallel for schedule(dynamic) if (product.worth_threads())
+  for (const TileSpan& tile : product.tiles) {
+    for (int row = 0; row < tile.rows; ++row) {
+      for (int column = 0; column < tile.columns; ++column) {
+        const std::int64_t i = tile.row + row;
+        const std::int64_t j = tile.b_line + column;
+        const std::optional<double> sum = guarded_sum(a.line(i), a.ranges[i], b.line(j), b.ranges[j]);
+        if (!sum) continue;
+        const std::int64_t index = product.index_of(tile, row, column);
+        replace(index, product.initial.empty() ? *sum : *sum + product.initial[index]);
+      }
+    }
+  }
+}
+
+}  // namespace ulpbench
