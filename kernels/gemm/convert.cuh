@@ -122,10 +122,4 @@ constexpr void with_stored_type(Type type, auto body) {
   }
 }
 
-/// The same with fp64 among the types. It calls `body.template operator()<Stored>()`.
-constexpr void with_operand_type(Type type, auto body) {
-  if (type == Type::fp64) return body.template operator()<double>();
-  with_stored_type(type, [&](auto stored) { body.template operator()<typename decltype(stored)::type>(); });
-}
-
 }  // namespace ulpbench::kernels

@@ -29,9 +29,10 @@ template <class Shape>
 void launch(const Mainloop& job, Stream stream) {
   const Scheduler scheduler(job, {Shape::kTileM, Shape::kTileN});
   const Grid grid{scheduler.count(), Shape::kThreads, stream, Shape::kSharedBytes};
-  with_operand_type(job.stored, [&]<class Stored>() {
+  const auto launch_for = [&]<class Stored>(std::type_identity<Stored>) {
     grid.launch("launching the fp64 product", dmma_gemm<Shape, Stored>, job, scheduler);
-  });
+  };
+  job.stored == Type::fp64 ? launch_for(std::type_identity<double>{}) : with_stored_type(job.stored, launch_for);
 }
 
 }  // namespace dmma
@@ -39,7 +40,7 @@ void launch(const Mainloop& job, Stream stream) {
 template <class Policy>
 void run_dmma(const Mainloop& job, TileShape tile, Stream stream) {
   with_tile<Pipeline::dmma, Policy>(tile, [&]<int M, int N>() {
-    dmma::launch<std::conditional_t<M == 128, dmma::Config<M, N, 2, 4, 1>, dmma::Config<M, N, 2, 2, 3>>>(job, stream);
+    dmma::launch<std::conditional_t<M == 128, dmma::Config<M, N, 2, 4, 1>, dmma::Config<M, N, 2, 2, 2>>>(job, stream);
   });
 }
 

@@ -35,6 +35,12 @@ class StoredLine {
   std::int64_t step_bytes_;
 };
 
+/// Calls `body.template operator()<Stored>()`. All threads take the same branch.
+__device__ inline void with_operand_type(Type type, auto body) {
+  if (type == Type::fp64) return body.template operator()<double>();
+  with_stored_type(type, [&](auto stored) { body.template operator()<typename decltype(stored)::type>(); });
+}
+
 /// A block's threads, dealt out to `lines` lines so that neighbouring threads read neighbouring values. Both counts are
 /// powers of two.
 struct Seat {

@@ -72,14 +72,15 @@ struct RowShare {
 class Scale {
  public:
   /// For a row of zeros the inverse is zero, which tells the guard that nothing was lost.
-  __device__ explicit Scale(float largest)
-      : shift_(largest == 0.0f ? 127 : min(14 + 127 - (__float_as_int(largest) >> 23), 126)) {}
+  __device__ explicit Scale(float largest) {
+    if (largest != 0.0f) shift_ = min(14 + 127 - (__float_as_int(largest) >> 23), 126);
+  }
 
   __device__ float factor() const { return __int_as_float((127 + shift_) << 23); }
   __device__ float inverse() const { return __int_as_float((127 - shift_) << 23); }
 
  private:
-  int shift_;
+  int shift_ = 127;
 };
 
 /// One step of an operand, as pairs of fp16.
