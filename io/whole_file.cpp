@@ -66,6 +66,32 @@ class Replacement {
 
 void check_writable(const fs::path& file) { const Replacement trial(file); }
 
+void check_is_no_input(const fs::path& file, std::span<const fs::path> inputs) {
+  for (const fs::path& input : inputs) {
+    std::error_code error;
+    if (!fs::equivalent(fs::weakly_canonical(file, error), input, error)) continue;
+    throw std::invalid_argument(fmt::format("cannot write {}: that would replace the input {}; choose another --out",
+                                            file.string(), input.string()));
+  }
+}
+
+fs::path back_up(const fs::path& file) {
+  for (int number = 1;; ++number) {
+    fs::path backup = fmt::format("{}~{}", file.string(), number == 1 ? "" : std::to_string(number));
+    std::error_code error;
+    if (fs::exists(fs::symlink_status(backup, error))) continue;
+    // A link needs no room, and keeps the content since files are replaced, never written into.
+    fs::create_hard_link(fs::canonical(file, error), backup, error);
+    if (error && error != std::errc::file_exists) fs::copy_file(file, backup, error);
+    if (!error) return backup;
+    if (error == std::errc::file_exists) continue;
+    const std::string cause = error.message();
+    fs::remove(backup, error);
+    throw std::invalid_argument(
+        fmt::format("cannot write {}: its content cannot be kept as {}: {}", file.string(), backup.string(), cause));
+  }
+}
+
 void write_atomically(const fs::path& file, std::string_view content) { Replacement(file).commit(content); }
 
 std::string read_text(const fs::path& file) {

@@ -14,7 +14,7 @@ OutFiles::OutFiles(std::span<const std::filesystem::path> files) {
     io::check_savable(file);
     if (!claimed.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(file))).second) continue;
     locks_.emplace_back(file);
-    files_.push_back(file);
+    files_.emplace_back(file);
   }
 }
 
@@ -47,6 +47,14 @@ std::string OutFiles::finish() {
   return failure_;
 }
 
+std::vector<std::string> OutFiles::notes() const {
+  std::vector<std::string> notes;
+  for (const io::BackedUpFile& file : files_) {
+    if (std::string note = file.note(); !note.empty()) notes.push_back(std::move(note));
+  }
+  return notes;
+}
+
 void OutFiles::save_until_current() {
   std::unique_lock lock(mutex_);
   do {
@@ -55,9 +63,9 @@ void OutFiles::save_until_current() {
     failure_.clear();
     saved_.rows.insert(saved_.rows.end(), rows.begin(), rows.end());
     set_peer_ratios(saved_.rows, saved_.context);
-    for (const std::filesystem::path& file : files_) {
+    for (io::BackedUpFile& file : files_) {
       try {
-        io::save_run(saved_, file);
+        file.save(saved_);
       } catch (const std::exception& error) {  // One full disk must not cost the other files.
         failure_ = error.what();
       }

@@ -12,6 +12,7 @@
 
 #include "bench/rows/row.hpp"
 #include "io/file_lock.hpp"
+#include "io/results/backup.hpp"
 
 namespace ulpbench::bench {
 
@@ -32,13 +33,15 @@ class OutFiles {
   std::string wait();
   /// The same, but it saves once more unless the last save succeeded.
   std::string finish();
+  /// After that, a sentence for each file whose earlier content was kept under another name.
+  std::vector<std::string> notes() const;
 
  private:
   using Clock = std::chrono::steady_clock;
 
   void save_until_current();
 
-  std::vector<std::filesystem::path> files_;
+  std::vector<io::BackedUpFile> files_;
   std::list<io::FileLock> locks_;
   Clock::time_point opened_ = Clock::now();
   Clock::duration waited_{};

@@ -11,6 +11,7 @@
 #include "bench/runner/out_files.hpp"
 #include "bench/runner/resume.hpp"
 #include "bench/runner/room.hpp"
+#include "io/whole_file.hpp"
 
 namespace ulpbench::bench {
 namespace {
@@ -51,6 +52,7 @@ Context new_context(const std::string& command) {
 }
 
 RunResult run_jobs(std::vector<Job> jobs, Backend& backend, const RunOptions& options, const RunCallbacks& callbacks) {
+  for (const std::filesystem::path& file : options.out) io::check_is_no_input(file, options.inputs);
   OutFiles files(options.out);
   RunResult result{.run = {.context = new_context(options.command)}};
   Run& run = result.run;
@@ -70,6 +72,7 @@ RunResult run_jobs(std::vector<Job> jobs, Backend& backend, const RunOptions& op
   // A run that was cut short before its first row leaves older files as they were.
   const std::string failure = run.rows.empty() && result.ending != Ending::finished ? "" : files.finish();
   if (!failure.empty()) result.error += (result.error.empty() ? "" : "; ") + failure;
+  for (const std::string& note : files.notes()) callbacks.on_note(note);
   return result;
 }
 

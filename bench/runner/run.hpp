@@ -14,6 +14,7 @@ namespace ulpbench::bench {
 
 struct RunOptions {
   std::vector<std::filesystem::path> out;
+  std::vector<std::filesystem::path> inputs;  ///< the files of operands and kernels, which `out` must not replace
   bool resume = false;
   std::optional<int> repetitions;
   std::string command;  ///< for the context
@@ -44,7 +45,7 @@ struct RunResult {
 Context new_context(const std::string& command);
 
 /// Both throw std::invalid_argument before any work starts if a job does not fit in memory, or a file cannot be
-/// written or belongs to another run.
+/// written, is an input or belongs to another run.
 RunResult run_jobs(std::vector<Job> jobs, Backend& backend, const RunOptions& options = {},
                    const RunCallbacks& callbacks = {});
 /// Launches each contender once, and reports it under its benchmark name.

@@ -37,6 +37,8 @@ void check_result_name(const fs::path& file) {
   }
 }
 
+}  // namespace
+
 std::vector<fs::path> result_files(std::span<const fs::path> paths) {
   std::vector<fs::path> files;
   for (const fs::path& path : paths) {
@@ -57,8 +59,6 @@ std::vector<fs::path> result_files(std::span<const fs::path> paths) {
   }
   return files;
 }
-
-}  // namespace
 
 void check_savable(const fs::path& file) {
   check_result_name(file);

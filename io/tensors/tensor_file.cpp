@@ -93,6 +93,8 @@ TensorFile read_file(Argument& argument) {
 
 }  // namespace
 
+std::filesystem::path path_in(const std::string& argument) { return Argument(argument).path(); }
+
 TensorFile load_tensor(const std::string& argument) {
   Argument parts(argument);
   try {

@@ -40,6 +40,9 @@ struct TensorFile {
 /// Reads `FILE[:name|:type[:shape]][:T]`. The format is told from the content.
 TensorFile load_tensor(const std::string& argument);
 
+/// The file that such an argument names.
+std::filesystem::path path_in(const std::string& argument);
+
 /// Gives the tensor this type, and refuses if that would change a value, or move it out of its interval.
 void convert_exactly(TensorFile& file, DType type);
 

@@ -100,7 +100,9 @@ std::pair<io::Run, Texts> run(const nb::list& entrants, const nb::dict& inputs, 
   bench::Venue venue;
   for (const nb::handle entrant : entrants) {
     request.kernels.push_back(user_kernel(entrant, errors, venue));
-    if (!request.kernels.back()->prepare) where.also_needs_gpu = "--kernel";
+    if (request.kernels.back()->prepare) continue;
+    where.also_needs_gpu = "--kernel";
+    options.inputs.push_back(nb::cast<std::filesystem::path>(entrant.attr("library")));
   }
   std::vector<io::TensorFile> files;
   for (const auto [name, array] : inputs) {

@@ -9,6 +9,7 @@ namespace ulpbench::bench {
 namespace {
 
 using ::testing::HasSubstr;
+using ::testing::Not;
 
 /// Two problems that no kernel takes end at once, one right after the other. The third would take hours.
 const std::string kEndlessRun =
@@ -105,7 +106,7 @@ TEST_F(RunCommand, RefusesAFileThatAnotherRunIsWritingUnderAnyName) {
   EXPECT_EQ(saved("rows.json").size(), 2U);
 
   output("affine --out rows.json --out ./rows.json");  // A run that was killed holds nothing.
-  EXPECT_EQ(shell("ls -A").output, "link.json\nlog\nrows.json\n");
+  EXPECT_EQ(shell("ls -A").output, "link.json\nlog\nrows.json\nrows.json~\n");
 }
 
 TEST_F(RunCommand, SavesEveryRowOfManyQuickProblems) {
@@ -113,6 +114,51 @@ TEST_F(RunCommand, SavesEveryRowOfManyQuickProblems) {
                  "--dist normal,uniform,ones,wide")
                 .size(),
             2U * 30 * 4 * 4);
+}
+
+TEST_F(RunCommand, KeepsAFileWhoseRowsItDoesNotReplaceAndNeverOverAnEarlierOne) {
+  const std::vector<Row> first = rows("--variant fp16 --shape 4x4x1..4");
+  EXPECT_THAT(output("--variant fp16 --shape 4x4x2 --out rows.json"), HasSubstr("kept as rows.json~."));
+  EXPECT_THAT(output("affine --out rows.json"), HasSubstr("kept as rows.json~2."));
+  EXPECT_EQ(saved("rows.json~"), first);
+  EXPECT_EQ(saved("rows.json~2"), std::vector{first.at(1)});
+
+  scratch.write("notes.csv", "mine");
+  output("affine --out notes.csv");
+  EXPECT_EQ(shell("cat notes.csv~").output, "mine");
+}
+
+TEST_F(RunCommand, LeavesNoBackupOfRowsThatItHasReplaced) {
+  scratch.write("rows.json", "");
+  for (const char* arguments : {"4x4x1..4", "4x4x1..4", "4x4x1..8", "4x4x16 --resume"}) {
+    EXPECT_THAT(output(std::string("--variant fp16 --out rows.json --shape ") + arguments), Not(HasSubstr("~")));
+    EXPECT_EQ(shell("ls -A").output, "rows.json\n");
+  }
+}
+
+TEST_F(RunCommand, KeepsRowsFromAGpuThatTheReplayStandsInFor) {
+  rows("affine");
+  io::Run measured = io::load_runs(scratch / "rows.json").at(0);
+  measured.context.device = "A GPU";
+  io::save_run(measured, scratch / "rows.json");
+  rows("affine");
+  EXPECT_EQ(io::load_runs(scratch / "rows.json~").at(0), measured);
+}
+
+TEST_F(RunCommand, KeepsTheRowsThatAKilledRunHadNotReplacedYet) {
+  const std::vector<Row> whole = rows("sum --variant kahan --dtype e5m2,e4m3,fp32");
+  shell(kEndlessRun + " 2>log &\n" + kUntilTheThird + "kill -KILL $!; wait");
+  EXPECT_EQ(saved("rows.json").size(), 2U);
+  EXPECT_EQ(saved("rows.json~"), whole);
+}
+
+TEST_F(RunCommand, NeverReplacesAnInput) {
+  scratch.write("x.csv", "1.5,2.5\n");
+  std::filesystem::create_symlink("x.csv", scratch / "link.json");
+  for (const std::string out : {"x.csv", "link.json"}) {
+    EXPECT_THAT(output("sum --inputs x.csv:fp32 --out " + out, 2), HasSubstr("would replace the input x.csv"));
+  }
+  EXPECT_EQ(shell("cat x.csv").output, "1.5,2.5\n");
 }
 
 }  // namespace

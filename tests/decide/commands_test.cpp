@@ -120,5 +120,14 @@ TEST_F(DecideCommands, ReportNeverReplacesAResultFile) {
   if (!chart_library_files().empty()) expect("report shards --out page.html", 0, "7 rows");
 }
 
+TEST_F(DecideCommands, AReportNeverReplacesResults) {
+  std::filesystem::copy_file(scratch_ / "old.json", scratch_ / "rows.html");
+  std::filesystem::create_symlink("shards/0.json", scratch_ / "link.html");
+  expect("report rows.html --out rows.html", 2, "would replace the input rows.html");
+  expect("report shards --out link.html", 2, "would replace the input shards/0.json");
+  expect("report old.json --out link.html", 2, "that names a result file");
+  EXPECT_EQ(io::load_runs(scratch_ / "link.html").at(0).rows.size(), 3U);
+}
+
 }  // namespace
 }  // namespace ulpbench::tools

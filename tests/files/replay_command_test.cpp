@@ -103,5 +103,17 @@ TEST_F(ReplayCommand, ReadsTextFromAPipe) {
   EXPECT_EQ(load_tensor(scratch / "d.npy").tensor.at(0), 11);
 }
 
+TEST_F(ReplayCommand, NeverReplacesAnInputUnderAnyName) {
+  for (const char* name : {"a.txt", "b.txt", "c.txt", "s.txt", "t.txt"}) scratch.write(name, "[[3]]");
+  std::filesystem::create_symlink("a.txt", scratch / "soft.npy");
+  std::filesystem::create_hard_link(scratch / "b.txt", scratch / "hard.npy");
+  const std::string command =
+      "a.txt:fp32 b.txt:T --add c.txt --scale-a s.txt --scale-b t.txt --variant e4m3-block --out ";
+  for (const char* out : {"a.txt", "./b.txt", "c.txt", "s.txt", "t.txt", "soft.npy", "hard.npy", "absent/../a.txt"}) {
+    EXPECT_THAT(refusal(command + out), AllOf(HasSubstr(out), HasSubstr("would replace the input")));
+  }
+  EXPECT_EQ(testing::run_shell("cat *", scratch.folder()).output, "[[3]][[3]][[3]][[3]][[3]][[3]][[3]]");
+}
+
 }  // namespace
 }  // namespace ulpbench::io

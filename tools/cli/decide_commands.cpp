@@ -111,6 +111,7 @@ void add_report_command(CLI::App& app) {
   add_files(command, options->files);
   command.add_option("--out", options->out, "The page to write")->type_name("FILE.html")->capture_default_str();
   command.callback([options] {
+    io::check_is_no_input(options->out, io::result_files(paths_of(options->files)));
     check_page_name(options->out);
     const Results results = load_results(paths_of(options->files));
     io::write_atomically(options->out, report_page(results));

@@ -1,3 +1,4 @@
+#include <array>
 #include <iostream>
 #include <memory>
 #include <string>
@@ -26,6 +27,9 @@ std::optional<io::TensorFile> load_if_given(const std::string& argument) {
 void replay_product(const ReplayArguments& arguments) {
   bench::check_flags(arguments.request);
   io::check_writable(arguments.out);
+  for (const std::string& input : {arguments.a, arguments.b, arguments.add, arguments.scale_a, arguments.scale_b}) {
+    if (!input.empty()) io::check_is_no_input(arguments.out, std::array{io::path_in(input)});
+  }
   io::TensorFile a = io::load_tensor(arguments.a);
   io::TensorFile b = io::load_tensor(arguments.b);
   const auto [result, order, notes] =

@@ -130,6 +130,8 @@ int run(RunArguments& arguments) {
   }
   if (arguments.backend.profile) return profile(jobs, *backend);
   arguments.options.out.assign(arguments.out.begin(), arguments.out.end());
+  arguments.options.inputs.assign(arguments.kernels.begin(), arguments.kernels.end());
+  for (const std::string& input : arguments.inputs) arguments.options.inputs.push_back(io::path_in(input));
   return measure(std::move(jobs), *backend, arguments.options);
 }
 

@@ -55,8 +55,10 @@ std::string report_page(const Results& results, std::span<const EmbeddedFile> ch
 }
 
 void check_page_name(const std::filesystem::path& file) {
-  const std::string ending = lower_case(file.extension().string());
-  if (ending == ".json" || ending == ".csv") {
+  std::error_code error;
+  for (const std::filesystem::path& name : {file, std::filesystem::weakly_canonical(file, error)}) {
+    const std::string ending = lower_case(name.extension().string());
+    if (ending != ".json" && ending != ".csv") continue;
     throw std::invalid_argument("cannot write " + file.string() +
                                 ": that names a result file, and the report is an .html page");
   }
