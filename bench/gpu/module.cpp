@@ -5,6 +5,7 @@
 #include "bench/gpu/device.hpp"
 #include "bench/gpu/timer.hpp"
 #include "bench/runner/build.hpp"
+#include "bench/sum/gpu/checked_sum.hpp"
 
 namespace ulpbench::bench {
 namespace {
@@ -14,7 +15,7 @@ struct Launch {
   kernels::Stream stream;
 
   void operator()(const kernels::Gemm& gemm) const { kernels::gemm(gemm, workspace, stream); }
-  void operator()(const kernels::Sum& sum) const { kernels::sum(sum, workspace, stream); }
+  void operator()(const kernels::Sum& sum) const { checked_sum(sum, workspace, stream); }
 };
 
 class Module final : public GpuModule {
@@ -32,7 +33,8 @@ class Module final : public GpuModule {
 
   std::size_t workspace_bytes(int device, const Descriptor& descriptor) const override {
     const CurrentDevice current(device);
-    return std::visit([](const auto& problem) { return kernels::workspace_bytes(problem); }, descriptor);
+    if (const auto* sum = std::get_if<kernels::Sum>(&descriptor)) return checked_sum_workspace_bytes(*sum);
+    return kernels::workspace_bytes(std::get<kernels::Gemm>(descriptor));
   }
 
   void launch(int device, const Descriptor& descriptor, kernels::Workspace workspace,

@@ -44,6 +44,12 @@ SumOrder replay_order(const kernels::Sum& problem) {
 
 SumExtents sum_extents(const Problem& problem) { return ulpbench::sum_extents(problem.shape, problem.axis); }
 
+Tensor replay_row(const Problem& problem, const Contender& contender, const Tensor& x) try {
+  return replay_sum(x, problem.axis, sum_arithmetic(contender), sum_order(problem, contender), problem.result);
+} catch (const SumOverflow& reason) {
+  throw Unsupported(reason.what());
+}
+
 SumArithmetic sum_arithmetic(const Contender& contender) {
   return contender.variant != nullptr ? contender.variant->sum() : SumArithmetic{};
 }

@@ -17,6 +17,9 @@ kernels::Sum bind_sum(const Problem& problem, const Variant& variant);
 SumOrder replay_order(const kernels::Sum& problem);
 
 SumExtents sum_extents(const Problem& problem);
+/// The replay of a row. Throws Unsupported where an exact sum does not fit.
+Tensor replay_row(const Problem& problem, const Contender& contender, const Tensor& x);
+
 /// What the contender declares, or a parallel sum in fp32 if it declares nothing.
 SumArithmetic sum_arithmetic(const Contender& contender);
 /// The order of our kernel. Index order stands in for a vendor's or a user's: it has the largest bound.

@@ -90,7 +90,8 @@ class SumModule final : public OperationModule {
     return kernels::why_unsupported(bind_sum(problem, *ours.variant));
   }
 
-  std::optional<std::string> why_no_replay(const Problem& problem, const Contender&, Arch arch) const override {
+  std::optional<std::string> why_no_replay(const Problem& problem, const Contender& ours, Arch arch) const override {
+    if (ours.variant->sum().accumulator == Accumulator::exact) return why_no_kernel(problem, ours, arch);
     return why_no_kernel(problem, {&find_variant(Operation::sum, "shuffle")}, arch);
   }
 
@@ -100,7 +101,7 @@ class SumModule final : public OperationModule {
 
   Tensor replay(const Problem& problem, const Contender& ours, const Operands& operands, Arch,
                 const Selection&) const override {
-    return replay_sum(operands.stored[0], problem.axis, ours.variant->sum(), sum_order(problem, ours), problem.result);
+    return replay_row(problem, ours, operands.stored[0]);
   }
 };
 

@@ -41,9 +41,7 @@ class SumTruth final : public Truth {
     const bool has_known_order = contender.origin() == Origin::ours && is_deterministic(arithmetic, problem_.stored);
     // Integers have one right sum in any order.
     if (is_float(problem_.stored) && !has_known_order) return {screen(result, contender)};
-    const SumOrder order = sum_order(problem_, contender);
-    return compare_with_replay(result,
-                               replay_sum(operands_.stored[0], problem_.axis, arithmetic, order, problem_.result));
+    return compare_with_replay(result, replay_row(problem_, contender, operands_.stored[0]));
   }
 
  private:

@@ -58,14 +58,21 @@ Tensor widen_unsigned(const Tensor& bits) {
   return wide;
 }
 
+/// A double cannot tell neighbouring int64 values apart.
+long double exactly_at(const Tensor& tensor, std::int64_t index) {
+  return is_float(tensor.dtype()) ? tensor.at(index) : static_cast<long double>(tensor.integer_at(index));
+}
+
 void cast_exactly(TensorFile& file, DType type) {
   if (type == file.tensor.dtype()) return;
   Tensor result = file.tensor.cast(type);
   for (std::int64_t i = 0; i < result.size(); ++i) {
-    const double before = file.tensor.at(i), after = result.at(i);
+    const long double before = exactly_at(file.tensor, i), after = exactly_at(result, i);
     if (after == before || (std::isnan(after) && std::isnan(before))) continue;
     if (!file.half_widths.empty() && std::abs(after - before) <= file.half_widths[i]) continue;
-    refuse("element {} is {}, which is no {} value", i, before, name_of(type));
+    const std::string shown =
+        is_float(file.tensor.dtype()) ? fmt::to_string(file.tensor.at(i)) : fmt::to_string(file.tensor.integer_at(i));
+    refuse("element {} is {}, which is no {} value", i, shown, name_of(type));
   }
   file.tensor = std::move(result);
   file.half_widths.clear();

@@ -1,7 +1,7 @@
 // How a sum is held while it grows. This is all that tells `shuffle`, `shuffle-narrow`, `fp64` and `kahan` apart.
 //
 // An accumulator is a trivial type whose all-zero bits mean zero. It has `add(term)`, `merge(other)`, and `value()`,
-// which gives a float, a double or an int64 to be rounded or wrapped into the result.
+// which gives a float, a double or an integer to be rounded or wrapped into the result.
 #pragma once
 
 #include <cuda_bf16.h>
@@ -42,6 +42,15 @@ struct Wrapping {
   __device__ void merge(Wrapping other) { sum += other.sum; }
   __device__ std::int64_t value() const { return static_cast<Integer>(sum); }
   __device__ void merge_atomically(Wrapping other) { atomicAdd(&sum, other.sum); }
+};
+
+/// The exact sum of int64.
+struct Int128 {
+  __int128_t sum;
+
+  __device__ void add(std::int64_t term) { sum += term; }
+  __device__ void merge(Int128 other) { sum += other.sum; }
+  __device__ Int128 value() const { return *this; }
 };
 
 /// Neumaier's form of Kahan's sum, which also catches the error when a term is larger than the sum so far.
@@ -92,6 +101,7 @@ class Running {
 struct Result {
   void* data;
   Type type;
+  int* overflow = nullptr;
 
   /// Only terms in fp64 can have a result in fp64.
   template <class Term, class Float>
@@ -105,6 +115,13 @@ struct Result {
     } else {
       static_cast<__nv_bfloat16*>(data)[index] = __nv_bfloat16(value);
     }
+  }
+
+  template <class Term>
+  __device__ void store(std::int64_t index, Int128 value) const {
+    const auto narrow = static_cast<std::int64_t>(value.sum);
+    static_cast<std::int64_t*>(data)[index] = narrow;
+    if (narrow != value.sum) *overflow = 1;
   }
 
   template <class Term>

@@ -24,7 +24,7 @@ inline SumArguments arguments_for(const Sum& problem, const SumPlan& plan, void*
   const bool even_rows = rows ? problem.outer == 1 || problem.length % width == 0 : problem.inner % width == 0;
   return {
       .x = problem.x,
-      .y = {problem.y, problem.result_type},
+      .y = {problem.y, problem.result_type, problem.overflow},
       .workspace = workspace,
       .length = problem.length,
       .inner = problem.inner,
@@ -46,8 +46,8 @@ void launch_parallel(const Sum& problem, const SumPlan& plan, void* workspace, S
   constexpr bool kExact = std::is_same_v<Accumulator, Exact>;
   constexpr int kRun = elements_per_load(SumKernel::rows, sizeof(Term), kExact);
   constexpr int kSums = elements_per_load(SumKernel::columns, sizeof(Term), kExact);
-  static_assert(2 * sizeof(Accumulator) <= (std::is_same_v<Term, double> ? kDoubleMailboxBytes : kMailboxBytes) ||
-                kExact);
+  constexpr bool kDoubleMailbox = std::is_same_v<Term, double> || std::is_same_v<Accumulator, Int128>;
+  static_assert(2 * sizeof(Accumulator) <= (kDoubleMailbox ? kDoubleMailboxBytes : kMailboxBytes) || kExact);
   static_assert(2 * sizeof(Exact) == kExactMailboxBytes);
 
   const bool rows = plan.kernel != SumKernel::columns;

@@ -22,6 +22,15 @@ bool is_integer(Type type) {
   return type == Type::int8 || type == Type::int16 || type == Type::int32 || type == Type::int64;
 }
 
+/// Whether an exact sum of integers either fits its result, whatever the terms, or reports that it does not.
+bool cannot_wrap_silently(const Sum& problem) {
+  if (reports_overflow(problem)) return problem.result_type == Type::int64;
+  const int result_bits = 8 * size_of(problem.result_type);
+  if (problem.operand_type == Type::boolean) return problem.length >> (result_bits - 1) == 0;
+  const int spare_bits = result_bits - 8 * size_of(problem.operand_type);
+  return spare_bits >= 0 && problem.length <= std::int64_t{1} << spare_bits;
+}
+
 int power_of_two_within(std::int64_t value, int most) {
   return static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(std::clamp<std::int64_t>(value, 1, most))));
 }
@@ -92,6 +101,11 @@ std::optional<std::string> why_unsupported(const Sum& problem) {
     if (!is_narrow_float(problem.result_type)) return "the sum of fp32, fp16 or bf16 is one of those three";
   } else if (is_integer(problem.operand_type) || problem.operand_type == Type::boolean) {
     if (!is_integer(problem.result_type)) return "the sum of integers or bool is int8, int16, int32 or int64";
+    if (problem.method == SumMethod::exact && !cannot_wrap_silently(problem)) {
+      return problem.result_type == Type::int64
+                 ? "so many terms might overflow int64, and an exact sum does not wrap; store them as int64"
+                 : "these terms might overflow the result, and an exact sum does not wrap; ask for int64";
+    }
   } else {
     return "the sum kernels take fp64, fp32, fp16, bf16, int8, int16, int32, int64 or bool";
   }

@@ -34,6 +34,11 @@ constexpr bool is_exact_float_sum(const Sum& problem) {
   return problem.method == SumMethod::exact && is_summed_float(problem.operand_type);
 }
 
+/// Whether only the values can tell if the sum fits, so that the kernel adds in 128 bits and sets `overflow`.
+constexpr bool reports_overflow(const Sum& problem) {
+  return problem.method == SumMethod::exact && problem.operand_type == Type::int64;
+}
+
 /// The elements in one load. It has 16 bytes, unless a thread could not hold that many running sums.
 constexpr int elements_per_load(SumKernel kernel, int element_bytes, bool exact) {
   if (kernel == SumKernel::rows) return 16 / element_bytes;

@@ -26,9 +26,9 @@ std::size_t workspace_bytes(const Sum& problem, const SumPlan& plan) {
   if (plan.kernel == SumKernel::exact_doubles) {
     return tile_count(problem, plan) * (kSumThreads / plan.lanes) * DoubleBins::kRows * sizeof(int);
   }
-  const int mailbox_bytes = problem.operand_type == Type::fp64 ? kDoubleMailboxBytes
-                            : is_exact_float_sum(problem)      ? kExactMailboxBytes
-                                                               : kMailboxBytes;
+  const int mailbox_bytes = problem.operand_type == Type::fp64 || reports_overflow(problem) ? kDoubleMailboxBytes
+                            : is_exact_float_sum(problem)                                   ? kExactMailboxBytes
+                                                                                            : kMailboxBytes;
   return round_up(plan.parts * group_count(problem, plan), kLettersPerRow) * plan.sums_per_thread * mailbox_bytes;
 }
 
@@ -47,6 +47,7 @@ void sum(const Sum& problem, Workspace workspace, Stream stream) {
   if (problem.outer == 0 || problem.inner == 0) return;
   if (problem.length > 0) require_array(problem.x, problem.operand_type, "x");
   require_array(problem.y, problem.result_type, "y");
+  if (reports_overflow(problem)) require_array(problem.overflow, Type::int32, "overflow");
   require_workspace(workspace, workspace_bytes(problem, plan));
 
   const auto launch = problem.operand_type == Type::fp64      ? launch_double_sum

@@ -48,10 +48,11 @@ struct CompensatedSum {
   double value() const { return std::isfinite(sum) ? double{sum} + double{lost} : sum; }
 };
 
-struct WrappingSum {
-  std::uint64_t sum = 0;
-  void add(std::int64_t term) { sum += static_cast<std::uint64_t>(term); }
-  void merge(const WrappingSum& other) { sum += other.sum; }
+/// No tensor has terms enough to overflow it.
+struct IntegerSum {
+  __int128_t sum = 0;
+  void add(std::int64_t term) { sum += term; }
+  void merge(const IntegerSum& other) { sum += other.sum; }
 };
 
 struct TrueSum {
@@ -90,9 +91,10 @@ SumOrder order_under(Schedule schedule, SumOrder order) {
 /// Wrapping at every step gives what wrapping once at the end does.
 void replay_integers(const Tensor& x, const SumExtents& extents, Accumulator accumulator, Tensor& y) {
   const int unused_bits = accumulator == Accumulator::narrow ? 64 - 8 * static_cast<int>(size_of(x.dtype())) : 0;
-  ordered_sum<std::int64_t, WrappingSum>(
-      x, extents, quickest_order(extents), Schedule::shuffle, [&](std::int64_t index, const WrappingSum& total) {
-        y.set_integer(index, static_cast<std::int64_t>(total.sum << unused_bits) >> unused_bits);
+  ordered_sum<std::int64_t, IntegerSum>(
+      x, extents, quickest_order(extents), Schedule::shuffle, [&](std::int64_t index, const IntegerSum& total) {
+        y.set_integer(index, static_cast<std::int64_t>(total.sum) << unused_bits >> unused_bits);
+        if (accumulator == Accumulator::exact && y.integer_at(index) != total.sum) throw SumOverflow(y.dtype());
       });
 }
 

@@ -59,5 +59,15 @@ TEST_F(RunCommand, RefusesModuliThatAreOutOfRangeOrThatNothingHeeds) {
   EXPECT_THAT(output("gemm --variant exact --moduli 8", 2), HasSubstr("--moduli applies only"));
 }
 
+TEST_F(RunCommand, AnExactSumOfIntegersThatWouldWrapIsUnsupported) {
+  scratch.write("large.txt", "[9223372036854775807, 1]");
+  EXPECT_EQ(rows("sum --variant exact --dtype int64 --shape 100").at(0).status, Status::ok);
+  for (const std::string problem : {"--inputs large.txt", "--dtype int32 --result-dtype int32 --shape 100"}) {
+    const Row row = rows("sum --variant exact " + problem).at(0);
+    EXPECT_EQ(row.status, Status::unsupported);
+    EXPECT_THAT(row.message, ::testing::HasSubstr("does not wrap"));
+  }
+}
+
 }  // namespace
 }  // namespace ulpbench::bench

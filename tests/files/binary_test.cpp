@@ -217,5 +217,14 @@ TEST_F(Files, RawBytesMayLookLikeAnotherFormat) {
   EXPECT_EQ(values(load("1.0 2.0\n", ":fp32:2")), (Values{1, 2}));
 }
 
+TEST_F(Files, ATypeSuffixChangesNoLargeInteger) {
+  EXPECT_THAT(refusal(npy("<i8", "(1,)", bytes_of<std::int64_t>({(1LL << 53) + 1})), ":fp32"),
+              HasSubstr("9007199254740993, which is no fp32 value"));
+  EXPECT_THAT(refusal(npy("<f8", "(1,)", bytes_of<double>({0x1p63})), ":int64"), HasSubstr("no int64 value"));
+  EXPECT_THAT(refusal("[9223372036854775808]", ":int64"), HasSubstr("int64"));
+  EXPECT_THAT(refusal("array([9223372036854775809], dtype=uint64)"), ::testing::Not(HasSubstr("it was read")));
+  EXPECT_EQ(load("[9223372036854775807]", ":int64").tensor.integer_at(0), INT64_MAX);
+}
+
 }  // namespace
 }  // namespace ulpbench::io

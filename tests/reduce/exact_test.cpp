@@ -135,5 +135,30 @@ TEST(Affine, TrueValuesEqualMpfrAndEveryArithmeticKeepsItsBound) {
   }
 }
 
+TEST(ExactSum, OfIntegersIsTrueOrRefused) {
+  const auto sum = [](const std::vector<std::int64_t>& terms, DType result) {
+    Tensor x(DType::int64, {std::ssize(terms)});
+    std::ranges::copy(terms, x.as<std::int64_t>().begin());
+    return replay_sum(x, {}, {Accumulator::exact}, {}, result).integer_at(0);
+  };
+  EXPECT_EQ(sum({INT64_MAX, INT64_MAX, INT64_MIN, 1}, DType::int64), INT64_MAX);
+  EXPECT_EQ(sum({-100, -28}, DType::int8), -128);
+  EXPECT_THROW(sum({100, 28}, DType::int8), SumOverflow);
+  EXPECT_THROW(sum({INT64_MIN, INT64_MIN}, DType::int64), SumOverflow);
+}
+
+TEST(ExactSum, TheKernelTakesNarrowIntegersOnlyIfTheyCannotOverflow) {
+  using kernels::Type;
+  const auto takes = [](Type terms, std::int64_t length, Type result) {
+    return !kernels::why_unsupported(
+        {.method = kernels::SumMethod::exact, .length = length, .operand_type = terms, .result_type = result});
+  };
+  EXPECT_TRUE(takes(Type::int32, 1LL << 32, Type::int64));
+  EXPECT_FALSE(takes(Type::int32, (1LL << 32) + 1, Type::int64));
+  EXPECT_TRUE(takes(Type::boolean, 127, Type::int8));
+  EXPECT_FALSE(takes(Type::boolean, 128, Type::int8));
+  EXPECT_FALSE(takes(Type::int64, 1, Type::int32));
+}
+
 }  // namespace
 }  // namespace ulpbench::testing

@@ -92,8 +92,13 @@ class SumKernels : public GpuTest {
     const Guarded device_y(y, 1);
     problem.x = x;
     problem.y = device_y.data();
+    const DeviceBytes overflow(sizeof(int));
+    problem.overflow = reinterpret_cast<int*>(overflow.data());
     kernels::sum(problem, workspace_for(problem), nullptr);
     device_y.download(y);
+    int overflowed = 0;
+    overflow.download(std::as_writable_bytes(std::span(&overflowed, 1)));
+    if (overflowed != 0) throw SumOverflow(y.dtype());
     return y;
   }
 
@@ -114,13 +119,16 @@ class SumKernels : public GpuTest {
   std::optional<DeviceBytes> workspace_;
 };
 
-/// Atomic adds have a replay only on terms whose sums are exact in any order. Integers use all their bits.
+/// Atomic adds have a replay only on terms whose sums are exact in any order. Integers use all their bits,
+/// except that an exact sum must fit.
 Tensor terms_for(const Variant& variant, DType type, const Shape& shape, std::mt19937_64& random) {
   const auto distribution = is_deterministic(variant.sum(), type) ? Distribution::normal : Distribution::integers;
   Tensor x = generate(sum_input({distribution, type, random()}, shape, {}), shape);
   if (!is_float(type) && type != DType::boolean) {
     const std::uint64_t multiplier = random() | 1;
-    for (std::int64_t i = 0; i < x.size(); ++i) x.set_integer(i, (x.integer_at(i) + i) * multiplier);
+    const int shift = variant.sum().accumulator == Accumulator::exact ? 20 : 0;
+    for (std::int64_t i = 0; i < x.size(); ++i)
+      x.set_integer(i, static_cast<std::int64_t>((x.integer_at(i) + i) * multiplier) >> shift);
   }
   return x;
 }
@@ -157,8 +165,26 @@ TEST_F(SumKernels, RandomRanksAxesResultsAndUnalignedStartsEqualTheReplay) {
     const DType type = kTypes[random() % kTypes.size()];
     DType result = is_float(type) ? kTypes[random() % 3] : kTypes[3 + random() % 4];
     if (type == DType::fp64 && random() % 4 != 0) result = type;
+    if (!is_float(type) && variant.sum().accumulator == Accumulator::exact) result = DType::int64;
     const Tensor x = terms_for(variant, type, shape, random);
     expect_replay(variant, x, axes[trial % 3], result, trial % 2 == 0 ? 0 : static_cast<int>(random() % 16));
+  }
+}
+
+TEST_F(SumKernels, AnExactSumOfInt64ReportsOverflowButNotThatOfAPartialSum) {
+  const Variant& exact = sum_variant("exact");
+  for (const Shape& shape : std::vector<Shape>{{1, 3, 1}, {2, 200'001, 1}, {1, 30'001, 7}}) {
+    Tensor x(DType::int64, shape);  // Each sum is INT64_MAX, after climbing far beyond it.
+    for (std::int64_t i = 0; i < x.size(); ++i) {
+      x.set_integer(i, i / shape[2] % shape[1] <= shape[1] / 2 ? INT64_MAX : -INT64_MAX);
+    }
+    expect_replay(exact, x, 1, DType::int64);
+    x.set_integer(x.size() - 1, -INT64_MAX + 1);
+    const DeviceBytes device_x(x.bytes());
+    kernels::Sum problem = problem_for(exact, x, 1, DType::int64);
+    EXPECT_THROW(run(problem, device_x.data(), Tensor(DType::int64, sum_result_shape(shape, 1))), SumOverflow);
+    problem.x = problem.y = device_x.data();
+    EXPECT_THROW(kernels::sum(problem, workspace_for(problem), nullptr), std::invalid_argument);  // It has no flag.
   }
 }
 

@@ -17,7 +17,13 @@ class GpuSum final : public GpuOperation {
 
  private:
   Launcher our_launcher(const DeviceProblem& device, const Contender& ours, DeviceBuffer& workspace) override {
-    const auto bind = [unbound = bind_sum(device.problem, *ours.variant)](const DeviceProblem& arrays) {
+    kernels::Sum unbound = bind_sum(device.problem, *ours.variant);
+    // Nobody reads it: the check of the result has the true sum.
+    if (kernels::reports_overflow(unbound)) {
+      overflow_.grow_to(sizeof(int));
+      unbound.overflow = overflow_.data<int>();
+    }
+    const auto bind = [unbound](const DeviceProblem& arrays) {
       kernels::Sum sum = unbound;
       sum.x = arrays.operands[0].data;
       sum.y = arrays.result.data;
@@ -45,6 +51,8 @@ class GpuSum final : public GpuOperation {
     };
     return call_library(device, bind, library.sum, library.sum_workspace_bytes, workspace);
   }
+
+  DeviceBuffer overflow_;
 };
 
 }  // namespace

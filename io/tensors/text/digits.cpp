@@ -169,7 +169,9 @@ void check_type(const PrintedArray& printed, DType type) {
   for (std::size_t i = 0; i < printed.numbers.size(); ++i) {
     const PrintedNumber& number = printed.numbers[i];
     probe.set(0, number.value);
-    if (is_float(type) ? printed_value(number, format_of(type)).has_value() : probe.at(0) == number.value) continue;
+    // As doubles, the ends of int64's range equal the numbers just beyond them.
+    const bool is_held = probe.at(0) == number.value && (number.is_integer() || std::abs(number.value) < 0x1p63);
+    if (is_float(type) ? printed_value(number, format_of(type)).has_value() : is_held) continue;
     refuse("element {} is {}, which is not how any {} value prints", i, number.value, name_of(type));
   }
 }

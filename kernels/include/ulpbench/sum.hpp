@@ -22,6 +22,9 @@ struct Sum {
   void* y = nullptr;
   Type operand_type = Type::fp32;  ///< fp64, fp32, fp16, bf16, int8 to int64, or boolean (bytes of 0 or 1)
   Type result_type = Type::fp32;   ///< fp32, fp16 or bf16 for floats, or fp64 for fp64; else int8 to int64, which wrap
+  /// `exact` never wraps silently. It refuses narrow integers whose sum might not fit the result. For int64 it needs
+  /// this flag in device memory, which it sets to 1 if any sum does not fit, and never clears.
+  int* overflow = nullptr;
 };
 
 /// The workspace that `sum` needs. It is under 4 MiB for a whole tensor of any length.

@@ -4,19 +4,20 @@
 
 #include <cstdint>
 #include <optional>
+#include <stdexcept>
 #include <string>
 
 #include "ulpbench/tensor.hpp"
 
 namespace ulpbench {
 
-/// What holds a running sum. Integers and bool use a wrapping int64 under all but `narrow`.
+/// What holds a running sum. Integers and bool use a wrapping int64 under all but `narrow` and `exact`.
 enum class Accumulator {
   wide,         ///< fp32, or fp64 for terms stored in fp64
   narrow,       ///< the terms' own type, so floats stall and integers wrap; bool counts as int8
   compensated,  ///< as `wide`, with a second value that collects each addition's rounding error
   fp64,
-  exact,  ///< no rounding before the result's
+  exact,  ///< no rounding before the result's, and no wrapping at all
 };
 
 /// How the terms meet.
@@ -68,8 +69,16 @@ DType default_sum_result(DType terms);
 bool is_deterministic(const SumArithmetic& arithmetic, DType terms);
 std::string describe(const SumArithmetic& arithmetic);
 
+/// An exact sum of integers lies outside the range of its result's type.
+struct SumOverflow : std::invalid_argument {
+  explicit SumOverflow(DType result)
+      : std::invalid_argument("the true sum does not fit " + std::string(name_of(result)) +
+                              ", and `exact` does not wrap") {}
+};
+
 /// The result is the accumulator rounded once to nearest even, or wrapped. For the two atomic schedules it is one
-/// of the possible results. Throws std::invalid_argument unless terms and result are both floats or both not.
+/// of the possible results. Throws std::invalid_argument unless terms and result are both floats or both not,
+/// and SumOverflow where `exact` would wrap.
 Tensor replay_sum(const Tensor& x, std::optional<int> axis, const SumArithmetic& arithmetic, const SumOrder& order,
                   DType result);
 
