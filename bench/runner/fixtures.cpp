@@ -48,11 +48,24 @@ class TimingReporter : public benchmark::BenchmarkReporter {
 /// Google Benchmark leaves out a name that is empty or begins with DISABLED_, as a user's may.
 std::string registered_name(const Turn& turn) { return "row " + turn.name; }
 
-/// The flags also override Google Benchmark's environment variables.
+/// Google Benchmark reads each flag from an environment variable too, and on a bad one prints its usage and exits with
+/// status 0. So this sets every flag that a benchmark does not set for itself. A version ignores those that it lacks.
 void initialise() {
-  static std::array<std::string, 5> flags = {"ulpbench", "--benchmark_enable_random_interleaving=true",
-                                             "--benchmark_list_tests=false", "--benchmark_min_warmup_time=0",
-                                             "--benchmark_out="};  // It keeps a pointer to the first.
+  static auto flags = std::to_array<std::string>({
+      "ulpbench",  // It keeps a pointer to this one.
+      "--benchmark_color=false",
+      "--benchmark_dry_run=false",
+      "--benchmark_enable_random_interleaving=true",
+      "--benchmark_format=console",
+      "--benchmark_list_tests=false",
+      "--benchmark_min_time=",
+      "--benchmark_min_warmup_time=0",
+      "--benchmark_out=",
+      "--benchmark_out_format=json",
+      "--benchmark_perf_counters=",
+      "--benchmark_time_unit=ns",
+      "--v=0",
+  });
   std::vector<char*> arguments;
   arguments.reserve(flags.size());
   for (std::string& flag : flags) arguments.push_back(flag.data());

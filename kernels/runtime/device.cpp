@@ -16,6 +16,7 @@ int device_attribute(cudaDeviceAttr attribute) {
 
 void check(cudaError_t status, const char* doing) {
   if (status != cudaSuccess) {
+    cudaGetLastError();  // The runtime would keep this error, and the next launch that asks would take it for its own.
     throw std::runtime_error(std::string("CUDA error while ") + doing + ": " + cudaGetErrorString(status));
   }
 }

@@ -1,4 +1,5 @@
 // Whole rows on a real GPU: our kernels and the vendor's, through the same path as `ulpbench run`.
+#include "bench/gpu/memory.hpp"
 #include "bench/runner/room.hpp"
 #include "tests/runner/gpu_rows.hpp"
 
@@ -140,6 +141,12 @@ TEST_F(Timer, ReportsEachSampleAndAPossibleClock) {
 TEST_F(GpuRows, AProblemPastTheGpusMemoryIsRefused) {
   const Job job = plan_jobs({.operation = "gemm", .shapes = {"1000000x1000000x1"}}, backend().venue())[0];
   EXPECT_THROW(require_room(job, backend()), std::invalid_argument);
+}
+
+TEST_F(GpuRows, AFailedAllocationDoesNotFailTheNextRun) {
+  EXPECT_THROW(DeviceBuffer(std::size_t{1} << 50), std::runtime_error);
+  expect_ok_or_fp8(
+      measure({.operation = "sum", .variants = {"exact"}, .shapes = {"100000"}, .stored_types = {"int64"}}));
 }
 
 }  // namespace
