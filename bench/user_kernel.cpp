@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "reference/numbers/float_mode.hpp"
+
 namespace ulpbench::bench {
 
 bool UserKernel::implements(Operation operation) const {
@@ -37,6 +39,7 @@ std::shared_ptr<const UserKernel> library_kernel(const ulpbench_kernel& interfac
 }
 
 std::shared_ptr<const UserKernel> load_kernel(const std::filesystem::path& library) {
+  const DefaultFloatMode mode;  // Loading a library that was linked with -ffast-math would change it for good.
   try {
     // A bare name would be looked for on the library path. The library is never closed: its CUDA runtime
     // unregisters its kernels at exit.

@@ -1,7 +1,6 @@
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 add_library(ulpbench_explain STATIC
   diagnosis.cpp explain.cpp other_activation.cpp
@@ -22,8 +21,10 @@ target_include_directories(ulpbench_explain PUBLIC $<BUILD_INTERFACE:${CMAKE_CUR
 # Eigen and nlohmann_json are only headers, so users of the installed library need neither.
 target_link_libraries(ulpbench_explain
   PUBLIC ulpbench_reference
-  PRIVATE fmt::fmt OpenMP::OpenMP_CXX $<BUILD_INTERFACE:Eigen3::Eigen> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  PRIVATE fmt::fmt $<BUILD_INTERFACE:Eigen3::Eigen> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 # -O3 builds slower and runs no faster. The two flags change no value, and let loops with comparisons run on vectors.
 target_compile_options(ulpbench_explain PRIVATE $<$<CONFIG:Release>:-O2> -fno-trapping-math -fno-math-errno)
+# `omp simd` needs no runtime. Threads come from reference/numbers/threads.hpp.
+target_compile_options(ulpbench_explain PRIVATE -fopenmp-simd)
 # This file only ranks elements, so its roundings do not matter, and fusing doubles its speed.
 set_source_files_properties(arithmetic/predict.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)

@@ -7,6 +7,7 @@
 #include "explain/diagnosis.hpp"
 #include "explain/other_activation.hpp"
 #include "explain/report/accuracy.hpp"
+#include "reference/numbers/float_mode.hpp"
 
 namespace ulpbench::explain {
 namespace {
@@ -65,6 +66,7 @@ Report report_on(const Formula& formula, const std::vector<Input>& results) {
 }  // namespace
 
 Report gemm(const Input& a, const Input& b, const std::vector<Input>& results, const Options& options) {
+  const DefaultFloatMode mode;
   return report_on(gemm_formula(a, b, options), results);
 }
 
@@ -74,10 +76,12 @@ Report sum(const Input& x, std::optional<int> axis, const std::vector<Input>& re
 
 Report sum_over(const Input& x, const std::vector<int>& axes, const std::vector<Input>& results,
                 const Options& options) {
+  const DefaultFloatMode mode;
   return report_on(sum_formula(x, axes, options), results);
 }
 
 Report affine(const Input& matrices, const Input& vectors, const std::vector<Input>& results, const Options& options) {
+  const DefaultFloatMode mode;
   return report_on(affine_formula(matrices, vectors, options), results);
 }
 

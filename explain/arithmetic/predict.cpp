@@ -2,8 +2,6 @@
 // for each generation of vector units.
 #include "explain/arithmetic/predict.hpp"
 
-#include <omp.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -61,7 +59,7 @@ class Multiplication {
 
   Prediction run() && {
     const std::int64_t each = formula_.m * formula_.n * formula_.k;
-    if (formula_.batch >= 4 * omp_get_max_threads() && each < kTermsBetweenReports) {
+    if (formula_.batch >= 4 * thread_count() && each < kTermsBetweenReports) {
       in_rounds(formula_.batch, each, kAllBatches,
                 [&](std::int64_t batch, std::vector<double>& line) { multiply(batch, line, false); });
     } else {
@@ -78,17 +76,14 @@ class Multiplication {
   template <class Body>
   void in_rounds(std::int64_t items, std::int64_t terms_each, std::optional<std::int64_t> reported_batch,
                  const Body& body) {
-    const std::int64_t round =
-        std::max<std::int64_t>(kTermsBetweenReports / (terms_each + 1), 4 * omp_get_max_threads());
+    const std::int64_t round = std::max<std::int64_t>(kTermsBetweenReports / (terms_each + 1), 4 * thread_count());
     for (std::int64_t first = 0; first < items; first += round) {
       const std::int64_t end = std::min(first + round, items);
-      const std::int64_t chunk = std::max<std::int64_t>(kWorthThreads / (terms_each + 1), 1);
-#pragma omp parallel if (end - first > 1 && (end - first) * terms_each > 32 * kWorthThreads)
-      {
+      const bool worth_threads = (end - first) * terms_each > 32 * kWorthThreads;
+      parallel_ranges(end - first, worth_threads, [&](std::int64_t from, std::int64_t to) {
         std::vector<double> buffer;
-#pragma omp for schedule(dynamic, chunk)
-        for (std::int64_t item = first; item < end; ++item) body(item, buffer);
-      }
+        for (std::int64_t item = first + from; item < first + to; ++item) body(item, buffer);
+      });
       const double done = static_cast<double>(end) / static_cast<double>(items);
       if (reported_batch)
         observed_.report("multiplying in fp64",

@@ -7,6 +7,7 @@
 #include "reference/gemm/scaling.hpp"
 #include "reference/numbers/broadcast.hpp"
 #include "reference/numbers/bulk.hpp"
+#include "reference/numbers/float_mode.hpp"
 #include "reference/numbers/format.hpp"
 
 namespace ulpbench::explain {
@@ -113,6 +114,7 @@ bool Observed::shows(Format format) const {
 
 void Observed::report(std::string_view stage, double done) const {
   const auto& callback = formula.options.progress;
+  const CallersFloatMode mode;
   if (callback && !callback({progress.result, progress.results, stage, done})) throw Stopped();
 }
 

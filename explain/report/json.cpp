@@ -2,6 +2,7 @@
 
 #include "reference/text/json.hpp"
 #include "explain/report/wording.hpp"
+#include "reference/numbers/float_mode.hpp"
 #include "ulpbench/explain.hpp"
 
 namespace ulpbench::explain {
@@ -41,6 +42,7 @@ Json json_of(const Explanation& result, const std::string& file) {
 }  // namespace
 
 std::string to_json(const Report& report, const std::vector<std::string>& names) {
+  const DefaultFloatMode mode;
   const std::vector<std::string> files = result_names(report.results.size(), names);
   Json json = {{"schema", 1}, {"results", Json::array()}, {"comparisons", Json::array()}, {"notes", report.notes}};
   for (std::size_t at = 0; at < files.size(); ++at) json["results"].push_back(json_of(report.results[at], files[at]));

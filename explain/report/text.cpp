@@ -4,6 +4,7 @@
 #include <set>
 
 #include "explain/report/wording.hpp"
+#include "reference/numbers/float_mode.hpp"
 #include "reference/numbers/names.hpp"
 #include "reference/text/text.hpp"
 #include "ulpbench/explain.hpp"
@@ -70,6 +71,7 @@ std::string one_line(const Explanation& explanation) {
 }
 
 std::string to_text(const Report& report, const std::vector<std::string>& names) {
+  const DefaultFloatMode mode;
   const std::vector<std::string> files = result_names(report.results.size(), names);
   std::string text;
   for (const std::string& note : report.notes) text += "note: " + note + "\n";

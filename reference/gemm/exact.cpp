@@ -27,10 +27,8 @@ Rows rows_of(const GemmArithmetic& arithmetic, const Lines& lines) {
             lines.length()};
   if (arithmetic.moduli == 0) return rows;
   rows.shifts.resize(lines.count());
-#pragma omp parallel for if (std::ssize(rows.values) > kWorthThreads)
-  for (std::int64_t line = 0; line < lines.count(); ++line) {
-    rows.shifts[line] = round_to_integers(rows[line], arithmetic.moduli);
-  }
+  parallel_for(lines.count(), std::ssize(rows.values) > kWorthThreads,
+               [&](std::int64_t line) { rows.shifts[line] = round_to_integers(rows[line], arithmetic.moduli); });
   return rows;
 }
 
@@ -38,15 +36,15 @@ Rows rows_of(const GemmArithmetic& arithmetic, const Lines& lines) {
 template <class Real, class Element>
 std::vector<Real> each_element(const LineProduct& product, const Element& element) {
   std::vector<Real> result(product.size());
-#pragma omp parallel for schedule(dynamic) if (product.worth_threads())
-  for (const TileSpan& tile : product.tiles) {
+  parallel_for(std::ssize(product.tiles), product.worth_threads(), [&](std::int64_t number) {
+    const TileSpan& tile = product.tiles[number];
     for (int row = 0; row < tile.rows; ++row) {
       for (int column = 0; column < tile.columns; ++column) {
         const std::int64_t index = product.index_of(tile, row, column);
         result[index] = element(index, tile.row + row, tile.b_line + column);
       }
     }
-  }
+  });
   return result;
 }
 

@@ -18,8 +18,8 @@ void copy_lines(const Lines& lines, const Read& read, std::vector<Real>& values)
   constexpr std::int64_t kStretch = 64;
   const std::int64_t length = lines.length();
   const std::int64_t stride = lines.k_last() ? 1 : lines.tensor->shape().back();
-#pragma omp parallel for if (std::ssize(values) > kWorthThreads)
-  for (std::int64_t band = 0; band < lines.count(); band += kBand) {
+  parallel_for(piece_count(lines.count(), kBand), std::ssize(values) > kWorthThreads, [&](std::int64_t number) {
+    const std::int64_t band = number * kBand;
     for (std::int64_t first = 0; first < length; first += kStretch) {
       for (std::int64_t line = band; line < std::min(band + kBand, lines.count()); ++line) {
         const std::int64_t start = lines.indices[line] / stride * stride * length + lines.indices[line] % stride;
@@ -27,7 +27,7 @@ void copy_lines(const Lines& lines, const Read& read, std::vector<Real>& values)
         for (std::int64_t k = first; k < end; ++k) values[line * length + k] = read(start + k * stride);
       }
     }
-  }
+  });
 }
 
 /// Adds the rows from `first` to `end`, which all meet one matrix of B.

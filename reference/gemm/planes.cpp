@@ -45,14 +45,13 @@ void decompose(std::span<std::vector<float>> planes, std::int64_t first, std::in
 /// With the scales undone.
 void add_planes(const Lines& lines, const Planes<float>& planes, std::span<double> values) {
   const std::int64_t length = lines.length();
-#pragma omp parallel for if (std::ssize(values) > kWorthThreads)
-  for (std::int64_t line = 0; line < lines.count(); ++line) {
+  parallel_for(lines.count(), std::ssize(values) > kWorthThreads, [&](std::int64_t line) {
     for (std::int64_t i = line * length; i < (line + 1) * length; ++i) {
       double value = planes.values[0][i];
       for (std::size_t plane = 1; plane < planes.values.size(); ++plane) value += planes.values[plane][i];
       values[i] = value * planes.unscale(line, i - line * length);
     }
-  }
+  });
 }
 
 }  // namespace
@@ -66,16 +65,14 @@ Planes<float> planes_of(const Lines& lines, const GemmArithmetic& arithmetic, Co
   } else if (arithmetic.scaling() == Scaling::per_block && !values.empty()) {
     // A block of B also holds columns that are not among these lines.
     planes.scales = gather_scales(lines, choose_scales(Scaling::per_block, lines.which, *lines.tensor, lines.layout));
-#pragma omp parallel for if (std::ssize(values) > kWorthThreads)
-    for (std::int64_t line = 0; line < lines.count(); ++line) {
+    parallel_for(lines.count(), std::ssize(values) > kWorthThreads, [&](std::int64_t line) {
       scale_blocks_of_line(values.subspan(line * lines.length(), lines.length()),
                            &planes.scales.factors[line * planes.scales.per_line]);
-    }
+    });
   } else if (arithmetic.scaling() == Scaling::per_line) {
-#pragma omp parallel for if (std::ssize(values) > kWorthThreads)
-    for (std::int64_t line = 0; line < lines.count(); ++line) {
+    parallel_for(lines.count(), std::ssize(values) > kWorthThreads, [&](std::int64_t line) {
       planes.shifts[line] = scale_line(values.subspan(line * lines.length(), lines.length()), conversion.format);
-    }
+    });
   }
   while (std::ssize(planes.values) < plane_count(arithmetic.decomposition())) planes.values.emplace_back(values.size());
   for_each_piece(std::ssize(values),
@@ -98,6 +95,7 @@ Planes<double> planes_of(const Lines& lines, const GemmArithmetic& arithmetic, C
 }
 
 Tensor converted_operand(const GemmArithmetic& arithmetic, Operand which, const Tensor& operand, Layout layout) {
+  const DefaultFloatMode mode;
   const Conversion conversion = which == Operand::a ? arithmetic.a : arithmetic.b;
   if (operand.shape().size() < 2) throw std::invalid_argument("an operand needs at least two dimensions");
   if ((conversion.format == Format::fp64 && arithmetic.moduli == 0) || operand.size() == 0)

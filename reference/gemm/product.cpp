@@ -3,6 +3,8 @@
 #include <Eigen/Core>
 #include <algorithm>
 
+#include "reference/numbers/threads.hpp"
+
 namespace ulpbench {
 namespace {
 
@@ -16,8 +18,8 @@ void add_tiles(const LineProduct& product, std::span<const double> a, std::span<
   const Eigen::Map<const Matrix<double>> rows(a.data(), product.a.count(), k);
   const Eigen::Map<const Matrix<double>> columns(b.data(), product.b.count(), k);
   Eigen::Map<Matrix<Scalar>> result(sums, product.a.count(), product.columns);
-#pragma omp parallel for schedule(dynamic) if (product.worth_threads())
-  for (const TileSpan& tile : product.tiles) {
+  parallel_for(std::ssize(product.tiles), product.worth_threads(), [&](std::int64_t number) {
+    const TileSpan& tile = product.tiles[number];
     for (Eigen::Index first = 0; first < k; first += kStretch) {
       const Eigen::Index length = std::min(kStretch, k - first);
       const auto left = rows.block(tile.row, first, tile.rows, length).template cast<Scalar>();
@@ -29,7 +31,7 @@ void add_tiles(const LineProduct& product, std::span<const double> a, std::span<
         }
       }
     }
-  }
+  });
 }
 
 }  // namespace

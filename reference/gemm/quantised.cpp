@@ -61,18 +61,17 @@ class Grid {
   void for_each_run(const Body& body) const {
     const std::int64_t width = block_columns_ == 1 || block_columns_ == kScaleBlock ? 8 * kScaleBlock : block_columns_;
     const std::int64_t band = block_rows_ == 1 ? 16 : block_rows_;
-#pragma omp parallel for collapse(3) schedule(dynamic) if (matrices_ * rows_ * columns_ > kWorthThreads)
-    for (std::int64_t matrix = 0; matrix < matrices_; ++matrix) {
-      for (std::int64_t top = 0; top < rows_; top += band) {
-        for (std::int64_t left = 0; left < columns_; left += width) {
-          for (std::int64_t row = top; row < std::min(top + band, rows_); ++row) {
-            for (std::int64_t column = left; column < std::min(left + width, columns_); column += kScaleBlock) {
-              body(run_at(matrix, row, column));
-            }
-          }
+    const std::int64_t down = piece_count(rows_, band);
+    const std::int64_t across = piece_count(columns_, width);
+    parallel_for(matrices_ * down * across, matrices_ * rows_ * columns_ > kWorthThreads, [&](std::int64_t number) {
+      const std::int64_t top = number / across % down * band;
+      const std::int64_t left = number % across * width;
+      for (std::int64_t row = top; row < std::min(top + band, rows_); ++row) {
+        for (std::int64_t column = left; column < std::min(left + width, columns_); column += kScaleBlock) {
+          body(run_at(number / across / down, row, column));
         }
       }
-    }
+    });
   }
 
  private:

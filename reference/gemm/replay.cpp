@@ -11,6 +11,7 @@
 #include "reference/gemm/quantised.hpp"
 #include "reference/gemm/scaling.hpp"
 #include "reference/gemm/walk.hpp"
+#include "reference/numbers/threads.hpp"
 
 namespace ulpbench {
 namespace {
@@ -109,17 +110,18 @@ void replay_tiles(const GemmArithmetic& arithmetic, const LineProduct& product, 
                       planes_of<Real>(product.a, arithmetic, arithmetic.a),
                       planes_of<Real>(product.b, arithmetic, arithmetic.b)};
   const Walk walk = walk_of(arithmetic, product.initial.empty() ? order.k_per_split : 0, product.k());
-#pragma omp parallel for schedule(dynamic) if (product.worth_threads())
-  for (const TileSpan& span : product.tiles) {
+  parallel_for(std::ssize(product.tiles), product.worth_threads(), [&](std::int64_t number) {
+    const TileSpan& span = product.tiles[number];
     Tile<Real> tile(job, span);
     walk_through_k(walk, tile);
     tile.write(result);
-  }
+  });
 }
 
 }  // namespace
 
 Tensor replay_gemm(const GemmArithmetic& arithmetic, const Tensor& a, const Tensor& b, const GemmOptions& options) {
+  const DefaultFloatMode mode;
   if (const auto reason = why_unsupported(arithmetic, options.order)) throw std::invalid_argument(*reason);
   if (!is_float(options.result_type)) throw std::invalid_argument("a product's result must have a float type");
   const LineProduct product = line_product(a, b, options);

@@ -27,17 +27,23 @@ template <class Word>
 void transpose(std::span<const Word> from, std::span<Word> to, std::int64_t rows, std::int64_t columns) {
   constexpr std::int64_t kBand = 32;  // rows that stay in the cache while their columns are written
   const std::int64_t matrices = std::ssize(from) / (rows * columns);
-#pragma omp parallel for collapse(2) if (std::ssize(from) > kWorthThreads)
-  for (std::int64_t matrix = 0; matrix < matrices; ++matrix) {
-    for (std::int64_t band = 0; band < rows; band += kBand) {
-      const std::int64_t start = matrix * rows * columns;
-      for (std::int64_t column = 0; column < columns; ++column) {
-        for (std::int64_t row = band; row < std::min(band + kBand, rows); ++row) {
-          to[start + column * rows + row] = from[start + row * columns + column];
-        }
+  const std::int64_t bands = piece_count(rows, kBand);
+  parallel_for(matrices * bands, std::ssize(from) > kWorthThreads, [=](std::int64_t number) {
+    const std::int64_t start = number / bands * rows * columns;
+    const std::int64_t band = number % bands * kBand;
+    for (std::int64_t column = 0; column < columns; ++column) {
+      for (std::int64_t row = band; row < std::min(band + kBand, rows); ++row) {
+        to[start + column * rows + row] = from[start + row * columns + column];
       }
     }
-  }
+  });
+}
+
+/// For an element's conversion, which is too short to set the mode every time.
+template <class Convert>
+[[gnu::noinline]] void in_default_float_mode(const Convert& convert) {
+  const DefaultFloatMode mode;
+  convert();
 }
 
 }  // namespace
@@ -68,7 +74,12 @@ Tensor::Tensor(DType type, Shape shape)
 
 double Tensor::at(std::int64_t index) const {
   if (type_ == DType::fp64) return as<double>()[index];
-  return is_float(type_) ? load_as_fp32(bytes_.data(), type_, index) : static_cast<double>(integer_at(index));
+  if (!is_float(type_)) return static_cast<double>(integer_at(index));
+  const double value = load_as_fp32(bytes_.data(), type_, index);
+  if (value != 0 || has_default_float_mode()) return value;  // Widening is exact, unless it flushes.
+  volatile double unflushed = 0;  // So that the compiler leaves the conversion where the mode is set.
+  in_default_float_mode([&] { unflushed = load_as_fp32(bytes_.data(), type_, index); });
+  return unflushed;
 }
 
 std::int64_t Tensor::integer_at(std::int64_t index) const {
@@ -83,7 +94,13 @@ std::int64_t Tensor::integer_at(std::int64_t index) const {
   }
 }
 
-void Tensor::set(std::int64_t index, double value) { store(bytes_.data(), type_, index, value); }
+void Tensor::set(std::int64_t index, double value) {
+  // The narrower floats are rounded with integers.
+  const bool depends_on_mode = type_ == DType::fp32 ? static_cast<float>(value) != value : !is_float(type_);
+  if (!depends_on_mode || has_default_float_mode()) return store(bytes_.data(), type_, index, value);
+  const volatile double unrounded = value;
+  in_default_float_mode([&] { store(bytes_.data(), type_, index, unrounded); });
+}
 
 void Tensor::set_integer(std::int64_t index, std::int64_t value) {
   if (is_float(type_) || type_ == DType::boolean) return set(index, static_cast<double>(value));

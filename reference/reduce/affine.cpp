@@ -52,8 +52,8 @@ Tensor replay_affine(const Tensor& a, const Tensor& b, AffineArithmetic arithmet
   const auto vectors = b.as<float>();
   const auto y = result.as<float>();
   const std::int64_t count = result.size();
-#pragma omp parallel for schedule(static) if (a.size() > kWorthThreads)
-  for (std::int64_t row = 0; row < count; ++row) y[row] = map_row(&rows[4 * row], &vectors[row / 3 * 3], arithmetic);
+  parallel_for(count, a.size() > kWorthThreads,
+               [&](std::int64_t row) { y[row] = map_row(&rows[4 * row], &vectors[row / 3 * 3], arithmetic); });
   return result;
 }
 
@@ -62,8 +62,7 @@ TrueSums true_affine(const Tensor& a, const Tensor& b) {
   const std::int64_t count = b.size();
   const bool products_are_exact = a.dtype() != DType::fp64 && b.dtype() != DType::fp64;
   TrueSums truth{std::vector<long double>(count), std::vector<double>(count)};
-#pragma omp parallel for schedule(static) if (a.size() > kWorthThreads)
-  for (std::int64_t row = 0; row < count; ++row) {
+  parallel_for(count, a.size() > kWorthThreads, [&](std::int64_t row) {
     const double translation = a.at(4 * row + 3);
     ExactSum sum;
     sum.add(translation);
@@ -78,7 +77,7 @@ TrueSums true_affine(const Tensor& a, const Tensor& b) {
     }
     truth.values[row] = sum.rounded_to_odd(64);
     truth.magnitudes[row] = magnitude;
-  }
+  });
   return truth;
 }
 

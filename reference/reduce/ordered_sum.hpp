@@ -87,11 +87,9 @@ void ordered_sum(const Tensor& x, const SumExtents& extents, const SumOrder& ord
     for (int column = 0; column < strip.width; ++column) finish(strip.first_sum + column, totals[column]);
   };
 
-#pragma omp parallel if (x.size() > kWorthThreads)
-  {
+  parallel_ranges(parts * strips, x.size() > kWorthThreads, [&](std::int64_t first, std::int64_t end) {
     Lanes<Running> lanes;
-#pragma omp for schedule(static)
-    for (std::int64_t task = 0; task < parts * strips; ++task) {
+    for (std::int64_t task = first; task < end; ++task) {
       const std::int64_t part = task / strips;
       Strip strip = strip_at(extents, task % strips);
       strip.begin = part * order.part_length;
@@ -107,8 +105,11 @@ void ordered_sum(const Tensor& x, const SumExtents& extents, const SumOrder& ord
         std::copy_n(totals, strip.width, &part_sums[part * sums + strip.first_sum]);
       }
     }
-#pragma omp for schedule(static)
-    for (std::int64_t index = 0; index < (parts > 1 ? strips : 0); ++index) {
+  });
+  if (parts == 1) return;
+  parallel_ranges(strips, x.size() > kWorthThreads, [&](std::int64_t first, std::int64_t end) {
+    Lanes<Running> lanes;
+    for (std::int64_t index = first; index < end; ++index) {
       const Strip strip = strip_at(extents, index);
       lanes.start(order.part_lanes, 1, strip.width);
       for (std::int64_t part = 0; part < parts; ++part) {
@@ -117,7 +118,7 @@ void ordered_sum(const Tensor& x, const SumExtents& extents, const SumOrder& ord
       }
       finish_strip(strip, lanes.meet(schedule));
     }
-  }
+  });
 }
 
 }  // namespace ulpbench

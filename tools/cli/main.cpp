@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "reference/numbers/float_mode.hpp"
 #include "tools/cli/commands.hpp"
 
 namespace ulpbench::tools {
@@ -74,6 +75,7 @@ void require_written_output() {
 }  // namespace ulpbench::tools
 
 int main(int argc, char** argv) {
+  const ulpbench::DefaultFloatMode mode;  // A preloaded library may have set another.
   try {
     const int exit_status = ulpbench::tools::run_command_line(argc, argv);
     ulpbench::tools::require_written_output();
