@@ -59,7 +59,7 @@ BorrowedArray borrow(nb::handle array, std::string_view argument) {
 
 Tensor to_tensor(nb::handle array, std::string_view argument) {
   const BorrowedArray borrowed = borrow(arrays_module().attr("on_host")(array, argument), argument);
-  const nb::gil_scoped_release released;
+  const InLibrary scope;
   return dense_copy(borrowed.view);
 }
 
@@ -71,6 +71,8 @@ DType to_dtype(nb::handle type, std::string_view argument) {
 }
 
 void bind_arrays(nb::module_& module) {
+  module.def("has_default_float_mode", has_default_float_mode);
+
   nb::class_<Tensor>(module, "Tensor")
       .def(
           "__init__",

@@ -10,6 +10,7 @@
 #include <string>
 #include <string_view>
 
+#include "python/bindings/scopes.hpp"
 #include "reference/numbers/view.hpp"
 #include "ulpbench/tensor.hpp"
 

@@ -37,7 +37,7 @@ class PythonKernel final : public audit::Kernel {
   audit::Interface interface() const override { return interface_; }
 
   audit::Outcome call(std::span<const audit::Array> operands) override {
-    const nb::gil_scoped_acquire held;
+    const InPython scope;
     nb::list arrays;
     for (const audit::Array& array : operands) {
       arrays.append(nb::make_tuple(Tensor(array.buffer), array.offset, array.shape, array.strides));
@@ -82,7 +82,7 @@ struct ShapeReading {
 ShapeReading read_at(const audit::Report& report, nb::handle subject, const Shape& shape,
                      std::optional<bool> transposed) {
   PythonKernel kernel(subject);
-  const nb::gil_scoped_release released;
+  const InLibrary scope;
   return {audit::read_at(kernel, report, shape, transposed), report.operation};
 }
 

@@ -40,7 +40,7 @@ check::Judgement judge(const check::Baseline& baseline, const nb::dict& tensors,
   LongCall call("check");
   const check::Options options{.run_in_fp32 =
                                    [&] {
-                                     const nb::gil_scoped_acquire held;
+                                     const InPython scope;
                                      return take_outputs(nb::cast<nb::dict>(run_in_fp32()));
                                    },
                                .progress = [&](double done) { call.checkpoint(done); }};
@@ -55,9 +55,9 @@ void bind_check(nb::module_& module) {
       .def_prop_ro("verdict", [](const Judgement& self) { return name_of(self.verdict); })
       .def_prop_ro("passed", check::passes)
       .def_prop_ro("rel_error", [](const Judgement& self) { return self.metrics.rel_error; })
-      .def("one_line", check::one_line)
-      .def("to_text", check::to_text)
-      .def("to_json", check::to_json);
+      .def("one_line", check::one_line, nb::call_guard<InLibrary>())
+      .def("to_text", check::to_text, nb::call_guard<InLibrary>())
+      .def("to_json", check::to_json, nb::call_guard<InLibrary>());
 
   nb::class_<check::Baseline>(module, "Baseline")
       .def("__init__", make_baseline, "truth"_a, "in_own_types"_a, "in_fp32"_a, "argument_types"_a,

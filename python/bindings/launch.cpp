@@ -63,6 +63,7 @@ Plan finish(bench::ViewLaunch launches, const Variant& variant, std::optional<in
 Plan plan_matmul(const Geometry& a, const Geometry& b, std::string_view variant, std::string_view result_dtype,
                  std::string_view path, std::string_view split_k, std::optional<int> gpu,
                  std::vector<Shape> scale_shapes) {
+  const DefaultFloatMode mode;  // The split of K follows from a comparison of costs.
   const View left = view_of(a);
   const View right = view_of(b);
   const std::string type(name_of(left.type));
@@ -83,6 +84,29 @@ Plan plan_matmul(const Geometry& a, const Geometry& b, std::string_view variant,
       .scale_shapes = std::move(scale_shapes)};
   return finish(bench::plan_product(choices, left, right, arch_of(gpu, "a")), *choices.variant, gpu,
                 {{std::get<3>(a), std::get<3>(b)}});
+}
+
+/// The variant of a backward product, and the type in which it takes the gradient and the other operand.
+///
+/// Gradients may be of any size, and differ widely within a row, so no scale keeps them all inside a narrow range. A
+/// variant with such a range gives way to the quickest one that is at least as precise and has the range of fp32.
+std::tuple<std::string_view, std::string_view> plan_gradient(std::string_view variant, std::string_view operand_dtype,
+                                                             std::string_view gradient_dtype) {
+  const DType operand = parse_dtype(operand_dtype);
+  const DType gradient = parse_dtype(gradient_dtype);
+  const Variant& forward = variant.empty() ? bench::native_variant(operand) : our_variant(Operation::gemm, variant);
+  const GemmArithmetic& arithmetic = forward.gemm();
+  const Format format = arithmetic.a.format;
+  if (format == Format::fp64 || gradient == DType::fp64) {
+    return {bench::native_variant(DType::fp64).name, name_of(DType::fp64)};
+  }
+  std::string_view backward = forward.name;
+  if (format == Format::e4m3 || format == Format::e5m2) {
+    backward = "bf16";
+  } else if (format == Format::fp16 && !arithmetic.split) {
+    backward = gradient == DType::fp16 && !arithmetic.scaled ? "fp16" : "tf32-rne";
+  }
+  return {backward, name_of(operand == gradient ? operand : backward == "bf16" ? DType::bf16 : DType::fp32)};
 }
 
 bench::SumChoices sum_choices(DType type, std::string_view variant, std::optional<int> axis,
@@ -107,7 +131,7 @@ Plan plan_sum(const Geometry& x, std::string_view variant, std::optional<int> ax
 Tensor sum_on_host(nb::handle x, std::string_view variant, std::optional<int> axis, std::string_view result_dtype) {
   const BorrowedArray terms = borrow(x, "x");
   const bench::SumChoices choices = sum_choices(terms.view.type, variant, axis, result_dtype);
-  const nb::gil_scoped_release released;
+  const InLibrary scope;
   return bench::replay_sum(choices, terms.view);
 }
 
@@ -137,7 +161,7 @@ void wait(const Plan& plan, std::uintptr_t stream) {
 
 void bind_launch(nb::module_& module) {
   // A launch blocks when the stream's queue is full.
-  const nb::call_guard<nb::gil_scoped_release> without_gil;
+  const nb::call_guard<InLibrary> without_gil;
   nb::class_<Plan>(module, "Plan")
       .def_prop_ro("result_shape", [](const Plan& plan) { return plan.launches.result_shape; })
       .def_prop_ro("result_dtype", [](const Plan& plan) { return name_of(plan.launches.result_type); })
@@ -151,6 +175,7 @@ void bind_launch(nb::module_& module) {
       .def("wait", wait, without_gil);
   module.def("plan_matmul", plan_matmul, "a"_a, "b"_a, "variant"_a, "result_dtype"_a, "path"_a, "split_k"_a,
              "gpu"_a.none(), "scale_shapes"_a = std::vector<Shape>());
+  module.def("plan_gradient", plan_gradient);
   module.def("plan_sum", plan_sum, "x"_a, "variant"_a, "axis"_a.none(), "result_dtype"_a, "gpu"_a.none());
   module.def("sum_on_host", sum_on_host, "x"_a, "variant"_a, "axis"_a.none(), "result_dtype"_a);
 }

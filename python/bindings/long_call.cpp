@@ -20,7 +20,7 @@ bool LongCall::keep_going(double done, std::string_view status) noexcept {
   if (now - last_look_ < kBetweenLooks) return true;
   last_look_ = now;
 
-  const nb::gil_scoped_acquire held;
+  const InPython scope;
   try {
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
     progress_.attr("update")(done, status);

@@ -14,6 +14,8 @@
 #include <string_view>
 #include <thread>
 
+#include "python/bindings/scopes.hpp"
+
 namespace nb = nanobind;
 
 namespace ulpbench::python {
@@ -26,12 +28,12 @@ class LongCall {
   LongCall(const LongCall&) = delete;
   LongCall& operator=(const LongCall&) = delete;
 
-  /// Returns `work()`, which runs on this thread without the GIL; to call Python it takes a nb::gil_scoped_acquire.
+  /// Returns `work()`, which runs on this thread without the GIL; to call Python it takes an InPython.
   /// If Ctrl-C came, this raises KeyboardInterrupt, however the work then ended.
   template <class Work>
   auto run(const Work& work) {
     try {
-      const nb::gil_scoped_release released;
+      const InLibrary scope;
       auto result = work();
       if (!interrupted_) return result;
     } catch (...) {
@@ -46,8 +48,8 @@ class LongCall {
   auto run_apart(Work work) {
     std::packaged_task<decltype(work())()> task(std::move(work));
     auto result = task.get_future();
-    std::thread(std::move(task)).detach();
     return run([&] {
+      std::thread(std::move(task)).detach();  // It inherits the default floating-point mode.
       while (result.wait_for(kBetweenLooks) != std::future_status::ready) checkpoint();
       return result.get();
     });

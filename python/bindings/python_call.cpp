@@ -18,7 +18,7 @@ class PythonCall final : public bench::Call {
   PythonCall(const PythonCall&) = delete;
   PythonCall& operator=(const PythonCall&) = delete;
   ~PythonCall() override {
-    const nb::gil_scoped_acquire gil;
+    const InPython scope;
     held_.reset();
   }
 

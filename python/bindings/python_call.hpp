@@ -16,7 +16,7 @@ class UserErrors {
   /// Calls `body` with the GIL. NotImplementedError becomes Unsupported, and any other error a std::runtime_error.
   template <class Body>
   auto guard(const Body& body) {
-    const nb::gil_scoped_acquire held;
+    const InPython scope;
     try {
       return body();
     } catch (nb::python_error& error) {

@@ -5,9 +5,11 @@
 
 #include "bench/rows/table.hpp"
 #include "io/file_lock.hpp"
+#include "io/results/backup.hpp"
 #include "io/results/formats.hpp"
 #include "io/results/result_file.hpp"
 #include "io/whole_file.hpp"
+#include "python/bindings/scopes.hpp"
 #include "tools/decide/report.hpp"
 
 namespace nb = nanobind;
@@ -15,10 +17,13 @@ namespace nb = nanobind;
 namespace ulpbench::python {
 namespace {
 
-void save(const io::Run& run, const std::filesystem::path& file) {
+/// Returns a note for the user, or nothing.
+std::string save(const io::Run& run, const std::filesystem::path& file) {
   io::check_savable(file);
   const io::FileLock lock(file);
-  io::save_run(run, file);
+  io::BackedUpFile saved(file);
+  saved.save(run);
+  return saved.note();
 }
 
 void report(const io::Run& run, const std::filesystem::path& file) {
@@ -29,11 +34,12 @@ void report(const io::Run& run, const std::filesystem::path& file) {
 }  // namespace
 
 void bind_results(nb::module_& module) {
+  const nb::call_guard<InLibrary> in_library;
   nb::class_<io::Run>(module, "Run")
-      .def("to_text", bench::format_run)
-      .def("to_json", io::to_json)
-      .def("save", save)
-      .def("report", report);
+      .def("to_text", bench::format_run, in_library)
+      .def("to_json", io::to_json, in_library)
+      .def("save", save, in_library)
+      .def("report", report, in_library);
 }
 
 }  // namespace ulpbench::python

@@ -9,8 +9,12 @@ from ._race import race
 from ._replay import replay
 from ._results import Results
 from ._run import run
+from ._torch_import import register_with_torch
 
 __version__: str = _core.version
+
+register_with_torch()
+del register_with_torch
 
 __all__ = [
     "Arithmetic",

@@ -79,7 +79,13 @@ def type_of(array: Array, argument: str) -> str:
 
 def cast(array: Array, dtype: DType, argument: str = "array") -> Array:
     """A new array in the same place, even if the type stays the same."""
-    return framework_of(array, argument).cast(array, type_name(dtype))
+    framework = framework_of(array, argument)
+    if _core.has_default_float_mode() or (place := Place.of(array, argument)).gpu is not None:
+        return framework.cast(array, type_name(dtype))
+    # The framework's own cast would follow the user's mode, and flush subnormals or round another way.
+    result = place.put(_core.Tensor(array, argument).cast(dtype))
+    needs_gradient = getattr(array, "requires_grad", False) and result.is_floating_point()
+    return result.requires_grad_() if needs_gradient else result
 
 
 def export(array: Array, argument: str) -> tuple[object, str]:
@@ -105,4 +111,9 @@ def on_host(array: object, argument: str) -> Array:
     except (RuntimeError, TypeError, ValueError) as error:
         raise ValueError(f"{argument}: {framework.name} cannot copy this array to the host: {error}") from error
     holder = _SIGNED_HOLDER.get(framework_name(host.dtype))
-    return np.asanyarray(host).astype(holder) if holder else host
+    if not holder:
+        return host
+    unsigned = np.asanyarray(host)
+    if (largest := int(np.asarray(unsigned).max(initial=0))) >= 2**63:
+        raise ValueError(f"{argument}: it holds {largest}, which does not fit int64")
+    return unsigned.astype(holder)

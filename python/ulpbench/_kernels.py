@@ -30,8 +30,9 @@ def matmul(
     scale_a       fp32 factors of an `a` that is already in e4m3: M for e4m3-scaled, or (M, ⌈K/128⌉) for e4m3-block
     scale_b       the same for `b`: N, or (⌈K/128⌉, ⌈N/128⌉). Each has its operand's batch axes in front
 
-    On a GPU it queues its work on the framework's current stream. Arrays on the host get the replay's bits, slowly.
-    In PyTorch it is differentiable unless it has scales, and works under torch.compile and in a CUDA graph.
+    On a GPU it queues its work on the framework's current stream. Arrays on the host get Hopper's bits, slowly.
+    In PyTorch it is differentiable unless it has scales, and works under torch.compile and in a CUDA graph. Under
+    autocast, and without a `variant`, it takes autocast's type for its arithmetic and its result.
     """
     choices = (_keywords.text(variant, "variant"), _result(result_dtype), _keywords.text(path, "path"), str(split_k))
     if scale_a is not None or scale_b is not None:
@@ -51,6 +52,7 @@ def sum(x: Array, axis: int | None = None, variant: str = "shuffle", *, result_d
     result_dtype  by default fp64 for fp64, fp32 for the other floats, and int64 for integers and bool
 
     It runs as `matmul` does. An array without gaps is summed in the order of its memory, transposed or not.
+    Integers wrap, except in `exact`, which gives the true sum or raises ValueError.
     """
     if axis is not None:
         axis = _keywords.integer(axis, "axis", -64, 64)

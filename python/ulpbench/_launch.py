@@ -51,7 +51,8 @@ def _multiply(
         return plan_matmul(operands[0], operands[1], variant, result_dtype, path, split_k, place.gpu, scale_shapes)
 
     if place.gpu is not None:
-        return _launch(place, {"a": a, "b": b}, plan, scales)
+        with place.framework.on_device(place.device):
+            return _launch(place, {"a": a, "b": b}, plan, scales)
     checked = plan([_geometry(_core.BorrowedArray(a, "a")), _geometry(_core.BorrowedArray(b, "b"))])
     scale_a, scale_b = scales or (None, None)
     result, _ = _core.replay_gemm(
@@ -61,7 +62,7 @@ def _multiply(
         checked.variant,
         dtype="",
         result_dtype=result_dtype,
-        arch="",
+        arch="hopper",  # Asking for this machine's would start CUDA, which then fails in any child of a fork.
         path=path,
         split_k=split_k,
         scale_a=scale_a,
@@ -74,7 +75,8 @@ def sum(x: Array, variant: str, axis: int | None, result_dtype: str) -> Array:
     place = Place.of(x, "x")
     if place.gpu is None:
         return place.put(_core.sum_on_host(x, variant, axis, result_dtype))
-    return _launch(place, {"x": x}, lambda operands: plan_sum(operands[0], variant, axis, result_dtype, place.gpu))
+    with place.framework.on_device(place.device):
+        return _launch(place, {"x": x}, lambda operands: plan_sum(operands[0], variant, axis, result_dtype, place.gpu))
 
 
 def _geometry(array: _core.BorrowedArray) -> Geometry:

@@ -3,6 +3,7 @@
 import html
 import json
 import os
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -66,8 +67,9 @@ class Results:
         return frame
 
     def save(self, file: str | os.PathLike[str]) -> None:
-        """As .json or .csv, for `ulpbench pick`, `report` and `compare`."""
-        self._run.save(file)
+        """As .json or .csv, for `ulpbench pick`, `report` and `compare`. Rows that it would lose are kept as FILE~."""
+        if note := self._run.save(file):
+            warnings.warn(note, stacklevel=2)
 
     def report(self, file: str | os.PathLike[str] = "report.html") -> None:
         """Writes the page of `ulpbench report`."""

@@ -132,3 +132,16 @@ def test_a_mask_is_never_ignored(dtype: Any) -> None:
     with pytest.raises(ValueError, match=r"^x: .*\.filled\(\)"):
         ulpbench.explain("sum", x, x.sum())
     assert ulpbench.explain("sum", np.ma.masked_greater(x.data, 9), x.data.sum()).passed
+
+
+def test_uint64_is_kept_or_refused_and_never_wraps() -> None:
+    assert ulpbench.replay("sum", np.array([2**63 - 1], np.uint64), variant="exact") == 2**63 - 1
+    large = np.array([1, 2**63], np.uint64)
+    for call in (
+        lambda: ulpbench.replay("sum", large, variant="exact"),
+        lambda: ulpbench.explain("sum", np.ones(2), [2**63]),
+        lambda: ulpbench.run("sum", inputs=large, backend="model"),
+        lambda: ulpbench.check(lambda: large, lambda: large, ()),
+    ):
+        with pytest.raises(ValueError, match=f": it holds {2**63}, which does not fit int64"):
+            call()

@@ -1,6 +1,7 @@
 """`matmul` and `sum` in every framework. On a GPU the replay is the independent answer; on the host, NumPy is."""
 
 import math
+import warnings
 
 import numpy as np
 import pytest
@@ -177,3 +178,45 @@ def test_a_sum_refuses_what_it_cannot_do():
         ulpbench.sum(x, result_dtype="fp64")
     with pytest.raises(ValueError, match="variant: unknown sum variant"):
         ulpbench.sum(x, variant="fp16x3")
+
+
+@pytest.mark.parametrize("repeats", [1, 50_000])
+def test_the_exact_sum_of_int64_is_true_or_refused(place, repeats):
+    def exact(*terms):
+        x = put(place, np.array([terms[:-1] * repeats + terms[-1:]] * 2, np.int64), "int64")
+        sums = [ulpbench.sum(x, 1, "exact")[1], ulpbench.sum(place.framework.dense(x.T), 0, "exact")[1]]
+        return [int(total) for total in sums]
+
+    largest = 2**63 - 1
+    with place.framework.wide_types():
+        assert exact(largest, largest, -largest, -largest, largest) == [largest] * 2
+        assert exact(-largest, largest, -(2**63)) == [-(2**63)] * 2
+        for terms in [(largest, 1), (-largest, -2), (2**62,) * 4 + (0,)]:
+            with pytest.raises(ValueError, match="the true sum does not fit int64"):
+                exact(*terms)
+
+
+def test_the_exact_sum_refuses_a_result_that_its_terms_might_overflow(place):
+    assert values_of(ulpbench.sum(put(place, [-128] * 256, "int8"), None, "exact", result_dtype="int16")) == -32768
+    with pytest.raises(ValueError, match="ask for int64"):
+        ulpbench.sum(put(place, [-128] * 257, "int8"), None, "exact", result_dtype="int16")
+
+
+def test_arrays_on_the_host_get_hoppers_bits_on_any_machine():
+    a, b = normal(16, 256).astype(np.float16), normal(256, 24).astype(np.float16)
+    hopper, ampere = (ulpbench.replay("gemm", a, b, variant="fp16", arch=arch) for arch in ("hopper", "ampere"))
+    assert_same_bits(ulpbench.matmul(a, b), hopper)
+    assert not np.array_equal(hopper, ampere)
+
+
+def test_cupys_workspace_is_zeroed_on_the_arrays_own_device(gpu_place):
+    cupy = pytest.importorskip("cupy")
+    if gpu_place.framework.name != "cupy" or cupy.cuda.runtime.getDeviceCount() < 2:
+        pytest.skip("it needs CuPy and two GPUs")
+    with cupy.cuda.Device(1):
+        x = cupy.ones(1 << 22, cupy.float32)
+        cupy.full(1 << 22, -1, cupy.int8)  # The pool hands this memory out again.
+    with warnings.catch_warnings(), cupy.cuda.Device(0):
+        warnings.simplefilter("error")  # CuPy warns when it reaches into another device.
+        assert ulpbench.sum(x).get() == 1 << 22
+        assert cupy.cuda.Device().id == 0

@@ -246,3 +246,12 @@ def test_lists_may_be_arrays_sets_or_generators() -> None:
     assert shapes(shape=np.array([[4, 6, 8], [2, 2, 2]])) == ["4x6x8", "2x2x2"]
     assert shapes(shape=((n, n, n) for n in (2, 4))) == ["2x2x2", "4x4x4"]
     assert shapes(layer="8x8", tokens=2 ** np.arange(2))[::3] == ["1x8x8", "2x8x8"]
+
+
+def test_saving_keeps_the_rows_that_it_does_not_replace(tmp_path) -> None:
+    file = tmp_path / "rows.json"
+    ulpbench.run("affine", backend="model", out=file)
+    earlier = file.read_text()
+    with pytest.warns(UserWarning, match="kept as .*rows.json~"):
+        ulpbench.run("sum", variant="kahan", shape=8, backend="model").save(file)
+    assert (tmp_path / "rows.json~").read_text() == earlier

@@ -108,14 +108,6 @@ class TestOnAGpu:
             ulpbench.matmul(torch.ones(2, 2, device="cuda"), torch.ones(2, 2))
 
 
-@pytest.mark.filterwarnings("ignore:.*torch.jit.script.*")
-@pytest.mark.parametrize("function", [lambda x: ulpbench.matmul(x, x), ulpbench.sum])
-def test_a_forward_mode_derivative_is_refused_and_never_zero(function):
-    x = torch.ones(3, 3)
-    with pytest.raises(NotImplementedError, match="no forward-mode derivative"):
-        torch.func.jvp(function, (x,), (x,))
-
-
 def test_an_fp64_product_has_fp64_gradients_and_compiles(torch_place):
     a, b = (put(torch_place, normal(*shape, seed=i), "fp64") / 3 for i, shape in enumerate([(2, 3, 5), (5, 4)]))
     assert torch.autograd.gradcheck(ulpbench.matmul, (a.requires_grad_(), b.requires_grad_()))

@@ -52,6 +52,10 @@ class Framework(ABC):
         """Row-major without gaps. It may be the array itself."""
         return array.copy(order="C") if not array.flags.c_contiguous else array
 
+    def on_device(self, device: Any) -> AbstractContextManager[object]:
+        """Within it, operations on this device's arrays run there, and on its current stream."""
+        return nullcontext()
+
     def stream(self, device: Any) -> int:
         """The current cudaStream_t."""
         return 0

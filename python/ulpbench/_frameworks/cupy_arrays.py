@@ -1,5 +1,6 @@
 """CuPy. A device is its number."""
 
+from contextlib import AbstractContextManager
 from typing import Any
 
 import cupy
@@ -57,6 +58,10 @@ class CuPy(Framework):
     def dense(self, array: Array) -> Array:
         with array.device:
             return super().dense(array)
+
+    def on_device(self, device: Any) -> AbstractContextManager[object]:
+        guard: AbstractContextManager[object] = cupy.cuda.Device(device)
+        return guard
 
     def stream(self, device: Any) -> int:
         with cupy.cuda.Device(device):

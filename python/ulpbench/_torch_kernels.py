@@ -1,0 +1,87 @@
+"""What PyTorch's dispatcher calls in the end: our kernels on plain tensors, and their shapes on fake ones."""
+
+from typing import Any, TypeAlias
+
+import torch
+
+from . import _core, _launch
+from ._arrays import common_place, type_of
+from ._frameworks.torch_arrays import FRAMEWORK, TORCH_TYPES
+from ._launch import ALIGNMENT, SCALE_ALIGNMENT, Geometry, plan_matmul, plan_sum
+
+Tensor: TypeAlias = Any
+OUR_NAMES = {theirs: ours for ours, theirs in TORCH_TYPES.items()}
+
+
+def _geometry(tensor: Tensor, argument: str) -> Geometry:
+    dtype = OUR_NAMES.get(tensor.dtype) or type_of(tensor, argument)
+    return dtype, tensor.shape, tensor.stride(), tensor.data_ptr() % ALIGNMENT
+
+
+def _queue(plan: _core.Plan, first: Tensor, second: Tensor, device: int, *scales: Tensor) -> Tensor:
+    result = first.new_empty(plan.result_shape, dtype=TORCH_TYPES[plan.result_dtype])
+    address = 0
+    if size := plan.workspace_bytes:
+        # The allocator keeps freed memory for later work on the same stream, or for the graph being captured.
+        workspace = (first.new_zeros if plan.needs_zeroed_workspace else first.new_empty)(size, dtype=torch.int8)
+        address = workspace.data_ptr()
+    stream = torch._C._cuda_getCurrentRawStream(device)
+    if scales:
+        addresses = first.data_ptr(), second.data_ptr(), result.data_ptr(), address
+        plan.launch_with_scales(*addresses, stream, scales[0].data_ptr(), scales[1].data_ptr())
+    else:
+        plan.launch(first.data_ptr(), second.data_ptr(), result.data_ptr(), address, stream)
+    return result
+
+
+def run_matmul(a: Tensor, b: Tensor, variant: str, result_dtype: str, path: str, split_k: str) -> Tensor:
+    device = a.get_device()
+    if device < 0 or b.get_device() != device:
+        return _launch.matmul(a, b, variant, result_dtype, path, split_k)
+    plan = plan_matmul(_geometry(a, "a"), _geometry(b, "b"), variant, result_dtype, path, split_k, device)
+    if to_copy := plan.to_copy:
+        a, b = (operand.contiguous() if index in to_copy else operand for index, operand in enumerate((a, b)))
+        return run_matmul(a, b, variant, result_dtype, path, split_k)
+    return _queue(plan, a, b, device)
+
+
+def run_scaled_matmul(a: Tensor, b: Tensor, scale_a: Tensor, scale_b: Tensor, *choices: str) -> Tensor:
+    device = a.get_device()
+    if device < 0 or any(tensor.get_device() != device for tensor in (b, scale_a, scale_b)):
+        return _launch.scaled_matmul(a, b, scale_a, scale_b, *choices)
+    _launch.check_scale_types(scale_a, scale_b)
+    plan = plan_matmul(_geometry(a, "a"), _geometry(b, "b"), *choices, device, (scale_a.shape, scale_b.shape))
+    if to_copy := plan.to_copy:
+        a, b = (operand.contiguous() if index in to_copy else operand for index, operand in enumerate((a, b)))
+        return run_scaled_matmul(a, b, scale_a, scale_b, *choices)
+    scales = _launch.launcher_scales(FRAMEWORK, plan, (scale_a, scale_b))
+    return _queue(
+        plan, a, b, device, *(scale.clone() if scale.data_ptr() % SCALE_ALIGNMENT else scale for scale in scales)
+    )
+
+
+def run_sum(x: Tensor, variant: str, axis: int | None, result_dtype: str) -> Tensor:
+    device = x.get_device()
+    if device < 0:
+        return _launch.sum(x, variant, axis, result_dtype)
+    plan = plan_sum(_geometry(x, "x"), variant, axis, result_dtype, device)
+    return run_sum(x.contiguous(), variant, axis, result_dtype) if plan.to_copy else _queue(plan, x, x, device)
+
+
+# Shapes alone, for torch.compile. The extents may be symbols, so PyTorch's own rules give them.
+
+
+def fake_matmul(a: Tensor, b: Tensor, variant: str, result_dtype: str, path: str, split_k: str) -> Tensor:
+    common_place(a=a, b=b)
+    shape = torch.matmul(torch.empty(a.shape, device="meta"), torch.empty(b.shape, device="meta")).shape
+    return a.new_empty(shape, dtype=TORCH_TYPES[result_dtype or ("fp64" if a.dtype == torch.float64 else "fp32")])
+
+
+def fake_scaled_matmul(a: Tensor, b: Tensor, scale_a: Tensor, scale_b: Tensor, *choices: str) -> Tensor:
+    return fake_matmul(a, b, *choices)
+
+
+def fake_sum(x: Tensor, variant: str, axis: int | None, result_dtype: str) -> Tensor:
+    shape = () if axis is None else torch.empty(x.shape, device="meta").sum(axis).shape
+    usual = "fp64" if x.dtype == torch.float64 else "fp32" if x.is_floating_point() else "int64"
+    return x.new_empty(shape, dtype=TORCH_TYPES[result_dtype or usual])
