@@ -10,8 +10,8 @@ struct MeasuredLines {
   MeasuredLines(const Lines& lines, Format format, Scaling scaling) : k(lines.length()), ranges(lines.count()) {
     const std::vector<float> stored = gather<float>(lines);
     values.assign(stored.begin(), stored.end());
-#pragma omp parallel for if (std::ssize(values) > kWorthThreads)
-    for (std::int64_t i = 0; i < lines.count(); ++i) ranges[i] = range_of_line(line(i), format, scaling);
+    parallel_for(lines.count(), std::ssize(values) > kWorthThreads,
+                 [&](std::int64_t i) { ranges[i] = range_of_line(line(i), format, scaling); });
   }
 
   StridedLine line(std::int64_t index) { return {values.data() + index * k, 1, k}; }
@@ -28,8 +28,8 @@ void for_each_guarded(const GemmArithmetic& arithmetic, const LineProduct& produ
   if (!arithmetic.guarded) return;
   MeasuredLines a(product.a, arithmetic.a.format, arithmetic.scaling());
   MeasuredLines b(product.b, arithmetic.b.format, arithmetic.scaling());
-#pragma omp parallel for schedule(dynamic) if (product.worth_threads())
-  for (const TileSpan& tile : product.tiles) {
+  parallel_for(std::ssize(product.tiles), product.worth_threads(), [&](std::int64_t number) {
+    const TileSpan& tile = product.tiles[number];
     for (int row = 0; row < tile.rows; ++row) {
       for (int column = 0; column < tile.columns; ++column) {
         const std::int64_t i = tile.row + row;
@@ -40,7 +40,7 @@ void for_each_guarded(const GemmArithmetic& arithmetic, const LineProduct& produ
         replace(index, product.initial.empty() ? *sum : *sum + product.initial[index]);
       }
     }
-  }
+  });
 }
 
 }  // namespace ulpbench
