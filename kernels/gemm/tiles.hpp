@@ -12,6 +12,8 @@ namespace ulpbench::kernels {
 
 inline constexpr std::array<TileShape, 2> kSquareTiles{{{128, 128}, {64, 64}}};
 
+inline constexpr std::array<TileShape, 3> kDmmaTiles{{{128, 128}, {128, 64}, {64, 64}}};
+
 /// Each policy and layout has a prefix of this list. Every tile costs seconds to compile, so only the arithmetic of a
 /// model's layers, with both operands K-major, has them all.
 inline constexpr auto kWgmmaTiles = std::to_array<TileShape>({{128, 256},
@@ -34,6 +36,7 @@ constexpr bool is_plain_16_bit(Recipe recipe) {
 }
 
 constexpr std::span<const TileShape> tiles_of(Pipeline pipeline, Recipe recipe, bool k_major = true) {
+  if (pipeline == Pipeline::dmma) return kDmmaTiles;
   if (pipeline != Pipeline::wgmma) return kSquareTiles;
   if (is_plain_16_bit(recipe) && k_major) return kWgmmaTiles;
   return std::span(kWgmmaTiles)

@@ -70,7 +70,8 @@ Plan plan_matmul(const Geometry& a, const Geometry& b, std::string_view variant,
   const Variant& chosen = variant.empty() ? bench::native_variant(left.type) : our_variant(Operation::gemm, variant);
   if (!bench::takes_operands(chosen, left.type)) {
     throw nb::type_error(
-        ("a: it holds " + type + ", and the kernels take fp32, fp16, bf16, e4m3 or e5m2; fp64-int8 also takes fp64")
+        ("a: it holds " + type +
+         ", and the kernels take fp32, fp16, bf16, e4m3 or e5m2; fp64-fma and fp64-int8 also take fp64")
             .c_str());
   }
   if (right.type != left.type) {

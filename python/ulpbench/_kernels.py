@@ -24,7 +24,7 @@ def matmul(
         matmul(x, w.T, variant="fp16x3")
 
     variant       one of `ulpbench list`; by default the one that multiplies the operands as they are stored
-    result_dtype  fp32, fp16 or bf16, or for exact and fp64-int8 also fp64; by default fp32, or fp64 for fp64 operands
+    result_dtype  fp32, fp16 or bf16, or for exact and fp64-* also fp64; by default fp32, or fp64 for fp64 operands
     split_k       "auto", a number of parts, or "invariant", where a row's bits depend on nothing but that row and B
     path          "wgmma" or "mma"; by default wgmma on Hopper
     scale_a       fp32 factors of an `a` that is already in e4m3: M for e4m3-scaled, or (M, ⌈K/128⌉) for e4m3-block

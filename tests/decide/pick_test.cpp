@@ -45,6 +45,18 @@ TEST(PickVariant, RanksByTimeWithinAnErrorAndByErrorWithinATime) {
               ElementsAre("fp16", "cublas-tf32", "fp16x3"));
 }
 
+TEST(PickVariant, SaysWhenItsWinnerHoldsOnlyWithinARange) {
+  const Pick narrow = pick(results_with(), {}, {.max_error = 5e-4});
+  EXPECT_EQ(narrow.ranking.at(0).variant, "fp16");
+  EXPECT_EQ(narrow.range_limit, "values from 6.10e-05 to 6.55e+04");
+  EXPECT_EQ(narrow.best_for_any_values.value_or(Row{}).variant, "cublas-tf32");
+  EXPECT_THAT(format_pick(narrow), AllOf(HasSubstr("6.55e+04"), HasSubstr("any values")));
+  EXPECT_THAT(
+      pick(results_with({product_row("fp16-scaled", 1, 3e-4)}), {}, {.max_error = 5e-4}).range_limit.value_or(""),
+      HasSubstr("2^28 of the largest in their row"));
+  EXPECT_EQ(pick(results_with(), {}, {.max_error = 1e-6}).range_limit, std::nullopt);
+}
+
 TEST(PickVariant, TurnsToAnFp64ResultOnlyWhenNoFp32ResultWillDo) {
   std::vector rows = ulpbench::testing::far_end_rows();
   rows[0].rel_error = rows[0].source_rel_error = 2.5e-8;

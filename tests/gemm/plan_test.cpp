@@ -11,7 +11,7 @@
 namespace ulpbench::kernels {
 namespace {
 
-constexpr int kMethods = static_cast<int>(GemmMethod::fp64_int8) + 1;
+constexpr int kMethods = static_cast<int>(GemmMethod::fp64_fma) + 1;
 
 using ::testing::HasSubstr;
 using ::testing::Optional;

@@ -96,7 +96,7 @@ def test_a_product_refuses_what_it_cannot_do_and_names_the_argument(place):
         (ValueError, "variant: cublas-fp32 is the vendor's", (a, b, "cublas-fp32"), {}),
         (ValueError, "fp8 kernels need wgmma", (a, b, "e4m3"), {"path": "mma"}),
         (ValueError, "into fp64", (a, b), {"result_dtype": "fp64"}),
-        (TypeError, "fp64-int8 also takes fp64", (np.eye(2), np.eye(2), "exact"), {}),
+        (TypeError, "fp64-fma and fp64-int8 also take fp64", (np.eye(2), np.eye(2), "exact"), {}),
         (ValueError, "split_k '0'", (a, b), {"split_k": 0}),
     ]:
         with pytest.raises(error, match=words):
@@ -117,13 +117,14 @@ def test_the_exact_product_is_fsum_of_each_elements_terms(place, dtype):
         np.testing.assert_array_equal(values_of(ulpbench.matmul(a, b, "exact", result_dtype="fp64")), expected)
 
 
-def test_doubles_are_multiplied_by_fp64_int8_into_doubles(place):
+def test_doubles_are_multiplied_in_true_fp64_into_doubles(place):
     rng = np.random.default_rng(0)
     left, right = rng.standard_normal((20, 500)), rng.standard_normal((500, 30))
     truth = left.astype(np.longdouble) @ right.astype(np.longdouble)
     with place.framework.wide_types():
         a, b = put(place, left, "fp64"), put(place, right, "fp64")
-        assert_same_bits(ulpbench.matmul(a, b), ulpbench.replay("gemm", a, b, variant="fp64-int8"))
+        assert_same_bits(ulpbench.matmul(a, b), ulpbench.replay("gemm", a, b, variant="fp64-fma"))
+        assert_same_bits(ulpbench.matmul(a, put(place, np.eye(500), "fp64")), a)
         for variant, least, most in [(None, 1e-16, 1e-15), ("fp64-int8x8", 1e-9, 1e-8), ("fp64-int8x16", 0, 6e-17)]:
             result = ulpbench.matmul(a, b, variant)
             assert type_of(result, "result") == "fp64"

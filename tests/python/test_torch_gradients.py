@@ -9,7 +9,8 @@ torch = pytest.importorskip("torch")
 
 # Twice the rounding error of each variant's operands, with room for an fp32 sum.
 TOLERANCES = {
-    **dict.fromkeys(["fp32-fma", "fp32-nofma", "fp16x3", "tf32x3", "exact", "fp64-int8", "fp64-int8x6"], 1e-5),
+    **dict.fromkeys(["fp32-fma", "fp32-nofma", "fp16x3", "tf32x3", "exact"], 1e-5),
+    **dict.fromkeys(["fp64-fma", "fp64-int8", "fp64-int8x6"], 1e-5),
     **dict.fromkeys(["tf32-trunc", "tf32-rna", "tf32-rne", "fp16", "fp16-acc16", "fp16-scaled", "bf16x3"], 2e-3),
     **dict.fromkeys(["bf16", "e4m3", "e5m2", "e4m3-fast", "e5m2-fast", "e4m3-scaled", "e4m3-block"], 1e-2),
 }

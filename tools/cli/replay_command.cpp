@@ -64,7 +64,7 @@ void add_replay_command(CLI::App& app) {
   scale_b->needs(scale_a);
   gemm->add_option(
       "--dtype", arguments->request.dtype,
-      "The operands already hold values of this type: fp32, fp16, bf16, e4m3 or e5m2, or for fp64-int8 fp64");
+      "The operands already hold values of this type: fp32, fp16, bf16, e4m3 or e5m2, or for the fp64 variants fp64");
   gemm->add_option("--arch", arguments->request.arch, "volta, ampere, ada, hopper, blackwell or sm120")
       ->capture_default_str();
   gemm->add_option("--path", arguments->request.path, "wgmma or mma; by default wgmma on Hopper");

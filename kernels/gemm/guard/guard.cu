@@ -21,16 +21,13 @@ namespace ulpbench::kernels {
 namespace guard {
 namespace {
 
-#ifndef GUARD_SHAPE
-#define GUARD_SHAPE 64, 64, 2, 2, 2
-#endif
-using Shape = dmma::Config<GUARD_SHAPE>;
+using Shape = dmma::Config<128, 64, 4, 2, 1>;
 using Sums = dmma::Sums<Shape>;
 constexpr int kWarps = Shape::kThreads / 32;
 
 /// A bit for each of a thread's sums.
 using Mask = std::uint32_t;
-static_assert(Sums::kCount <= 32 && Shape::kTileM * Shape::kTileN <= 2 * Shape::kStageDoubles);
+static_assert(Sums::kCount <= 32 && Shape::kTileM * Shape::kTileN <= Shape::kStages * Shape::kStageDoubles);
 
 /// A tile's lines in shared memory: those of A, and then those of B. A line past the edge is all zeros.
 struct TileLines {
@@ -47,8 +44,7 @@ extern __shared__ __align__(128) double stages[];
 __device__ __noinline__ void multiply_in_fp64(const Preparation& job, Work tile, bool of_magnitudes) {
   Sums sums;
   with_stored_type(job.stored, [&]<class Stored>(std::type_identity<Stored>) {
-    sums.multiply<Stored>(job.a.source, job.b.source, tile, stages,
-                          [&](float value) { return double{of_magnitudes ? fabsf(value) : value}; });
+    sums.multiply(dmma::Widening<Stored>{of_magnitudes}, job.a.source, job.b.source, tile, stages);
   });
   __syncthreads();
 #pragma unroll
