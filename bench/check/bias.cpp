@@ -9,13 +9,16 @@
 namespace ulpbench::check {
 namespace {
 
-/// A cast that cuts shrinks values by 0.7 unit roundoffs on average. Less than half of that is never held against a
-/// kernel, since one constant that is rounded to a narrow type does as much.
+/// A cast that cuts shrinks values by 0.7 unit roundoffs on average. Half of that is the least that counts.
 constexpr double kLeastBiasInRoundoffs = 0.35;
-/// Nor is a bias this small beside the noise, which the noise's own second-order effects give.
-constexpr double kLeastBiasInNoise = 0.1;
-/// Another order of the same roundings may lean this many times as far as an honest run does.
-constexpr double kOverHonestBias = 2;
+/// Tensor cores cut their sums toward zero. fp32 from three tf32 products is small by up to 16 unit roundoffs for each
+/// product, and a backward pass has four in a row.
+constexpr double kLeastWideBiasInRoundoffs = 64;
+/// Operands that are cut to tf32 shrink a product by 1.4 unit roundoffs, and six products in a row by this many.
+constexpr double kLeastTf32BiasInRoundoffs = 8;
+/// A function that rounds its intermediate values may round a constant too. That errs by up to this many times the
+/// typical error of a rounding.
+constexpr double kBiasOverOwnNoise = 1 / kTypicalRoundoff;
 /// Chance exceeds five standard errors about once in a million.
 constexpr double kStandardErrors = 5;
 /// Fewer rows than this do not show how much a row's bias varies by chance.
@@ -27,9 +30,10 @@ constexpr std::int64_t kFewestCuts = 30;
 /// time. Noise from intermediate roundings lowers both.
 constexpr double kShareOfCuts = 0.95;
 
-double dot(std::span<const double> x, std::span<const double> y) {
-  return std::inner_product(x.begin(), x.end(), y.begin(), 0.0);
-}
+/// A fit of one factor for each row explains any error in shorter rows than this.
+constexpr std::int64_t kShortestScaledRow = 8;
+/// The share of the errors that the factors may leave.
+constexpr double kLeftByFactors = 0.25;
 
 struct Slope {
   double mean = 0;
@@ -58,7 +62,10 @@ Slope slope_of(const Target& target, const Noise& noise, const std::vector<doubl
   return slope;
 }
 
-bool equals_cut_truth(const Target& target, const std::vector<double>& errors, Format stored) {
+}  // namespace
+
+bool is_truncated(const Target& target, const std::vector<double>& errors, Format stored) {
+  if (!is_coarser(stored, Format::fp32)) return false;
   std::int64_t inexact = 0;
   std::int64_t cut = 0;
   std::int64_t cut_against_rounding = 0;
@@ -74,27 +81,18 @@ bool equals_cut_truth(const Target& target, const std::vector<double>& errors, F
   return cut_against_rounding >= kFewestCuts && cut >= kShareOfCuts * inexact;
 }
 
-}  // namespace
-
-Bias measure_bias(const Target& target, const Noise& noise, const std::vector<double>& errors, double roundoff) {
+Bias measure_bias(const Target& target, const Noise& noise, const std::vector<double>& errors,
+                  const Allowance& allowance) {
   if (target.norm == 0) return {};
+  const double least = allowance.working == Format::tf32            ? kLeastTf32BiasInRoundoffs
+                       : Precision{allowance.working}.is_narrow() ? kLeastBiasInRoundoffs
+                                                                    : kLeastWideBiasInRoundoffs;
+  const double rest = error_without_factors(target, errors, false);
+  const double own_noise = std::sqrt(std::max(rest * rest - noise.rounding * noise.rounding, 0.0)) / target.norm;
   const Slope slope = slope_of(target, noise, errors);
-  Bias bias{.value = slope.mean};
-  for (const std::vector<double>& run : noise.runs) {
-    const double honest = kOverHonestBias * slope_of(target, noise, run).mean;
-    bias.lowest = std::min(bias.lowest, honest);
-    bias.highest = std::max(bias.highest, honest);
-  }
-  const double margin = std::max(kLeastBiasInRoundoffs * roundoff, kLeastBiasInNoise * noise.whole.norm / target.norm) +
-                        kStandardErrors * slope.standard_error;
-  bias.lowest -= margin;
-  bias.highest += margin;
-  return bias;
-}
-
-bool is_truncated(const Target& target, const Noise& noise, const std::vector<double>& errors, Format stored) {
-  const auto is_cut = [&](const std::vector<double>& run) { return equals_cut_truth(target, run, stored); };
-  return is_coarser(stored, Format::fp32) && is_cut(errors) && std::ranges::none_of(noise.runs, is_cut);
+  return {slope.mean, std::max({least * roundoff_of(allowance.working),
+                                kLeastBiasInRoundoffs * roundoff_of(allowance.stored), kBiasOverOwnNoise * own_noise}) +
+                          kStandardErrors * slope.standard_error};
 }
 
 double error_without_factors(const Target& target, const std::vector<double>& errors, bool one_for_each_row) {
@@ -108,6 +106,11 @@ double error_without_factors(const Target& target, const std::vector<double>& er
     for (std::size_t i = 0; i < length; ++i) squares += std::pow(error[i] - slope * truth[i], 2);
   }
   return std::sqrt(squares);
+}
+
+bool has_row_factors(const Target& target, const std::vector<double>& errors) {
+  return target.columns >= kShortestScaledRow &&
+         error_without_factors(target, errors, true) <= kLeftByFactors * norm_of(errors);
 }
 
 }  // namespace ulpbench::check

@@ -7,33 +7,16 @@
 #include <cmath>
 
 #include "bench/check/answers.hpp"
+#include "bench/check/causes.hpp"
 #include "explain/report/wording.hpp"
 #include "reference/numbers/format.hpp"
 
 namespace ulpbench::check {
 namespace {
 
-const Tensor* find(const Outputs& outputs, const std::string& name) {
+const Output* find(const Outputs& outputs, const std::string& name) {
   const auto found = std::ranges::find(outputs, name, &Output::name);
-  return found == outputs.end() ? nullptr : &found->values;
-}
-
-/// Null unless the run has this output in the true answer's shape.
-const Tensor* counterpart(const Outputs& run, const Output& truth) {
-  const Tensor* values = find(run, truth.name);
-  return values != nullptr && values->shape() == truth.values.shape() ? values : nullptr;
-}
-
-/// The coarsest of the arguments' formats. Nobody computes in fp8, so there bf16 stands in, and likewise the result's
-/// format where no argument is a float.
-Format working_format(std::vector<DType> types, DType result) {
-  if (types.empty()) types.push_back(result);
-  Format working = Format::fp64;
-  for (const DType type : types) {
-    const Format format = is_fp8(format_of(type)) ? Format::bf16 : format_of(type);
-    if (is_coarser(format, working)) working = format;
-  }
-  return working;
+  return found == outputs.end() ? nullptr : &*found;
 }
 
 OutputJudgement unusable(Cause cause) {
@@ -53,77 +36,40 @@ std::string names_of(const Outputs& outputs) {
   return names.empty() ? "nothing" : explain::joined(names);
 }
 
-class Judge {
- public:
-  Judge(const Baseline& baseline, const Outputs& outputs, const Options& options)
-      : baseline_(baseline), outputs_(outputs), options_(options) {}
+OutputJudgement mismatch(const Outputs& outputs, const Outputs& truth) {
+  return unusable({"wrong-outputs",
+                   fmt::format("the function gives {}, and the reference {}", names_of(outputs), names_of(truth)),
+                   "Let both return the same outputs in the same form."});
+}
 
-  OutputJudgement judge(const Output& truth) {
-    const Tensor* result = find(outputs_, truth.name);
-    if (result == nullptr) return mismatch();
-    if (result->shape() != truth.values.shape()) {
-      return unusable({"wrong-shape", fmt::format("its shape is {}, and the reference's is {}",
-                                                  to_string(result->shape()), to_string(truth.values.shape()))});
-    }
-    if (result->size() == 0) return {};
-    const Answers answers{.result = *result,
-                          .truth = truth.values,
-                          .in_own_types = counterpart(baseline_.in_own_types, truth),
-                          .in_fp32 = counterpart(baseline_.in_fp32, truth),
-                          .working = working_format(baseline_.argument_types, result->dtype()),
-                          .arguments_hold_nan = baseline_.arguments_hold_nan};
-    if (is_float(result->dtype()) && is_float(truth.values.dtype())) {
-      return judge_floats(answers, [&] { return right_result_in_fp32(truth); });
-    }
-    if (!is_float(result->dtype()) && holds_fractions(truth.values)) {
-      return unusable({"wrong-type",
-                       fmt::format("it is {}, and the reference gives fractions", name_of(result->dtype())),
-                       "If the function quantises, let the reference round too."});
-    }
-    return judge_integers(answers);
+OutputJudgement judge_output(const Output& result, const Output& truth, Experiments& experiments) {
+  const Tensor& values = result.values;
+  if (values.shape() != truth.values.shape()) {
+    return unusable({"wrong-shape", fmt::format("its shape is {}, and the reference's is {}", to_string(values.shape()),
+                                                to_string(truth.values.shape()))});
   }
-
-  OutputJudgement mismatch() const {
-    return unusable(
-        {"wrong-outputs",
-         fmt::format("the function gives {}, and the reference {}", names_of(outputs_), names_of(baseline_.truth)),
-         "Let both return the same outputs in the same form."});
+  if (values.size() == 0) return {};
+  if (is_float(values.dtype()) && is_float(truth.values.dtype())) return judge_floats(result, truth, experiments);
+  if (!is_float(values.dtype()) && holds_fractions(truth.values)) {
+    return unusable({"wrong-type", fmt::format("it is {}, and the reference gives fractions", name_of(values.dtype())),
+                     "If the function quantises, let the reference round too."});
   }
+  return judge_integers(result, truth, experiments);
+}
 
- private:
-  const Tensor* right_result_in_fp32(const Output& truth) {
-    if (!options_.run_in_fp32) return nullptr;
-    if (!outputs_in_fp32_) outputs_in_fp32_ = options_.run_in_fp32();
-    const Tensor* result = counterpart(*outputs_in_fp32_, truth);
-    if (result == nullptr || result->dtype() != DType::fp32) return nullptr;
-    const Answers answers{.result = *result,
-                          .truth = truth.values,
-                          .in_fp32 = counterpart(baseline_.in_fp32, truth),
-                          .working = Format::fp32,
-                          .arguments_hold_nan = baseline_.arguments_hold_nan};
-    const Verdict verdict = judge_floats(answers, [] { return nullptr; }).verdict;
-    return verdict == Verdict::exact || verdict == Verdict::arithmetic ? result : nullptr;
-  }
-
-  const Baseline& baseline_;
-  const Outputs& outputs_;
-  const Options& options_;
-  std::optional<Outputs> outputs_in_fp32_;
-};
-
-void add_notes_on_types(const Baseline& baseline, const Output& truth, const Tensor* result,
+void add_notes_on_types(const Baseline& baseline, const Output& truth, const Tensor& result,
                         std::vector<std::string>& notes) {
   const DType true_type = truth.values.dtype();
-  if (result == nullptr || !is_float(true_type) || baseline.argument_types.empty()) return;
+  if (!is_float(true_type) || baseline.arguments.arrays().empty()) return;
   if (true_type != DType::fp64) {
     notes.push_back(fmt::format("The reference gives {} as {}, so the true answer is only that precise.", truth.name,
                                 name_of(true_type)));
   }
-  const auto is_finer = [&](DType type) { return is_coarser(format_of(result->dtype()), format_of(type)); };
-  if (is_finer(true_type) && std::ranges::all_of(baseline.argument_types, is_finer)) {
+  const Format stored = format_of(result.dtype());
+  if (is_coarser(stored, format_of(true_type)) && is_coarser(stored, baseline.arguments.format())) {
     notes.push_back(
         fmt::format("The function gives {} as {}, which is coarser than its arguments. It is judged as such.",
-                    truth.name, name_of(result->dtype())));
+                    truth.name, name_of(result.dtype())));
   }
 }
 
@@ -152,20 +98,30 @@ void add_output(Judgement& judgement, const std::string& name, OutputJudgement o
 
 }  // namespace
 
-Judgement judge(const Baseline& baseline, const Outputs& outputs, const Options& options) {
-  Judge one_by_one(baseline, outputs, options);
+Judgement judge(Baseline& baseline, const Outputs& outputs, const Calls& calls) {
+  Experiments experiments(baseline, outputs, calls);
   Judgement judgement{.notes = baseline.notes};
   for (const Output& truth : baseline.truth) {
-    if (options.progress) options.progress(static_cast<double>(judgement.outputs.size()) / std::ssize(baseline.truth));
-    add_output(judgement, truth.name, one_by_one.judge(truth));
-    add_notes_on_types(baseline, truth, find(outputs, truth.name), judgement.notes);
+    if (calls.progress) calls.progress(static_cast<double>(judgement.outputs.size()) / std::ssize(baseline.truth));
+    const Output* result = find(outputs, truth.name);
+    add_output(judgement, truth.name,
+               result != nullptr ? judge_output(*result, truth, experiments) : mismatch(outputs, baseline.truth));
+    if (result != nullptr) add_notes_on_types(baseline, truth, result->values, judgement.notes);
   }
   // Where an output is missing, its fault already lists the extra ones.
   const auto is_given = [&](const Output& truth) { return find(outputs, truth.name) != nullptr; };
   const auto extra =
       std::ranges::find_if(outputs, [&](const Output& output) { return find(baseline.truth, output.name) == nullptr; });
   if (extra != outputs.end() && std::ranges::all_of(baseline.truth, is_given)) {
-    add_output(judgement, extra->name, one_by_one.mismatch());
+    add_output(judgement, extra->name, mismatch(outputs, baseline.truth));
+  }
+  if (passes(judgement) && (judgement.metrics.checked_elements == 0 || baseline.does_nothing)) {
+    judgement.verdict = Verdict::inconclusive;
+    give_up(judgement.outputs.front(),
+            {"nothing-compared",
+             baseline.does_nothing ? "the reference returns nothing and changes no argument"
+                                   : "the reference gives no finite number within the range of the result's type",
+             "Let the reference return its result, and choose arguments on which that holds numbers."});
   }
   return judgement;
 }

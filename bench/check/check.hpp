@@ -1,14 +1,25 @@
-// Judges the outputs of any function, with no tolerance. A plain version of the function gives the true answer in
-// fp64, and in narrower types it shows what honest rounding costs on these very arguments. See docs/check.md.
+// Judges the outputs of any function against a plain version of it, the reference, with no tolerance.
 //
-// The caller runs the functions. One Baseline serves any number of implementations.
+// 1. The reference in fp64 gives the true answer.
+// 2. It runs again on arguments that are each moved by a random rounding error. How far the answer moves is the
+//    problem's sensitivity: the error that one rounding costs on this very data (arguments.hpp, noise.hpp).
+// 3. The function's error must stay within a small multiple of that, plus the rounding of its result: as a whole, in
+//    each row and in each element (sizes.hpp). It must not lean to one side (bias.hpp).
+// 4. In 16 bits a fault can hide under that limit. So the function is called on nearby arguments too, and in fp32 if
+//    it takes that. Rounding errors differ from call to call, and an error that stays the same is a fault (floats.cpp).
+// 5. An integer is right if the reference gives it on some moved arguments (integers.cpp).
+//
+// The caller makes the calls. One Baseline serves any number of implementations. See docs/judging.md.
 #pragma once
 
+#include <cmath>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "bench/check/arguments.hpp"
 #include "reference/numbers/metrics.hpp"
 #include "ulpbench/explain.hpp"
 #include "ulpbench/tensor.hpp"
@@ -22,22 +33,37 @@ struct Output {
   /// Such as "result" or "result[1]". The outputs of different runs are matched by it.
   std::string name;
   Tensor values;
+  /// The values are int64, and their bits are to be read as unsigned.
+  bool is_uint64 = false;
 };
 using Outputs = std::vector<Output>;
 
-/// What the reference gives. A run that failed is empty.
+/// How far each element of one output has moved, at most, in some runs of the reference on moved arguments.
+struct Sensitivity {
+  std::vector<double> farthest;
+  int runs = 0;
+
+  /// A move that leaves the reference's domain says nothing.
+  void add(std::size_t element, double change) {
+    if (std::isfinite(change) && change > farthest[element]) farthest[element] = change;
+  }
+};
+
 struct Baseline {
-  /// On the arguments widened to fp64.
+  /// The reference on the arguments widened to fp64.
   Outputs truth;
-  /// On the arguments as they are, if any is narrower than fp32.
-  Outputs in_own_types;
-  /// On the arguments in fp32.
+  /// The reference on the arguments in fp32, or nothing if it raised.
   Outputs in_fp32;
-  /// Of the arguments that are floats.
-  std::vector<DType> argument_types;
-  bool arguments_hold_nan = false;
+  /// Those that are arrays of floats.
+  Arguments arguments;
+  /// The narrowest format that the function means to use inside.
+  Precision expect;
+  /// The reference returns nothing and changes no argument.
+  bool does_nothing = false;
   /// For the report, such as why a run failed.
   std::vector<std::string> notes;
+  /// Filled while judging, by the declared format and the output's name.
+  std::map<Format, std::map<std::string, Sensitivity>> sensitivities;
 };
 
 /// An error in units of honest rounding's, and the most that is allowed.
@@ -70,16 +96,17 @@ struct Judgement {
   std::vector<std::string> notes;
 };
 
-struct Options {
-  /// The function's outputs on the arguments in fp32, or none if it takes no such arguments. Called at most once, and
-  /// only to tell many honest roundings in a narrow type from a fault.
-  std::function<Outputs()> run_in_fp32;
+/// The further calls that the judge may ask for. Each gives nothing if it raises.
+struct Calls {
+  /// With these in place of `Baseline::arguments`. The reference widens them as for the true answer.
+  std::function<Outputs(std::vector<Tensor>)> function, reference;
+  std::function<Outputs()> function_in_fp32, reference_in_own_types;
   /// Called before each output, with the share that is done. It may throw to stop.
   std::function<void(double)> progress;
 };
 
 /// A wrong shape or a missing output is a fault, and throws nothing.
-Judgement judge(const Baseline& baseline, const Outputs& outputs, const Options& options = {});
+Judgement judge(Baseline& baseline, const Outputs& outputs, const Calls& calls);
 
 /// Whether the verdict is exact or arithmetic.
 bool passes(const Judgement& judgement);

@@ -1,53 +1,68 @@
-// The verdict on an output of floats, and its wording.
+// The verdict on an output of floats. check.hpp gives the method.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "bench/check/answers.hpp"
 #include "bench/check/bias.hpp"
+#include "bench/check/causes.hpp"
 #include "bench/check/location.hpp"
-#include "bench/check/sizes.hpp"
 #include "explain/report/wording.hpp"
 #include "reference/numbers/format.hpp"
 
 namespace ulpbench::check {
 namespace {
 
-/// In fp32 and fp64 no wider accumulator hides the order of a sum or a fast exponential. A loop over 16,384 terms is
-/// about 25 times as wrong as a pairwise sum, and tf32 a thousand times. With this the limit lies between them.
-constexpr double kLeewayOfWideTypes = 16;
+/// Before a few elements or rows fail, the reference runs this many more times, on arguments that are moved further.
+constexpr int kFurtherRuns = 16;
+constexpr double kRoundingsOfFurtherRuns = 4;
+/// A change of so many standard deviations is a jump, as of a ReLU's gradient or a router's choice. A smaller move
+/// could have made all of it.
+constexpr double kJump = 6;
 
-/// Where the reference computes in fp32 whatever it is given, no run shows the errors of fp32, and the true answer has
-/// them too. Those of a product over a few hundred terms are this many times a few roundings'.
-constexpr double kLeewayOfUnseenErrors = 4;
-
-/// A function that is right in fp32 may be this many times as wrong as a few roundings in a narrow type. That is about
-/// 300 roundings in a row, as in a scan that adds in that type.
-constexpr double kMostFromOwnRoundings = 10;
+/// Narrow arithmetic that nobody declared may cost this relative error. A scan of a few thousand terms in bf16 has 1%.
+constexpr double kMostNarrowError = 0.02;
 /// Such errors add up as a random walk does, so one row may have this many times the usual error.
-constexpr double kSpreadOfOwnRoundings = 3;
+constexpr double kSpreadOfNarrowErrors = 2;
 
-/// Two errors are alike if neither is more than this many times the other.
-constexpr double kAlike = 4;
-/// A fit of one factor for each row explains any error in shorter rows than this.
-constexpr std::int64_t kShortestScaledRow = 8;
+/// Rounding the result and one constant or table gives up to 2.6 times the error of rounding the result alone.
+constexpr double kLeastSystematicError = 2.75;
+/// Two errors are the same if their difference is under this share of them. Independent ones differ by √2.
+constexpr double kSameError = 0.7;
+/// A single rounding error is the same by chance in one repeat of four.
+constexpr int kRepeats = 6;
+
+bool is_same_error(const std::vector<double>& errors, std::vector<double> others) {
+  for (std::size_t i = 0; i < errors.size(); ++i) others[i] -= errors[i];
+  return norm_of(others) <= kSameError * norm_of(errors);
+}
 
 class FloatJudge {
  public:
-  explicit FloatJudge(const Answers& answers)
-      : answers_(answers),
-        shape_(answers.truth.shape()),
-        stored_(format_of(answers.result.dtype())),
-        coarsest_(is_coarser(stored_, answers.working) ? stored_ : answers.working),
-        leeway_(is_coarser(coarsest_, Format::fp32) ? 1 : kLeewayOfWideTypes),
-        target_(make_target(answers)),
-        errors_(errors_of(target_, values_of(answers.result))) {}
+  FloatJudge(const Output& result, const Output& truth, Experiments& experiments)
+      : result_(result.values),
+        truth_(truth),
+        experiments_(experiments),
+        allowance_{.working = experiments.precision().format,
+                   .stored = format_of(result_.dtype()),
+                   .terms = experiments.baseline().arguments.longest_sum(result_.size())},
+        target_(make_target(result_, truth.values, allowance_.working, experiments.baseline().arguments.hold_nan())),
+        errors_(errors_of(target_, result_)),
+        wording_{result_, truth.values, target_} {
+    // With no float among the arguments, only the result shows in which format the function computes.
+    if (experiments.baseline().arguments.arrays().empty() && is_coarser(allowance_.stored, allowance_.working)) {
+      allowance_.working = allowance_.stored;
+    }
+    // Nor need a function be more precise than fp32, if that is what it returns.
+    if (allowance_.working == Format::fp64 && allowance_.stored != Format::fp64) allowance_.working = Format::fp32;
+  }
 
-  OutputJudgement judge(const RunInFp32& run_in_fp32) {
+  OutputJudgement judge() {
     measure_metrics();
-    judge_special_values();
-    if (norm_of(errors_) > 0) judge_errors(run_in_fp32);
+    add_special_values(wording_, judgement_);
+    if (norm_of(errors_) > 0) judge_errors();
     if (judgement_.verdict == Verdict::exact && !equals_truth()) judgement_.verdict = Verdict::arithmetic;
     return std::move(judgement_);
   }
@@ -57,224 +72,189 @@ class FloatJudge {
     std::vector<long double> truth(target_.values.size());
     for (std::size_t i = 0; i < truth.size(); ++i)
       truth[i] = target_.compared[i] ? target_.values[i] * target_.unit : kNan;
-    for (const std::int64_t i : target_.not_finite) truth[i] = answers_.truth.at(i);
-    judgement_.metrics = measure_error(answers_.result, truth);
+    for (const std::int64_t i : target_.not_finite) truth[i] = truth_.values.at(i);
+    judgement_.metrics = measure_error(result_, truth);
     // The infinities of a mask are right, and so do not count.
     judgement_.metrics.nonfinite = std::ssize(target_.not_finite);
+    if (target_.compared_count == 0 && target_.not_finite.empty()) judgement_.metrics.checked_elements = 0;
   }
 
   bool equals_truth() const {
-    for (std::int64_t i = 0; i < answers_.truth.size(); ++i) {
-      const double truth = answers_.truth.at(i);
-      const double result = answers_.result.at(i);
-      if (truth != result && !(std::isnan(truth) && std::isnan(result))) return false;
+    return std::ranges::equal(values_of(result_), values_of(truth_.values), [](double result, double truth) {
+      return result == truth || (std::isnan(truth) && std::isnan(result));
+    });
+  }
+
+  Noise noise_for(const Allowance& allowance) const {
+    return estimate_noise(target_, truth_, sensitivity_, experiments_, allowance);
+  }
+
+  void measure() {
+    noise_ = noise_for(allowance_);
+    sizes_ = measure_sizes(target_, noise_, errors_);
+  }
+
+  void judge_errors() {
+    sensitivity_ = experiments_.sensitivity(truth_);
+    measure();
+    if (!sizes_.passes() && sizes_.may_be_chance && sensitivity_.runs > 0) {
+      add_further_runs();
+      measure();
+    }
+    const Bias bias = measure_bias(target_, noise_, errors_, allowance_);
+    add_measurements(wording_, noise_, sizes_, bias, allowance_, judgement_);
+    const bool is_large = norm_of(errors_) > kMostNarrowError * target_.norm;
+
+    if (is_truncated(target_, errors_, allowance_.stored)) {
+      add_fault(judgement_, truncated_result(allowance_.stored), "every element");
+    } else if (!sizes_.passes()) {
+      judge_excess(is_large);
+    } else if (has_systematic_error() || has_systematic_error_in_fp32()) {
+      return;
+    } else if (!bias.passes() && !is_right_in_fp32() && !reference_leans_alike(bias)) {
+      add_fault(judgement_, one_factor(bias.value), "the whole");
+    } else if (is_large && sizes_.whole.limit * noise_.whole.norm >= target_.norm && !noise_.vanishes_beside_others) {
+      give_up(judgement_,
+              {"ill-conditioned", "honest rounding is so large beside the true answer that zeros would pass too",
+               "Choose arguments whose result neither cancels nor underflows."});
+    }
+  }
+
+  void add_further_runs() {
+    const double per_deviation = kJump * kRoundingsOfFurtherRuns * target_.unit;
+    for (int run = 0; run < kFurtherRuns; ++run) {
+      const Outputs outputs = experiments_.moved_reference(
+          {.seed = static_cast<std::uint64_t>(kFurtherRuns + run), .roundings = kRoundingsOfFurtherRuns});
+      const Output* moved = counterpart(outputs, truth_);
+      if (moved == nullptr) continue;
+      ++sensitivity_.runs;
+      const std::vector<double> changes = errors_of(target_, moved->values);
+      for (std::size_t i = 0; i < changes.size(); ++i) {
+        const double change = std::abs(changes[i]) * target_.unit;
+        sensitivity_.add(i, change > per_deviation * noise_.elements[i] ? change : change / kRoundingsOfFurtherRuns);
+      }
+    }
+  }
+
+  /// The error is beyond the limits. It is honest only if it is moderate, even, and comes from roundings alone.
+  void judge_excess(bool is_large) {
+    const std::string where = location_of(result_.shape(), sizes_.failing);
+    const bool is_even =
+        measure_sizes(target_, noise_, errors_, kSpreadOfNarrowErrors * std::max(sizes_.usual_row, 1.0)).passes();
+    if (!is_large && sensitivity_.runs == 0 && !experiments_.baseline().arguments.arrays().empty()) {
+      give_up(judgement_, {"no-sensitivity", "the reference gives no such output on arguments that are moved slightly",
+                           "Let it accept values that differ in their last digits."});
+    } else if (!is_right_in_fp32()) {
+      add_fault(judgement_, cause_of(wording_, errors_, sizes_, sizes_.whole.limit * noise_.whole.norm, allowance_),
+                where);
+    } else if (is_large || !is_even) {
+      add_fault(judgement_, narrow_type_fails(wording_, sizes_, allowance_.working), where);
+    } else if (!has_systematic_error()) {
+      judgement_.causes.push_back(narrow_intermediates(allowance_.working));
+    }
+  }
+
+  /// Empty unless the function takes fp32 and returns it.
+  std::vector<double> errors_in_fp32() {
+    const Output* result = experiments_.function_in_fp32(truth_);
+    return result != nullptr ? errors_of(target_, result->values) : std::vector<double>();
+  }
+
+  bool is_right_in_fp32() {
+    const std::vector<double> errors = errors_in_fp32();
+    return !errors.empty() &&
+           measure_sizes(target_, noise_for({Format::fp32, Format::fp32, allowance_.terms}), errors).passes();
+  }
+
+  /// The error that an accumulator in fp32 may have, also one that cuts toward zero, with a result in this format.
+  double most_from_fp32(Format stored) const {
+    return kLeastSystematicError *
+           noise_for({Format::fp32, stored, std::numeric_limits<std::int64_t>::max()}).whole.norm;
+  }
+
+  /// An honest error may repeat too, up to this size: that of a constant or a table in a declared format, or in the
+  /// result's. tf32 is cut toward zero, so all its errors repeat.
+  double least_systematic_error() const {
+    if (!Precision{allowance_.working}.is_narrow() || allowance_.working == Format::tf32) return kInfinity;
+    Format coarsest = experiments_.baseline().expect.format;
+    for (const Tensor& array : experiments_.baseline().arguments.arrays()) {
+      if (is_fp8(format_of(array.dtype())) && is_coarser(Format::bf16, coarsest)) coarsest = Format::bf16;
+    }
+    return most_from_fp32(is_coarser(coarsest, allowance_.stored) ? coarsest : allowance_.stored);
+  }
+
+  /// On nearby arguments, rounding errors fall anew. The error of a wrong formula stays what it was.
+  bool repeats(const std::vector<double>& errors, Move::Types types) {
+    if (experiments_.baseline().arguments.arrays().empty()) return false;
+    for (int repeat = 0; repeat < kRepeats; ++repeat) {
+      const auto [result, truth] = experiments_.nearby(truth_, repeat, types);
+      if (result == nullptr || truth == nullptr) return false;
+      std::vector<double> others = errors_of(target_, result->values);
+      const std::vector<double> changes = errors_of(target_, truth->values);
+      for (std::size_t i = 0; i < others.size(); ++i) others[i] -= changes[i];
+      if (!is_same_error(errors, std::move(others))) return false;
     }
     return true;
   }
 
-  std::string example(std::int64_t element) const {
-    return fmt::format("element {} is {:.6g} for {:.6g}", index_of(shape_, element), answers_.result.at(element),
-                       answers_.truth.at(element));
+  /// Empty if it raises. It only shows what a constant of the formula costs when it is rounded to those types.
+  std::vector<double> errors_of_reference_in_own_types() {
+    const Output* run = experiments_.reference_in_own_types(truth_);
+    return run != nullptr ? errors_of(target_, run->values) : std::vector<double>();
   }
 
-  void add_fault(Cause cause, const std::string& where) {
-    judgement_.verdict = Verdict::fault;
-    judgement_.causes.push_back(std::move(cause));
-    if (judgement_.where.empty()) judgement_.where = where;
+  bool reference_leans_alike(const Bias& bias) {
+    const std::vector<double> errors = errors_of_reference_in_own_types();
+    return !errors.empty() &&
+           std::abs(measure_bias(target_, noise_, errors, allowance_).value - bias.value) <= bias.limit;
   }
 
-  void judge_special_values() {
-    if (const std::vector<std::int64_t>& elements = target_.not_finite; !elements.empty()) {
-      const bool reference_too =
-          answers_.in_own_types != nullptr && !std::isfinite(answers_.in_own_types->at(elements[0]));
-      add_fault({"not-finite",
-                 fmt::format("infinite or NaN in {} where the true answer is a number; {}",
-                             explain::counted(std::ssize(elements), "element"), example(elements[0])),
-                 reference_too
-                     ? "The reference does the same in the arguments' own types. Keep the large intermediate "
-                       "values in fp32, or scale them."
-                     : "Look for an overflow, inf - inf or 0/0 in a masked block, and memory that is never written."},
-                location_of(shape_, elements));
-    }
-    if (const std::vector<std::int64_t>& elements = target_.wrong_specials; !elements.empty()) {
-      add_fault({"lost-special-value",
-                 fmt::format("the result does not follow the true answer in {} where that is infinite, NaN or out of "
-                             "range; {}",
-                             explain::counted(std::ssize(elements), "element"), example(elements[0])),
-                 "Check the mask. A maximum or a comparison may also drop a NaN."},
-                location_of(shape_, elements));
-    }
-    if (target_.undefined > 0) {
-      judgement_.evidence.push_back(
-          fmt::format("In {} the reference gives NaN, as for a row that is masked whole. The result's zero or infinity "
-                      "is accepted there.",
-                      explain::counted(target_.undefined, "element")));
-    }
+  bool has_systematic_error() {
+    if (norm_of(errors_) <= least_systematic_error() || !repeats(errors_, Move::Types::own)) return false;
+    const std::vector<double> of_reference = errors_of_reference_in_own_types();
+    if (!of_reference.empty() && is_same_error(errors_, of_reference)) return false;
+    add_systematic_fault(errors_, "The error is the same on nearby arguments, where rounding errors would differ.");
+    return true;
   }
 
-  void judge_errors(const RunInFp32& run_in_fp32) {
-    noise_ = estimate_noise(answers_, target_);
-    if (coarsest_ == Format::fp32 && noise_.truth_is_from_fp32) leeway_ *= kLeewayOfUnseenErrors;
-    const Sizes sizes = measure_sizes(target_, noise_, errors_, leeway_);
-    const Bias bias = measure_bias(target_, noise_, errors_, leeway_ * roundoff_of(coarsest_));
-    record(sizes, bias);
-
-    if (is_truncated(target_, noise_, errors_, stored_)) {
-      add_fault(
-          {"truncated-result", fmt::format("the result is the true answer cut toward zero to {}", name_of(stored_)),
-           "Round to nearest in the last cast. Shifting or masking the bits truncates."},
-          "every element");
-    } else if (sizes.passes() && bias.passes()) {
-      if (sizes.whole.limit * noise_.whole.norm >= target_.norm) {
-        give_up({"ill-conditioned", "honest rounding is so large beside the true answer that zeros would pass too",
-                 "Choose arguments whose result neither cancels nor underflows."});
-      }
-    } else if (is_as_wrong_as_broken_run()) {
-      give_up({"narrow-type-fails",
-               "the result is mostly error, but so is that of the reference in the arguments' own types",
-               "Keep sums and squares in fp32, or choose smaller arguments."});
-    } else if (!is_excused_by_own_roundings(run_in_fp32)) {
-      add_fault(cause_of(sizes, bias), sizes.failing.empty() ? "the whole" : location_of(shape_, sizes.failing));
-    }
-  }
-
-  void give_up(Cause cause) {
-    if (judgement_.verdict == Verdict::fault) return;
-    judgement_.verdict = Verdict::inconclusive;
-    judgement_.causes.push_back(std::move(cause));
-  }
-
-  bool is_as_wrong_as_broken_run() const {
-    const double ratio = norm_of(errors_) / noise_.with_broken_rows;
-    return noise_.broken_rows > 0 && ratio >= 1 / kAlike && ratio <= kAlike;
-  }
-
-  /// A reference that adds in fp32 inside does not show what adding in a narrow type costs. But if the function itself
-  /// is right in fp32, then its formula is right, and a moderate error that is even, or lies where it does in fp32,
-  /// comes from its roundings.
-  bool is_excused_by_own_roundings(const RunInFp32& run_in_fp32) {
-    const double excess = norm_of(errors_) / noise_.few_roundings;
-    if (!is_coarser(answers_.working, Format::fp32) || excess > kMostFromOwnRoundings) return false;
-    const Tensor* in_fp32 = run_in_fp32();
-    if (in_fp32 == nullptr) return false;
-
-    const double magnification = roundoff_of(answers_.working) / roundoff_of(Format::fp32);
-    Tensor magnified(DType::fp64, shape_);
-    for (std::int64_t i = 0; i < magnified.size(); ++i) {
-      const double truth = answers_.truth.at(i);
-      magnified.set(i, truth + magnification * (in_fp32->at(i) - truth));
-    }
-    Answers answers = answers_;
-    answers.in_own_types = &magnified;
-    const Noise noise = estimate_noise(answers, target_);
-    // Sums of narrow values are often exact in fp32, so that run may show less than the result's own error.
-    const double unseen = std::max(norm_of(errors_) / noise.whole.norm, 1.0);
-    if (!measure_sizes(target_, noise, errors_, kSpreadOfOwnRoundings * unseen).passes() ||
-        !measure_bias(target_, noise, errors_, unseen * roundoff_of(coarsest_)).passes()) {
+  /// In fp32 the function's own noise is gone, so a smaller fault shows: one that is a factor for each row, however
+  /// small. A kernel that misreads fp32 gives something else altogether, and that says nothing of this call.
+  bool has_systematic_error_in_fp32() {
+    const std::vector<double> errors = errors_in_fp32();
+    const double size = norm_of(errors);
+    if (size == 0 || !measure_sizes(target_, noise_, errors).passes() || size <= most_from_fp32(Format::fp32)) {
       return false;
     }
-    judgement_.causes.push_back(
-        {"narrow-intermediates",
-         fmt::format("the error is over the limits below, but the function is right on the same arguments in fp32, and "
-                     "a few hundred roundings to {} give as much",
-                     name_of(answers_.working)),
-         "For less error, keep sums in fp32. If the function has other code for each type, this does not prove that "
-         "code right."});
+    if (size <= least_systematic_error() && !has_row_factors(target_, errors)) return false;
+    if (!repeats(errors, Move::Types::fp32)) return false;
+    add_systematic_fault(errors, fmt::format("On the same arguments in fp32 the relative error is {:.2g}. It is the "
+                                             "same on nearby arguments, where rounding errors would differ.",
+                                             size / target_.norm));
     return true;
   }
 
-  Cause cause_of(const Sizes& sizes, const Bias& bias) const {
-    const std::string worst = example(sizes.worst_element_at);
-    const auto is_zero = [&](std::int64_t i) { return answers_.result.at(i) == 0; };
-    if (!sizes.failing.empty() && std::ranges::all_of(sizes.failing, is_zero)) {
-      return {"zeros", "the wrong elements are all zero; " + worst,
-              "They may never be written, or be flushed. Check the grid and the masks of the stores."};
-    }
-    const bool is_local =
-        !sizes.failing.empty() && kAlike * std::ssize(sizes.failing) < target_.compared_count &&
-        kAlike * sizes.whole.value < std::max(sizes.worst_row.value, sizes.worst_element.value / kAlike);
-    const double allowed = sizes.whole.limit * noise_.whole.norm;
-    if (!bias.passes() && !is_local && error_without_factors(target_, errors_, false) <= allowed) {
-      return {"bias",
-              fmt::format("the result is too {} by {:.2g} of its size", bias.value < 0 ? "small" : "large",
-                          std::abs(bias.value)),
-              "Check the constants, the count that a mean divides by, and casts that cut where they should round."};
-    }
-    if (!sizes.whole.passes() && target_.columns >= kShortestScaledRow &&
-        error_without_factors(target_, errors_, true) <= std::min(allowed, norm_of(errors_) / kAlike)) {
-      return {"row-factors", "each wrong row is the true one times a factor of its own; " + worst,
-              "Check what each row is divided by: the terms in its sum, and the epsilon."};
-    }
-    if (is_local || (sizes.whole.passes() && !sizes.passes())) {
-      return {"local-error", "some elements are much further off than rounding takes them; " + worst,
-              "Check the masks, the strides and the last block along each axis."};
-    }
-    return {"large-error",
-            fmt::format("the error is {:.3g} times that of honest rounding; {}", sizes.whole.value, worst),
-            leeway_ > 1 && is_as_large_as(Format::tf32)
-                ? "That is the size of tf32's or fp16's rounding. tl.dot uses tf32 unless told otherwise."
-                : "Check the formula, the terms of each sum, and the types of the intermediate values."};
+  void add_systematic_fault(const std::vector<double>& errors, std::string evidence) {
+    add_fault(judgement_, systematic_cause(wording_, errors, sizes_), "the whole");
+    judgement_.evidence.insert(judgement_.evidence.begin(), std::move(evidence));
   }
 
-  bool is_as_large_as(Format format) const {
-    const double ratio = judgement_.metrics.rel_error / roundoff_of(format);
-    return ratio >= 1 / kAlike && ratio <= kAlike;
-  }
-
-  std::string honest_sentence() const {
-    std::vector<std::string> parts;
-    const auto add = [&](std::optional<double> norm, std::string_view source) {
-      if (norm) parts.push_back(fmt::format("{:.2g} {}", *norm / target_.norm, source));
-    };
-    add(noise_.in_own_types, "for the reference in the arguments' own types");
-    add(noise_.in_fp32, coarsest_ == Format::fp64
-                            ? "for the reference in fp32, scaled to fp64"
-                            : fmt::format("for the reference in fp32, stored as {}", name_of(stored_)));
-    add(noise_.few_roundings, "for three roundings");
-    return fmt::format("Honest rounding gives a relative error of {}.", explain::joined(parts));
-  }
-
-  void record(const Sizes& sizes, const Bias& bias) {
-    judgement_.whole = sizes.whole;
-    judgement_.worst_row = sizes.worst_row;
-    judgement_.worst_element = sizes.worst_element;
-    std::vector<std::string>& evidence = judgement_.evidence;
-    if (target_.norm > 0) {
-      judgement_.honest_rel_error = noise_.whole.norm / target_.norm;
-      evidence.push_back(honest_sentence());
-    }
-    if (noise_.broken_rows > 0) {
-      evidence.push_back(
-          fmt::format("In the arguments' own types the reference breaks down in {} of {}, which are left out.",
-                      noise_.broken_rows, explain::counted(target_.rows, "row")));
-    }
-    const auto against_limit = [](const Ratio& ratio) {
-      return fmt::format("{:.3g} (limit {:.3g})", ratio.value, ratio.limit);
-    };
-    evidence.push_back(
-        fmt::format("In units of the largest, the error is {} as a whole, {} in the worst row, from {}, and {} in the "
-                    "worst element, {}.",
-                    against_limit(sizes.whole), against_limit(sizes.worst_row), index_of(shape_, sizes.worst_row_start),
-                    against_limit(sizes.worst_element), index_of(shape_, sizes.worst_element_at)));
-    evidence.push_back(
-        fmt::format("The bias is {:.2g} (limits {:.2g} and {:.2g}).", bias.value, bias.lowest, bias.highest));
-  }
-
-  const Answers& answers_;
-  const Shape& shape_;
-  Format stored_;
-  Format coarsest_;
-  double leeway_;
+  const Tensor& result_;
+  const Output& truth_;
+  Experiments& experiments_;
+  Allowance allowance_;
   Target target_;
   std::vector<double> errors_;
+  Wording wording_;
+  Sensitivity sensitivity_;
   Noise noise_;
+  Sizes sizes_;
   OutputJudgement judgement_;
 };
 
 }  // namespace
 
-OutputJudgement judge_floats(const Answers& answers, const RunInFp32& run_in_fp32) {
-  return FloatJudge(answers).judge(run_in_fp32);
+OutputJudgement judge_floats(const Output& result, const Output& truth, Experiments& experiments) {
+  return FloatJudge(result, truth, experiments).judge();
 }
 
 }  // namespace ulpbench::check

@@ -48,6 +48,7 @@ std::string index_of(const Shape& shape, std::int64_t element) {
 }
 
 std::string location_of(const Shape& shape, const std::vector<std::int64_t>& elements) {
+  if (elements.empty()) return "the whole";
   if (std::ssize(elements) == element_count(shape)) return "every element";
   if (elements.size() == 1) return "element " + index_of(shape, elements[0]);
   const Shape strides = row_major_strides(shape);

@@ -6,17 +6,18 @@
 namespace ulpbench::check {
 namespace {
 
-/// A kernel may be this many times as wrong as the plain reference, as in FlashAttention's own tests.
-constexpr double kOverHonest = 2;
-/// The norm of n errors varies by about 1/√n, in the kernel and in the honest run. This covers both.
+/// The noise is that of rounding each argument once. A function that rounds six times as often has this many times it.
+constexpr double kOverHonest = 2.5;
+/// The norm of n errors varies by about 1/√n, in the function and in the estimate of the noise. This covers both.
 constexpr double kChanceOfNorm = 4;
+/// Chance may put all of so few rows beyond their limits.
+constexpr std::int64_t kFewRows = 4;
 
 double limit_of(double samples) { return kOverHonest + kChanceOfNorm / std::sqrt(samples); }
 
 /// The largest of n normal errors is about √(2 ln n) standard deviations, and seldom one more.
-double element_limit(const Target& target, const Noise& noise) {
-  const double expected_worst = std::sqrt(2 * std::log(target.compared_count)) + 1;
-  return std::max(kOverHonest * std::max(expected_worst, noise.worst_element), limit_of(1));
+double element_limit(const Target& target) {
+  return std::max(kOverHonest * (std::sqrt(2 * std::log(target.compared_count)) + 1), limit_of(1));
 }
 
 /// An error of zero is zero units, also where the noise is zero.
@@ -27,11 +28,15 @@ double in_units(double error, double noise) { return error == 0 ? 0 : error / no
 Sizes measure_sizes(const Target& target, const Noise& noise, const std::vector<double>& errors, double leeway) {
   Sizes sizes{.whole = {in_units(norm_of(errors), noise.whole.norm), leeway * limit_of(noise.whole.samples)},
               .worst_row = {0, leeway * limit_of(noise.rows[0].samples)},
-              .worst_element = {0, leeway * element_limit(target, noise)}};
+              .worst_element = {0, leeway * element_limit(target)}};
+  std::vector<double> ratios;
+  std::int64_t failing_rows = 0;
   for (std::int64_t row = 0; row < target.rows; ++row) {
     const std::int64_t first = row * target.columns;
     const Ratio ratio{in_units(norm_of(target.row(errors, row)), noise.rows[row].norm),
                       leeway * limit_of(noise.rows[row].samples)};
+    ratios.push_back(ratio.value);
+    failing_rows += !ratio.passes();
     if (ratio.value / ratio.limit > sizes.worst_row.value / sizes.worst_row.limit) {
       sizes.worst_row = ratio;
       sizes.worst_row_start = first;
@@ -47,6 +52,8 @@ Sizes measure_sizes(const Target& target, const Noise& noise, const std::vector<
     if (ratio.passes() || sizes.failing.size() > failing_before) continue;
     for (std::int64_t i = first; i < first + target.columns; ++i) sizes.failing.push_back(i);
   }
+  sizes.usual_row = median(std::move(ratios));
+  sizes.may_be_chance = failing_rows <= std::max(kFewRows, target.rows / 2);
   return sizes;
 }
 

@@ -18,11 +18,15 @@ struct Sizes {
   std::int64_t worst_element_at = 0;
   /// The elements beyond their limit, or, if that says more, all those of the rows beyond theirs.
   std::vector<std::int64_t> failing;
+  /// The median ratio of the rows that have any error.
+  double usual_row = 0;
+  /// Only a few rows are beyond their limits, or there are only a few.
+  bool may_be_chance = false;
 
   bool passes() const { return whole.passes() && worst_row.passes() && worst_element.passes(); }
 };
 
 /// `leeway` multiplies every limit.
-Sizes measure_sizes(const Target& target, const Noise& noise, const std::vector<double>& errors, double leeway);
+Sizes measure_sizes(const Target& target, const Noise& noise, const std::vector<double>& errors, double leeway = 1);
 
 }  // namespace ulpbench::check

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "reference/numbers/bulk.hpp"
 #include "reference/numbers/format.hpp"
 
 namespace ulpbench::check {
@@ -39,12 +38,12 @@ enum class Kind { compared, settled, undefined, not_finite, wrong_special };
 
 class Sorter {
  public:
-  Sorter(const Answers& answers, const std::vector<double>& truth)
-      : format_(format_of(answers.result.dtype())),
+  Sorter(const std::vector<double>& truth, Format stored, Format working, bool must_keep_nan)
+      : format_(stored),
         largest_(largest_finite(format_)),
-        slack_(kRoundingsOfSpecials * std::max(roundoff_of(format_), roundoff_of(answers.working))),
+        slack_(kRoundingsOfSpecials * std::max(roundoff_of(format_), roundoff_of(working))),
         least_fill_(least_fill(truth)),
-        must_keep_nan_(answers.arguments_hold_nan) {}
+        must_keep_nan_(must_keep_nan) {}
 
   Kind kind_of(double truth, double result) const {
     if (std::isnan(truth)) {
@@ -76,23 +75,25 @@ class Sorter {
 
 }  // namespace
 
-Target make_target(const Answers& answers) {
-  Target target{.values = values_of(answers.truth)};
-  const std::int64_t size = answers.truth.size();
-  for (const std::int64_t extent : answers.truth.shape()) {
-    if (extent > 1) target.columns = extent;
-  }
-  target.rows = size / target.columns;
+std::int64_t columns_of(const Shape& shape) {
+  const auto last = std::find_if(shape.rbegin(), shape.rend(), [](std::int64_t extent) { return extent > 1; });
+  return last == shape.rend() ? 1 : *last;
+}
 
-  const std::vector<double> result = values_of(answers.result);
-  const Sorter sorter(answers, target.values);
+Target make_target(const Tensor& result, const Tensor& truth, Format working, bool arguments_hold_nan) {
+  const std::int64_t size = truth.size();
+  const std::int64_t columns = columns_of(truth.shape());
+  Target target{.rows = size / columns, .columns = columns, .values = values_of(truth)};
+  const std::vector<double> results = values_of(result);
+  const Sorter sorter(target.values, format_of(result.dtype()), working, arguments_hold_nan);
   target.compared.resize(size);
   double largest = 0;
   for (std::int64_t i = 0; i < size; ++i) {
-    const Kind kind = sorter.kind_of(target.values[i], result[i]);
+    const Kind kind = sorter.kind_of(target.values[i], results[i]);
     if (kind == Kind::not_finite) target.not_finite.push_back(i);
     if (kind == Kind::wrong_special) target.wrong_specials.push_back(i);
     target.undefined += kind == Kind::undefined;
+    target.true_nans += std::isnan(target.values[i]);
     target.compared_count += kind == Kind::compared;
     target.compared[i] = kind == Kind::compared;
     if (kind != Kind::compared) target.values[i] = 0;
@@ -107,23 +108,26 @@ Target make_target(const Answers& answers) {
   return target;
 }
 
-std::vector<double> values_of(const Tensor& tensor) {
-  std::vector<double> values(tensor.size());
-  load_values(tensor, 0, values);
-  return values;
-}
-
-std::vector<double> errors_of(const Target& target, std::vector<double> values) {
+std::vector<double> errors_of(const Target& target, const Tensor& tensor) {
+  std::vector<double> values = values_of(tensor);
   for (std::size_t i = 0; i < values.size(); ++i) {
     values[i] = target.compared[i] ? values[i] / target.unit - target.values[i] : 0;
   }
   return values;
 }
 
-double norm_of(std::span<const double> values) {
-  return std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0));
+double dot(std::span<const double> x, std::span<const double> y) {
+  return std::transform_reduce(x.begin(), x.end(), y.begin(), 0.0);
 }
 
-double roundoff_of(Format format) { return unit_roundoff({format}); }
+double norm_of(std::span<const double> values) { return std::sqrt(dot(values, values)); }
+
+double median(std::vector<double> values) {
+  std::erase_if(values, [](double value) { return value == 0 || !std::isfinite(value); });
+  if (values.empty()) return 0;
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
 
 }  // namespace ulpbench::check

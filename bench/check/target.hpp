@@ -3,15 +3,13 @@
 
 #include <cstdint>
 #include <span>
-#include <string>
 #include <vector>
 
-#include "bench/check/answers.hpp"
+#include "bench/check/arguments.hpp"
 
 namespace ulpbench::check {
 
 struct Target {
-  /// A row lies along the last axis that has more than one entry.
   std::int64_t rows = 1;
   std::int64_t columns = 1;
   /// Values and errors are in this unit, a power of two near the largest value, so that their squares stay finite.
@@ -30,20 +28,25 @@ struct Target {
   std::vector<std::int64_t> wrong_specials;
   /// How many are NaN in the true answer, as a row that is masked whole gives, and zero or infinite in the result.
   std::int64_t undefined = 0;
+  std::int64_t true_nans = 0;
 
   std::span<const double> row(const std::vector<double>& all, std::int64_t index) const {
     return std::span(all).subspan(index * columns, columns);
   }
 };
 
-Target make_target(const Answers& answers);
+/// A row lies along the last axis that has more than one entry.
+std::int64_t columns_of(const Shape& shape);
 
-std::vector<double> values_of(const Tensor& tensor);
-/// `values` less the true answer, in the target's unit. Zero where not compared.
-std::vector<double> errors_of(const Target& target, std::vector<double> values);
+/// `working` is the format of the function's intermediate values.
+Target make_target(const Tensor& result, const Tensor& truth, Format working, bool arguments_hold_nan);
 
+/// The tensor less the true answer, in the target's unit. Zero where not compared.
+std::vector<double> errors_of(const Target& target, const Tensor& tensor);
+
+double dot(std::span<const double> x, std::span<const double> y);
 double norm_of(std::span<const double> values);
-/// The relative error of rounding to nearest, at most.
-double roundoff_of(Format format);
+/// Of the values that are finite and not zero.
+double median(std::vector<double> values);
 
 }  // namespace ulpbench::check

@@ -14,37 +14,45 @@ namespace {
 
 using namespace nb::literals;
 
-/// From a dictionary of Tensors, which this empties to save a copy.
-check::Outputs take_outputs(const nb::dict& tensors) {
+/// From the Outputs of _check.py, which this empties to save a copy.
+check::Outputs take_outputs(nb::handle tensors) {
   check::Outputs outputs;
-  for (const auto [name, tensor] : tensors) {
-    outputs.push_back({nb::cast<std::string>(name), std::exchange(nb::cast<Tensor&>(tensor), {})});
+  for (const auto [name, output] : nb::cast<nb::dict>(tensors)) {
+    outputs.push_back(
+        {nb::cast<std::string>(name), std::exchange(nb::cast<Tensor&>(output[0]), {}), nb::cast<bool>(output[1])});
   }
   return outputs;
 }
 
-void make_baseline(check::Baseline* self, const nb::dict& truth, const nb::dict& in_own_types, const nb::dict& in_fp32,
-                   const std::vector<std::string>& argument_types, bool arguments_hold_nan,
-                   std::vector<std::string> notes) {
-  check::Baseline baseline{.truth = take_outputs(truth),
-                           .in_own_types = take_outputs(in_own_types),
-                           .in_fp32 = take_outputs(in_fp32),
-                           .arguments_hold_nan = arguments_hold_nan,
-                           .notes = std::move(notes)};
-  for (const std::string& type : argument_types) baseline.argument_types.push_back(parse_dtype(type));
-  new (self) check::Baseline(std::move(baseline));
+void make_baseline(check::Baseline* self, const nb::dict& truth, const nb::dict& in_fp32, const nb::list& arguments,
+                   std::string_view expect, bool does_nothing, std::vector<std::string> notes) {
+  std::vector<Tensor> arrays;
+  for (const nb::handle array : arguments) arrays.push_back(std::exchange(nb::cast<Tensor&>(array), {}));
+  new (self) check::Baseline{.truth = take_outputs(truth),
+                             .in_fp32 = take_outputs(in_fp32),
+                             .arguments = check::Arguments(std::move(arrays)),
+                             .expect = naming("expect", [&] { return check::parse_precision(expect); }),
+                             .does_nothing = does_nothing,
+                             .notes = std::move(notes)};
 }
 
-check::Judgement judge(const check::Baseline& baseline, const nb::dict& tensors, const nb::callable& run_in_fp32) {
+/// `further` is a FurtherCalls of _check.py.
+check::Judgement judge(check::Baseline& baseline, const nb::dict& tensors, nb::handle further) {
   const check::Outputs outputs = take_outputs(tensors);
   LongCall call("check");
-  const check::Options options{.run_in_fp32 =
-                                   [&] {
-                                     const nb::gil_scoped_acquire held;
-                                     return take_outputs(nb::cast<nb::dict>(run_in_fp32()));
-                                   },
-                               .progress = [&](double done) { call.checkpoint(done); }};
-  return call.run([&] { return check::judge(baseline, outputs, options); });
+  const auto method = [&](const char* name) {
+    return [&, name](auto... arguments) {
+      call.checkpoint();
+      const nb::gil_scoped_acquire held;
+      return take_outputs(further.attr(name)(std::move(arguments)...));
+    };
+  };
+  const check::Calls calls{.function = method("function"),
+                           .reference = method("reference"),
+                           .function_in_fp32 = method("function_in_fp32"),
+                           .reference_in_own_types = method("reference_in_own_types"),
+                           .progress = [&](double done) { call.checkpoint(done); }};
+  return call.run([&] { return check::judge(baseline, outputs, calls); });
 }
 
 }  // namespace
@@ -60,9 +68,8 @@ void bind_check(nb::module_& module) {
       .def("to_json", check::to_json);
 
   nb::class_<check::Baseline>(module, "Baseline")
-      .def("__init__", make_baseline, "truth"_a, "in_own_types"_a, "in_fp32"_a, "argument_types"_a,
-           "arguments_hold_nan"_a, "notes"_a)
-      .def("judge", judge, "outputs"_a, "run_in_fp32"_a);
+      .def("__init__", make_baseline, "truth"_a, "in_fp32"_a, "arguments"_a, "expect"_a, "does_nothing"_a, "notes"_a)
+      .def("judge", judge, "outputs"_a, "further"_a);
 }
 
 }  // namespace ulpbench::python

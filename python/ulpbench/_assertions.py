@@ -34,10 +34,15 @@ def assert_sum(y: Array, x: Array, *, expect: str | None = None, **options: Unpa
 
 
 def assert_function(
-    function: Function, reference: Function, args: Sequence[Any], kwargs: Mapping[str, Any] | None = None
+    function: Function,
+    reference: Function,
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any] | None = None,
+    *,
+    expect: str | None = None,
 ) -> None:
     """Fails, with the diagnosis, unless `ulpbench.check` finds the function right. An inconclusive check fails too."""
-    report = check(function, reference, args, kwargs)
+    report = check(function, reference, args, kwargs, expect=expect)
     if not report.passed:
         raise AssertionError(str(report))
 

@@ -1,20 +1,23 @@
 """`check`: calls a function and its plain reference. The judging is in bench/check."""
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from . import _core
-from ._arrays import cast
-from ._frameworks import framework_of
+from . import _core, _keywords
+from ._arrays import Place, cast
+from ._frameworks import find_framework, framework_named, framework_of
 from ._nested import arrays_in, leaves, map_arrays
 from ._report import Report
-from ._types import FLOAT_TYPES, Array, known_type
+from ._types import FLOAT_TYPES, Array, framework_name, known_type
 
 Function = Callable[..., Any]
-Outputs = dict[str, _core.Tensor]
+Outputs = dict[str, tuple[_core.Tensor, bool]]
+"""By name: the values, and whether they are the bits of uint64."""
 
 
 class CheckReport(Report):
@@ -27,93 +30,113 @@ class CheckReport(Report):
 
 
 def check(
-    function: Function, reference: Function, args: Sequence[Any], kwargs: Mapping[str, Any] | None = None
+    function: Function,
+    reference: Function,
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any] | None = None,
+    *,
+    expect: str | None = None,
 ) -> CheckReport:
     """Says whether `function(*args, **kwargs)` is right, with no tolerance, and if not, where it is wrong.
 
     `reference` is a plain version that computes in whichever types its arguments have. It runs in fp64 for the true
-    answer, and in fp32 and the arguments' own types to show what honest rounding costs. Both may return an array, a
-    number, or tuples, lists and dictionaries of them. If they return None, their arguments are compared afterwards.
+    answer, and on slightly moved arguments to show what honest rounding costs. Both may return an array, a number, or
+    tuples, lists and dictionaries of them. If they return None, their arguments are compared afterwards.
 
-    Only arrays of floats are cast. Every call gets its own copies of the arrays, with the same strides.
+    `expect` is the narrowest format that the function means to use inside, if that is narrower than its arguments:
+    "fp32", "tf32", "fp16", "bf16", "e4m3", "e5m2" or "int8".
+
+    The function may be called several times: on nearby values, and in fp32. Only arrays of floats are changed, and
+    every call gets its own copies of the arrays.
     """
     require_callable(function, "function")
-    return CheckReport(Baseline(reference, args, kwargs).judge(function))
+    return CheckReport(Baseline(reference, args, kwargs, expect).judge(function))
 
 
 class Baseline:
-    """The true answer and the honest runs of one reference on one set of arguments, for judging many functions."""
+    """The true answer and the sensitivity of one reference on one set of arguments, for judging many functions."""
 
-    def __init__(self, reference: Function, args: Sequence[Any], kwargs: Mapping[str, Any] | None = None) -> None:
+    def __init__(
+        self,
+        reference: Function,
+        args: Sequence[Any],
+        kwargs: Mapping[str, Any] | None = None,
+        expect: str | None = None,
+    ) -> None:
         require_callable(reference, "reference")
         if not isinstance(args, tuple | list):
             raise TypeError(f"args: expected a tuple of arguments, such as (x,), but got {type(args).__name__}")
         if not isinstance(kwargs, Mapping | None):
             raise TypeError(f"kwargs: expected a dictionary, but got {type(kwargs).__name__}")
+        expect = _keywords.text(expect, "expect") or "fp64"
         self._arguments = (tuple(args), dict(kwargs or {}))
         self._reference = reference
         self._notes: list[str] = []
+        self.true_type = "fp64"
 
-        arrays = arrays_in(self._arguments, "args").values()
-        floats = [array for array in arrays if _float_type(array)]
-        types = sorted({str(_float_type(array)) for array in floats})
-        with ExitStack() as stack:
-            for framework in {framework_of(array, "args") for array in floats}:
-                stack.enter_context(framework.wide_types())
-            truth = self._true_answer(types)
-        is_narrow = not set(types) <= {"fp32", "fp64"}
+        arrays = arrays_in(args, "args") | arrays_in(kwargs, "kwargs")
+        floats = {id(array): array for array in arrays.values() if _float_type(array)}
+        self._frameworks = {framework_of(array, "args") for array in floats.values()}
+        on_host = {key: tensor for key, array in floats.items() if (tensor := _dense_values(array))}
+        self._movable = list(on_host)
+        truth = self._true_answer({_float_type(array) for array in floats.values()})
         self._judge = _core.Baseline(
+            does_nothing=truth.keys() == arrays.keys() and all(_holds(truth[name], arrays[name]) for name in arrays),
             truth=truth,
-            in_own_types=self._honest_run(None) if is_narrow else {},
-            in_fp32=self._honest_run("fp32") if floats else {},
-            argument_types=types,
-            arguments_hold_nan=any(map(_holds_nan, floats)),
+            in_fp32=_unless_it_raises(lambda: self.call_reference("fp32")) if floats else {},
+            arguments=list(on_host.values()),
+            expect=expect,
             notes=self._notes,
         )
 
-    def arguments(self, dtype: str | None = None) -> tuple[tuple[Any, ...], dict[str, Any]]:
-        """Fresh copies of `args` and `kwargs`, with the floats cast if there is a `dtype`."""
-
+    def arguments(
+        self, dtype: str | None = None, moved: Sequence[_core.Tensor] = ()
+    ) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """Fresh copies of `args` and `kwargs`. The floats get the values in `moved`, and are cast to `dtype`."""
+        values = dict(zip(self._movable, moved, strict=False))
         copies: dict[int, Array] = {}  # An array that is given twice, as in f(x, out=x), stays one array.
 
         def fresh(array: Array) -> Array:
             if id(array) not in copies:
-                is_cast = dtype and _float_type(array)
-                copies[id(array)] = cast(array, dtype) if is_cast else framework_of(array, "args").copy(array)
+                place = Place.of(array, "args")
+                source = place.framework.like(array, place.put(values[id(array)])) if id(array) in values else array
+                copies[id(array)] = cast(source, dtype) if dtype and _float_type(array) else place.framework.copy(source)
             return copies[id(array)]
 
         args, kwargs = map_arrays(fresh, self._arguments)
         return args, kwargs
 
     def judge(self, function: Function) -> _core.Judgement:
-        """Calls the function, and lets its exceptions through."""
+        """Calls the function, and lets the exceptions of its first call through."""
+        return self._judge.judge(self.call(function, "function"), FurtherCalls(self, function))
 
-        def run_in_fp32() -> Outputs:
-            try:
-                return self._call(function, "function", "fp32")
-            except Exception:  # Most kernels take only the types that they were written for.
-                return {}
-
-        return self._judge.judge(self._call(function, "function", None), run_in_fp32)
-
-    def _call(self, function: Function, role: str, dtype: str | None) -> Outputs:
-        args, kwargs = self.arguments(dtype)
+    def call(
+        self, function: Function, role: str, dtype: str | None = None, moved: Sequence[_core.Tensor] = ()
+    ) -> Outputs:
+        args, kwargs = self.arguments(dtype, moved)
         result = function(*args, **kwargs)
         outputs = (
             arrays_in(args, "args") | arrays_in(kwargs, "kwargs") if result is None else dict(leaves(result, "result"))
         )
-        return {name: _core.Tensor(value, f"{role}'s {name}") for name, value in outputs.items()}
+        return {name: _output(value, f"{role}'s {name}") for name, value in outputs.items()}
 
-    def _call_reference(self, dtype: str | None) -> Outputs:
-        with np.errstate(all="ignore"):  # It may well overflow in a narrow type.
-            return self._call(self._reference, "reference", dtype)
+    def call_reference(self, dtype: str | None, moved: Sequence[_core.Tensor] = ()) -> Outputs:
+        with ExitStack() as stack:
+            stack.enter_context(np.errstate(all="ignore"))
+            # The reference may use another framework than its arguments do.
+            for name in filter(sys.modules.get, ("torch", "jax")):
+                stack.enter_context(framework_named(name).full_precision())
+            for framework in self._frameworks if dtype == "fp64" else ():
+                stack.enter_context(framework.wide_types())
+            return self.call(self._reference, "reference", dtype, moved)
 
-    def _true_answer(self, types: list[str]) -> Outputs:
+    def _true_answer(self, types: set[str | None]) -> Outputs:
         try:
-            truth = self._call_reference("fp64")
+            truth = self.call_reference("fp64")
         except Exception as error:
             # Such as one that multiplies x.float() by another argument.
-            truth = self._honest_run("fp32") if types and "fp64" not in types else {}
+            self.true_type = "fp32"
+            truth = _unless_it_raises(lambda: self.call_reference("fp32")) if types and "fp64" not in types else {}
             if not truth:
                 raise ValueError(
                     f"reference: it must run on arguments in fp64 or fp32, but {_raised(error)}"
@@ -123,13 +146,33 @@ class Baseline:
             raise ValueError("reference: it gives no array or number to compare")
         return truth
 
-    def _honest_run(self, dtype: str | None) -> Outputs:
-        try:
-            return self._call_reference(dtype)
-        except Exception as error:
-            types = dtype or "the arguments' own types"
-            self._notes.append(f"In {types} the reference {_raised(error)}. That run is left out.")
-            return {}
+
+@dataclass(frozen=True)
+class FurtherCalls:
+    """The Calls of bench/check/check.hpp."""
+
+    baseline: Baseline
+    judged: Function
+
+    def function(self, moved: list[_core.Tensor]) -> Outputs:
+        return _unless_it_raises(lambda: self.baseline.call(self.judged, "function", moved=moved))
+
+    def function_in_fp32(self) -> Outputs:
+        return _unless_it_raises(lambda: self.baseline.call(self.judged, "function", "fp32"))
+
+    def reference(self, moved: list[_core.Tensor]) -> Outputs:
+        return _unless_it_raises(lambda: self.baseline.call_reference(self.baseline.true_type, moved))
+
+    def reference_in_own_types(self) -> Outputs:
+        return _unless_it_raises(lambda: self.baseline.call_reference(None))
+
+
+def _unless_it_raises(call: Callable[[], Outputs]) -> Outputs:
+    try:
+        with np.errstate(all="ignore"):
+            return call()
+    except Exception:  # Most kernels take only the types that they were written for.
+        return {}
 
 
 def require_callable(value: object, argument: str) -> None:
@@ -143,9 +186,27 @@ def _float_type(array: Array) -> str | None:
     return name if name in FLOAT_TYPES else None
 
 
-def _holds_nan(array: Array) -> bool:
-    wide = cast(array, "fp32") if array.dtype.itemsize == 1 else array
-    return bool((wide != wide).any())
+def _dense_values(array: Array) -> _core.Tensor | None:
+    """None for an array that has no plain values to move, such as a sparse one."""
+    try:
+        return _core.Tensor(array, "args")
+    except ValueError:
+        return None
+
+
+def _output(value: Any, name: str) -> tuple[_core.Tensor, bool]:
+    if isinstance(value, int):
+        value = np.asarray(value)
+    framework = find_framework(value)
+    if framework and framework_name(value.dtype) == "uint64":
+        return _core.Tensor(np.asanyarray(framework.to_host(value)).astype(np.int64), name), True
+    return _core.Tensor(value, name), False
+
+
+def _holds(output: tuple[_core.Tensor, bool], array: Array) -> bool:
+    """Whether an argument came back from the reference as it was given."""
+    after, before = output[0], _output(array, "args")[0]
+    return bool(np.array_equal(after.bits(), (before if before.dtype == after.dtype else before.cast(after.dtype)).bits()))
 
 
 def _raised(error: Exception) -> str:

@@ -1,5 +1,4 @@
 # The types of the extension, in one section for each file of python/bindings.
-from collections.abc import Callable
 from os import PathLike
 from typing import Any
 
@@ -80,14 +79,14 @@ class Judgement:
 class Baseline:
     def __init__(
         self,
-        truth: dict[str, Tensor],
-        in_own_types: dict[str, Tensor],
-        in_fp32: dict[str, Tensor],
-        argument_types: list[str],
-        arguments_hold_nan: bool,
+        truth: dict[str, tuple[Tensor, bool]],
+        in_fp32: dict[str, tuple[Tensor, bool]],
+        arguments: list[Tensor],
+        expect: str,
+        does_nothing: bool,
         notes: list[str],
     ) -> None: ...
-    def judge(self, outputs: dict[str, Tensor], run_in_fp32: Callable[[], dict[str, Tensor]]) -> Judgement: ...
+    def judge(self, outputs: dict[str, tuple[Tensor, bool]], further: object) -> Judgement: ...
 
 # explain.cpp
 

@@ -34,6 +34,7 @@ def race(
     args: Sequence[Any],
     kwargs: Mapping[str, Any] | None = None,
     *,
+    expect: str | None = None,
     name: str | None = None,
     benchmark_repetitions: int | None = None,
     progress: bool | None = None,
@@ -43,7 +44,7 @@ def race(
         race({"mine": my_flash, "cudnn": sdpa}, plain_attention, (q, k, v))
 
     A function that raises, or whose result does not pass, is a failed row with the reason. `name` is what the rows call
-    the problem; by default the reference's name.
+    the problem; by default the reference's name. `expect` is `check`'s, and holds for every function.
     """
     pairs = named(functions, "functions")
     if not pairs:
@@ -55,7 +56,7 @@ def race(
     repetitions = _keywords.repetitions(benchmark_repetitions)
     name = _keywords.text(name, "name") or name_of(reference)
 
-    baseline = Baseline(reference, args, kwargs)
+    baseline = Baseline(reference, args, kwargs, expect)
     found = arrays_in(args, "args") | arrays_in(kwargs, "kwargs")
     arrays = {label: array for label, array in found.items() if known_type(array)}
     if not arrays:

@@ -48,6 +48,10 @@ class Framework(ABC):
     def cast(self, array: Array, dtype: str) -> Array:
         """A new array, even if the type stays the same."""
 
+    def like(self, array: Array, values: Array) -> Array:
+        """`values`, made ready to stand in for `array` as an argument."""
+        return values
+
     def dense(self, array: Array) -> Array:
         """Row-major without gaps. It may be the array itself."""
         return array.copy(order="C") if not array.flags.c_contiguous else array
@@ -61,6 +65,10 @@ class Framework(ABC):
 
     def wide_types(self) -> AbstractContextManager[object]:
         """Within it, the framework computes in 64-bit types if it is given them."""
+        return nullcontext()
+
+    def full_precision(self) -> AbstractContextManager[object]:
+        """Within it, the framework computes in the types that it is given: no tf32, and no autocast."""
         return nullcontext()
 
 

@@ -48,6 +48,10 @@ class Jax(Framework):
         with self.wide_types():
             return jax.numpy.astype(array, numpy_dtype(dtype), copy=True)
 
+    def like(self, array: Array, values: Array) -> Array:
+        with self.wide_types():
+            return jax.device_put(values, array.sharding)
+
     def dense(self, array: Array) -> Array:
         return array
 
@@ -56,6 +60,10 @@ class Jax(Framework):
 
     def wide_types(self) -> AbstractContextManager[object]:
         context: AbstractContextManager[object] = _enable_x64(True)
+        return context
+
+    def full_precision(self) -> AbstractContextManager[object]:
+        context: AbstractContextManager[object] = jax.default_matmul_precision("highest")
         return context
 
 

@@ -1,5 +1,7 @@
 """PyTorch."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
@@ -8,6 +10,34 @@ from .._types import FRAMEWORK_NAMES, Array
 from .base import Framework
 
 TORCH_TYPES = {ours: getattr(torch, theirs) for ours, theirs in FRAMEWORK_NAMES.items()}
+
+
+def _clear(switch: Any, restore: ExitStack) -> None:
+    restore.callback(setattr, switch, "fp32_precision", switch.fp32_precision)
+    switch.fp32_precision = "none"
+
+
+def _turn_off_tf32(restore: ExitStack) -> None:
+    """PyTorch has two sets of switches for it, and reading the older raises while they disagree. So this sets both."""
+    backends = torch.backends
+    if hasattr(backends, "fp32_precision"):  # since PyTorch 2.9
+        cudnn, mkldnn = backends.cudnn, backends.mkldnn
+        # A switch that is "none" reads as the one above it, so each is cleared before those below it are read.
+        for switch in backends, cudnn, backends.cuda.matmul, cudnn.conv, cudnn.rnn:
+            _clear(switch, restore)
+        # Assigning to mkldnn.fp32_precision sets the topmost switch instead.
+        restore.callback(mkldnn.set_flags, _fp32_precision=mkldnn.fp32_precision)
+        mkldnn.set_flags(_fp32_precision="none")
+        for switch in mkldnn.matmul, mkldnn.conv, mkldnn.rnn:
+            _clear(switch, restore)
+    restore.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
+    torch.set_float32_matmul_precision("highest")
+    try:
+        cudnn_had_tf32 = backends.cudnn.allow_tf32
+    except RuntimeError:  # It disagrees with the newer switches, which are now off.
+        cudnn_had_tf32 = True
+    restore.callback(setattr, backends.cudnn, "allow_tf32", cudnn_had_tf32)
+    backends.cudnn.allow_tf32 = False
 
 
 class Torch(Framework):
@@ -50,6 +80,9 @@ class Torch(Framework):
         result = array.detach().to(TORCH_TYPES[dtype], copy=True)
         return result.requires_grad_(array.requires_grad and result.is_floating_point())
 
+    def like(self, array: Array, values: Array) -> Array:
+        return values.requires_grad_(array.requires_grad)
+
     def dense(self, array: Array) -> Array:
         return array.contiguous()
 
@@ -59,6 +92,14 @@ class Torch(Framework):
     def wait_for(self, array: Array) -> None:
         if array.is_cuda:
             torch.cuda.current_stream(array.device).synchronize()
+
+    @contextmanager
+    def full_precision(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            _turn_off_tf32(stack)
+            for device in filter(torch.is_autocast_enabled, ("cpu", "cuda")):
+                stack.enter_context(torch.autocast(device, enabled=False))
+            yield
 
 
 FRAMEWORK = Torch()
