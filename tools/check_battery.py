@@ -194,6 +194,8 @@ class Kind:
     library: Function | None = None
     """PyTorch's own kernel for it."""
     gives_floats: bool = True
+    needs_fp32: bool = False
+    """In 16 bits the formula itself is several percent off, so that is no right version."""
 
 
 KINDS = [
@@ -225,7 +227,7 @@ KINDS = [
     ),
     Kind(cross_entropy, Draw.logits, ("tail", "smoothing"), lambda x, t: F.cross_entropy(x, t, reduction="none")),
     Kind(mean_loss, Draw.logits, ("first row", "count"), F.cross_entropy),
-    Kind(divergence, lambda d: [d.matrix(), d.matrix()], ("swapped", "tail")),
+    Kind(divergence, lambda d: [d.matrix(), d.matrix()], ("swapped", "tail"), needs_fp32=True),
     Kind(huber, lambda d: [d.matrix(), d.matrix()], ("delta",), lambda x, y: F.huber_loss(x, y, reduction="none").mean(-1)),
     Kind(gelu, lambda d: [d.matrix()], ("sigmoid", "tanh"), F.gelu),
     Kind(swiglu, lambda d: [d.matrix(), d.matrix()], ("clamped", "constant gate"), lambda x, y: F.silu(x) * y),

@@ -28,6 +28,8 @@ TYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
 NARROWER = {"fp32": torch.float16, "fp16": torch.bfloat16, "bf16": torch.float8_e4m3fn}
 FAULTS_OF_ANY_FUNCTION = ("factor", "last element", "narrower arguments")
 LEAST_FAULT = 3  # in roundings of the result
+TYPICAL_ROUNDING = 0.2125  # the root mean square of its relative error, in the type's epsilon
+VANISHED = 1e-9  # An output with a smaller norm is fp64's own noise.
 MOST_RIGHT_FAILING, MOST_WRONG_PASSING = 0.005, 0.01
 
 
@@ -78,10 +80,13 @@ def size_of_fault(wrong: Function, reference: Function, args: list[Tensor]) -> f
     """What the fault changes in fp64, over what rounding the true answer changes, in the output where that is most."""
     wide = [cast(x, torch.float64) for x in args]
     runs = [run if isinstance(run, tuple) else (run,) for run in (wrong(*wide), reference(*wide))]
-    sizes = []
+    sizes = [0.0]
     for result, truth in zip(*runs, strict=True):
-        rounding = (cast(truth, args[0].dtype) - truth).double().norm()
-        sizes.append(float(((result - truth).double().norm() / rounding).nan_to_num(0)))
+        if not truth.is_floating_point():
+            sizes.append(0 if result.equal(truth) else torch.inf)
+        elif truth.norm() > VANISHED:
+            typical = TYPICAL_ROUNDING * torch.finfo(args[0].dtype).eps * truth.norm()
+            sizes.append(float((result - truth).norm() / max(typical, (truth.to(args[0].dtype) - truth).norm())))
     return max(sizes)
 
 
@@ -101,6 +106,8 @@ class Trial:
         fault = "" if self.is_right else draw.one_of(*faults)
         formula = with_fault(kind, fault, self.dtype, draw)
         versions = {"fused": fused(formula), "plain": formula}
+        if kind.needs_fp32 and self.dtype != "fp32":
+            del versions["plain"]
         if self.is_right and kind.library:
             versions["library"] = kind.library
         version = draw.one_of(*versions)

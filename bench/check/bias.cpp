@@ -11,11 +11,6 @@ namespace {
 
 /// A cast that cuts shrinks values by 0.7 unit roundoffs on average. Half of that is the least that counts.
 constexpr double kLeastBiasInRoundoffs = 0.35;
-/// Tensor cores cut their sums toward zero. fp32 from three tf32 products is small by up to 16 unit roundoffs for each
-/// product, and a backward pass has four in a row.
-constexpr double kLeastWideBiasInRoundoffs = 64;
-/// Operands that are cut to tf32 shrink a product by 1.4 unit roundoffs, and six products in a row by this many.
-constexpr double kLeastTf32BiasInRoundoffs = 8;
 /// A function that rounds its intermediate values may round a constant too. That errs by up to this many times the
 /// typical error of a rounding.
 constexpr double kBiasOverOwnNoise = 1 / kTypicalRoundoff;
@@ -24,11 +19,10 @@ constexpr double kStandardErrors = 5;
 /// Fewer rows than this do not show how much a row's bias varies by chance.
 constexpr double kRowsForSpread = 16;
 
-/// Rounding to nearest goes toward zero in this many elements in a row only once in a billion times.
-constexpr std::int64_t kFewestCuts = 30;
 /// A kernel that cuts an fp32 result agrees with the cut true answer nearly always, and one that rounds it half the
-/// time. Noise from intermediate roundings lowers both.
-constexpr double kShareOfCuts = 0.95;
+/// time. A factor just under one agrees in up to 92 elements of 100, and this many cuts tell that apart.
+constexpr double kShareOfCuts = 0.98;
+constexpr std::int64_t kFewestCuts = 64;
 
 /// A fit of one factor for each row explains any error in shorter rows than this.
 constexpr std::int64_t kShortestScaledRow = 8;
@@ -47,9 +41,9 @@ Slope slope_of(const Target& target, const Noise& noise, const std::vector<doubl
   std::vector<double> weights;
   for (std::int64_t row = 0; row < target.rows; ++row) {
     const double size = target.row_norms[row];
-    if (size * size == 0 || noise.rows[row].norm == 0) continue;
+    if (size * size == 0 || noise.rows[row] == 0) continue;
     slopes.push_back(dot(target.row(errors, row), target.row(target.values, row)) / (size * size));
-    weights.push_back(std::pow(size / noise.rows[row].norm, 2));
+    weights.push_back(std::pow(size / noise.rows[row], 2));
   }
   const double total = std::reduce(weights.begin(), weights.end());
   if (total == 0) return {};
@@ -84,15 +78,11 @@ bool is_truncated(const Target& target, const std::vector<double>& errors, Forma
 Bias measure_bias(const Target& target, const Noise& noise, const std::vector<double>& errors,
                   const Allowance& allowance) {
   if (target.norm == 0) return {};
-  const double least = allowance.working == Format::tf32            ? kLeastTf32BiasInRoundoffs
-                       : Precision{allowance.working}.is_narrow() ? kLeastBiasInRoundoffs
-                                                                    : kLeastWideBiasInRoundoffs;
+  const double least = noise.shrinkage + kLeastBiasInRoundoffs * std::max(roundoff_of(allowance.working), roundoff_of(allowance.stored));
   const double rest = error_without_factors(target, errors, false);
   const double own_noise = std::sqrt(std::max(rest * rest - noise.rounding * noise.rounding, 0.0)) / target.norm;
   const Slope slope = slope_of(target, noise, errors);
-  return {slope.mean, std::max({least * roundoff_of(allowance.working),
-                                kLeastBiasInRoundoffs * roundoff_of(allowance.stored), kBiasOverOwnNoise * own_noise}) +
-                          kStandardErrors * slope.standard_error};
+  return {slope.mean, std::max(least, kBiasOverOwnNoise * own_noise) + kStandardErrors * slope.standard_error};
 }
 
 double error_without_factors(const Target& target, const std::vector<double>& errors, bool one_for_each_row) {

@@ -79,11 +79,11 @@ void add_measurements(const Wording& wording, const Noise& noise, const Sizes& s
   judgement.worst_row = sizes.worst_row;
   judgement.worst_element = sizes.worst_element;
   if (const double norm = wording.target.norm; norm > 0) {
-    judgement.honest_rel_error = noise.whole.norm / norm;
+    judgement.honest_rel_error = noise.whole / norm;
     judgement.evidence.push_back(
         fmt::format("Honest rounding gives a relative error of {:.2g} on these arguments. Rounding the result to {} "
                     "alone gives {:.2g}.",
-                    noise.whole.norm / norm, name_of(allowance.stored), noise.rounding / norm));
+                    noise.whole / norm, name_of(allowance.stored), noise.rounding / norm));
   }
   const auto against_limit = [](const Ratio& ratio) {
     return fmt::format("{:.3g} (limit {:.3g})", ratio.value, ratio.limit);

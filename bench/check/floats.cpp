@@ -24,7 +24,7 @@ constexpr double kJump = 6;
 
 /// Narrow arithmetic that nobody declared may cost this relative error. A scan of a few thousand terms in bf16 has 1%.
 constexpr double kMostNarrowError = 0.02;
-/// Such errors add up as a random walk does, so one row may have this many times the usual error.
+/// Such errors grow with the partial sums, which the sensitivity does not show. So rows differ by this much more.
 constexpr double kSpreadOfNarrowErrors = 2;
 
 /// Rounding the result and one constant or table gives up to 2.6 times the error of rounding the result alone.
@@ -34,9 +34,13 @@ constexpr double kSameError = 0.7;
 /// A single rounding error is the same by chance in one repeat of four.
 constexpr int kRepeats = 6;
 
-bool is_same_error(const std::vector<double>& errors, std::vector<double> others) {
-  for (std::size_t i = 0; i < errors.size(); ++i) others[i] -= errors[i];
-  return norm_of(others) <= kSameError * norm_of(errors);
+std::vector<double> difference(std::vector<double> values, const std::vector<double>& others) {
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] -= others[i];
+  return values;
+}
+
+bool is_same_error(const std::vector<double>& errors, const std::vector<double>& others) {
+  return norm_of(difference(errors, others)) <= kSameError * norm_of(errors);
 }
 
 class FloatJudge {
@@ -113,7 +117,7 @@ class FloatJudge {
       return;
     } else if (!bias.passes() && !is_right_in_fp32() && !reference_leans_alike(bias)) {
       add_fault(judgement_, one_factor(bias.value), "the whole");
-    } else if (is_large && sizes_.whole.limit * noise_.whole.norm >= target_.norm && !noise_.vanishes_beside_others) {
+    } else if (is_large && sizes_.whole.limit * noise_.whole >= target_.norm && !noise_.vanishes_beside_others) {
       give_up(judgement_,
               {"ill-conditioned", "honest rounding is so large beside the true answer that zeros would pass too",
                "Choose arguments whose result neither cancels nor underflows."});
@@ -139,13 +143,13 @@ class FloatJudge {
   /// The error is beyond the limits. It is honest only if it is moderate, even, and comes from roundings alone.
   void judge_excess(bool is_large) {
     const std::string where = location_of(result_.shape(), sizes_.failing);
-    const bool is_even =
-        measure_sizes(target_, noise_, errors_, kSpreadOfNarrowErrors * std::max(sizes_.usual_row, 1.0)).passes();
+    const Sizes beside_usual_row = measure_sizes(target_, noise_, errors_, std::max(kSpreadOfNarrowErrors * sizes_.usual_row, 1.0));
+    const bool is_even = beside_usual_row.worst_row.passes() && beside_usual_row.worst_element.passes();
     if (!is_large && sensitivity_.runs == 0 && !experiments_.baseline().arguments.arrays().empty()) {
       give_up(judgement_, {"no-sensitivity", "the reference gives no such output on arguments that are moved slightly",
                            "Let it accept values that differ in their last digits."});
-    } else if (!is_right_in_fp32()) {
-      add_fault(judgement_, cause_of(wording_, errors_, sizes_, sizes_.whole.limit * noise_.whole.norm, allowance_),
+    } else if (!is_right_in_fp32() && (is_large || !rounds_as_reference_does())) {
+      add_fault(judgement_, cause_of(wording_, errors_, sizes_, sizes_.whole.limit * noise_.whole, allowance_),
                 where);
     } else if (is_large || !is_even) {
       add_fault(judgement_, narrow_type_fails(wording_, sizes_, allowance_.working), where);
@@ -169,7 +173,7 @@ class FloatJudge {
   /// The error that an accumulator in fp32 may have, also one that cuts toward zero, with a result in this format.
   double most_from_fp32(Format stored) const {
     return kLeastSystematicError *
-           noise_for({Format::fp32, stored, std::numeric_limits<std::int64_t>::max()}).whole.norm;
+           noise_for({Format::fp32, stored, std::numeric_limits<std::int64_t>::max()}).whole;
   }
 
   /// An honest error may repeat too, up to this size: that of a constant or a table in a declared format, or in the
@@ -180,7 +184,8 @@ class FloatJudge {
     for (const Tensor& array : experiments_.baseline().arguments.arrays()) {
       if (is_fp8(format_of(array.dtype())) && is_coarser(Format::bf16, coarsest)) coarsest = Format::bf16;
     }
-    return most_from_fp32(is_coarser(coarsest, allowance_.stored) ? coarsest : allowance_.stored);
+    return std::max(most_from_fp32(is_coarser(coarsest, allowance_.stored) ? coarsest : allowance_.stored),
+                    kLeastSystematicError * noise_.of_cancelled_terms);
   }
 
   /// On nearby arguments, rounding errors fall anew. The error of a wrong formula stays what it was.
@@ -189,10 +194,9 @@ class FloatJudge {
     for (int repeat = 0; repeat < kRepeats; ++repeat) {
       const auto [result, truth] = experiments_.nearby(truth_, repeat, types);
       if (result == nullptr || truth == nullptr) return false;
-      std::vector<double> others = errors_of(target_, result->values);
-      const std::vector<double> changes = errors_of(target_, truth->values);
-      for (std::size_t i = 0; i < others.size(); ++i) others[i] -= changes[i];
-      if (!is_same_error(errors, std::move(others))) return false;
+      if (!is_same_error(errors, difference(errors_of(target_, result->values), errors_of(target_, truth->values)))) {
+        return false;
+      }
     }
     return true;
   }
@@ -201,6 +205,13 @@ class FloatJudge {
   std::vector<double> errors_of_reference_in_own_types() {
     const Output* run = experiments_.reference_in_own_types(truth_);
     return run != nullptr ? errors_of(target_, run->values) : std::vector<double>();
+  }
+
+  bool rounds_as_reference_does() {
+    if (!Precision{experiments_.baseline().arguments.format()}.is_narrow()) return false;
+    const std::vector<double> errors = errors_of_reference_in_own_types();
+    return !errors.empty() && is_same_error(errors_, errors) &&
+           measure_sizes(target_, noise_, difference(errors_, errors)).passes();
   }
 
   bool reference_leans_alike(const Bias& bias) {

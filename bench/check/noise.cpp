@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "reference/numbers/format.hpp"
 
@@ -13,11 +14,15 @@ namespace {
 /// and the most keeps it well beyond every limit.
 constexpr double kLeastWideRoundings = 16;
 constexpr double kMostWideRoundings = 256;
+/// Tensor cores cut their sums toward zero: PyTorch's fp32 attention on an H100 is too small by up to half of this.
+constexpr double kMostShrinkageInRoundoffs = 32;
+/// Operands that are cut to tf32 shrink a product by 1.4 unit roundoffs, and six products in a row by this many.
+constexpr double kMostTf32ShrinkageInRoundoffs = 8;
 
 /// The reference in fp32 shows roundings that no float argument leads to, as of an angle made from an integer position.
-/// It is only one draw of them, so it counts double. With a greater relative error than bf16's it overflowed or
-/// stalled, and counts for nothing.
-constexpr double kWeightOfFp32Run = 2;
+/// Another formula for that angle may round twice as often. With a greater relative error than bf16's the run
+/// overflowed or stalled, and counts for nothing.
+constexpr double kWeightOfFp32Run = std::numbers::sqrt2;
 constexpr double kBrokenFp32Run = 0x1p-8;
 
 /// A row whose values change by more than this many roundings is what is left of larger terms that cancel.
@@ -27,30 +32,38 @@ constexpr double kMostHiddenCancellation = 16;
 /// On each side. Rows that lie together have like terms, as the first queries of causal attention do.
 constexpr std::int64_t kNeighbours = 2;
 
+/// Up to this many rows may all cancel by chance. Their terms may be this many times as large as the values of another
+/// output with such rows.
+constexpr std::int64_t kFewRows = 16;
+constexpr double kTermsOverOthers = 4;
 /// An output has vanished if it is all noise, and this small beside the others: a few hundred roundings to fp32.
 constexpr double kVanished = 0x1p-16;
-/// The terms that cancelled in it may be this many times as large as the other outputs' values.
-constexpr double kTermsOverOthers = 16;
 
 double square(double value) { return value * value; }
 
-/// The median magnitude of a sample.
+/// The root mean square of a sample. It leaves out negative values if there are others, since those may be a mask's fill.
 double usual_size(const Tensor& tensor) {
   constexpr std::int64_t kSample = 1021;
-  std::vector<double> sizes;
+  std::vector<double> positive, negative;
   for (std::int64_t i = 0; i < tensor.size() && is_float(tensor.dtype()); i += (tensor.size() / kSample) | 1) {
-    sizes.push_back(std::abs(tensor.at(i)));
+    if (const double value = tensor.at(i); std::isnormal(value)) (value > 0 ? positive : negative).push_back(value);
   }
-  return median(std::move(sizes));
+  const std::vector<double>& values = positive.empty() ? negative : positive;
+  return values.empty() ? 0 : norm_of(values) / std::sqrt(values.size());
+}
+
+double largest_around(const std::vector<double>& of_rows, std::int64_t row) {
+  return *std::max_element(of_rows.begin() + std::max<std::int64_t>(row - kNeighbours, 0),
+                           of_rows.begin() + std::min(row + kNeighbours + 1, std::ssize(of_rows)));
 }
 
 /// A few large values may make up nearly all of a norm, as in a softmax.
-NoiseLevel level_of(std::span<const double> deviations) {
+double effective_count(std::span<const double> deviations) {
   const double norm = norm_of(deviations);
-  if (norm == 0) return {};
+  if (norm == 0) return 1;
   double fourth_powers = 0;
   for (const double deviation : deviations) fourth_powers += square(square(deviation / norm));
-  return {norm, 1 / fourth_powers};
+  return 1 / fourth_powers;
 }
 
 /// The typical relative error of the roundings that `allowance` grants to one value.
@@ -78,36 +91,31 @@ class Estimator {
 
   Noise estimate(const Allowance& allowance) const {
     Noise noise = of_each_element(allowance);
-    noise.whole = level_of(noise.elements);
-    for (std::int64_t row = 0; row < target_.rows; ++row) {
-      noise.rows.push_back(level_of(target_.row(noise.elements, row)));
-    }
+    noise.samples = effective_count(noise.elements);
+    for (std::int64_t row = 0; row < target_.rows; ++row) noise.rows.push_back(norm_of(target_.row(noise.elements, row)));
     raise_small_rows(noise, relative_error(allowance));
     raise_if_vanished(noise, relative_error(allowance));
-    // Four runs say little of one element, so it also gets an even part of its row's noise, or a part by its size.
-    for (std::int64_t row = 0; row < target_.rows; ++row) {
-      const double even = 1 / std::sqrt(target_.columns);
-      const double per_size = target_.row_norms[row] > 0 ? 1 / target_.row_norms[row] : 0;
-      for (std::int64_t i = row * target_.columns; i < (row + 1) * target_.columns; ++i) {
-        const double part = std::max(even, std::abs(target_.values[i]) * per_size);
-        noise.elements[i] = std::max(noise.elements[i], part * noise.rows[row].norm);
-      }
-    }
+    noise.shrinkage = roundoff_of(allowance.working) * (allowance.working == Format::tf32 ? kMostTf32ShrinkageInRoundoffs
+                                                        : Precision{allowance.working}.is_narrow() ? 0 : kMostShrinkageInRoundoffs);
+    raise_elements(noise, weight_of_fp32_run(allowance));
     return noise;
   }
 
  private:
   static constexpr double kFp32Error = kTypicalRoundoff * unit_roundoff({Format::fp32});
 
+  double weight_of_fp32_run(const Allowance& allowance) const {
+    if (norm_of(fp32_errors_) > kBrokenFp32Run * target_.norm) return 0;
+    // No wider run shows the errors of fp64. They are those of fp32, in its smaller unit.
+    return kWeightOfFp32Run * std::min(roundoff_of(allowance.working) / roundoff_of(Format::fp32), 1.0);
+  }
+
   Noise of_each_element(const Allowance& allowance) const {
     const double relative = relative_error(allowance);
     // In a narrow format the result's own rounding is counted below. In a wide one it is the last of many.
     const double of_value = std::hypot(Precision{allowance.working}.is_narrow() ? 0 : relative,
                                        kTypicalRoundoff * roundoff_of(format_of(truth_.values.dtype())));
-    // No wider run shows the errors of fp64. They are those of fp32, in its smaller unit.
-    const double to_working = std::min(roundoff_of(allowance.working) / roundoff_of(Format::fp32), 1.0);
-    const bool is_broken = norm_of(fp32_errors_) > kBrokenFp32Run * target_.norm;
-    const double of_fp32_run = is_broken ? 0 : kWeightOfFp32Run * to_working;
+    const double of_fp32_run = weight_of_fp32_run(allowance);
     Noise noise{.elements = std::vector<double>(changes_.size())};
     for (std::size_t i = 0; i < changes_.size(); ++i) {
       if (!target_.compared[i]) continue;
@@ -124,50 +132,74 @@ class Estimator {
   /// A row that cancels holds the noise of its terms, which is that of a usual row or of those next to it. Attention's
   /// dQ does so wherever one key has nearly all the weight.
   void raise_small_rows(Noise& noise, double relative) const {
-    std::vector<double> own;
-    for (const NoiseLevel& row : noise.rows) own.push_back(row.norm);
+    const std::vector<double> own = noise.rows;
     const double usual = median(own);
-    const double of_others = relative * size_of_other_outputs() * std::sqrt(target_.columns);
-    double squares = 0;
+    const double root_mean_square = norm_of(own) / std::sqrt(target_.rows);
+    const double of_others = relative * size_of_larger_outputs() * std::sqrt(target_.columns);
+    std::vector<double> granted(target_.rows);
     for (std::int64_t row = 0; row < target_.rows; ++row) {
-      const double around =
-          std::max(usual, *std::max_element(own.begin() + std::max<std::int64_t>(row - kNeighbours, 0),
-                                            own.begin() + std::min(row + kNeighbours + 1, target_.rows)));
-      const double in_fp32 = norm_of(target_.row(fp32_errors_, row)) / kFp32Error;
-      const double change = std::max(norm_of(target_.row(changes_, row)), in_fp32);
-      double& level = noise.rows[row].norm;
-      if (change >= kCancellingRow * target_.row_norms[row]) {
-        // If all rows cancel, only the other outputs show how large the terms were.
-        level = std::max(level, std::min(of_others, kWeightOfFp32Run * relative * in_fp32));
-        squares += square(level);
-        level = std::max(level, around);
-      } else {
-        squares += square(level);
-        level = std::max(level, std::min(around, kMostHiddenCancellation * level));
+      const double around = std::max(usual, largest_around(own, row));
+      const double change =
+          std::max(norm_of(target_.row(changes_, row)), norm_of(target_.row(fp32_errors_, row)) / kFp32Error);
+      const bool cancels = change >= kCancellingRow * target_.row_norms[row];
+      const double most = kMostHiddenCancellation * own[row];
+      granted[row] = cancels ? kTermsOverOthers * of_others : std::min(of_others, most);
+      noise.rows[row] =
+          std::max({own[row], granted[row], cancels ? std::max(around, root_mean_square) : std::min(around, most)});
+    }
+    noise.of_cancelled_terms = norm_of(granted);
+    noise.whole = std::max(norm_of(own), noise.of_cancelled_terms);
+    noise.vanishes_beside_others =
+        of_others > 0 && norm_of(fp32_errors_) / kFp32Error > kCancellingRow * norm_of(changes_);
+  }
+
+  /// A few runs say little of one element. So it also gets an even part of its row's noise, or a part by its size, and
+  /// may be as unlucky as any element near it was in fp32.
+  void raise_elements(Noise& noise, double of_fp32_run) const {
+    std::vector<double> worst_in_fp32;
+    for (std::int64_t row = 0; row < target_.rows; ++row) {
+      const auto [lowest, highest] = std::ranges::minmax(target_.row(fp32_errors_, row));
+      worst_in_fp32.push_back(of_fp32_run * std::max(-lowest, highest));
+    }
+    const double even = 1 / std::sqrt(target_.columns);
+    for (std::int64_t row = 0; row < target_.rows; ++row) {
+      const double unlucky = largest_around(worst_in_fp32, row);
+      const double per_size = target_.row_norms[row] > 0 ? 1 / target_.row_norms[row] : 0;
+      for (std::int64_t i = row * target_.columns; i < (row + 1) * target_.columns; ++i) {
+        const double part = std::max(even, std::abs(target_.values[i]) * per_size);
+        noise.elements[i] = std::max({noise.elements[i], part * noise.rows[row], unlucky});
       }
     }
-    noise.whole.norm = std::sqrt(squares);
+  }
+
+  /// Zero unless this output has only a few rows, and another has such rows with larger values.
+  double size_of_larger_outputs() const {
+    if (target_.rows == 1 || target_.rows > kFewRows) return 0;
+    const double size = size_of_other_outputs(true);
+    return size * std::sqrt(target_.compared_count) > target_.norm ? size : 0;
   }
 
   /// At one token, all of attention's dQ is zero. So is the gradient of a bias before a batch norm.
   void raise_if_vanished(Noise& noise, double relative) const {
     if (2 * std::max(norm_of(fp32_errors_), kRoundingsOfWideMove * kFp32Error * norm_of(changes_)) < target_.norm) return;
-    const double others = size_of_other_outputs();
+    const double others = size_of_other_outputs(false);
     double size = others;
     for (const Tensor& array : baseline_.arguments.arrays()) {
       if (others == 0) size = std::max(size, usual_size(array) / target_.unit);
     }
     if (target_.norm > kVanished * size * std::sqrt(target_.compared_count)) return;
-    const double least = kTermsOverOthers * relative * size;
+    const double least = kMostHiddenCancellation * relative * size;
     noise.vanishes_beside_others = others > 0;
-    noise.whole.norm = std::max(noise.whole.norm, least * std::sqrt(target_.compared_count));
-    for (NoiseLevel& row : noise.rows) row.norm = std::max(row.norm, least * std::sqrt(target_.columns));
+    noise.of_cancelled_terms = least * std::sqrt(target_.compared_count);
+    noise.whole = std::max(noise.whole, noise.of_cancelled_terms);
+    for (double& row : noise.rows) row = std::max(row, least * std::sqrt(target_.columns));
   }
 
-  double size_of_other_outputs() const {
+  double size_of_other_outputs(bool with_such_rows) const {
     double size = 0;
     for (const Output& other : baseline_.truth) {
-      if (&other != &truth_) size = std::max(size, usual_size(other.values) / target_.unit);
+      const bool has_such_rows = other.values.size() > target_.columns && columns_of(other.values.shape()) == target_.columns;
+      if (&other != &truth_ && (has_such_rows || !with_such_rows)) size = std::max(size, usual_size(other.values) / target_.unit);
     }
     return size;
   }

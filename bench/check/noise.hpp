@@ -8,20 +8,20 @@
 
 namespace ulpbench::check {
 
-/// The norm of some errors, in the target's unit.
-struct NoiseLevel {
-  double norm = 0;
-  /// How many errors make it up. The fewer they are, the more it varies by chance.
-  double samples = 1;
-};
-
+/// Norms and deviations are in the target's unit.
 struct Noise {
-  NoiseLevel whole;
-  std::vector<NoiseLevel> rows;
+  double whole = 0;
+  /// How many errors make up the whole. The fewer they are, the more it varies by chance.
+  double samples = 1;
+  std::vector<double> rows;
   /// The standard deviation of each element's error.
   std::vector<double> elements;
   /// The norm of the errors of rounding the true answer once.
   double rounding = 0;
+  /// The share by which every value may be too small, besides the noise.
+  double shrinkage = 0;
+  /// The part of `whole` that is granted for terms which cancel throughout the output.
+  double of_cancelled_terms = 0;
   /// The true answer is nothing but zeros or what is left of terms that cancel, beside other outputs that are not.
   bool vanishes_beside_others = false;
 };

@@ -20,13 +20,13 @@ struct Sizes {
   std::vector<std::int64_t> failing;
   /// The median ratio of the rows that have any error.
   double usual_row = 0;
-  /// Only a few rows are beyond their limits, or there are only a few.
+  /// Most rows are within the limit of the whole, or there are only a few.
   bool may_be_chance = false;
 
   bool passes() const { return whole.passes() && worst_row.passes() && worst_element.passes(); }
 };
 
 /// `leeway` multiplies every limit.
-Sizes measure_sizes(const Target& target, const Noise& noise, const std::vector<double>& errors, double leeway = 1);
+Sizes measure_sizes(const Target& target, const Noise& noise, std::vector<double> errors, double leeway = 1);
 
 }  // namespace ulpbench::check
