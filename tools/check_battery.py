@@ -228,7 +228,12 @@ KINDS = [
     Kind(cross_entropy, Draw.logits, ("tail", "smoothing"), lambda x, t: F.cross_entropy(x, t, reduction="none")),
     Kind(mean_loss, Draw.logits, ("first row", "count"), F.cross_entropy),
     Kind(divergence, lambda d: [d.matrix(), d.matrix()], ("swapped", "tail"), needs_fp32=True),
-    Kind(huber, lambda d: [d.matrix(), d.matrix()], ("delta",), lambda x, y: F.huber_loss(x, y, reduction="none").mean(-1)),
+    Kind(
+        huber,
+        lambda d: [d.matrix(), d.matrix()],
+        ("delta",),
+        lambda x, y: F.huber_loss(x, y, reduction="none").mean(-1),
+    ),
     Kind(gelu, lambda d: [d.matrix()], ("sigmoid", "tanh"), F.gelu),
     Kind(swiglu, lambda d: [d.matrix(), d.matrix()], ("clamped", "constant gate"), lambda x, y: F.silu(x) * y),
     Kind(

@@ -78,7 +78,8 @@ bool is_truncated(const Target& target, const std::vector<double>& errors, Forma
 Bias measure_bias(const Target& target, const Noise& noise, const std::vector<double>& errors,
                   const Allowance& allowance) {
   if (target.norm == 0) return {};
-  const double least = noise.shrinkage + kLeastBiasInRoundoffs * std::max(roundoff_of(allowance.working), roundoff_of(allowance.stored));
+  const double least =
+      noise.shrinkage + kLeastBiasInRoundoffs * std::max(roundoff_of(allowance.working), roundoff_of(allowance.stored));
   const double rest = error_without_factors(target, errors, false);
   const double own_noise = std::sqrt(std::max(rest * rest - noise.rounding * noise.rounding, 0.0)) / target.norm;
   const Slope slope = slope_of(target, noise, errors);

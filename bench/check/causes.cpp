@@ -32,8 +32,9 @@ double slope_of(const Target& target, const std::vector<double>& errors) {
 
 void add_fault(OutputJudgement& judgement, Cause cause, const std::string& where) {
   judgement.verdict = Verdict::fault;
+  // One factor is everywhere, though it may take only some rows over their limits.
+  if (judgement.where.empty()) judgement.where = cause.tag == "bias" ? "the whole" : where;
   judgement.causes.push_back(std::move(cause));
-  if (judgement.where.empty()) judgement.where = where;
 }
 
 void give_up(OutputJudgement& judgement, Cause cause) {
@@ -105,8 +106,9 @@ Cause cause_of(const Wording& wording, const std::vector<double>& errors, const 
     return {"zeros", "the wrong elements are all zero; " + worst,
             "They may never be written, or be flushed. Check the grid and the masks of the stores."};
   }
-  const bool is_local = !sizes.failing.empty() && kAlike * std::ssize(sizes.failing) < target.compared_count &&
-                        kAlike * sizes.whole.value < std::max(sizes.worst_row.value, sizes.worst_element.value / kAlike);
+  const bool is_local =
+      !sizes.failing.empty() && kAlike * std::ssize(sizes.failing) < target.compared_count &&
+      kAlike * sizes.whole.value < std::max(sizes.worst_row.value, sizes.worst_element.value / kAlike);
   if (!sizes.whole.passes()) {
     if (!is_local && target.compared_count > 1 && error_without_factors(target, errors, false) <= allowed) {
       return one_factor(slope_of(target, errors));
@@ -141,7 +143,8 @@ Cause systematic_cause(const Wording& wording, const std::vector<double>& errors
 }
 
 Cause one_factor(double bias) {
-  return {"bias", fmt::format("the result is too {} by {:.2g} of its size", bias < 0 ? "small" : "large", std::abs(bias)),
+  return {"bias",
+          fmt::format("the result is too {} by {:.2g} of its size", bias < 0 ? "small" : "large", std::abs(bias)),
           "Check the constants, the count that a mean divides by, and casts that cut where they should round."};
 }
 
@@ -151,17 +154,17 @@ Cause truncated_result(Format stored) {
 }
 
 Cause narrow_type_fails(const Wording& wording, const Sizes& sizes, Format working) {
-  return {"narrow-type-fails",
-          fmt::format("the function is right on the same arguments in fp32, so it forms something in too narrow a type, "
-                      "or has other code for {}; {}",
-                      name_of(working), example(wording, sizes.worst_element_at)),
-          "Keep sums, squares, angles and exponents in fp32."};
+  return {
+      "narrow-type-fails",
+      fmt::format("the function is right on the same arguments in fp32, so it forms something in too narrow a type, "
+                  "or has other code for {}; {}",
+                  name_of(working), example(wording, sizes.worst_element_at)),
+      "Keep sums, squares, angles and exponents in fp32."};
 }
 
 Cause narrow_intermediates(Format working) {
   return {"narrow-intermediates",
-          fmt::format("the error is over the limits below, but it is even, and the function is right on the same "
-                      "arguments in fp32, so it rounds often to {}",
+          fmt::format("the error is over the limits below, but it is even, and comes from rounding often to {}",
                       name_of(working)),
           "For less error, keep sums in fp32."};
 }

@@ -22,7 +22,7 @@ constexpr double kRoundingsOfFurtherRuns = 4;
 /// could have made all of it.
 constexpr double kJump = 6;
 
-/// Narrow arithmetic that nobody declared may cost this relative error. A scan of a few thousand terms in bf16 has 1%.
+/// Narrow arithmetic that nobody declared may cost this relative error. A scan of 4096 terms in bf16 has up to 1.5%.
 constexpr double kMostNarrowError = 0.02;
 /// Such errors grow with the partial sums, which the sensitivity does not show. So rows differ by this much more.
 constexpr double kSpreadOfNarrowErrors = 2;
@@ -33,6 +33,10 @@ constexpr double kLeastSystematicError = 2.75;
 constexpr double kSameError = 0.7;
 /// A single rounding error is the same by chance in one repeat of four.
 constexpr int kRepeats = 6;
+/// A fault of the formula is in the 16-bit result too. A kernel that errs much more in fp32 misreads that type.
+constexpr double kMostFp32OverOwn = 2;
+
+constexpr std::int64_t kAnyLength = std::numeric_limits<std::int64_t>::max();
 
 std::vector<double> difference(std::vector<double> values, const std::vector<double>& others) {
   for (std::size_t i = 0; i < values.size(); ++i) values[i] -= others[i];
@@ -143,19 +147,30 @@ class FloatJudge {
   /// The error is beyond the limits. It is honest only if it is moderate, even, and comes from roundings alone.
   void judge_excess(bool is_large) {
     const std::string where = location_of(result_.shape(), sizes_.failing);
-    const Sizes beside_usual_row = measure_sizes(target_, noise_, errors_, std::max(kSpreadOfNarrowErrors * sizes_.usual_row, 1.0));
+    const Sizes beside_usual_row =
+        measure_sizes(target_, noise_, errors_, std::max(kSpreadOfNarrowErrors * sizes_.usual_row, 1.0));
     const bool is_even = beside_usual_row.worst_row.passes() && beside_usual_row.worst_element.passes();
     if (!is_large && sensitivity_.runs == 0 && !experiments_.baseline().arguments.arrays().empty()) {
       give_up(judgement_, {"no-sensitivity", "the reference gives no such output on arguments that are moved slightly",
                            "Let it accept values that differ in their last digits."});
+    } else if (is_from_many_wide_roundings()) {
+      judgement_.evidence.emplace_back(
+          "That is over the limits, but far under the error of any narrower format, and it differs on nearby arguments "
+          "as rounding errors do.");
     } else if (!is_right_in_fp32() && (is_large || !rounds_as_reference_does())) {
-      add_fault(judgement_, cause_of(wording_, errors_, sizes_, sizes_.whole.limit * noise_.whole, allowance_),
-                where);
+      add_fault(judgement_, cause_of(wording_, errors_, sizes_, sizes_.whole.limit * noise_.whole, allowance_), where);
     } else if (is_large || !is_even) {
       add_fault(judgement_, narrow_type_fails(wording_, sizes_, allowance_.working), where);
     } else if (!has_systematic_error()) {
       judgement_.causes.push_back(narrow_intermediates(allowance_.working));
     }
+  }
+
+  /// A function in fp32 may round far more often, or far larger values, than the arguments suggest.
+  bool is_from_many_wide_roundings() {
+    return !Precision{allowance_.working}.is_narrow() && !experiments_.baseline().arguments.arrays().empty() &&
+           measure_sizes(target_, noise_for({allowance_.working, allowance_.stored, kAnyLength}), errors_).passes() &&
+           !repeats(errors_, Move::Types::own);
   }
 
   /// Empty unless the function takes fp32 and returns it.
@@ -167,25 +182,24 @@ class FloatJudge {
   bool is_right_in_fp32() {
     const std::vector<double> errors = errors_in_fp32();
     return !errors.empty() &&
-           measure_sizes(target_, noise_for({Format::fp32, Format::fp32, allowance_.terms}), errors).passes();
+           measure_sizes(target_, noise_for({Format::fp32, Format::fp32, kAnyLength}), errors).passes();
   }
 
   /// The error that an accumulator in fp32 may have, also one that cuts toward zero, with a result in this format.
   double most_from_fp32(Format stored) const {
-    return kLeastSystematicError *
-           noise_for({Format::fp32, stored, std::numeric_limits<std::int64_t>::max()}).whole;
+    return kLeastSystematicError * noise_for({Format::fp32, stored, kAnyLength}).whole;
   }
 
   /// An honest error may repeat too, up to this size: that of a constant or a table in a declared format, or in the
   /// result's. tf32 is cut toward zero, so all its errors repeat.
-  double least_systematic_error() const {
-    if (!Precision{allowance_.working}.is_narrow() || allowance_.working == Format::tf32) return kInfinity;
+  bool is_too_large_to_repeat(const std::vector<double>& errors) const {
+    if (!Precision{allowance_.working}.is_narrow() || allowance_.working == Format::tf32) return false;
+    if (norm_of(errors) <= kLeastSystematicError * noise_.rounding) return false;  // This only saves time.
     Format coarsest = experiments_.baseline().expect.format;
     for (const Tensor& array : experiments_.baseline().arguments.arrays()) {
       if (is_fp8(format_of(array.dtype())) && is_coarser(Format::bf16, coarsest)) coarsest = Format::bf16;
     }
-    return std::max(most_from_fp32(is_coarser(coarsest, allowance_.stored) ? coarsest : allowance_.stored),
-                    kLeastSystematicError * noise_.of_cancelled_terms);
+    return norm_of(errors) > most_from_fp32(is_coarser(coarsest, allowance_.stored) ? coarsest : allowance_.stored);
   }
 
   /// On nearby arguments, rounding errors fall anew. The error of a wrong formula stays what it was.
@@ -201,12 +215,14 @@ class FloatJudge {
     return true;
   }
 
-  /// Empty if it raises. It only shows what a constant of the formula costs when it is rounded to those types.
+  /// Empty if it raises. These never widen a limit. They only show which roundings belong to the formula itself, such
+  /// as that of a constant.
   std::vector<double> errors_of_reference_in_own_types() {
     const Output* run = experiments_.reference_in_own_types(truth_);
     return run != nullptr ? errors_of(target_, run->values) : std::vector<double>();
   }
 
+  /// For a kernel that takes only one type, this stands in for being right in fp32.
   bool rounds_as_reference_does() {
     if (!Precision{experiments_.baseline().arguments.format()}.is_narrow()) return false;
     const std::vector<double> errors = errors_of_reference_in_own_types();
@@ -220,8 +236,10 @@ class FloatJudge {
            std::abs(measure_bias(target_, noise_, errors, allowance_).value - bias.value) <= bias.limit;
   }
 
+  /// This and the next add the fault that they find.
   bool has_systematic_error() {
-    if (norm_of(errors_) <= least_systematic_error() || !repeats(errors_, Move::Types::own)) return false;
+    if (norm_of(errors_) <= kLeastSystematicError * noise_.of_cancelled_terms) return false;
+    if (!is_too_large_to_repeat(errors_) || !repeats(errors_, Move::Types::own)) return false;
     const std::vector<double> of_reference = errors_of_reference_in_own_types();
     if (!of_reference.empty() && is_same_error(errors_, of_reference)) return false;
     add_systematic_fault(errors_, "The error is the same on nearby arguments, where rounding errors would differ.");
@@ -229,15 +247,13 @@ class FloatJudge {
   }
 
   /// In fp32 the function's own noise is gone, so a smaller fault shows: one that is a factor for each row, however
-  /// small. A kernel that misreads fp32 gives something else altogether, and that says nothing of this call.
+  /// small.
   bool has_systematic_error_in_fp32() {
     const std::vector<double> errors = errors_in_fp32();
     const double size = norm_of(errors);
-    if (size == 0 || !measure_sizes(target_, noise_, errors).passes() || size <= most_from_fp32(Format::fp32)) {
-      return false;
-    }
-    if (size <= least_systematic_error() && !has_row_factors(target_, errors)) return false;
-    if (!repeats(errors, Move::Types::fp32)) return false;
+    if (size == 0 || size > kMostFp32OverOwn * norm_of(errors_)) return false;
+    if (!is_too_large_to_repeat(errors) && !has_row_factors(target_, errors)) return false;
+    if (size <= most_from_fp32(Format::fp32) || !repeats(errors, Move::Types::fp32)) return false;
     add_systematic_fault(errors, fmt::format("On the same arguments in fp32 the relative error is {:.2g}. It is the "
                                              "same on nearby arguments, where rounding errors would differ.",
                                              size / target_.norm));
@@ -245,7 +261,10 @@ class FloatJudge {
   }
 
   void add_systematic_fault(const std::vector<double>& errors, std::string evidence) {
-    add_fault(judgement_, systematic_cause(wording_, errors, sizes_), "the whole");
+    add_fault(judgement_,
+              is_right_in_fp32() ? narrow_type_fails(wording_, sizes_, allowance_.working)
+                                 : systematic_cause(wording_, errors, sizes_),
+              location_of(result_.shape(), sizes_.failing));
     judgement_.evidence.insert(judgement_.evidence.begin(), std::move(evidence));
   }
 

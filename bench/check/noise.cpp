@@ -14,6 +14,8 @@ namespace {
 /// and the most keeps it well beyond every limit.
 constexpr double kLeastWideRoundings = 16;
 constexpr double kMostWideRoundings = 256;
+/// The most for a value that passes through large intermediate values, such as attention's scores up to 100.
+constexpr double kMostRoundingsOfValue = 512;
 /// Tensor cores cut their sums toward zero: PyTorch's fp32 attention on an H100 is too small by up to half of this.
 constexpr double kMostShrinkageInRoundoffs = 32;
 /// Operands that are cut to tf32 shrink a product by 1.4 unit roundoffs, and six products in a row by this many.
@@ -41,7 +43,8 @@ constexpr double kVanished = 0x1p-16;
 
 double square(double value) { return value * value; }
 
-/// The root mean square of a sample. It leaves out negative values if there are others, since those may be a mask's fill.
+/// The root mean square of a sample. It leaves out negative values if there are others, since those may be a mask's
+/// fill.
 double usual_size(const Tensor& tensor) {
   constexpr std::int64_t kSample = 1021;
   std::vector<double> positive, negative;
@@ -84,7 +87,9 @@ class Estimator {
     for (std::size_t i = 0; i < sensitivity.farthest.size(); ++i) {
       if (target.compared[i]) changes_[i] = sensitivity.farthest[i] / per_change;
     }
-    const Output* in_fp32 = counterpart(baseline_.in_fp32, truth);
+    // An output in fp64 may lie below fp32's range, and that is no cancellation.
+    const bool underflows = moved.format == Format::fp64 && target.unit < smallest_normal(Format::fp32);
+    const Output* in_fp32 = underflows ? nullptr : counterpart(baseline_.in_fp32, truth);
     fp32_errors_ = in_fp32 != nullptr ? errors_of(target, in_fp32->values) : std::vector<double>(changes_.size());
     std::ranges::replace_if(fp32_errors_, [](double error) { return !std::isfinite(error); }, 0.0);
   }
@@ -92,11 +97,14 @@ class Estimator {
   Noise estimate(const Allowance& allowance) const {
     Noise noise = of_each_element(allowance);
     noise.samples = effective_count(noise.elements);
-    for (std::int64_t row = 0; row < target_.rows; ++row) noise.rows.push_back(norm_of(target_.row(noise.elements, row)));
+    for (std::int64_t row = 0; row < target_.rows; ++row)
+      noise.rows.push_back(norm_of(target_.row(noise.elements, row)));
     raise_small_rows(noise, relative_error(allowance));
     raise_if_vanished(noise, relative_error(allowance));
-    noise.shrinkage = roundoff_of(allowance.working) * (allowance.working == Format::tf32 ? kMostTf32ShrinkageInRoundoffs
-                                                        : Precision{allowance.working}.is_narrow() ? 0 : kMostShrinkageInRoundoffs);
+    noise.shrinkage =
+        roundoff_of(allowance.working) * (allowance.working == Format::tf32          ? kMostTf32ShrinkageInRoundoffs
+                                          : Precision{allowance.working}.is_narrow() ? 0
+                                                                                     : kMostShrinkageInRoundoffs);
     raise_elements(noise, weight_of_fp32_run(allowance));
     return noise;
   }
@@ -110,10 +118,21 @@ class Estimator {
     return kWeightOfFp32Run * std::min(roundoff_of(allowance.working) / roundoff_of(Format::fp32), 1.0);
   }
 
+  /// In fp32 a kernel may round a large intermediate value twice, in different ways, as exp(score - log-sum-exp) does.
+  /// That costs even a row which is not sensitive to it what it costs a usual row. In 16 bits, fp32 inside hides this.
+  double relative_error_of_any_value(const Allowance& allowance) const {
+    if (Precision{allowance.working}.is_narrow()) return 0;
+    std::vector<double> conditions;
+    for (std::int64_t row = 0; row < target_.rows; ++row) {
+      conditions.push_back(norm_of(target_.row(changes_, row)) / target_.row_norms[row]);
+    }
+    return std::min(relative_error(allowance) * std::max(median(std::move(conditions)), 1.0),
+                    kMostRoundingsOfValue * kTypicalRoundoff * roundoff_of(allowance.working));
+  }
+
   Noise of_each_element(const Allowance& allowance) const {
     const double relative = relative_error(allowance);
-    // In a narrow format the result's own rounding is counted below. In a wide one it is the last of many.
-    const double of_value = std::hypot(Precision{allowance.working}.is_narrow() ? 0 : relative,
+    const double of_value = std::hypot(relative_error_of_any_value(allowance),
                                        kTypicalRoundoff * roundoff_of(format_of(truth_.values.dtype())));
     const double of_fp32_run = weight_of_fp32_run(allowance);
     Noise noise{.elements = std::vector<double>(changes_.size())};
@@ -137,6 +156,7 @@ class Estimator {
     const double root_mean_square = norm_of(own) / std::sqrt(target_.rows);
     const double of_others = relative * size_of_larger_outputs() * std::sqrt(target_.columns);
     std::vector<double> granted(target_.rows);
+    std::vector<double> of_cancelled_terms;
     for (std::int64_t row = 0; row < target_.rows; ++row) {
       const double around = std::max(usual, largest_around(own, row));
       const double change =
@@ -144,11 +164,12 @@ class Estimator {
       const bool cancels = change >= kCancellingRow * target_.row_norms[row];
       const double most = kMostHiddenCancellation * own[row];
       granted[row] = cancels ? kTermsOverOthers * of_others : std::min(of_others, most);
+      if (cancels && target_.row_norms[row] > 0) of_cancelled_terms.push_back(granted[row]);
       noise.rows[row] =
           std::max({own[row], granted[row], cancels ? std::max(around, root_mean_square) : std::min(around, most)});
     }
-    noise.of_cancelled_terms = norm_of(granted);
-    noise.whole = std::max(norm_of(own), noise.of_cancelled_terms);
+    noise.of_cancelled_terms = norm_of(of_cancelled_terms);
+    noise.whole = std::max(norm_of(own), norm_of(granted));
     noise.vanishes_beside_others =
         of_others > 0 && norm_of(fp32_errors_) / kFp32Error > kCancellingRow * norm_of(changes_);
   }
@@ -181,7 +202,8 @@ class Estimator {
 
   /// At one token, all of attention's dQ is zero. So is the gradient of a bias before a batch norm.
   void raise_if_vanished(Noise& noise, double relative) const {
-    if (2 * std::max(norm_of(fp32_errors_), kRoundingsOfWideMove * kFp32Error * norm_of(changes_)) < target_.norm) return;
+    if (2 * std::max(norm_of(fp32_errors_), kRoundingsOfWideMove * kFp32Error * norm_of(changes_)) < target_.norm)
+      return;
     const double others = size_of_other_outputs(false);
     double size = others;
     for (const Tensor& array : baseline_.arguments.arrays()) {
@@ -198,8 +220,10 @@ class Estimator {
   double size_of_other_outputs(bool with_such_rows) const {
     double size = 0;
     for (const Output& other : baseline_.truth) {
-      const bool has_such_rows = other.values.size() > target_.columns && columns_of(other.values.shape()) == target_.columns;
-      if (&other != &truth_ && (has_such_rows || !with_such_rows)) size = std::max(size, usual_size(other.values) / target_.unit);
+      const bool has_such_rows =
+          other.values.size() > target_.columns && columns_of(other.values.shape()) == target_.columns;
+      if (&other != &truth_ && (has_such_rows || !with_such_rows))
+        size = std::max(size, usual_size(other.values) / target_.unit);
     }
     return size;
   }

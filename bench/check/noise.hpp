@@ -20,7 +20,7 @@ struct Noise {
   double rounding = 0;
   /// The share by which every value may be too small, besides the noise.
   double shrinkage = 0;
-  /// The part of `whole` that is granted for terms which cancel throughout the output.
+  /// The part of `whole` that is granted for terms which cancel. A kernel may lose what is left of them every time.
   double of_cancelled_terms = 0;
   /// The true answer is nothing but zeros or what is left of terms that cancel, beside other outputs that are not.
   bool vanishes_beside_others = false;

@@ -37,9 +37,10 @@ Sizes measure_sizes(const Target& target, const Noise& noise, std::vector<double
   const double shrunk = std::clamp(slope, -noise.shrinkage, 0.0);
   for (std::size_t i = 0; i < errors.size(); ++i) errors[i] -= shrunk * target.values[i];
   // A row counts as one sample, since its elements may share one error, such as that of a softmax's denominator.
-  Sizes sizes{.whole = {in_units(norm_of(errors), noise.whole), leeway * limit_of(independent_errors(target, noise, errors))},
-              .worst_row = {0, leeway * limit_of(1)},
-              .worst_element = {0, leeway * element_limit(target)}};
+  Sizes sizes{
+      .whole = {in_units(norm_of(errors), noise.whole), leeway * limit_of(independent_errors(target, noise, errors))},
+      .worst_row = {0, leeway * limit_of(1)},
+      .worst_element = {0, leeway * element_limit(target)}};
   std::vector<double> ratios;
   for (std::int64_t row = 0; row < target.rows; ++row) {
     const std::int64_t first = row * target.columns;

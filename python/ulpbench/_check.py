@@ -98,9 +98,10 @@ class Baseline:
 
         def fresh(array: Array) -> Array:
             if id(array) not in copies:
-                place = Place.of(array, "args")
-                source = place.framework.like(array, place.put(values[id(array)])) if id(array) in values else array
-                copies[id(array)] = cast(source, dtype) if dtype and _float_type(array) else place.framework.copy(source)
+                framework, source = framework_of(array, "args"), array
+                if id(array) in values:
+                    source = framework.like(array, Place.of(array, "args").put(values[id(array)]))
+                copies[id(array)] = cast(source, dtype) if dtype and _float_type(array) else framework.copy(source)
             return copies[id(array)]
 
         args, kwargs = map_arrays(fresh, self._arguments)
@@ -206,7 +207,8 @@ def _output(value: Any, name: str) -> tuple[_core.Tensor, bool]:
 def _holds(output: tuple[_core.Tensor, bool], array: Array) -> bool:
     """Whether an argument came back from the reference as it was given."""
     after, before = output[0], _output(array, "args")[0]
-    return bool(np.array_equal(after.bits(), (before if before.dtype == after.dtype else before.cast(after.dtype)).bits()))
+    widened = before if before.dtype == after.dtype else before.cast(after.dtype)
+    return bool(np.array_equal(after.bits(), widened.bits()))
 
 
 def _raised(error: Exception) -> str:

@@ -135,11 +135,29 @@ def test_fp32_arithmetic_is_a_fault_in_fp64() -> None:
     assert ulpbench.check(lambda x: np.exp(x) / np.exp(x).sum(-1, keepdims=True), softmax, (x,)).verdict == "arithmetic"
     assert ulpbench.check(fused(softmax), softmax, (x,)).verdict == "fault"
     assert ulpbench.check(lambda x: x / 3e-200 * 1.001, lambda x: x / 3e-200, (x,)).verdict == "fault"
+    assert ulpbench.check(lambda x: (x, x * 1.001e-200), lambda x: (x, x * 1e-200), (x,)).verdict == "fault"
 
 
 def test_a_copy_is_exact() -> None:
     assert ulpbench.check(np.flip, lambda x: x[::-1, ::-1], (normal(5, 6).astype(f16),)).verdict == "exact"
-    assert ulpbench.check(np.exp, np.exp, (np.ones((0, 3), f16),)).verdict == "exact"
+    assert ulpbench.check(lambda x: (x, x[:0]), lambda x: (x, x[:0]), (normal(5, 6),)).verdict == "exact"
+
+
+@pytest.mark.parametrize(
+    ("function", "reference", "x"),
+    [
+        (np.exp, np.exp, np.ones((0, 3), f16)),
+        (np.zeros_like, lambda x: np.sqrt(-1 - x * x), normal(4, 8)),
+        (lambda x: (x, x * np.nan), lambda x: (x, x * np.nan), normal(4, 8)),
+        (lambda x: np.full_like(x, np.inf), lambda x: 1e6 + x, normal(4, 8).astype(f16)),
+        (lambda x: None, lambda x: None, normal(4, 8).astype(f16)),
+    ],
+    ids=["empty", "NaN", "NaN beside numbers", "out of range", "no return"],
+)
+def test_a_comparison_of_nothing_is_inconclusive(function: Function, reference: Function, x: Array) -> None:
+    report = ulpbench.check(function, reference, (x,))
+    assert report.to_dict()["diagnosis"].startswith("inconclusive: nothing-compared")
+    assert not report.passed
 
 
 def test_where_zeros_would_pass_the_verdict_is_inconclusive() -> None:
@@ -154,7 +172,7 @@ def test_a_reference_that_overflows_in_fp16_excuses_nothing() -> None:
     x = (300 * normal(16, 256)).astype(f16)
     assert ulpbench.check(fused(layer_norm), layer_norm, (x,)).passed
     assert ulpbench.check(lambda x: fused(layer_norm)(x) * f16(1.02), layer_norm, (x,)).verdict == "fault"
-    assert first_output(np.zeros_like, layer_norm, x)["tags"] == ["narrow-type-fails"]
+    assert first_output(np.zeros_like, layer_norm, x)["tags"] == ["zeros"]
 
 
 def test_a_reference_that_raises_in_one_type_is_noted() -> None:
@@ -167,10 +185,10 @@ def test_a_reference_that_raises_in_one_type_is_noted() -> None:
         return reference
 
     args = (normal(8, 64).astype(f16),)
-    for reference in (only_in(f32, np.float64), only_in(f16, f32)):
-        report = ulpbench.check(fused(softmax), reference, args)
-        assert report.passed
-        assert "NotImplementedError: not for this type" in report.to_dict()["notes"][0]
+    assert ulpbench.check(fused(softmax), only_in(np.float64), args).passed
+    report = ulpbench.check(fused(softmax), only_in(f16, f32), args)
+    assert report.passed
+    assert "NotImplementedError: not for this type" in report.to_dict()["notes"][0]
     with pytest.raises(ValueError, match="^reference: it must run on arguments in fp64 or fp32"):
         ulpbench.check(softmax, only_in(f16), args)
 
@@ -266,6 +284,15 @@ def test_integers_must_be_equal_unless_rounding_changes_the_references_too() -> 
     assert ulpbench.check(lambda n: n + [1, 0], lambda n: n, (large,)).verdict == "fault"
 
 
+def test_uint64_never_wraps() -> None:
+    n = np.array([2**64 - 1, 2**63, 5], np.uint64)
+    assert ulpbench.check(np.copy, np.copy, (n,)).verdict == "exact"
+    assert ulpbench.check(lambda n: int(n[0]), lambda n: n[0], (n,)).verdict == "exact"
+    (cause,) = first_output(lambda n: n.astype(np.int64), np.copy, n)["causes"]
+    assert "is -1 for 18446744073709551615" in cause["detail"]
+    assert ulpbench.check(lambda n: n - np.uint64(1), np.copy, (n,)).verdict == "fault"
+
+
 def test_a_function_may_overwrite_its_arguments() -> None:
     def in_place(x: Array, factor: float = 3) -> None:
         x *= factor
@@ -292,7 +319,10 @@ def test_one_baseline_judges_many_functions() -> None:
     baseline = Baseline(reference, (normal(16, 64).astype(f16),))
     assert baseline.judge(fused(softmax)).rel_error < baseline.judge(softmax).rel_error
     assert baseline.judge(np.zeros_like).one_line().startswith("fault: zeros (every element: ")
-    assert len(calls) == 3
+    assert calls.count(f32) == 1
+    before = len(calls)
+    assert baseline.judge(fused(softmax)).passed
+    assert len(calls) == before
 
 
 def test_the_assertion_fails_with_the_report() -> None:
@@ -313,6 +343,10 @@ def test_bad_input_is_refused_by_name() -> None:
     }.items():
         with pytest.raises(TypeError, match=f"^{argument}: expected"):
             call()  # type: ignore[no-untyped-call]
+    with pytest.raises(ValueError, match="^expect: unknown format 'fp12'; choose from .*e4m3"):
+        ulpbench.check(softmax, softmax, (x,), expect="fp12")
+    with pytest.raises(TypeError, match="^expect: expected a name"):
+        ulpbench.check(softmax, softmax, (x,), expect=x)
     with pytest.raises(ZeroDivisionError):
         ulpbench.check(lambda x: 1 // 0, softmax, (x,))
 

@@ -1,5 +1,6 @@
 """`check` on the frameworks' own kernels, on the host and on a GPU."""
 
+import subprocess
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -98,6 +99,122 @@ def test_gradients_of_attention_pass(torch: Any, torch_place: Place, dtype: str)
         gradients_of(partial(attention, causal=True)),
         args,
     )
+
+
+@pytest.mark.parametrize("head", [32, 64, 128])
+@pytest.mark.parametrize(("tokens", "size"), [(1, 1), (1, 4), (128, 1), (128, 4), (1024, 1)])
+def test_pytorchs_default_attention_passes_in_fp32(
+    torch: Any, torch_place: Place, tokens: int, size: int, head: int
+) -> None:
+    """On an H100 it makes each product from three in tf32, and those are cut toward zero."""
+    if tokens > 128 and torch_place.gpu is None:
+        pytest.skip("it is slow on the host")
+
+    def with_gradients(function: Function) -> Function:
+        def both_passes(q: Array, k: Array, v: Array, upstream: Array) -> Any:
+            y = function(q, k, v)
+            return y, torch.autograd.grad(y, (q, k, v), upstream)
+
+        return both_passes
+
+    kernel = with_gradients(partial(torch.nn.functional.scaled_dot_product_attention, is_causal=True))
+    for mean in 0, 2:
+        q, k, v, upstream = normal(4, 1, 2, tokens, head, seed=mean)
+        args = [put(torch_place, x, "fp32").requires_grad_() for x in (size * q, size * k, v + mean, upstream)]
+        assert_function(kernel, with_gradients(partial(attention, causal=True)), args)
+
+
+def test_jaxs_default_precision_hides_no_fault(place: Place) -> None:
+    """On a GPU, JAX multiplies fp32 in tf32 unless told otherwise."""
+    if place.framework.name != "jax":
+        pytest.skip("it is about JAX")
+    jax = sys.modules["jax"]
+    seen = set()
+
+    def plain(a: Array, b: Array) -> Array:
+        seen.add(jax.config.jax_default_matmul_precision)
+        return a @ b
+
+    def full(a: Array, b: Array) -> Array:
+        return jax.numpy.matmul(a, b, precision="highest")
+
+    args = put(place, normal(256, 512), "fp32"), put(place, normal(512, 256), "fp32")
+    assert_function(full, plain, args)
+    assert ulpbench.check(lambda a, b: full(a, b) * 1.0002, plain, args).verdict == "fault"
+    assert ulpbench.check(jax.numpy.matmul, plain, args).passed == (place.gpu is None)
+    assert_function(jax.numpy.matmul, plain, args, expect="tf32")
+    assert (seen, jax.config.jax_default_matmul_precision) == ({"highest"}, None)
+
+
+def test_the_reference_runs_without_autocast_and_the_function_with_it(torch: Any, torch_place: Place) -> None:
+    seen = set()
+
+    def plain(a: Array, b: Array) -> Array:
+        y = a @ b
+        seen.add(y.dtype)
+        return y
+
+    args = put(torch_place, normal(64, 256), "fp32"), put(torch_place, normal(256, 64), "fp32")
+    with torch.autocast(args[0].device.type, torch.bfloat16):
+        assert_function(torch.matmul, plain, args)
+        assert ulpbench.check(lambda a, b: (a @ b).float(), plain, args).verdict == "fault"
+        assert torch.matmul(*args).dtype == torch.bfloat16
+    assert seen == {torch.float32, torch.float64}
+
+
+@pytest.mark.gpu
+def test_cudnns_default_tf32_does_not_excuse_itself(torch: Any) -> None:
+    if not torch.cuda.is_available():
+        pytest.skip("torch has no GPU here")
+    place, convolve = Place.named("torch"), torch.nn.functional.conv2d
+    args = put(place, normal(8, 64, 32, 32), "fp32"), put(place, normal(64, 64, 3, 3), "fp32")
+    assert ulpbench.check(convolve, convolve, args).verdict == "fault"
+    assert_function(convolve, convolve, args, expect="tf32")
+
+
+SWITCHES = """
+import torch, ulpbench
+b = torch.backends
+
+def switches():
+    def read(name):
+        try:
+            return eval(name)
+        except (AttributeError, RuntimeError) as error:
+            return type(error).__name__
+    newer = "b b.cuda.matmul b.cudnn b.cudnn.conv b.cudnn.rnn b.mkldnn b.mkldnn.matmul b.mkldnn.conv".split()
+    older = ["torch.get_float32_matmul_precision()", "b.cuda.matmul.allow_tf32", "b.cudnn.allow_tf32"]
+    return [read(name) for name in older + [f"{name}.fp32_precision" for name in newer]]
+
+def reference(x):
+    inside.append(switches())
+    return x * 3
+
+for setting in SETTINGS:
+    exec(setting)
+    before, inside = switches(), []
+    if CHECKS:
+        assert ulpbench.check(lambda x: x * 3, reference, (torch.rand(8),)).passed
+        for seen in inside:
+            assert seen[:3] == ["highest", False, False] and not {"tf32", "bf16"} & set(seen), seen
+    print(before, switches())
+"""
+
+
+def test_the_reference_runs_without_tf32_and_pytorchs_switches_come_back(torch: Any) -> None:
+    """Each setting builds on those before it, so a switch that came back only in part would show later."""
+    settings = ["", "torch.set_float32_matmul_precision('high')", "b.cuda.matmul.allow_tf32 = False"]
+    if hasattr(torch.backends, "fp32_precision"):
+        settings.insert(1, "b.fp32_precision = 'tf32'")
+        settings += ["b.fp32_precision = 'ieee'", "b.cudnn.conv.fp32_precision = 'ieee'", "b.cudnn.allow_tf32 = False"]
+        settings += ["b.cudnn.fp32_precision = 'tf32'", "b.cudnn.fp32_precision = 'none'"]
+    settings += ["torch.set_float32_matmul_precision('medium')"]
+
+    def printed(checks: bool) -> str:
+        code = f"SETTINGS, CHECKS = {settings}, {checks}\n{SWITCHES}"
+        return subprocess.run([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True, check=True).stdout
+
+    assert printed(True) == printed(False)
 
 
 @in_16_bits

@@ -43,6 +43,16 @@ def test_infinities_that_the_reference_has_too_do_not_count_against_a_row():
     assert (row["status"], row["nonfinite"]) == ("ok", 0)
 
 
+def test_a_declared_format_holds_for_every_function():
+    def through_fp16(x, scale):
+        return mean_square(x.astype(np.float16).astype(np.float32), scale)
+
+    args = normal(64, 100).astype(np.float32), 3
+    for expect, status in (None, "failed"), ("fp16", "ok"):
+        (row,) = ulpbench.race([through_fp16], mean_square, args, expect=expect, benchmark_repetitions=1).rows
+        assert row["status"] == status
+
+
 def test_other_arguments_are_another_problem():
     hashes = {ulpbench.race([np.exp], np.exp, (normal(8, seed=seed),)).rows[0]["input_hash"] for seed in (0, 1, 1)}
     assert len(hashes) == 2
