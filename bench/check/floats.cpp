@@ -26,6 +26,8 @@ constexpr double kJump = 6;
 constexpr double kMostNarrowError = 0.02;
 /// Such errors grow with the partial sums, which the sensitivity does not show. So rows differ by this much more.
 constexpr double kSpreadOfNarrowErrors = 2;
+/// In fp32 an excess may be this many roundings of the arguments: an eighth of what tf32 or fp16 would cost.
+constexpr double kMostWideExcess = 1024;
 
 /// Rounding the result and one constant or table gives up to 2.6 times the error of rounding the result alone.
 constexpr double kLeastSystematicError = 2.75;
@@ -168,7 +170,8 @@ class FloatJudge {
 
   /// A function in fp32 may round far more often, or far larger values, than the arguments suggest.
   bool is_from_many_wide_roundings() {
-    return !Precision{allowance_.working}.is_narrow() && !experiments_.baseline().arguments.arrays().empty() &&
+    const double of_one_rounding = kTypicalRoundoff * roundoff_of(allowance_.working) * noise_.sensitivity;
+    return !Precision{allowance_.working}.is_narrow() && norm_of(errors_) <= kMostWideExcess * of_one_rounding &&
            measure_sizes(target_, noise_for({allowance_.working, allowance_.stored, kAnyLength}), errors_).passes() &&
            !repeats(errors_, Move::Types::own);
   }

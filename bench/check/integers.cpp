@@ -94,6 +94,7 @@ class Search {
   /// With `several_rows`, an index that stands twice in a row of a ranking is wrong too.
   std::vector<std::int64_t> wrong_elements(bool several_rows) const {
     std::vector<std::int64_t> elements;
+    elements.reserve(open_.size());
     for (const Open& open : open_) elements.push_back(open.element);
     if (!elements.empty() || !is_ranking_ || !several_rows) return elements;
     for (std::int64_t row = 0; row < std::ssize(result_) / columns_; ++row) {

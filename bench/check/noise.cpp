@@ -122,9 +122,9 @@ class Estimator {
   /// That costs even a row which is not sensitive to it what it costs a usual row. In 16 bits, fp32 inside hides this.
   double relative_error_of_any_value(const Allowance& allowance) const {
     if (Precision{allowance.working}.is_narrow()) return 0;
-    std::vector<double> conditions;
+    std::vector<double> conditions(target_.rows);
     for (std::int64_t row = 0; row < target_.rows; ++row) {
-      conditions.push_back(norm_of(target_.row(changes_, row)) / target_.row_norms[row]);
+      conditions[row] = norm_of(target_.row(changes_, row)) / target_.row_norms[row];
     }
     return std::min(relative_error(allowance) * std::max(median(std::move(conditions)), 1.0),
                     kMostRoundingsOfValue * kTypicalRoundoff * roundoff_of(allowance.working));
@@ -135,7 +135,7 @@ class Estimator {
     const double of_value = std::hypot(relative_error_of_any_value(allowance),
                                        kTypicalRoundoff * roundoff_of(format_of(truth_.values.dtype())));
     const double of_fp32_run = weight_of_fp32_run(allowance);
-    Noise noise{.elements = std::vector<double>(changes_.size())};
+    Noise noise{.elements = std::vector<double>(changes_.size()), .sensitivity = norm_of(changes_)};
     for (std::size_t i = 0; i < changes_.size(); ++i) {
       if (!target_.compared[i]) continue;
       const double value = target_.values[i];

@@ -18,6 +18,8 @@ struct Noise {
   std::vector<double> elements;
   /// The norm of the errors of rounding the true answer once.
   double rounding = 0;
+  /// The norm of the change from a relative error of one in each argument.
+  double sensitivity = 0;
   /// The share by which every value may be too small, besides the noise.
   double shrinkage = 0;
   /// The part of `whole` that is granted for terms which cancel. A kernel may lose what is left of them every time.
