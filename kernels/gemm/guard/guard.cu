@@ -39,9 +39,8 @@ struct TileLines {
 
 extern __shared__ __align__(128) double stages[];
 
-/// Leaves the tile's sums in `stages`: each thread's first, then each thread's second, and so on. Inlined, it would
-/// have too few registers.
-__device__ __noinline__ void multiply_in_fp64(const Preparation& job, Work tile, bool of_magnitudes) {
+/// Leaves the tile's sums in `stages`: each thread's first, then each thread's second, and so on.
+__device__ void multiply_in_fp64(const Preparation& job, Work tile, bool of_magnitudes) {
   Sums sums;
   with_stored_type(job.stored, [&]<class Stored>(std::type_identity<Stored>) {
     sums.multiply(dmma::Widening<Stored>{of_magnitudes}, job.a.source, job.b.source, tile, stages);
@@ -165,11 +164,16 @@ class Tile {
   Mask to_redo_ = 0;
 };
 
+/// A function of its own, so that the compiler keeps nothing in registers from one tile to the next.
+__device__ __noinline__ void guard_tile(const Preparation& job, const Output& output, Work work) {
+  __shared__ TileLines lines;
+  Tile(job, output, work, lines).guard();
+}
+
 /// Each warp looks at the ranges of one tile, and then the block takes those that are not clear in turn.
 __global__ void __launch_bounds__(Shape::kThreads, Shape::kBlocksPerSm)
     guard_split_product(const __grid_constant__ Preparation job, const __grid_constant__ Output output,
                         const __grid_constant__ Scheduler scheduler) {
-  __shared__ TileLines lines;
   __shared__ bool is_clear_in[kWarps];
   for (unsigned first = blockIdx.x; first < scheduler.count(); first += kWarps * gridDim.x) {
     const unsigned own = first + threadIdx.x / 32 * gridDim.x;
@@ -181,7 +185,7 @@ __global__ void __launch_bounds__(Shape::kThreads, Shape::kBlocksPerSm)
     if (__syncthreads_and(clear)) continue;
 #pragma unroll 1
     for (int warp = 0; warp < kWarps; ++warp) {
-      if (!is_clear_in[warp]) Tile(job, output, scheduler(first + warp * gridDim.x), lines).guard();
+      if (!is_clear_in[warp]) guard_tile(job, output, scheduler(first + warp * gridDim.x));
     }
     __syncthreads();
   }
