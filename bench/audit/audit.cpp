@@ -6,35 +6,47 @@
 
 #include "bench/audit/faults/condition.hpp"
 #include "bench/audit/faults/hunt.hpp"
+#include "bench/audit/faults/shapes.hpp"
+#include "bench/audit/faults/values.hpp"
 #include "bench/audit/report/reproduction.hpp"
 
 namespace ulpbench::audit {
 namespace {
 
-/// The plan never looks at the limits, so each stage is placed where a short audit gains most from it.
-constexpr std::int64_t kFirstTrials = 40;
+/// A kernel that is tuned for each shape gets through few. So only this many tails come before the work at its home.
+constexpr std::size_t kFirstTails = 2;
+/// Each stage is placed where a short audit gains most from it. The first trials end sooner if they have enough shapes.
+constexpr std::int64_t kMostFirstTrials = 300;
 constexpr std::int64_t kTrialsBeforeSurvey = 200;
 constexpr std::int64_t kTrialsBetweenReadings = 350;
 
 /// An accumulator with this many bits adds thousands of ones exactly.
 constexpr int kWideAccumulatorBits = 20;
 
-std::string spelled(const Options& options, std::string keyword) {
-  if (!options.flags) return keyword;
-  std::ranges::replace(keyword, '_', '-');
-  return "--" + keyword;
-}
-
 Caller::Limits limits_of(const Options& options) {
   if (options.calls && *options.calls < 1) {
     throw std::invalid_argument(
-        fmt::format("{} is {}, and must be positive", spelled(options, "calls"), *options.calls));
+        fmt::format("{} is {}, and must be positive", spelled("calls", options.flags), *options.calls));
   }
   if (options.seconds && (!std::isfinite(*options.seconds) || *options.seconds <= 0)) {
     throw std::invalid_argument(
-        fmt::format("{} is {}, and must be a positive number", spelled(options, "seconds"), *options.seconds));
+        fmt::format("{} is {}, and must be a positive number", spelled("seconds", options.flags), *options.seconds));
   }
   return {options.calls, options.calls || options.seconds ? options.seconds : kDefaultSeconds};
+}
+
+/// One cause can give several diagnoses. A vague one is left out where another says more.
+bool is_explained_by_another(const Diagnosis& diagnosis, std::span<const Case> cases) {
+  const auto has = [&](std::string_view tag) {
+    return std::ranges::any_of(cases, [&](const Case& c) { return c.diagnosis.tag == tag; });
+  };
+  // A result of nothing but zeros is what many faults give at a tiny shape.
+  if (diagnosis.tag == "unwritten-region" && diagnosis.symptom == Symptom::all_zero) {
+    return has("missing-terms") || has("stale-state");
+  }
+  const bool is_linear = has("scaled") || has("offset");
+  if (diagnosis.tag == "value-dependent") return is_linear;
+  return diagnosis.tag == "unexplained" && !diagnosis.is_intermittent() && (is_linear || has("value-dependent"));
 }
 
 class Audit {
@@ -47,16 +59,17 @@ class Audit {
         report_{.operation = options.operation,
                 .dtype = options.dtype,
                 .interface = caller_.interface(),
-                .seed = options.seed} {
+                .seed = options.seed,
+                .flags = options.flags} {
     Extents& limit = report_.domain.limit;
     limit = options.max_shape.empty() ? form_.default_limit
-                                      : form_.extents_of(options.max_shape, spelled(options, "max_shape"));
+                                      : form_.extents_of(options.max_shape, spelled("max_shape", options.flags));
     if (options.shape.empty()) return;
-    wanted_ = form_.extents_of(options.shape, spelled(options, "shape"));
+    wanted_ = form_.extents_of(options.shape, spelled("shape", options.flags));
     for (const Axis& axis : form_.axes) {
       if ((*wanted_).*axis.extent > limit.*axis.extent && !options.max_shape.empty()) {
-        throw std::invalid_argument(fmt::format("{} is {}, which is beyond {} {}", spelled(options, "shape"),
-                                                form_.text_of(*wanted_), spelled(options, "max_shape"),
+        throw std::invalid_argument(fmt::format("{} is {}, which is beyond {} {}", spelled("shape", options.flags),
+                                                form_.text_of(*wanted_), spelled("max_shape", options.flags),
                                                 form_.text_of(limit)));
       }
     }
@@ -67,13 +80,17 @@ class Audit {
     try {
       follow_plan();
     } catch (const Ended&) {
-      if (!hunt_ || (hunt_->passing().empty() && hunt_->cases().empty())) throw std::invalid_argument(why_empty());
+      if (caller_.calls() > 0 && caller_.refusals() == caller_.calls()) {
+        throw std::invalid_argument(caller_.describe_refusals());
+      }
     } catch (const Crash& error) {
       crash = error;
     }
     if (hunt_) collect_hunt();
     if (crash) add_crash(*crash);
-    report_.calls = caller_.calls();
+    report_.calls_made = caller_.calls();
+    // An audit that ended for another reason is repeated only if the calls that are kept back come on top.
+    report_.calls = caller_.calls() + std::min(caller_.calls_left(), kCallsKeptBack);
     report_.declined = caller_.refusals();
     report_.first_refusal = caller_.first_refusal();
     report_.result_type = caller_.result_type();
@@ -85,15 +102,8 @@ class Audit {
   /// It ends only by an exception.
   void follow_plan() {
     Domain& domain = report_.domain;
-    caller_.begin_stage("finding a shape that it takes");
-    find_home(domain, caller_, wanted_, random_);
-    hunt_.emplace(caller_, domain, random_.bits(), options_.stop_at_fault);
-    hunt_->attempt(domain.home);
-    // This comes first, since a kernel that is compiled or tuned for each shape may spend all its time on the others.
-    probing("reading the arithmetic", [&] { read_home(); });
-    explore(domain, caller_, [&](const Setting& setting) { return hunt_->attempt(setting); });
-    hunt_->run(kFirstTrials);
-
+    try_what_a_verdict_needs();
+    if (report_.has_widths) probing("reading the arithmetic", [&] { add_reading(domain.home); });
     probing("repeating calls", [&] {
       read_reproducibility(caller_, domain, report_.groundwork, random_.bits(), report_.reproducibility);
     });
@@ -105,7 +115,51 @@ class Audit {
       hunt_->run(kTrialsBetweenReadings);
       if (report_.has_widths) probing("reading other shapes", [&] { add_reading(setting); });
     }
-    for (;;) hunt_->run(kTrialsBetweenReadings);
+    while (!hunt_->has_enough_shapes() || caller_.calls_left() >= kCallsKeptBack) hunt_->run(kTrialsBetweenReadings);
+    for (;;) hunt_->repeat_one();
+  }
+
+  /// All but the last step is the same for every seed.
+  void try_what_a_verdict_needs() {
+    Domain& domain = report_.domain;
+    report_.untried = "the tails of tiles";
+    caller_.begin_stage("finding a shape that it takes");
+    find_home(domain, caller_, wanted_, random_);
+    hunt_.emplace(caller_, domain, options_.stop_at_fault);
+    const auto attempt_all = [&](std::span<const Setting> settings) {
+      for (const Setting& setting : settings) {
+        caller_.begin_stage("trying shapes");
+        hunt_->attempt(setting);
+      }
+    };
+    std::vector<Setting> tails = tail_settings(domain);
+    tails.resize(std::min(tails.size(), kFirstTails));
+    tails.push_back(domain.home);
+    attempt_all(tails);
+
+    report_.untried = "random values at every scale";
+    if (is_float(options_.dtype) && is_float(*caller_.result_type())) {
+      Probe probe(caller_, domain.home);
+      probing("reading the range", [&] { report_.largest_values = read_largest(probe); });
+    }
+    hunt_->attempt_scales(domain.home, report_.largest_values);
+    has_judged_values_ = has_values(caller_);
+    report_.untried = "the widths of the arithmetic";
+    probing("reading the arithmetic", [&] { read_widths(); });
+
+    report_.untried = "views and small shapes";
+    explore(domain, caller_, [&](const Setting& setting) { return hunt_->attempt(setting); });
+    std::vector<Setting> more_tails = tail_settings(domain);
+    std::erase_if(more_tails, [&](const Setting& setting) { return std::ranges::count(tails, setting) > 0; });
+    attempt_all(more_tails);
+    hunt_->attempt_scales(tail_settings(domain).front(), report_.largest_values);
+    report_.untried = "the largest shapes";
+    attempt_all(limit_settings(domain));
+    hunt_->attempt_long_sum(thin_setting(domain));
+    report_.untried.clear();
+
+    hunt_->seed(random_.bits());
+    for (std::int64_t trial = 0; trial < kMostFirstTrials && !hunt_->has_enough_shapes(); ++trial) hunt_->run(1);
   }
 
   /// A kernel may decline a probe. What that would have read then stays unknown.
@@ -118,7 +172,7 @@ class Audit {
     }
   }
 
-  void read_home() {
+  void read_widths() {
     Probe probe(caller_, report_.domain.home);
     if (!is_float(options_.dtype) || probe.extents().k < kShortestProbe) return;
     Groundwork& groundwork = report_.groundwork;
@@ -127,7 +181,6 @@ class Audit {
     report_.has_widths = true;
     hunt_->allow({groundwork.precision.accumulator.at_least >= kWideAccumulatorBits, keeps_halves(probe)});
     report_.specials = read_specials(probe, groundwork.reach);
-    add_reading(report_.domain.home);
   }
 
   void add_reading(const Setting& setting) {
@@ -136,12 +189,6 @@ class Audit {
     if (!reading.repeats_bits && report_.reproducibility.deterministic.value_or(true)) {
       report_.reproducibility = {.deterministic = false, .witness = setting.extents};
     }
-  }
-
-  std::string why_empty() const {
-    if (caller_.calls() > 0 && caller_.refusals() == caller_.calls()) return caller_.describe_refusals();
-    return fmt::format("the audit ended after {} calls, before it had checked a result; allow it more {} or {}",
-                       caller_.calls(), spelled(options_, "calls"), spelled(options_, "seconds"));
   }
 
   void add_fault(const Diagnosis& diagnosis, std::string condition) {
@@ -157,13 +204,7 @@ class Audit {
   }
 
   void collect_hunt() {
-    // A result of nothing but zeros is what many faults give at a tiny shape. Another diagnosis then says more.
-    const auto is_blank = [](const Case& c) {
-      return c.diagnosis.symptom == Symptom::all_zero && c.diagnosis.tag == "unwritten-region";
-    };
     const std::vector<Case>& cases = hunt_->cases();
-    const bool has_better = std::ranges::any_of(
-        cases, [](const Case& c) { return c.diagnosis.tag == "missing-terms" || c.diagnosis.tag == "stale-state"; });
     Extents& largest = report_.largest;
     const auto count = [&](const std::vector<Setting>& settings) {
       report_.checked += std::ssize(settings);
@@ -175,15 +216,22 @@ class Audit {
     count(hunt_->passing());
     for (const Case& c : cases) {
       count(c.failing);
-      if (!is_blank(c) || !has_better) add_fault(c.diagnosis, common_condition(form_, c.failing, hunt_->passing()));
+      if (is_explained_by_another(c.diagnosis, cases)) continue;
+      // A fault that needs its values passes at the same shapes with others.
+      const bool by_shape = !c.diagnosis.trial.pattern.magnitudes;
+      add_fault(c.diagnosis, by_shape ? common_condition(form_, c.failing, hunt_->passing()) : "");
     }
+    report_.shapes = hunt_->shapes();
+    report_.largest_error = hunt_->largest_error();
+    const Scales& scales = hunt_->tolerance().scales();
+    if (has_judged_values_) report_.binades = {scales.of_operand(0), scales.of_operand(1)};
   }
 
   void add_crash(const Crash& crash) {
     const Trial ones{crash.setting, ones_between(0, std::min(crash.setting.extents.k, kMostExactTerms))};
     add_fault({.tag = "crash",
                .detail = fmt::format("the call failed, and the audit could not go on: {}", crash.what()),
-               .trial = hunt_ ? hunt_->trial_like(crash.setting) : ones,
+               .trial = hunt_ ? hunt_->latest_at(crash.setting) : ones,
                .symptom = Symptom::none},
               {});
   }
@@ -195,6 +243,7 @@ class Audit {
   Report report_;
   std::optional<Extents> wanted_;
   std::optional<Hunt> hunt_;
+  bool has_judged_values_ = false;
 };
 
 }  // namespace

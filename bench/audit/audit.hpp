@@ -20,15 +20,14 @@ struct Options {
   std::uint64_t seed = 1;
   /// Whether to end as soon as one fault is diagnosed and shrunk.
   bool stop_at_fault = false;
-  /// Whether errors name an option as a flag, such as --max-shape, or as a keyword, such as max_shape.
+  /// Whether errors and advice name an option as a flag, such as --max-shape, or as a keyword, such as max_shape.
   bool flags = false;
 };
 
 /// With the time to start and to report, an audit then takes under a minute.
 inline constexpr double kDefaultSeconds = 50;
 
-/// Throws std::invalid_argument for options that cannot be used, a kernel that declines everything, and an audit that
-/// ends before it has checked a result.
+/// Throws std::invalid_argument for options that cannot be used, and for a kernel that declines everything.
 Report run(Kernel& kernel, const Options& options, const Callbacks& callbacks = {});
 
 /// The arithmetic at one more shape, in a few dozen calls, for the kernel of this report. With `transposed`, the last

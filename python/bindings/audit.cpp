@@ -108,7 +108,8 @@ void bind_audit(nb::module_& module) {
       .def("to_json", [](const ShapeReading& self) { return to_json(self.reading, self.operation); });
 
   nb::class_<audit::Report>(module, "Audit")
-      .def_prop_ro("sound", &audit::Report::is_sound)
+      .def_prop_ro("passed", &audit::Report::is_sound)
+      .def_prop_ro("verdict", [](const audit::Report& self) { return words_for(self.verdict()); })
       .def("arithmetic",
            [](const audit::Report& self) {
              return self.home_reading() ? self.home_reading()->arithmetic : std::nullopt;

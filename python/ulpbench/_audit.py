@@ -37,13 +37,19 @@ class Reading(Report):
 
 
 class AuditReport(Report):
-    """`arithmetic` holds at the shape that the report names, and is None if no replay gave the kernel's bits there."""
+    """What an audit found.
+
+    verdict        "sound", "fault", or "inconclusive" if it found no fault but tried too little
+    passed, sound  whether the verdict is "sound"
+    arithmetic     at the shape that the report names; None if no replay gave the kernel's bits there
+    """
 
     def __init__(self, core: _core.Audit, subject: Subject) -> None:
         super().__init__(core.to_text(), core.to_json())
         self._core = core
         self._subject = subject
-        self.sound = core.sound
+        self.verdict = core.verdict
+        self.passed = self.sound = core.passed
         found = core.arithmetic()
         self.arithmetic = None if found is None else Arithmetic(found)
 
@@ -92,7 +98,7 @@ def audit(
     device         where the operands go; by default the framework's GPU, if it has one
     max_shape      no call is larger along any axis: M, N and K, or rows and length
     shape          where the arithmetic is read
-    seconds, calls the audit ends at the first of these. With neither it takes 50 s.
+    seconds, calls the audit ends at the first of these. With neither it takes 50 s. A verdict needs up to 300 calls.
     seed           with the report's number of calls, it repeats an audit
     views          whether operands may be transposed, strided or unaligned
     batched        whether operands may have a batch axis in front
@@ -123,7 +129,7 @@ def audit(
 
 
 def assert_sound(operation: str, kernel: Callable[..., Array], **options: Any) -> AuditReport:
-    """Fails with the audit's page if it finds a fault. It takes the keywords of `audit`, and returns the report.
+    """Fails with the audit's page unless the kernel is sound. It takes the keywords of `audit`, and returns the report.
 
     Unless `calls` or `seconds` is given it makes 2000 calls, so that every run of the test does the same.
     """
@@ -131,7 +137,7 @@ def assert_sound(operation: str, kernel: Callable[..., Array], **options: Any) -
     if options.get("seconds") is None and options.get("calls") is None:
         options["calls"] = 2000
     report = audit(operation, kernel, **{"stop_at_fault": True, **options})
-    if not report.sound:
+    if not report.passed:
         raise AssertionError(repr(report))
     return report
 

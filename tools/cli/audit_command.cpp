@@ -69,8 +69,8 @@ int audit_and_print(const AuditArguments& arguments) {
   const Interrupt interrupt;
   const audit::Report report = run_with_progress(*kernel, options, interrupt);
   std::cout << (arguments.json ? to_json(report) : to_text(report));
-  if (!report.is_sound()) return 1;
-  return interrupt.signal() != 0 ? kSignalled + interrupt.signal() : 0;
+  if (report.faults.empty() && interrupt.signal() != 0) return kSignalled + interrupt.signal();
+  return report.is_sound() ? 0 : 1;
 }
 
 void add_audit_of(CLI::App& parent, Operation operation, const std::string& description, int& exit_status) {

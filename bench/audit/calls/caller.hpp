@@ -1,5 +1,5 @@
-// The one door to the kernel. It counts the calls and ends the audit, so that no other code looks at a clock or a
-// limit. That is why an audit of N calls is the first N calls of every longer one.
+// Every call of the kernel goes through here, which counts the calls and ends the audit. No other code looks at a
+// clock.
 #pragma once
 
 #include <chrono>
@@ -58,6 +58,8 @@ class Caller {
   DType type() const { return type_; }
   const Interface& interface() const { return interface_; }
   std::int64_t calls() const { return progress_.calls; }
+  /// Under a limit on the time alone, the calls never run out.
+  std::int64_t calls_left() const { return limits_.calls.value_or(INT64_MAX) - calls(); }
   double seconds() const;
   /// That of the latest result.
   std::optional<DType> result_type() const { return result_type_; }

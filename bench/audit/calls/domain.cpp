@@ -1,5 +1,7 @@
 #include "bench/audit/calls/domain.hpp"
 
+#include <cmath>
+
 namespace ulpbench::audit {
 namespace {
 
@@ -11,6 +13,11 @@ constexpr Extents kLikelyHomes[] = {{128, 128, 512}, {256, 256, 1024}, {192, 192
 constexpr int kRandomHomes = 40;
 /// The most values that an operand has in that search, unless the shape was asked for.
 constexpr std::int64_t kLargestHome = 1 << 24;
+
+/// A fault at one shape in 14 escapes this many in one audit of 100.
+constexpr double kShapesForVerdict = 64;
+/// A small domain needs only this share of its shapes, since the draws favour the edges of tiles.
+constexpr double kShareOfSmallDomain = 1.0 / 8;
 
 bool is_promised(const Caller& caller, int operand, const ViewFeature& feature) {
   const Views views = caller.interface().views;
@@ -63,7 +70,7 @@ bool sums_everything(Caller& caller, const Setting& setting, const Tensor& resul
   const LineIndex index(operands[0], 0);
   for (const std::int64_t row : {std::int64_t{0}, extents.m - 1}) operands[0].buffer.set(index(0, row, 0), 1);
   const Outcome outcome = caller.call(setting, operands);
-  return outcome.status == Outcome::Status::done && outcome.result.size() == 1 && outcome.result.at(0) == 2;
+  return outcome.status == Outcome::Status::done && outcome.result.size() == 1 && std::round(outcome.result.at(0)) == 2;
 }
 
 }  // namespace
@@ -75,6 +82,14 @@ Extents Domain::fitted(Extents extents) const {
     extents.*axis = std::max<std::int64_t>(steps, 1) * step;
   }
   return extents;
+}
+
+std::int64_t Domain::shapes_needed() const {
+  double shapes = kShareOfSmallDomain;
+  for (const auto axis : {&Extents::m, &Extents::n, &Extents::k}) {
+    shapes *= static_cast<double>(std::max<std::int64_t>(limit.*axis / granule.*axis, 1));
+  }
+  return static_cast<std::int64_t>(std::clamp(shapes, 1.0, kShapesForVerdict));
 }
 
 void find_home(Domain& domain, Caller& caller, const std::optional<Extents>& wanted, Random& random) {

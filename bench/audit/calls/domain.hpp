@@ -24,6 +24,8 @@ struct Domain {
 
   /// The nearest extents that are within the limit and multiples of the granule, rounding up where there is room.
   Extents fitted(Extents extents) const;
+  /// How many different shapes must be checked before a kernel is called sound.
+  std::int64_t shapes_needed() const;
 };
 
 /// Sets `home` to a call within the limit that the kernel takes, at `wanted` if that is given. Throws

@@ -40,9 +40,11 @@ class Diagnoser {
     Trial unguarded = trial_;
     unguarded.setting.guarded = false;
     const Finding among_zeros = examiner_.examine(unguarded);
-    if (!among_zeros.failed()) return out_of_bounds();
+    if (!among_zeros.failed() && never_fails(unguarded)) return out_of_bounds();
     const bool reads_guards = finding_.symptom == Symptom::not_finite && among_zeros.symptom != Symptom::not_finite;
 
+    if (trial_.pattern.magnitudes) return value_dependent();
+    if (std::optional<Diagnosis> found = offset()) return *found;
     if (remembers()) {
       diagnosis_.earlier = earlier;
       return named("stale-state",
@@ -67,6 +69,13 @@ class Diagnoser {
     for (int run = 0; run < runs; ++run, ++diagnosis_.runs) {
       diagnosis_.failures += examiner_.examine(trial_).failed() ? 1 : 0;
     }
+  }
+
+  bool never_fails(const Trial& trial) {
+    for (int run = 0; run < kSteadyRepeats; ++run) {
+      if (examiner_.examine(trial).failed()) return false;
+    }
+    return true;
   }
 
   Diagnosis with_plainest_input() {
@@ -117,7 +126,45 @@ class Diagnoser {
     return true;
   }
 
-  /// With one operand zero, nothing in the call can give other numbers. One constant may be a bias, or a filling.
+  /// The hunt has already seen ±1 pass at this setting.
+  Diagnosis value_dependent() {
+    const Form& form = examiner_.form();
+    const Magnitudes& magnitudes = *trial_.pattern.magnitudes;
+    std::vector<std::string> ranges;
+    for (int operand = 0; operand < form.operand_count(); ++operand) {
+      const int top = magnitudes.exponents[operand] + 1;
+      ranges.push_back(fmt::format("from {:.3g} to {:.3g} in {}", std::ldexp(1, top - magnitudes.binades),
+                                   std::ldexp(1, top), form.operands[operand].prose));
+    }
+    return named("value-dependent", fmt::format("with magnitudes {}, {}. It is right for 0 and ±1",
+                                                fmt::join(ranges, " and "), diagnosis_.detail));
+  }
+
+  /// An element has an offset if it is not zero for an operand of zeros, and is otherwise right apart from that.
+  std::optional<Diagnosis> offset() {
+    const std::int64_t element = diagnosis_.element;
+    Trial ones = examiner_.trial_at(trial_.setting);
+    ones.pattern.salt.reset();
+    for (int operand = 0; operand < examiner_.form().operand_count(); ++operand) {
+      Trial blank = ones;
+      blank.pattern.blank = operand;
+      const Finding zeros = examiner_.examine(blank);
+      if (!zeros.is_wrong_at(element)) continue;
+      const Finding full = examiner_.examine(ones);
+      if (full.got.empty() || !(std::abs(full.got[element] - zeros.got[element] - full.answer[element]) <= kSlack))
+        break;
+      Diagnosis diagnosis = first_impression(examiner_.form(), blank, zeros);
+      diagnosis.tag = "offset";
+      diagnosis.detail = fmt::format("something is added to {}: where {} is all zeros, the first is {:g}",
+                                     describe_region(examiner_.form(), trial_.setting.extents, zeros),
+                                     examiner_.form().operands[operand].prose, zeros.got[diagnosis.element]);
+      diagnosis.runs = diagnosis.failures = diagnosis_.runs;
+      return diagnosis;
+    }
+    return std::nullopt;
+  }
+
+  /// With one operand zero, nothing in the call can give other numbers. One constant may be a filling.
   bool remembers() {
     std::set<double> values;
     for (int operand = 0; operand < examiner_.form().operand_count(); ++operand) {
@@ -186,6 +233,12 @@ class Diagnoser {
 
 }  // namespace
 
+int digits_to_tell_apart(double value, double other) {
+  constexpr int kUsualDigits = 4;
+  const double lost = std::log10(std::abs(other / (value - other)));
+  return std::isfinite(lost) ? std::max(static_cast<int>(lost) + 3, kUsualDigits) : kUsualDigits;
+}
+
 std::string describe_region(const Form& form, const Extents& extents, const Finding& finding) {
   if (finding.wrong.size() == finding.got.size()) return finding.got.size() == 1 ? "the only element" : "every element";
   std::set<std::int64_t> matrices;
@@ -233,9 +286,12 @@ Diagnosis first_impression(const Form& form, const Trial& trial, const Finding& 
   } else {
     diagnosis.element = finding.wrong.front();
     diagnosis.answer = finding.answer[diagnosis.element];
-    diagnosis.detail =
-        fmt::format("the result is wrong in {}: the first is {:g} in place of {}",
-                    describe_region(form, extents, finding), finding.got[diagnosis.element], diagnosis.answer);
+    const double got = finding.got[diagnosis.element];
+    const double error = std::abs(got - diagnosis.answer);
+    if (trial.pattern.magnitudes || error <= kSlack) diagnosis.slack = finding.slack;
+    const int digits = digits_to_tell_apart(got, diagnosis.answer);
+    diagnosis.detail = fmt::format("the result is wrong in {}: the first is {:.{}g} in place of {:.{}g}",
+                                   describe_region(form, extents, finding), got, digits, diagnosis.answer, digits);
   }
   return diagnosis;
 }

@@ -13,7 +13,9 @@ struct Diagnosis {
   Symptom symptom = Symptom::wrong_values;
   /// One element that it got wrong, counted through the result, and that element's answer.
   std::int64_t element = 0;
-  std::int32_t answer = 0;
+  double answer = 0;
+  /// That element is further off than this, and an honest result is not.
+  double slack = kSlack;
   /// A call that must come first.
   std::optional<Trial> earlier = {};
   /// Whether the memory around the operands matters.
@@ -31,6 +33,9 @@ Diagnosis first_impression(const Form& form, const Trial& trial, const Finding& 
 /// `earlier` is the trial before the failed one, and `home` has a storage that the kernel takes.
 Diagnosis diagnose(Examiner& examiner, const Trial& trial, const Finding& finding, const std::optional<Trial>& earlier,
                    const Setting& home);
+
+/// The significant digits with which two numbers print differently.
+int digits_to_tell_apart(double value, double other);
 
 /// Such as "every element" or "rows 32 to 39".
 std::string describe_region(const Form& form, const Extents& extents, const Finding& finding);

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "bench/audit/faults/noise.hpp"
 #include "reference/numbers/bulk.hpp"
 #include "reference/numbers/format.hpp"
 
@@ -12,6 +13,9 @@ namespace {
 constexpr std::int64_t kFewestExactTerms = 3;
 /// A count is exact enough if it leaves this much of kSlack for other shapes and signs.
 constexpr double kSlackAtHome = kSlack / 4;
+
+/// Terms of up to 4 and an eighth as many: the sums stay exact in bf16, and within kSlack in scaled int8.
+constexpr std::int64_t kDoubledShare = 8;
 
 /// The largest integer up to which the type holds them all.
 double counting_range(DType type) {
@@ -35,8 +39,33 @@ bool is_within(const Finding& finding, double slack) {
 
 }  // namespace
 
-Examiner::Examiner(Caller& caller, const Setting& home, std::uint64_t seed)
-    : caller_(caller), random_(seed), most_terms_(count_exact_terms(home)) {}
+Examiner::Examiner(Caller& caller, const Setting& home)
+    : caller_(caller),
+      tolerance_(caller.form(), caller.type(), *caller.result_type()),
+      most_terms_(count_exact_terms(home)) {}
+
+Trial Examiner::values_at(const Setting& setting, Magnitudes magnitudes, std::int64_t terms, int favoured_operand) {
+  Trial trial{setting, covering_pattern(setting.extents, terms, random_)};
+  trial.pattern.magnitudes = tolerance_.scales().fitted(magnitudes, most_terms_in(trial), favoured_operand);
+  trial.pattern.value_salt = random_.between(0, kSignPrime - 1);
+  return trial;
+}
+
+Trial Examiner::doubled_at(const Setting& setting) {
+  Trial trial{setting, covering_pattern(setting.extents, most_terms_ / kDoubledShare, random_)};
+  trial.pattern.doubled = true;
+  return trial;
+}
+
+Trial Examiner::trial_like(const Trial& trial, const Setting& setting) {
+  const Pattern& pattern = trial.pattern;
+  Trial like = pattern.magnitudes ? values_at(setting, *pattern.magnitudes, most_terms_in(trial))
+               : pattern.doubled  ? doubled_at(setting)
+                                  : trial_at(setting);
+  like.pattern.blank = pattern.blank;
+  if (pattern.magnitudes && !pattern.salt) like.pattern.salt.reset();
+  return like;
+}
 
 std::int64_t Examiner::count_exact_terms(const Setting& home) {
   std::int64_t most = kMostExactTerms;
@@ -48,7 +77,7 @@ std::int64_t Examiner::count_exact_terms(const Setting& home) {
     const Finding ones = examine({home, ones_between(0, odd_count)});
     const Finding signs = examine({home, covering_pattern(home.extents, terms, random_)});
     if (is_within(ones, kSlackAtHome) && is_within(signs, kSlackAtHome)) return terms;
-    fails = ones.failed() || signs.failed();
+    fails = !is_within(ones, kSlack) || !is_within(signs, kSlack);
   }
   // If even the fewest terms are wrong, the cause is a fault and not coarse arithmetic.
   return fails ? most : kFewestExactTerms;
@@ -59,23 +88,43 @@ Finding Examiner::examine(const Trial& trial) {
   Outcome outcome = caller_.call(trial.setting, inputs.operands);
   if (outcome.status == Outcome::Status::declined) return {Symptom::declined};
 
-  Finding finding{.result_shape = outcome.result.shape(), .changed_operands = std::move(outcome.changed_operands)};
+  Finding finding{.result_type = outcome.result.dtype(),
+                  .result_shape = outcome.result.shape(),
+                  .changed_operands = std::move(outcome.changed_operands)};
   const bool right_shape = caller_.has_right_shape(trial.setting, outcome.result);
   if (right_shape) {
     finding.answer = std::move(inputs.answer);
     finding.got.resize(finding.answer.size());
     load_values(outcome.result, 0, finding.got);
-    const double range = counting_range(outcome.result.dtype());
-    for (std::int64_t i = 0; i < std::ssize(finding.got); ++i) {
-      const double answer = finding.answer[i];
-      if (!(std::abs(finding.got[i] - answer) <= kSlack) && std::abs(answer) <= range) finding.wrong.push_back(i);
-    }
   }
   finding.symptom = !finding.changed_operands.empty() ? Symptom::changed_operand
                     : outcome.wrote_outside           ? Symptom::wrote_outside
                     : !right_shape                    ? Symptom::wrong_shape
-                                                      : symptom_of_values(finding);
+                                                      : Symptom::none;
+  judge(trial, finding);
   return finding;
+}
+
+void Examiner::judge(const Trial& trial, Finding& finding) const {
+  const bool has_values = trial.pattern.magnitudes.has_value();
+  const double range = has_values ? kInfinity : counting_range(finding.result_type);
+  finding.slack = tolerance_.slack(trial);
+  finding.wrong.clear();
+  const std::int64_t judged = tolerance_.is_in_range(trial) ? std::ssize(finding.got) : 0;
+  for (std::int64_t i = 0; i < judged; ++i) {
+    const double answer = finding.answer[i];
+    const double error = std::abs(finding.got[i] - answer);
+    if (error <= finding.slack || std::abs(answer) > range) continue;
+    // The slack for random values has the result's rounding in it. On ±1, a kernel that divides and multiplies again
+    // may be off by the result's last place.
+    if (has_values || answer == 0 ||
+        !(error <= std::min(finding.slack + last_place(finding.result_type, answer), kSlack))) {
+      finding.wrong.push_back(i);
+    }
+  }
+  if (finding.symptom == Symptom::none || finding.symptom >= Symptom::not_finite) {
+    finding.symptom = symptom_of_values(finding);
+  }
 }
 
 std::optional<Trial> Examiner::narrowed(Trial trial, std::int64_t places, std::optional<std::int64_t> element) {

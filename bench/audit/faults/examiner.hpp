@@ -1,13 +1,10 @@
-// Runs a trial, and holds the result against the one right answer.
+// Runs a trial, and holds the result against the true answer.
 #pragma once
 
 #include "bench/audit/calls/caller.hpp"
-#include "bench/audit/faults/pattern.hpp"
+#include "bench/audit/faults/tolerance.hpp"
 
 namespace ulpbench::audit {
-
-/// The answers are integers. Scales and their rounding move a result by a small fraction of 1, and a wrong term by 1.
-inline constexpr double kSlack = 0.4;
 
 /// What one call shows, before any diagnosis. The first that applies is taken.
 enum class Symptom { none, declined, changed_operand, wrote_outside, wrong_shape, not_finite, all_zero, wrong_values };
@@ -16,8 +13,11 @@ struct Finding {
   Symptom symptom = Symptom::none;
   /// Of the result, batch × M × N. They are empty unless its shape is right.
   std::vector<double> got = {};
-  std::vector<std::int32_t> answer = {};
-  std::vector<std::int64_t> wrong = {};  ///< the places where those differ
+  std::vector<double> answer = {};
+  /// The places where those differ by more than rounding, which is about `slack`.
+  std::vector<std::int64_t> wrong = {};
+  double slack = 0;
+  DType result_type = DType::fp32;
   Shape result_shape = {};
   std::vector<int> changed_operands = {};
 
@@ -27,12 +27,23 @@ struct Finding {
 
 class Examiner {
  public:
-  /// Learns at `home` how many terms this kernel counts exactly.
-  Examiner(Caller& caller, const Setting& home, std::uint64_t seed);
+  /// Learns at `home` how many terms this kernel counts exactly. Until `reseed`, its inputs are the same in every
+  /// audit.
+  Examiner(Caller& caller, const Setting& home);
+  void reseed(std::uint64_t seed) { random_ = Random(seed); }
 
   Finding examine(const Trial& trial);
+  /// Fills in `wrong`, `slack` and what they make of the symptom, by the tolerance as it is now.
+  void judge(const Trial& trial, Finding& finding) const;
+
   /// A trial with fresh signs, which a sound kernel passes.
   Trial trial_at(const Setting& setting) { return {setting, covering_pattern(setting.extents, most_terms_, random_)}; }
+  /// One with random values, at most so many in each element, whose magnitudes are the nearest that are in range.
+  Trial values_at(const Setting& setting, Magnitudes magnitudes, std::int64_t terms, int favoured_operand = 0);
+  /// One with the same kind of values as `trial`.
+  Trial trial_like(const Trial& trial, const Setting& setting);
+  /// One with ±1 and ±2.
+  Trial doubled_at(const Setting& setting);
 
   /// Halves the failing trial's stretch of K until it has at most so many places, each time keeping a half in
   /// which `element` is wrong, or any element if none is given. Returns nothing if both halves are right.
@@ -42,12 +53,16 @@ class Examiner {
   std::int64_t most_terms() const { return most_terms_; }
   Caller& caller() const { return caller_; }
   const Form& form() const { return caller_.form(); }
+  Random& random() { return random_; }
+  Tolerance& tolerance() { return tolerance_; }
+  const Tolerance& tolerance() const { return tolerance_; }
 
  private:
   std::int64_t count_exact_terms(const Setting& home);
 
   Caller& caller_;
-  Random random_;
+  Random random_{0};
+  Tolerance tolerance_;
   std::int64_t most_terms_;
 };
 

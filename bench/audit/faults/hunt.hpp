@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "bench/audit/calls/domain.hpp"
 #include "bench/audit/faults/diagnosis.hpp"
@@ -15,6 +16,15 @@ struct Case {
   std::vector<Setting> failing;
 };
 
+/// The trial with random values whose result was furthest off, and still honest.
+struct LargestError {
+  double relative = 0;  ///< ‖error‖₂ / ‖true answer‖₂
+  Extents extents;
+};
+
+/// What a diagnosis and its shrinking usually take. No new shape is tried with fewer calls left.
+inline constexpr std::int64_t kCallsKeptBack = 100;
+
 class Hunt {
  public:
   /// What the probes have shown that the kernel can take.
@@ -24,44 +34,67 @@ class Hunt {
   };
 
   /// With `stop_at_fault`, it throws Ended once a fault is diagnosed and shrunk.
-  Hunt(Caller& caller, const Domain& domain, std::uint64_t seed, bool stop_at_fault);
+  Hunt(Caller& caller, const Domain& domain, bool stop_at_fault);
+  /// Until this is called, the trials and so their diagnoses are the same for every seed.
+  void seed(std::uint64_t seed);
 
   /// Judges one trial at this setting. Returns false if the kernel declined it.
   bool attempt(const Setting& setting) { return attempt(examiner_.trial_at(setting)); }
+  /// Judges random values at this setting, at every scale that it is held to.
+  void attempt_scales(const Setting& setting, const Largest& largest);
+  void attempt_long_sum(const Setting& setting);
+  /// Draws so many trials, or fewer if only the calls that are kept back remain and it has enough shapes.
   void run(std::int64_t trials);
+  /// Tries a setting that has passed again, which may show a race. Throws Ended if there is none.
+  void repeat_one();
   void allow(Abilities abilities) { abilities_ = abilities; }
 
   const std::vector<Case>& cases() const { return cases_; }
   const std::vector<Setting>& passing() const { return passing_; }
-  std::int64_t most_terms() const { return examiner_.most_terms(); }
+  std::int64_t shapes() const { return std::ssize(shapes_); }
+  bool has_enough_shapes() const { return shapes() >= domain_.shapes_needed(); }
+  const std::optional<LargestError>& largest_error() const { return largest_error_; }
+  const Tolerance& tolerance() const { return examiner_.tolerance(); }
   /// The latest trial at this setting, or a new one.
-  Trial trial_like(const Setting& setting);
+  Trial latest_at(const Setting& setting);
 
  private:
-  /// Failures that look alike: the same symptom, and both with or both without views.
+  /// Failures that look alike.
+  struct Likeness {
+    Symptom symptom = Symptom::none;
+    bool has_views = false;
+    bool has_values = false;
+    bool may_be_rounding = false;
+    auto operator<=>(const Likeness&) const = default;
+  };
   struct Lead {
     std::uint64_t failures = 0;
     std::size_t fault = 0;  ///< in `cases_`
   };
 
   Setting next_setting();
+  Trial next_trial();
   bool attempt(const Trial& trial);
   void attempt_dense(const Setting& setting);
+  Likeness likeness_of(const Trial& trial, const Finding& finding) const;
+  void note_error(const Trial& trial, const Finding& finding);
   void follow(const Trial& trial, const Finding& finding, const std::optional<Trial>& earlier);
   std::size_t open_case(const Trial& trial, const Finding& finding, const std::optional<Trial>& earlier);
   void shrink_case(std::size_t fault, const Trial& trial, Symptom symptom);
 
   Examiner examiner_;
   const Domain& domain_;
-  Random random_;
+  Random random_{0};
   bool stop_at_fault_;
   Abilities abilities_;
   std::int64_t drawn_ = 0;
   int false_alarms_ = 0;
   std::optional<Trial> latest_;
-  std::map<std::pair<Symptom, bool>, Lead> leads_;
+  std::map<Likeness, Lead> leads_;
   std::vector<Case> cases_;
   std::vector<Setting> passing_;
+  std::set<Extents> shapes_;  ///< whose results were judged
+  std::optional<LargestError> largest_error_;
 };
 
 }  // namespace ulpbench::audit

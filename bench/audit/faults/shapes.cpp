@@ -121,7 +121,54 @@ std::array<Storage, 2> draw_storage(const Form& form, const Domain& domain, Rand
   return storage;
 }
 
+/// An extent beyond the limit loses whole tiles, and so keeps its remainder in the largest tile that fits twice.
+std::int64_t tail_within(std::int64_t extent, std::int64_t limit) {
+  if (extent <= limit) return extent;
+  const auto tile = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>((limit + 1) / 2)));
+  return extent - (extent - limit + tile - 1) / tile * tile;
+}
+
+std::vector<Setting> distinct_settings(const Domain& domain, std::initializer_list<Extents> shapes) {
+  const Extents& limit = domain.limit;
+  Random random(0);
+  std::vector<Setting> settings;
+  for (const auto& [m, n, k, batch] : shapes) {
+    Extents extents{tail_within(m, limit.m), tail_within(n, limit.n), tail_within(k, limit.k)};
+    cut_to_size(extents, kLargestSize, random);
+    const Setting setting{domain.fitted(extents), domain.home.storage};
+    if (std::ranges::find(settings, setting) == settings.end()) settings.push_back(setting);
+  }
+  return settings;
+}
+
 }  // namespace
+
+std::vector<Setting> tail_settings(const Domain& domain) {
+  return distinct_settings(domain, {{129, 129, 513},
+                                    {127, 127, 511},
+                                    {72, 72, 264},
+                                    {17, 33, 65},
+                                    {3, 5, 7},
+                                    {1, 130, 300},
+                                    {130, 1, 300},
+                                    {1, 1, 1}});
+}
+
+std::vector<Setting> limit_settings(const Domain& domain) {
+  const auto [m, n, k, batch] = domain.limit;
+  const auto under = [](std::int64_t limit) { return std::max<std::int64_t>(limit - 1, 1); };
+  constexpr std::int64_t kManyTiles = 1032;
+  return distinct_settings(domain, {{1, 1, k},
+                                    {3, 2, under(k)},
+                                    {8, 8, k / 64 * 64 + kAlignment},
+                                    {m, 8, 40},
+                                    {under(m), 3, 33},
+                                    {8, n, 40},
+                                    {3, under(n), 33},
+                                    {kManyTiles, kManyTiles, 24}});
+}
+
+Setting thin_setting(const Domain& domain) { return distinct_settings(domain, {{8, 8, 4104}}).front(); }
 
 Setting draw_setting(const Form& form, const Domain& domain, std::int64_t drawn, Random& random) {
   Extents extents = draw_extents(domain.limit, drawn, random);

@@ -5,6 +5,15 @@
 
 namespace ulpbench::audit {
 
+/// The first shapes of every audit. Each extent leaves a remainder in every tile, where most faults are.
+std::vector<Setting> tail_settings(const Domain& domain);
+
+/// Each axis at its limit, and just under it.
+std::vector<Setting> limit_settings(const Domain& domain);
+
+/// A thin result beside a K that is long enough to be split.
+Setting thin_setting(const Domain& domain);
+
 /// `drawn` counts the earlier draws. The few large shapes grow with it, so that a short audit stays quick.
 Setting draw_setting(const Form& form, const Domain& domain, std::int64_t drawn, Random& random);
 

@@ -7,10 +7,16 @@
 namespace ulpbench::audit {
 namespace {
 
-/// Two weights are the same if they differ by less than the rounding of a scale in fp8.
+/// Two weights are the same if they differ by a smaller share than the rounding of a scale in fp8.
 constexpr double kSameWeight = 0.1;
 
-bool is_near(double weight, double other) { return std::abs(weight - other) <= kSameWeight; }
+/// Overlapping parts and a stale stage add a term a few times. A larger whole number is a factor.
+constexpr double kMostRepeats = 8;
+
+/// The nearer a weight is to 1, the nearer another must be to it.
+bool is_near(double weight, double other) {
+  return std::abs(weight - other) <= std::min(kSameWeight * std::max(std::abs(other), 1.0), std::abs(other - 1) / 2);
+}
 
 class TermSearch {
  public:
@@ -25,7 +31,7 @@ class TermSearch {
     const Finding alone = examine_alone(k);
     if (alone.got.empty() || !std::isfinite(alone.got[element_])) return std::nullopt;
     const double weight = alone.got[element_];
-    if (is_near(weight, 1)) return blame_other_lines(k);
+    if (!alone.is_wrong_at(element_)) return blame_other_lines(k);
     if (std::ranges::any_of(alone.wrong, [&](std::int64_t other) { return other != element_; })) {
       return blame_placement(alone);
     }
@@ -113,14 +119,19 @@ class TermSearch {
                    fmt::format("{} {} made of factors from different places, in {}", terms, verb, where), ones,
                    finding);
     }
-    if (is_near(weight, 0)) {
+    if (std::abs(weight) <= finding.slack) {
       return named("missing-terms", fmt::format("{} {} missing in {}", terms, verb, where), ones, finding);
     }
-    if (weight > 1 && is_near(weight, std::round(weight)) && (end - first < extents_.k || extents_.k == 1)) {
+    const double repeats = std::round(weight);
+    if (repeats > 1 && repeats <= kMostRepeats && std::abs(weight - repeats) <= kSameWeight &&
+        end - first < extents_.k) {
       return named("repeated-terms", fmt::format("{} {} added {:.0f} times in {}", terms, verb, weight, where), ones,
                    finding);
     }
-    return named("scaled", fmt::format("{} {} multiplied by {:.3g} in {}", terms, verb, weight, where), ones, finding);
+    return named(
+        "scaled",
+        fmt::format("{} {} multiplied by {:.{}g} in {}", terms, verb, weight, digits_to_tell_apart(weight, 1), where),
+        ones, finding);
   }
 
   std::string describe_run(std::int64_t first, std::int64_t end) const {

@@ -1,6 +1,7 @@
 // The C holds values as their bits, so that it needs no header for fp16, bf16 or fp8.
 #include <fmt/format.h>
 
+#include <cmath>
 #include <cstring>
 
 #include "bench/audit/report/reproduction.hpp"
@@ -27,6 +28,40 @@ std::string allocation(std::string_view name, DType type, std::int64_t count) {
       kGuardBytes / bytes);
 }
 
+/// The statement that stores an operand's value in `element`.
+std::string assignment(const Caller& caller, const Trial& trial, int operand, std::string_view element) {
+  const std::string sign = value_formula(caller, trial, operand, "/");
+  const std::optional<Magnitudes>& magnitudes = trial.pattern.magnitudes;
+  if (!magnitudes) return fmt::format("    {} = code[2 + {}];\n", element, sign);
+  const int exponent = magnitudes->exponents[operand];
+  const int bits = fraction_bits_at(caller.type(), exponent);
+  const std::string one = fmt::format("{}LL", std::int64_t{1} << bits);
+  const std::string fraction = fmt::format("y * {} % {}", fraction_step(bits), one);
+  const std::string value = is_float(caller.type()) ? fmt::format("sign ? code[2 + sign] + ({} - y % {}) * {} + {} : 0",
+                                                                  exponent, magnitudes->binades, one, fraction)
+                                                    : fmt::format("sign * ({} + {})", one, fraction);
+  return fmt::format("  {{\n    int64_t sign = {}, y = {};\n    {} = {};\n  }}\n", sign,
+                     hash_formula(operand, trial.pattern.value_salt), element, value);
+}
+
+/// That the wrong element is its answer, or within the slack of it. Floats of one sign are in the order of their bits.
+std::string assertion(const Diagnosis& diagnosis, DType type) {
+  const std::string element = fmt::format("result[{}]", diagnosis.element);
+  const double answer = diagnosis.answer;
+  const double slack = diagnosis.slack;
+  if (!diagnosis.trial.pattern.magnitudes || (!is_float(type) && slack < 1)) {
+    return fmt::format("assert({} == {:#x}); /* {} in {} */\n", element, code_of(type, answer), answer, name_of(type));
+  }
+  const auto between = [&](double from, double to) {
+    const auto [low, high] = std::minmax({code_of(type, from), code_of(type, to)});
+    return fmt::format("({0} >= {1:#x} && {0} <= {2:#x})", element, low, high);
+  };
+  const std::string test = std::abs(answer) > slack ? between(answer - slack, answer + slack)
+                                                    : between(0, answer + slack) + " || " +
+                                                          between(is_float(type) ? -0.0 : -1, answer - slack);
+  return fmt::format("assert({}); /* {:g} to within {:.3g}, in {} */\n", test, answer, slack, name_of(type));
+}
+
 /// Allocates and fills the arrays, whose names end in `suffix`. Returns the lines, and the call in `launch`.
 std::string set_up(const Caller& caller, const Trial& trial, std::string_view suffix, std::string& launch) {
   const Form& form = caller.form();
@@ -41,10 +76,9 @@ std::string set_up(const Caller& caller, const Trial& trial, std::string_view su
                                      : fmt::format("(line / {0} * {1} + k) * {0} + line % {0}", lines, extents.k);
     text += allocation(name, caller.type(), extents.matrices() * lines * extents.k);
     text += fmt::format(
-        "for (int64_t line = 0; line < {}; ++line) /* stored {}x{} */\n  for (int64_t k = 0; k < {}; ++k)\n"
-        "    {}[{}] = code[2 + {}];\n",
-        extents.matrices() * lines, k_last ? lines : extents.k, k_last ? extents.k : lines, extents.k, name, index,
-        value_formula(caller, trial, operand, "/"));
+        "for (int64_t line = 0; line < {}; ++line) /* stored {}x{} */\n  for (int64_t k = 0; k < {}; ++k)\n{}",
+        extents.matrices() * lines, k_last ? lines : extents.k, k_last ? extents.k : lines, extents.k,
+        assignment(caller, trial, operand, fmt::format("{}[{}]", name, index)));
     launch += name + ", ";
   }
   text += allocation(fmt::format("result{}", suffix), caller.result_type().value_or(DType::fp32), extents.results());
@@ -73,9 +107,7 @@ std::string c_reproduction(const Caller& caller, const Diagnosis& diagnosis) {
   text += set_up(caller, diagnosis.trial, "", launch);
   std::string check = launch + "assert(cudaDeviceSynchronize() == cudaSuccess);\n";
   if (diagnosis.symptom >= Symptom::not_finite) {
-    const DType result = caller.result_type().value_or(DType::fp32);
-    check += fmt::format("assert(result[{}] == {:#x}); /* {} in {} */\n", diagnosis.element,
-                         code_of(result, diagnosis.answer), diagnosis.answer, name_of(result));
+    check += assertion(diagnosis, caller.result_type().value_or(DType::fp32));
   } else if (diagnosis.symptom != Symptom::none) {
     check += "/* Now the operands, or the guards beside an array, no longer hold what they were given. */\n";
   }

@@ -1,9 +1,11 @@
 // The report as JSON. docs/audit.md lists the fields.
 
-#include "reference/text/json.hpp"
-#include "bench/audit/report/report.hpp"
+#include <cmath>
+
+#include "bench/audit/report/verdict.hpp"
 #include "reference/gemm/step.hpp"
 #include "reference/numbers/names.hpp"
+#include "reference/text/json.hpp"
 
 namespace ulpbench::audit {
 namespace {
@@ -91,6 +93,7 @@ Json json_of(const Reading& reading, const Form& form) {
 Json json_of(const Fault& fault) {
   return {{"tag", fault.tag},
           {"detail", fault.detail},
+          {"advice", advice_for(fault.tag)},
           {"shape", fault.shape},
           {"views", or_null(fault.views)},
           {"condition", or_null(fault.condition)},
@@ -108,6 +111,12 @@ Json arithmetic_json(const Report& report, const Form& form) {
   json.update(json_of(report.groundwork.precision, form));
   json["result"] = json_of(report.groundwork.precision.result);
   json["result"]["type"] = or_null(report.result_type ? name_of(*report.result_type) : "");
+  for (int operand = 0; operand < form.operand_count(); ++operand) {
+    json[std::string(form.operands[operand].code)]["largest"] = or_null(report.largest_values.operands[operand]);
+  }
+  json["a"]["largest"] = or_null(report.largest_values.operands[0]);
+  json["result"]["largest"] = or_null(report.largest_values.result);
+  json["narrower_than_types"] = narrower_than_types(report);
   json["flushes_subnormals"] = or_null(report.specials.flushes_subnormals());
   json["infinity"] = fate(report.specials.infinity);
   json["nan"] = fate(report.specials.nan);
@@ -138,7 +147,17 @@ Json coverage_json(const Report& report, const Form& form) {
                                                        {"element_gaps", support(skip)},
                                                        {"unaligned", support(offset)}};
   }
-  return {{"checked", report.checked},
+  Json values;
+  for (int operand = 0; report.binades && operand < form.operand_count(); ++operand) {
+    const auto [low, high] = (*report.binades)[operand];
+    values[std::string(form.operands[operand].code)] = {{"from", std::ldexp(1, low)}, {"to", std::ldexp(2, high)}};
+  }
+  return {{"calls", report.calls_made},
+          {"checked", report.checked},
+          {"shapes", report.shapes},
+          {"shapes_needed", report.domain.shapes_needed()},
+          {"untried", or_null(report.untried)},
+          {"values", values},
           {"declined", report.declined},
           {"first_refusal", or_null(report.first_refusal)},
           {"max_shape", form.text_of(report.domain.limit)},
@@ -154,16 +173,18 @@ std::string to_json(const Report& report) {
   const Form& form = form_of(report.operation);
   Json faults = Json::array();
   for (const Fault& fault : report.faults) faults.push_back(json_of(fault));
-  return printed({{"schema", 1},
-                  {"kernel", report.interface.name},
-                  {"op", name_of(report.operation)},
-                  {"dtype", name_of(report.dtype)},
-                  {"verdict", report.is_sound() ? "sound" : "fault"},
-                  {"faults", faults},
-                  {"arithmetic", arithmetic_json(report, form)},
-                  {"coverage", coverage_json(report, form)},
-                  {"seed", report.seed},
-                  {"calls", report.calls}});
+  return printed(
+      {{"schema", 1},
+       {"kernel", report.interface.name},
+       {"op", name_of(report.operation)},
+       {"dtype", name_of(report.dtype)},
+       {"verdict", words_for(report.verdict())},
+       {"advice", report.verdict() == Verdict::inconclusive ? Json(advice_for_inconclusive(report)) : Json()},
+       {"faults", faults},
+       {"arithmetic", arithmetic_json(report, form)},
+       {"coverage", coverage_json(report, form)},
+       {"seed", report.seed},
+       {"calls", report.calls}});
 }
 
 std::string to_json(const Reading& reading, Operation operation) {

@@ -57,8 +57,8 @@ class Writer {
     }
     const std::string call = fmt::format("kernel({})", arguments());
     if (diagnosis_.symptom != Symptom::changed_operand) {
-      text_ += fmt::format("{}np.testing.assert_allclose({}, want, atol={})\n", indent, say(dialect_.to_numpy, call),
-                           kSlack);
+      text_ += fmt::format("{}np.testing.assert_allclose({}, want, rtol=0, atol={:.3g})\n", indent,
+                           say(dialect_.to_numpy, call), diagnosis_.slack);
       return text_;
     }
     text_ += fmt::format("{}{}\n", indent, call);
@@ -102,7 +102,12 @@ class Writer {
     const Extents& extents = trial.setting.extents;
     const std::string_view name = form_.operands[operand].code;
     const Shape shape = form_.operand_shape(extents, operand);
-    if (!pattern.salt && !pattern.doubled && pattern.stride * pattern.classes[0] * pattern.classes[1] == 1) {
+    if (pattern.blank == operand) {
+      text_ += fmt::format("{} = np.zeros({})\n", name, tuple_of(shape));
+      return;
+    }
+    if (!pattern.salt && !pattern.doubled && !pattern.magnitudes &&
+        pattern.stride * pattern.classes[0] * pattern.classes[1] == 1) {
       text_ += fmt::format("{0} = np.zeros({1})\n{0}[..., {2}:{3}{4}] = 1\n", name, tuple_of(shape), pattern.first,
                            pattern.end, operand == 0 ? "" : ", :");
       return;
@@ -111,6 +116,12 @@ class Writer {
                          operand == 0 ? "line, k" : "k, line", tuple_of(shape));
     if (extents.batch > 0) text_ += fmt::format("line += matrix * {}\n", extents.lines(operand));
     text_ += fmt::format("{} = np.ones(k.shape) * {}\n", name, value_formula(caller_, trial, operand, "//"));
+    if (!pattern.magnitudes) return;
+    const int exponent = pattern.magnitudes->exponents[operand];
+    const int bits = fraction_bits_at(caller_.type(), exponent);
+    text_ += fmt::format("y = {}\n", hash_formula(operand, pattern.value_salt));
+    text_ += fmt::format("{0} *= (1 + y * {1} % 2**{2} / 2**{2}) * 2.0 ** ({3} - y % {4})\n", name, fraction_step(bits),
+                         bits, exponent, pattern.magnitudes->binades);
   }
 
   /// The same buffer as the audit's, with the same values around the operand.

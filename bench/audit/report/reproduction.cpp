@@ -4,9 +4,16 @@
 
 namespace ulpbench::audit {
 
+std::string hash_formula(int operand, std::int64_t salt) {
+  const std::string x =
+      fmt::format("({} * line + {} * k + {})", kSignPerLine, kSignPerPlace, kSignPerOperand * operand + salt);
+  return fmt::format("{0} * {0} % {1}", x, kSignPrime);
+}
+
 std::string value_formula(const Caller& caller, const Trial& trial, int operand, std::string_view divide) {
   const Pattern& pattern = trial.pattern;
   const Extents& extents = trial.setting.extents;
+  if (pattern.blank == operand) return "0";
   std::vector<std::string> factors;
   if (pattern.first > 0) factors.push_back(fmt::format("(k >= {})", pattern.first));
   if (pattern.end < extents.k) factors.push_back(fmt::format("(k < {})", pattern.end));
@@ -25,9 +32,7 @@ std::string value_formula(const Caller& caller, const Trial& trial, int operand,
   }
   if (pattern.doubled) factors.push_back(fmt::format("(1 + ((line + k {} {}) % 3 == 0))", divide, kScaleBlock));
   if (pattern.salt && caller.type() != DType::boolean) {
-    const std::string x = fmt::format("({} * line + {} * k + {})", kSignPerLine, kSignPerPlace,
-                                      kSignPerOperand * operand + *pattern.salt);
-    factors.push_back(fmt::format("(1 - {0} * {0} % {1} % 2 * 2)", x, kSignPrime));
+    factors.push_back(fmt::format("(1 - {} % 2 * 2)", hash_formula(operand, *pattern.salt)));
   }
   return factors.empty() ? "1" : fmt::format("{}", fmt::join(factors, " * "));
 }

@@ -12,9 +12,12 @@ std::string reproduction(const Caller& caller, const Diagnosis& diagnosis);
 std::string python_reproduction(const Caller& caller, const Diagnosis& diagnosis);
 std::string c_reproduction(const Caller& caller, const Diagnosis& diagnosis);
 
-/// An operand's value at place `k` of `line`, which is counted through the batch. It is valid in C and on NumPy's
-/// arrays, given the language's sign for integer division.
+/// An operand's value, without any random magnitude, at place `k` of `line`, which is counted through the batch. It is
+/// valid in C and on NumPy's arrays, given the language's sign for integer division.
 std::string value_formula(const Caller& caller, const Trial& trial, int operand, std::string_view divide);
+
+/// The number from which a sign or a magnitude follows, in the same terms.
+std::string hash_formula(int operand, std::int64_t salt);
 
 /// How often to repeat a call whose fault comes and goes, so that it very likely shows.
 inline constexpr int kRunsToShowRace = 1000;

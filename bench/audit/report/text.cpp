@@ -1,16 +1,17 @@
 // The page that an audit prints.
 #include <fmt/format.h>
 
+#include <cmath>
 #include <sstream>
 
-#include "bench/audit/report/report.hpp"
+#include "bench/audit/report/verdict.hpp"
 #include "reference/numbers/format.hpp"
 #include "reference/text/text.hpp"
 
 namespace ulpbench::audit {
 namespace {
 
-constexpr std::size_t kLabelWidth = 13;
+constexpr std::size_t kLabelWidth = 12;
 constexpr std::string_view kUnknown = "not established";
 
 std::string line(std::string_view label, std::string_view text) {
@@ -22,6 +23,7 @@ std::string fault_text(const Fault& fault) {
   std::string text = wrapped(fmt::format("Fault: {}. At {}{}, {}.", fault.tag, fault.shape,
                                          fault.views.empty() ? "" : ", where " + fault.views, fault.detail),
                              0, 2);
+  text += line("to do", advice_for(fault.tag));
   if (!fault.condition.empty()) text += line("occurs", fault.condition + ".");
   if (fault.runs > 1) {
     text += line("repeats", fault.failures == fault.runs
@@ -54,23 +56,30 @@ std::string accumulator_text(const AccumulatorWidth& accumulator) {
                                   : std::string(kUnknown);
 }
 
-std::string specials_text(const Specials& specials) {
+std::string range_text(const Report& report) {
+  const Form& form = form_of(report.operation);
+  const Specials& specials = report.specials;
+  const auto& [operands, result, narrower] = report.largest_values;
+  std::vector<std::string> largest;
+  for (int operand = 0; operand < form.operand_count(); ++operand) {
+    if (operands[operand])
+      largest.push_back(fmt::format("{:g} in {}", *operands[operand], form.operands[operand].prose));
+  }
+  if (result) largest.push_back(fmt::format("{:g} in the result", *result));
   std::vector<std::string> facts;
+  if (!largest.empty()) facts.push_back(fmt::format("values survive up to {}", fmt::join(largest, ", ")));
   const auto subnormals = [&](std::string_view which, std::optional<bool> flushes) {
-    if (flushes) facts.push_back(fmt::format("subnormal {} are {}", which, *flushes ? "flushed to zero" : "kept"));
+    if (flushes.value_or(false)) facts.push_back(fmt::format("subnormal {} are flushed to zero", which));
   };
   const auto special = [&](std::string_view which, std::optional<Fate> fate) {
-    if (!fate) return;
-    facts.push_back(fmt::format("{} {}", which,
-                                *fate == Fate::kept          ? "reaches the result"
-                                : *fate == Fate::becomes_nan ? "becomes NaN"
-                                                             : "gives a finite result"));
+    if (fate.value_or(Fate::kept) == Fate::kept) return;
+    facts.push_back(fmt::format("{} {}", which, fate == Fate::becomes_nan ? "becomes NaN" : "gives a finite result"));
   };
   subnormals("operands", specials.flushes_operands);
   subnormals("results", specials.flushes_results);
   special("an infinity", specials.infinity);
   special("NaN", specials.nan);
-  return facts.empty() ? std::string(kUnknown) : fmt::format("{}", fmt::join(facts, "; "));
+  return facts.empty() ? "" : line("range", fmt::format("{}", fmt::join(facts, "; ")));
 }
 
 std::string change_text(const Report& report, const Change& change) {
@@ -105,55 +114,53 @@ std::string order_text(const Reading& reading) {
   return text;
 }
 
-std::string arithmetic_text(const Report& report) {
-  if (!report.has_widths) return is_float(report.dtype) ? "Arithmetic: not read.\n" : "";
+std::string widths_text(const Report& report) {
   const Form& form = form_of(report.operation);
   const Precision& precision = report.groundwork.precision;
-  std::string text = fmt::format("Arithmetic at {}\n", form.text_of(report.domain.home.extents));
-  for (int operand = 0; operand < form.operand_count(); ++operand) {
-    text += line(form.operands[operand].prose, width_text(precision.operands[operand], report.dtype));
+  const bool alike = form.multiplies() && precision.operands[0] == precision.operands[1];
+  std::vector<std::string> facts;
+  for (int operand = 0; operand < (alike ? 1 : form.operand_count()); ++operand) {
+    facts.push_back(fmt::format("{} {}", alike ? "A and B" : form.operands[operand].prose,
+                                width_text(precision.operands[operand], report.dtype)));
   }
-  text += line("accumulator", accumulator_text(precision.accumulator));
-  text += line("result", fmt::format("{}{}", name_of(*report.result_type),
-                                     precision.result.fraction_bits ? ", " + width_text(precision.result) : ""));
-  text += line("specials", specials_text(report.specials));
+  facts.push_back("accumulator " + accumulator_text(precision.accumulator));
+  facts.push_back(fmt::format("result {}{}", name_of(*report.result_type),
+                              precision.result.fraction_bits ? ", " + width_text(precision.result) : ""));
+  return fmt::format("at {}: {}", form.text_of(report.domain.home.extents), fmt::join(facts, "; "));
+}
+
+std::string arithmetic_text(const Report& report) {
+  if (!report.has_widths) return range_text(report);
+  std::string text = line("arithmetic", widths_text(report));
   for (const Change& change : report.changes) text += line("changes", change_text(report, change));
+  text += range_text(report);
   const Reading* const home = report.home_reading();
-  if (home != nullptr) text += line("order", order_text(*home));
-  std::vector<std::string> alike;
+  if (home == nullptr) return text;
+  std::vector<std::string> others;
   for (const Reading& reading : report.readings) {
-    if (&reading == home) continue;
-    const std::string shape = form.text_of(reading.setting.extents);
-    if (home != nullptr && home->arithmetic && reading.arithmetic &&
-        describe(*home->arithmetic) == describe(*reading.arithmetic)) {
-      alike.push_back(shape);
-    } else {
-      text += line("elsewhere", fmt::format("at {}: {}", shape, order_text(reading)));
+    if (home->arithmetic && (!reading.arithmetic || describe(*home->arithmetic) != describe(*reading.arithmetic))) {
+      others.push_back(form_of(report.operation).text_of(reading.setting.extents));
     }
   }
-  if (!alike.empty())
-    text += line("elsewhere", fmt::format("the same order, bit for bit, at {}", fmt::join(alike, ", ")));
-  return text;
+  return text + line("order", order_text(*home) +
+                                  (others.empty() ? "" : fmt::format(" It differs at {}.", fmt::join(others, ", "))));
 }
 
 std::string reproducibility_text(const Report& report) {
   const Form& form = form_of(report.operation);
   const Reproducibility& found = report.reproducibility;
-  if (!found.deterministic) return "Reproducibility: not read.\n";
+  if (!found.deterministic) return {};
   const std::string where = found.witness ? form.text_of(*found.witness) : "";
-  std::string text = "Reproducibility\n";
-  if (!*found.deterministic) return text + line("runs", fmt::format("give different bits, as at {}", where));
-  text += line("runs", "repeat their bits");
-  if (!found.batch_invariant) return text + line("batch", kUnknown);
-  if (*found.batch_invariant)
-    return text +
-           line("batch", "a row's bits did not depend on the other rows, or on their number, at the shapes tried");
-  const std::string_view rows = form.axes.front().name;
+  if (!*found.deterministic) return line("runs", fmt::format("give different bits, as at {}", where));
+  if (!found.batch_invariant) return line("runs", "repeat their bits");
+  if (*found.batch_invariant) return line("runs", "repeat their bits, and a row's did not depend on the other rows");
   if (found.rows_before == found.witness->m) {
-    return text + line("batch", fmt::format("a row's bits depend on its place or on the other rows, as at {}", where));
+    return line("runs", fmt::format("repeat their bits, but a row's depend on its place or on the other rows, as at {}",
+                                    where));
   }
-  return text + line("batch", fmt::format("a row's bits depend on the batch: they first change at {} = {}, in {}", rows,
-                                          found.witness->m, where));
+  return line("runs",
+              fmt::format("repeat their bits, but a row's depend on the batch: they first change at {} = {}, in {}",
+                          form.axes.front().name, found.witness->m, where));
 }
 
 std::string coverage_text(const Report& report) {
@@ -183,9 +190,14 @@ std::string coverage_text(const Report& report) {
   if (domain.batches == Support::declined) declined.emplace_back("there is a batch");
   if (!report.interface.batches) never.emplace_back("batches");
   if (domain.sums_everything) never.emplace_back("several rows, since it adds them all into one number");
+  if (report.binades) {
+    const auto [low, high] = report.binades->front();
+    tried.push_back(fmt::format("values from {:.2g} to {:.5g}", std::ldexp(1, low), std::ldexp(2, high)));
+  }
 
-  std::string text = "Coverage\n";
-  text += line("checked", fmt::format("{} calls: {}", report.checked, fmt::join(tried, ", ")));
+  std::string text = line("checked", report.checked == 0 ? "nothing"
+                                                         : fmt::format("{} calls at {} shapes: {}", report.checked,
+                                                                       report.shapes, fmt::join(tried, ", ")));
   if (report.declined > 0) {
     text += line("declined",
                  fmt::format("{} calls{}{}. The first was {}", report.declined, declined.empty() ? "" : ", where ",
@@ -194,6 +206,15 @@ std::string coverage_text(const Report& report) {
   text += line("never tried", fmt::format("{}", fmt::join(never, "; ")));
   return text + line("to repeat", fmt::format("seed {} and {} calls, which took {:.1f} s", report.seed, report.calls,
                                               report.seconds));
+}
+
+std::string verdict_text(const Report& report) {
+  const std::size_t faults = report.faults.size();
+  if (faults > 0) return faults == 1 ? "1 fault." : fmt::format("{} faults.", faults);
+  if (!report.is_sound()) return "inconclusive. " + why_inconclusive(report);
+  const std::vector<std::string> narrow = narrower_than_types(report);
+  if (narrow.empty()) return "sound.";
+  return fmt::format("sound, but narrower than {}: {}.", name_of(report.dtype), fmt::join(narrow, "; "));
 }
 
 }  // namespace
@@ -208,16 +229,14 @@ std::string_view words_for(Rounding rounding) {
 }
 
 std::string to_text(const Report& report) {
-  const std::size_t faults = report.faults.size();
-  std::string text = fmt::format("{}, {} of {}: {}\n\n", printable(report.interface.name), name_of(report.operation),
-                                 name_of(report.dtype),
-                                 faults == 0   ? "sound. No fault was found."
-                                 : faults == 1 ? "1 fault."
-                                               : fmt::format("{} faults.", faults));
+  std::string text = wrapped(fmt::format("{}, {} of {}: {}", printable(report.interface.name),
+                                         name_of(report.operation), name_of(report.dtype), verdict_text(report)),
+                             0, 2);
+  if (report.verdict() == Verdict::inconclusive) text += line("to do", advice_for_inconclusive(report));
+  if (!report.faults.empty()) text += "\n";
   for (const Fault& fault : report.faults) text += fault_text(fault);
-  const std::string arithmetic = arithmetic_text(report);
-  return text + arithmetic + (arithmetic.empty() ? "" : "\n") + reproducibility_text(report) + "\n" +
-         coverage_text(report);
+  if (!report.faults.empty()) text += "The audit\n";
+  return text + arithmetic_text(report) + reproducibility_text(report) + coverage_text(report);
 }
 
 std::string to_text(const Reading& reading, Operation operation) {
