@@ -52,6 +52,9 @@ class Diagnoser {
     }
     std::optional<Diagnosis> found;
     if (!reads_guards) found = unwritten();
+    if (!reads_guards && !found && varies_) {
+      return named("unexplained", diagnosis_.detail + ". The error differs from run to run");
+    }
     if (!reads_guards && !found) found = diagnose_terms(examiner_, trial_, diagnosis_.element);
     const bool about_terms = found && (found->tag == "missing-terms" || found->tag == "repeated-terms");
     if (!about_terms && !(found && found->tag == "unwritten-region") && passes_as(home)) {
@@ -67,7 +70,12 @@ class Diagnoser {
  private:
   void repeat(int runs) {
     for (int run = 0; run < runs; ++run, ++diagnosis_.runs) {
-      diagnosis_.failures += examiner_.examine(trial_).failed() ? 1 : 0;
+      const Finding again = examiner_.examine(trial_);
+      diagnosis_.failures += again.failed() ? 1 : 0;
+      if (!again.got.empty() && !finding_.got.empty()) {
+        const double first = finding_.got[diagnosis_.element];
+        varies_ |= std::abs(again.got[diagnosis_.element] - first) > std::abs(first - diagnosis_.answer) / 2;
+      }
     }
   }
 
@@ -229,6 +237,7 @@ class Diagnoser {
   const Trial& trial_;
   const Finding& finding_;
   Diagnosis diagnosis_;
+  bool varies_ = false;  ///< whether the wrong element's error changes by half when the call is repeated
 };
 
 }  // namespace

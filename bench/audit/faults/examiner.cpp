@@ -115,12 +115,11 @@ void Examiner::judge(const Trial& trial, Finding& finding) const {
     const double answer = finding.answer[i];
     const double error = std::abs(finding.got[i] - answer);
     if (error <= finding.slack || std::abs(answer) > range) continue;
-    // The slack for random values has the result's rounding in it. On ±1, a kernel that divides and multiplies again
-    // may be off by the result's last place.
-    if (has_values || answer == 0 ||
-        !(error <= std::min(finding.slack + last_place(finding.result_type, answer), kSlack))) {
-      finding.wrong.push_back(i);
-    }
+    // The slack for random values includes the result's rounding. On ±1, a kernel that divides and multiplies again
+    // may be off by a last place, and the result's rounding hides less noise than that from the measurement.
+    const double rounding = last_place(finding.result_type, std::max(std::abs(answer), 1.0));
+    const bool is_rounded = !has_values && !trial.pattern.blank && error <= std::min(finding.slack + rounding, kSlack);
+    if (!is_rounded) finding.wrong.push_back(i);
   }
   if (finding.symptom == Symptom::none || finding.symptom >= Symptom::not_finite) {
     finding.symptom = symptom_of_values(finding);

@@ -31,13 +31,12 @@ Tolerance::Tolerance(const Form& form, DType type, DType result_type)
 
 double Tolerance::slack(const Trial& trial) const {
   const Pattern& pattern = trial.pattern;
-  if (is_exact_) return kSlack;
+  // The values of ±2 look for a wrong scale, which is a large error.
+  if (is_exact_ || pattern.doubled) return kSlack;
   if (pattern.blank) return 0;
   const auto terms = static_cast<double>(most_terms_in(trial));
   const double growth = kNoiseMargin * std::max(terms / kTermsBeforeGrowth, 1.0);
-  if (!pattern.magnitudes) {
-    return std::min(kNoiseMargin * noise_on_signs_ * terms * (pattern.doubled ? 4 : 1), kSlack);
-  }
+  if (!pattern.magnitudes) return std::min(kNoiseMargin * noise_on_signs_ * terms, kSlack);
   const auto [a, b] = pattern.magnitudes->exponents;
   const double largest_term = std::ldexp(1, a + b + operand_count_);
   return terms * (std::min(growth * noise_on_values_, kCoarsestError) * largest_term + scales_.smallest_term());
