@@ -45,7 +45,7 @@ Examiner::Examiner(Caller& caller, const Setting& home)
       most_terms_(count_exact_terms(home)) {}
 
 Trial Examiner::values_at(const Setting& setting, Magnitudes magnitudes, std::int64_t terms, int favoured_operand) {
-  Trial trial{setting, covering_pattern(setting.extents, terms, random_)};
+  Trial trial{setting, covering_pattern(setting.extents, std::min(terms, tolerance_.scales().most_terms()), random_)};
   trial.pattern.magnitudes = tolerance_.scales().fitted(magnitudes, most_terms_in(trial), favoured_operand);
   trial.pattern.value_salt = random_.between(0, kSignPrime - 1);
   return trial;

@@ -141,7 +141,9 @@ bool Hunt::attempt(const Trial& trial) {
   }
   if (finding.failed() && trial.pattern.magnitudes) {
     // A fault that ±1 shows too gets a better diagnosis there.
-    const Trial signs = examiner_.trial_at(trial.setting);
+    Trial signs = trial;
+    signs.pattern.magnitudes.reset();
+    if (most_terms_in(signs) > examiner_.most_terms()) signs = examiner_.trial_at(trial.setting);
     const std::size_t passed = passing_.size();
     if (attempt(signs) && passing_.size() == passed) return true;
   }

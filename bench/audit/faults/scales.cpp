@@ -63,6 +63,12 @@ ExponentRange Scales::of_result() const {
 
 double Scales::smallest_term() const { return std::ldexp(1, of_result().low); }
 
+std::int64_t Scales::most_terms() const {
+  int bits = of_result().high;
+  for (int operand = 0; operand < operand_count_; ++operand) bits -= of_operand(operand).low + 1;
+  return std::int64_t{1} << std::clamp(bits, 1, kExactIntegerBits);
+}
+
 Magnitudes Scales::fitted(Magnitudes magnitudes, std::int64_t terms, int favoured) const {
   auto& exponents = magnitudes.exponents;
   const auto move = [&](int operand, int by) {

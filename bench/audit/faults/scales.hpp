@@ -34,6 +34,8 @@ class Scales {
   ExponentRange of_operand(int operand) const;
   /// A term under this may be flushed to zero.
   double smallest_term() const;
+  /// More terms than this overflow the result, even of the smallest values.
+  std::int64_t most_terms() const;
 
   /// The nearest magnitudes that are in range, and keep a sum of so many terms in range. The `favoured` operand moves
   /// last.

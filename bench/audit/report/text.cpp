@@ -1,7 +1,7 @@
 // The page that an audit prints.
 #include <fmt/format.h>
 
-#include <cmath>
+#include <set>
 #include <sstream>
 
 #include "bench/audit/report/verdict.hpp"
@@ -61,11 +61,13 @@ std::string range_text(const Report& report) {
   const Specials& specials = report.specials;
   const auto& [operands, result, narrower] = report.largest_values;
   std::vector<std::string> largest;
-  for (int operand = 0; operand < form.operand_count(); ++operand) {
-    if (operands[operand])
-      largest.push_back(fmt::format("{:g} in {}", *operands[operand], form.operands[operand].prose));
-  }
-  if (result) largest.push_back(fmt::format("{:g} in the result", *result));
+  std::set<std::string> numbers;
+  const auto add = [&](std::optional<double> value, std::string_view where) {
+    if (value) largest.push_back(fmt::format("{} in {}", *numbers.insert(fmt::format("{:.5g}", *value)).first, where));
+  };
+  for (int operand = 0; operand < form.operand_count(); ++operand) add(operands[operand], form.operands[operand].prose);
+  add(result, "the result");
+  if (result && numbers.size() == 1) largest = {*numbers.begin()};
   std::vector<std::string> facts;
   if (!largest.empty()) facts.push_back(fmt::format("values survive up to {}", fmt::join(largest, ", ")));
   const auto subnormals = [&](std::string_view which, std::optional<bool> flushes) {
@@ -192,7 +194,7 @@ std::string coverage_text(const Report& report) {
   if (domain.sums_everything) never.emplace_back("several rows, since it adds them all into one number");
   if (report.binades) {
     const auto [low, high] = report.binades->front();
-    tried.push_back(fmt::format("values from {:.2g} to {:.5g}", std::ldexp(1, low), std::ldexp(2, high)));
+    tried.push_back(fmt::format("values from 2^{} to 2^{}", low, high + 1));
   }
 
   std::string text = line("checked", report.checked == 0 ? "nothing"

@@ -112,7 +112,7 @@ std::vector<std::string> narrower_than_types(const Report& report) {
                                 form_of(report.operation).text_of(error->extents)));
   }
   if (const std::optional<double> largest = report.largest_values.narrower_than_types) {
-    facts.push_back(fmt::format("the largest value that survives is {:g}", *largest));
+    facts.push_back(fmt::format("the largest value that survives is {:.5g}", *largest));
   }
   if (report.specials.nan == Fate::becomes_finite) facts.emplace_back("NaN gives a finite result");
   return facts;
