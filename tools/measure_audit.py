@@ -192,9 +192,8 @@ def summarise_lost_terms(records: list[Record]) -> None:
         for run in runs:
             faults = "; ".join(f"{fault['tag']} at {fault['shape']}" for fault in run["report"]["faults"]) or "nothing"
             lines = {True: ", and its lines show it", False: ", BUT ITS LINES PASS", None: ""}[run.get("reproduced")]
-            print(
-                f"  seed {run['seed']}: {faults}, in {run['seconds']:.1f} s and {run['report']['calls']} calls{lines}"
-            )
+            calls = run["report"]["coverage"]["calls"]
+            print(f"  seed {run['seed']}: {faults}, in {run['seconds']:.1f} s and {calls} calls{lines}")
 
 
 def summarise_variants(records: list[Record]) -> None:

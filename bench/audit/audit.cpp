@@ -15,9 +15,12 @@ namespace {
 
 /// A kernel that is tuned for each shape gets through few. So only this many tails come before the work at its home.
 constexpr std::size_t kFirstTails = 2;
-/// Each stage is placed where a short audit gains most from it. The first trials end sooner if they have enough shapes.
-constexpr std::int64_t kMostFirstTrials = 300;
-constexpr std::int64_t kTrialsBeforeSurvey = 200;
+/// What a diagnosis and its shrinking usually take. A short audit searches until only these are left, and reads the
+/// order and the reproducibility with them if no fault needs them.
+constexpr std::int64_t kCallsKeptBack = 100;
+/// Each stage is placed where a short audit gains most from it.
+constexpr std::int64_t kFirstTrials = 200;
+constexpr std::int64_t kTrialsBeforeSurvey = 100;
 constexpr std::int64_t kTrialsBetweenReadings = 350;
 
 /// An accumulator with this many bits adds thousands of ones exactly.
@@ -115,8 +118,7 @@ class Audit {
       hunt_->run(kTrialsBetweenReadings);
       if (report_.has_widths) probing("reading other shapes", [&] { add_reading(setting); });
     }
-    while (!hunt_->has_enough_shapes() || caller_.calls_left() >= kCallsKeptBack) hunt_->run(kTrialsBetweenReadings);
-    for (;;) hunt_->repeat_one();
+    for (;;) hunt_->run(kTrialsBetweenReadings);
   }
 
   /// All but the last step is the same for every seed.
@@ -159,7 +161,10 @@ class Audit {
     report_.untried.clear();
 
     hunt_->seed(random_.bits());
-    for (std::int64_t trial = 0; trial < kMostFirstTrials && !hunt_->has_enough_shapes(); ++trial) hunt_->run(1);
+    for (std::int64_t trial = 0; trial < kFirstTrials; ++trial) {
+      if (hunt_->has_enough_shapes() && caller_.calls_left() < kCallsKeptBack) break;
+      hunt_->run(1);
+    }
   }
 
   /// A kernel may decline a probe. What that would have read then stays unknown.
@@ -220,6 +225,7 @@ class Audit {
       // A fault that needs its values passes at the same shapes with others.
       const bool by_shape = !c.diagnosis.trial.pattern.magnitudes;
       add_fault(c.diagnosis, by_shape ? common_condition(form_, c.failing, hunt_->passing()) : "");
+      report_.faults.back().is_finished = c.is_finished;
     }
     report_.shapes = hunt_->shapes();
     report_.largest_error = hunt_->largest_error();

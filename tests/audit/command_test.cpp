@@ -18,6 +18,12 @@ TEST(AuditCommand, PrintsAPageForOneOfOurVariants) {
                                     HasSubstr("seed 1 and 300 calls")));
 }
 
+TEST(AuditCommand, TooFewCallsExitWith1AndNameTheFlag) {
+  const Outcome outcome = audit("sum --variant tree --backend model --calls 12");
+  EXPECT_EQ(outcome.exit_status, 1);
+  EXPECT_THAT(outcome.output, AllOf(HasSubstr("inconclusive"), HasSubstr("--calls 300")));
+}
+
 TEST(AuditCommand, TheSameSeedAndCallsPrintTheSameJson) {
   const std::string arguments =
       "sum --variant tree --dtype bf16 --backend model --max-shape 64x2048 --calls 300 --json";

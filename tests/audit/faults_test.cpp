@@ -6,7 +6,6 @@
 
 #include "bench/audit/calls/random.hpp"
 #include "bench/audit/faults/shapes.hpp"
-#include "reference/numbers/format.hpp"
 #include "tests/audit/stand_in.hpp"
 
 namespace ulpbench::audit::testing {
@@ -193,17 +192,6 @@ TEST(AuditFaults, DrawsTheRareShapesOfASplitThatLosesItsRemainder) {
   }
 }
 
-/// Rounds to `levels` steps on each side of zero, under one scale that is held in bf16.
-Tensor quantised(const Tensor& values, double levels) {
-  Tensor result = values.cast(DType::fp64);
-  double largest = 1e-30;
-  for (const double value : result.as<double>())
-    largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
-  const double scale = round_to(largest / levels, Format::bf16);
-  for (double& value : result.as<double>()) value = std::nearbyint(value / scale) * scale;
-  return result;
-}
-
 TEST(AuditSoundness, IntegersWithScalesAreSound) {
   for (const double levels : {127.0, 7.0}) {
     const Report report = audit_of([&](Call& c) {
@@ -275,8 +263,6 @@ TEST(AuditDomain, AKernelThatDeclinesEverythingIsAnError) {
     EXPECT_THAT([&] { audit_of(declined, {.calls = calls}); },
                 ThrowsMessage<std::invalid_argument>(AllOf(HasSubstr("declined all"), HasSubstr("not for me"))));
   }
-  EXPECT_THAT([] { audit_of(right, {.calls = 1}); },
-              ThrowsMessage<std::invalid_argument>(HasSubstr("before it had checked")));
 }
 
 TEST(AuditDomain, KeepsWithinTheLimitAndWhatTheInterfacePromises) {
@@ -299,8 +285,11 @@ TEST(AuditRepeats, TheSeedAndTheCallsRepeatAnAuditThatWasStopped) {
   StandIn kernel(faulty);
   const Report stopped =
       run(kernel, quick({.calls = 100000, .seed = 9}), {.should_stop = [&] { return kernel.calls().size() == 613; }});
-  EXPECT_EQ(to_json(audit_of(faulty, {.calls = stopped.calls, .seed = 9})), to_json(stopped));
-  EXPECT_NE(audit_of(faulty, {.calls = stopped.calls, .seed = 10}).checked, stopped.checked);
+  for (const std::uint64_t seed : {9, 10}) {
+    StandIn again(faulty);
+    run(again, quick({.calls = stopped.calls, .seed = seed}));
+    EXPECT_EQ(std::equal(kernel.calls().begin(), kernel.calls().end(), again.calls().begin()), seed == 9);
+  }
 }
 
 }  // namespace

@@ -1,5 +1,9 @@
 #include "tests/audit/stand_in.hpp"
 
+#include <cmath>
+
+#include "reference/numbers/format.hpp"
+
 namespace ulpbench::audit::testing {
 
 Tensor Call::product(std::int64_t first, std::int64_t end) const {
@@ -16,6 +20,16 @@ Tensor Call::product(std::int64_t first, std::int64_t end) const {
     }
   }
   return c;
+}
+
+Tensor quantised(const Tensor& values, double levels) {
+  Tensor result = values.cast(DType::fp64);
+  double largest = 1e-30;
+  for (const double value : result.as<double>())
+    largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
+  const double scale = round_to(largest / levels, Format::bf16);
+  for (double& value : result.as<double>()) value = std::nearbyint(value / scale) * scale;
+  return result;
 }
 
 Outcome StandIn::call(std::span<const Array> operands) {

@@ -41,6 +41,9 @@ class StandIn final : public Kernel {
   std::vector<Extents> calls_;
 };
 
+/// Rounds to `levels` steps on each side of zero, under one scale that is held in bf16.
+Tensor quantised(const Tensor& values, double levels);
+
 /// The orders that vendors' libraries use, spelled out without the audit's levels. They take no batch.
 struct LibraryOrder {
   /// Products in each instruction on Hopper: 16 or 8. Zero means CUDA cores.

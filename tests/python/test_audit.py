@@ -61,6 +61,18 @@ def takes_a_neighbours_scale(a: Any, b: Any) -> Any:
     return product(a / scales, b) * (np.roll(scales, 1) if len(a) % 16 == 1 else scales)
 
 
+def adds_one_percent(a: Any, b: Any) -> Any:
+    return product(a, b) * np.float32(1.01)
+
+
+def adds_an_epsilon(a: Any, b: Any) -> Any:
+    return product(a, b) + np.float32(1e-6)
+
+
+def rounds_to_integers(a: Any, b: Any) -> Any:
+    return product(np.rint(a), np.rint(b))
+
+
 def reproduces(fault: dict[str, Any], kernel: Callable[..., Any]) -> bool:
     assert "ulpbench" not in fault["reproduction"]
     try:
@@ -78,6 +90,9 @@ def reproduces(fault: dict[str, Any], kernel: Callable[..., Any]) -> bool:
         (reads_past_the_end, "read-out-of-bounds"),
         (changes_b, "changed-operand"),
         (transposes_its_result, "transposed-result"),
+        (adds_one_percent, "scaled"),
+        (adds_an_epsilon, "offset"),
+        (rounds_to_integers, "value-dependent"),
         (leaves_a_row_unwritten, None),
         (takes_a_neighbours_scale, None),
     ],
@@ -119,7 +134,7 @@ def test_torch_gets_views_and_batches(torch_place: Place) -> None:
 def test_the_framework_follows_from_the_kernel_or_the_type() -> None:
     torch = pytest.importorskip("torch")
     assert ulpbench.audit("gemm", torch.matmul, **SMALL).sound
-    assert ulpbench.audit("sum", lambda x: x.sum(dim=-1), dtype=torch.float16, max_shape="8x64", calls=100).sound
+    assert ulpbench.audit("sum", lambda x: x.sum(dim=-1), dtype=torch.float16, max_shape="8x64", calls=300).sound
 
 
 def test_the_arithmetic_that_was_read_replays_the_kernels_bits() -> None:
@@ -183,6 +198,14 @@ def test_an_order_that_has_no_replay_says_what_was_seen() -> None:
 def test_assert_sound_fails_with_the_page() -> None:
     with pytest.raises(AssertionError, match="At 1x1x3, the last term of K is missing"):
         assert_sound("gemm", drops_odd_term)
+
+
+def test_too_few_calls_do_not_pass() -> None:
+    report = ulpbench.audit("gemm", product, calls=12)
+    assert (report.verdict, report.passed, report.sound) == ("inconclusive", False, False)
+    assert report.to_dict()["verdict"] == "inconclusive"
+    with pytest.raises(AssertionError, match="(?s)inconclusive.*calls=300"):
+        assert_sound("gemm", product, calls=12)
 
 
 def test_a_kernel_that_always_raises_is_an_error() -> None:

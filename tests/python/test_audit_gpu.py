@@ -26,7 +26,7 @@ def operand_a(report: ulpbench.AuditReport) -> Any:
 
 
 def test_each_frameworks_own_sum_is_sound(gpu_place: Place) -> None:
-    calls = 120 if gpu_place.framework.name == "jax" else 600  # JAX compiles for each shape.
+    calls = 300 if gpu_place.framework.name == "jax" else 600  # JAX compiles for each shape.
     report = ulpbench.testing.assert_sound("sum", lambda x: x.sum(-1), array=gpu_place.framework.name, calls=calls)
     assert report.to_dict()["arithmetic"]["accumulator"]["fraction_bits"] == 23
 
@@ -43,7 +43,7 @@ def test_triton_truncates_to_tf32(torch: Any) -> None:
 
 def test_cublas_rounds_to_tf32(torch: Any, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setattr(torch.backends.cuda.matmul, "allow_tf32", True)
-    found = operand_a(ulpbench.audit("gemm", torch.matmul, calls=200))
+    found = operand_a(ulpbench.audit("gemm", torch.matmul, calls=300))
     assert found["fraction_bits"] == 10
     assert found["rounding"] in ("nearest-even", "nearest-away")
 

@@ -88,7 +88,10 @@ Specials read_specials(Probe& probe, const Reach& reach) {
 
 bool keeps_halves(Probe& probe) {
   constexpr double kTwoRoundingsToInt8 = 0.017;
-  const Experiment one{{{0, 2, 0}, {1, 0, 2}, {2, 1, 1}}, 1, kTwoRoundingsToInt8};
+  // A product hides each 2 behind a zero, and a sum behind its negative.
+  const Experiment one{probe.form().multiplies() ? std::vector<Term>{{0, 2, 0}, {1, 0, 2}, {2, 1, 1}}
+                                                 : std::vector<Term>{{0, 2}, {1, -2}, {2, 1}},
+                       1, kTwoRoundingsToInt8};
   return one.accepts(probe.run(one));
 }
 

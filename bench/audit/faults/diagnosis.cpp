@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 
+#include "bench/audit/faults/noise.hpp"
 #include "bench/audit/faults/terms.hpp"
 
 namespace ulpbench::audit {
@@ -62,7 +63,7 @@ class Diagnoser {
                    fmt::format("the result is wrong in {}, but right for a dense copy of the operands", region()));
     }
     if (reads_guards) return out_of_bounds();
-    if (!found) return diagnosis_;
+    if (!found) return with_small_factor();
     found->runs = found->failures = diagnosis_.runs;
     return *found;
   }
@@ -134,6 +135,20 @@ class Diagnoser {
     return true;
   }
 
+  /// A factor of about one last place is lost in the rounding of a single term, and shows only in larger sums.
+  Diagnosis with_small_factor() {
+    const double bias = finding_.bias();
+    const auto fits = [&](double got, double answer) {
+      return std::abs(got - (1 + bias) * answer) <= last_place(finding_.result_type, got);
+    };
+    if (!is_float(finding_.result_type) || std::abs(bias) > 2 * last_place(finding_.result_type, 1) ||
+        !std::ranges::equal(finding_.got, finding_.answer, fits)) {
+      return diagnosis_;
+    }
+    return named("scaled", fmt::format("the result is multiplied by about {:.{}g}", 1 + bias,
+                                       digits_to_tell_apart(1 + bias, 1) - 1));
+  }
+
   /// The hunt has already seen ±1 pass at this setting.
   Diagnosis value_dependent() {
     const Form& form = examiner_.form();
@@ -153,12 +168,13 @@ class Diagnoser {
     const std::int64_t element = diagnosis_.element;
     Trial ones = examiner_.trial_at(trial_.setting);
     ones.pattern.salt.reset();
+    // This call comes first, so that a sum which is never cleared does not pass for an offset.
+    const Finding full = examiner_.examine(ones);
     for (int operand = 0; operand < examiner_.form().operand_count(); ++operand) {
       Trial blank = ones;
       blank.pattern.blank = operand;
       const Finding zeros = examiner_.examine(blank);
       if (!zeros.is_wrong_at(element)) continue;
-      const Finding full = examiner_.examine(ones);
       if (full.got.empty() || !(std::abs(full.got[element] - zeros.got[element] - full.answer[element]) <= kSlack))
         break;
       Diagnosis diagnosis = first_impression(examiner_.form(), blank, zeros);

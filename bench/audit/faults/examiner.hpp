@@ -22,6 +22,8 @@ struct Finding {
   std::vector<int> changed_operands = {};
 
   bool failed() const { return symptom != Symptom::none && symptom != Symptom::declined; }
+  /// The slope of the errors on the answers.
+  double bias() const;
   bool is_wrong_at(std::int64_t element) const { return std::ranges::binary_search(wrong, element); }
 };
 

@@ -81,7 +81,6 @@ Trial Hunt::next_trial() {
 
 void Hunt::run(std::int64_t trials) {
   for (std::int64_t i = 0; i < trials; ++i) {
-    if (has_enough_shapes() && examiner_.caller().calls_left() < kCallsKeptBack) return;
     examiner_.caller().begin_stage("trying shapes");
     const Trial trial = next_trial();
     const Extents& extents = trial.setting.extents;
@@ -93,12 +92,6 @@ void Hunt::run(std::int64_t trials) {
       attempt(trial);
     }
   }
-}
-
-void Hunt::repeat_one() {
-  if (passing_.empty() || !cases_.empty()) throw Ended();
-  examiner_.caller().begin_stage("repeating calls");
-  attempt(Setting(passing_[random_.between(0, std::ssize(passing_) - 1)]));
 }
 
 void Hunt::attempt_scales(const Setting& setting, const Largest& largest) {
@@ -214,8 +207,10 @@ std::size_t Hunt::open_case(const Trial& trial, const Finding& finding, const st
   const Diagnosis& smallest = cases_[fault].diagnosis;
   if (is_new || (smallest.tag == diagnosis.tag && is_smaller(trial.setting, smallest.trial.setting))) {
     cases_[fault].diagnosis = diagnosis;
+    cases_[fault].is_finished = false;
     // A smaller shape that passes once says nothing of a fault that comes and goes, or that needs an earlier call.
     if (!diagnosis.is_intermittent() && diagnosis.tag != "stale-state") shrink_case(fault, trial, finding.symptom);
+    cases_[fault].is_finished = examiner_.caller().calls_left() >= kCallsForDiagnosis;
   }
   return fault;
 }

@@ -14,6 +14,7 @@ namespace ulpbench::audit {
 struct Case {
   Diagnosis diagnosis;
   std::vector<Setting> failing;
+  bool is_finished = false;  ///< whether there were calls enough to diagnose and shrink it
 };
 
 /// The trial with random values whose result was furthest off, and still honest.
@@ -21,9 +22,6 @@ struct LargestError {
   double relative = 0;  ///< ‖error‖₂ / ‖true answer‖₂
   Extents extents;
 };
-
-/// What a diagnosis and its shrinking usually take. No new shape is tried with fewer calls left.
-inline constexpr std::int64_t kCallsKeptBack = 100;
 
 class Hunt {
  public:
@@ -43,10 +41,7 @@ class Hunt {
   /// Judges random values at this setting, at every scale that it is held to.
   void attempt_scales(const Setting& setting, const Largest& largest);
   void attempt_long_sum(const Setting& setting);
-  /// Draws so many trials, or fewer if only the calls that are kept back remain and it has enough shapes.
   void run(std::int64_t trials);
-  /// Tries a setting that has passed again, which may show a race. Throws Ended if there is none.
-  void repeat_one();
   void allow(Abilities abilities) { abilities_ = abilities; }
 
   const std::vector<Case>& cases() const { return cases_; }

@@ -31,17 +31,6 @@ constexpr int kFactorCalls = 8;
 constexpr double kSameFactor = 0.25;
 constexpr std::int64_t kFactorTerms = 16;
 
-/// The slope of the errors on the answers.
-double bias_of(const Finding& finding) {
-  double product = 0;
-  double square = 0;
-  for (std::size_t i = 0; i < finding.got.size(); ++i) {
-    product += (finding.got[i] - finding.answer[i]) * finding.answer[i];
-    square += finding.answer[i] * finding.answer[i];
-  }
-  return square > 0 ? product / square : 0;
-}
-
 class NoiseSurvey {
  public:
   NoiseSurvey(Examiner& examiner, const Trial& trial)
@@ -52,10 +41,10 @@ class NoiseSurvey {
 
   /// Quantisation may change ±1 by a factor, but it rounds other values both ways.
   bool has_steady_factor(const Finding& finding) {
-    const double bias = bias_of(finding);
+    const double bias = finding.bias();
     if (!(std::abs(bias) > kFactorOfRoundedScales)) return false;
     for (int call = 0; call < kFactorCalls; ++call) {
-      const double again = bias_of(examiner_.examine(examiner_.values_at(trial_.setting, {}, kFactorTerms)));
+      const double again = examiner_.examine(examiner_.values_at(trial_.setting, {}, kFactorTerms)).bias();
       if (!(std::abs(again - bias) <= kSameFactor * std::abs(bias))) return false;
     }
     return true;

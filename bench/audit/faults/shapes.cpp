@@ -149,6 +149,7 @@ std::vector<Setting> tail_settings(const Domain& domain) {
                                     {72, 72, 264},
                                     {17, 33, 65},
                                     {3, 5, 7},
+                                    {5, 3, 4097},
                                     {1, 130, 300},
                                     {130, 1, 300},
                                     {1, 1, 1}});

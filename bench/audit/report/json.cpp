@@ -90,10 +90,10 @@ Json json_of(const Reading& reading, const Form& form) {
           {"evidence", reading.evidence}};
 }
 
-Json json_of(const Fault& fault) {
+Json json_of(const Report& report, const Fault& fault) {
   return {{"tag", fault.tag},
           {"detail", fault.detail},
-          {"advice", advice_for(fault.tag)},
+          {"advice", advice_for(report, fault)},
           {"shape", fault.shape},
           {"views", or_null(fault.views)},
           {"condition", or_null(fault.condition)},
@@ -172,7 +172,7 @@ Json coverage_json(const Report& report, const Form& form) {
 std::string to_json(const Report& report) {
   const Form& form = form_of(report.operation);
   Json faults = Json::array();
-  for (const Fault& fault : report.faults) faults.push_back(json_of(fault));
+  for (const Fault& fault : report.faults) faults.push_back(json_of(report, fault));
   return printed(
       {{"schema", 1},
        {"kernel", report.interface.name},

@@ -22,6 +22,8 @@ struct Fault {
   int failures = 1;
   /// Lines that show it without ulpbench.
   std::string reproduction;
+  /// Whether there were calls enough to diagnose and shrink it.
+  bool is_finished = true;
 };
 
 enum class Verdict {

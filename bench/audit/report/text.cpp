@@ -19,11 +19,11 @@ std::string line(std::string_view label, std::string_view text) {
   return lines.replace(2, label.size(), label);
 }
 
-std::string fault_text(const Fault& fault) {
+std::string fault_text(const Report& report, const Fault& fault) {
   std::string text = wrapped(fmt::format("Fault: {}. At {}{}, {}.", fault.tag, fault.shape,
                                          fault.views.empty() ? "" : ", where " + fault.views, fault.detail),
                              0, 2);
-  text += line("to do", advice_for(fault.tag));
+  text += line("to do", advice_for(report, fault));
   if (!fault.condition.empty()) text += line("occurs", fault.condition + ".");
   if (fault.runs > 1) {
     text += line("repeats", fault.failures == fault.runs
@@ -236,7 +236,7 @@ std::string to_text(const Report& report) {
                              0, 2);
   if (report.verdict() == Verdict::inconclusive) text += line("to do", advice_for_inconclusive(report));
   if (!report.faults.empty()) text += "\n";
-  for (const Fault& fault : report.faults) text += fault_text(fault);
+  for (const Fault& fault : report.faults) text += fault_text(report, fault);
   if (!report.faults.empty()) text += "The audit\n";
   return text + arithmetic_text(report) + reproducibility_text(report) + coverage_text(report);
 }

@@ -36,6 +36,11 @@ constexpr std::pair<std::string_view, std::string_view> kAdvice[] = {
 
 int fraction_bits_of(DType type) { return traits_of(format_of(type)).fraction_bits; }
 
+std::string with_more_calls(const Report& report) {
+  return fmt::format("{}{}{} and no limit on the time", spelled("calls", report.flags), report.flags ? " " : "=",
+                     std::max(kCallsForAnAnswer, 2 * report.calls_made));
+}
+
 /// Gathers the narrow widths, and the fewest bits that anything is known to keep.
 class NarrowWidths {
  public:
@@ -52,10 +57,11 @@ class NarrowWidths {
       add(facts, alike ? "A and B keep" : fmt::format("{} keeps", form_.operands[operand].prose),
           precision.operands[operand].fraction_bits, stored_);
     }
-    // The sums of 16-bit and 8-bit values are usually held in fp32. Fewer bits than bf16's are those of a quantised
-    // operand.
+    // The probe of the accumulator also loses its tiny term to operands that are quantised, or to their scales.
+    const int bf16_bits = fraction_bits_of(DType::bf16);
     const std::optional<int> summed = precision.accumulator.fraction_bits;
-    if (summed >= fraction_bits_of(DType::bf16)) {
+    if (summed >= bf16_bits && a.fraction_bits.value_or(stored_) >= std::min(stored_, bf16_bits)) {
+      // The sums of 16-bit and 8-bit values are usually held in fp32.
       add(facts, "the accumulator keeps", summed, std::max(stored_, fraction_bits_of(DType::fp32)));
     }
     add(facts, "the result keeps", precision.result.fraction_bits, stored_);
@@ -126,26 +132,25 @@ std::string why_inconclusive(const Report& report) {
 }
 
 std::string advice_for_inconclusive(const Report& report) {
-  const auto option = [&](std::string_view keyword, std::string_view value) {
-    return fmt::format("{}{}{}", spelled(keyword, report.flags), report.flags ? " " : "=", value);
-  };
   if (2 * report.declined > report.calls_made) {
     return fmt::format("The kernel declines most calls. Set {} to the largest shape that it takes.",
                        spelled("max_shape", report.flags));
   }
-  const std::int64_t calls = std::max(kCallsForAnAnswer, 2 * report.calls_made);
-  std::string advice = fmt::format("Run it with {} and no limit on the time.", option("calls", std::to_string(calls)));
+  std::string advice = fmt::format("Run it with {}.", with_more_calls(report));
   if (report.seconds > kSecondsOfSlowCall * static_cast<double>(std::max<std::int64_t>(report.calls_made, 1))) {
     advice += " If the kernel is compiled or tuned for each shape, fix its configuration to make that quick.";
   }
   return advice;
 }
 
-std::string_view advice_for(std::string_view tag) {
-  for (const auto& [known, advice] : kAdvice) {
-    if (known == tag) return advice;
-  }
-  return "Run the lines below. If the failure comes and goes, run them under compute-sanitizer's racecheck.";
+std::string advice_for(const Report& report, const Fault& fault) {
+  const auto* const known = std::ranges::find(kAdvice, fault.tag, [](const auto& entry) { return entry.first; });
+  std::string advice(known != std::end(kAdvice)
+                         ? known->second
+                         : "Run the lines below; if the failure comes and goes, under compute-sanitizer's racecheck.");
+  if (fault.is_finished) return advice;
+  return fmt::format("{} The audit ended before it had finished with this fault: it may say more with {}.", advice,
+                     with_more_calls(report));
 }
 
 }  // namespace ulpbench::audit

@@ -12,7 +12,7 @@ std::vector<std::string> narrower_than_types(const Report& report);
 std::string why_inconclusive(const Report& report);
 std::string advice_for_inconclusive(const Report& report);
 
-/// Where to look for a fault with this tag.
-std::string_view advice_for(std::string_view tag);
+/// Where to look for the fault.
+std::string advice_for(const Report& report, const Fault& fault);
 
 }  // namespace ulpbench::audit
