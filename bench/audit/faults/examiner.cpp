@@ -51,6 +51,7 @@ double Finding::bias() const {
 
 Examiner::Examiner(Caller& caller, const Setting& home)
     : caller_(caller),
+      home_(home),
       tolerance_(caller.form(), caller.type(), *caller.result_type()),
       most_terms_(count_exact_terms(home)) {}
 

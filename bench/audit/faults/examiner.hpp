@@ -53,6 +53,7 @@ class Examiner {
 
   /// The most nonzero terms in an element for which a wrong result proves a fault.
   std::int64_t most_terms() const { return most_terms_; }
+  const Setting& home() const { return home_; }
   Caller& caller() const { return caller_; }
   const Form& form() const { return caller_.form(); }
   Random& random() { return random_; }
@@ -63,6 +64,7 @@ class Examiner {
   std::int64_t count_exact_terms(const Setting& home);
 
   Caller& caller_;
+  Setting home_;
   Random random_{0};
   Tolerance tolerance_;
   std::int64_t most_terms_;

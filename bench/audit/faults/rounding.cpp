@@ -31,13 +31,20 @@ constexpr int kFactorCalls = 8;
 constexpr double kSameFactor = 0.25;
 constexpr std::int64_t kFactorTerms = 16;
 
+/// A line of one value is its own scale, so quantisation shows no noise in it. A few more places do.
+Setting setting_to_measure(const Trial& trial, const Setting& home) {
+  Setting setting = trial.setting;
+  if (setting.extents.k == 1 && !trial.pattern.magnitudes) setting.extents.k = std::min(home.extents.k, kNoiseTerms);
+  return setting;
+}
+
 class NoiseSurvey {
  public:
   NoiseSurvey(Examiner& examiner, const Trial& trial)
       : examiner_(examiner),
         tolerance_(examiner.tolerance()),
         trial_(trial),
-        probe_(examiner.caller(), trial.setting) {}
+        probe_(examiner.caller(), setting_to_measure(trial, examiner.home())) {}
 
   /// Quantisation may change ±1 by a factor, but it rounds other values both ways.
   bool has_steady_factor(const Finding& finding) {
