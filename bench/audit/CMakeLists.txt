@@ -7,10 +7,10 @@ set(steering_sources
   arithmetic/changes.cpp arithmetic/conversions.cpp arithmetic/describe.cpp arithmetic/guesses.cpp
   arithmetic/largest.cpp arithmetic/precision.cpp arithmetic/probe.cpp arithmetic/proof.cpp arithmetic/reach.cpp
   arithmetic/reading.cpp arithmetic/reproducibility.cpp arithmetic/specials.cpp arithmetic/structure.cpp audit.cpp
-  calls/caller.cpp calls/domain.cpp faults/condition.cpp faults/diagnosis.cpp faults/hunt.cpp faults/noise.cpp
-  faults/rounding.cpp faults/scales.cpp faults/shapes.cpp faults/shrink.cpp faults/terms.cpp faults/tolerance.cpp
-  faults/values.cpp form.cpp report/c_reproduction.cpp report/json.cpp report/python_reproduction.cpp
-  report/reproduction.cpp report/text.cpp report/verdict.cpp)
+  calls/caller.cpp calls/domain.cpp faults/condition.cpp faults/diagnosis.cpp faults/hunt.cpp faults/impression.cpp
+  faults/noise.cpp faults/rounding.cpp faults/scales.cpp faults/shapes.cpp faults/shrink.cpp faults/terms.cpp
+  faults/tolerance.cpp faults/values.cpp form.cpp report/c_reproduction.cpp report/json.cpp
+  report/python_reproduction.cpp report/reproduction.cpp report/text.cpp report/verdict.cpp)
 
 add_library(ulpbench_audit STATIC ${hot_sources} ${steering_sources})
 target_link_libraries(ulpbench_audit PUBLIC ulpbench_reference PRIVATE fmt::fmt nlohmann_json::nlohmann_json)

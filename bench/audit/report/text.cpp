@@ -121,6 +121,7 @@ std::string widths_text(const Report& report) {
   const Precision& precision = report.groundwork.precision;
   const bool alike = form.multiplies() && precision.operands[0] == precision.operands[1];
   std::vector<std::string> facts;
+  facts.reserve(form.operands.size() + 2);
   for (int operand = 0; operand < (alike ? 1 : form.operand_count()); ++operand) {
     facts.push_back(fmt::format("{} {}", alike ? "A and B" : form.operands[operand].prose,
                                 width_text(precision.operands[operand], report.dtype)));
