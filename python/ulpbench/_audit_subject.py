@@ -66,7 +66,11 @@ class Subject:
             self._spoil_free_memory(operands)
         wide = operands[0][0].dtype in ("fp64", "int64")
         try:
-            with np.errstate(all="ignore"), self._place.framework.wide_types() if wide else nullcontext():
+            with (
+                np.errstate(all="ignore"),
+                self._place.framework.on_device(self._place.device),
+                self._place.framework.wide_types() if wide else nullcontext(),
+            ):
                 result = self._kernel(*arrays)
             if framework := find_framework(result):
                 framework.wait_for(result)
