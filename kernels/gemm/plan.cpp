@@ -36,9 +36,9 @@ std::int64_t tile_count(const Gemm& problem, TileShape tile) {
 }
 
 /// A wave of tiles takes as long as its multiplications or its loads, whichever is slower. The loads grow with
-/// the tile's edge, and cost about as much as the multiplications for a tile of 128x256, or in fp64 of 128x64.
+/// the tile's edge, and cost about as much as the multiplications for a tile of 128x256, or in fp64 of 72x72.
 TileShape choose_tile(const Gemm& problem, std::span<const TileShape> tiles) {
-  const int load_cost = problem.method == GemmMethod::fp64_fma ? 43 : 85;
+  const int load_cost = problem.method == GemmMethod::fp64_fma ? 36 : 85;
   return *std::ranges::min_element(tiles, {}, [&](TileShape tile) {
     const std::int64_t waves = ceil_div(tile_count(problem, tile), kNominalSms);
     return waves * std::max(tile.m * tile.n, load_cost * (tile.m + tile.n));

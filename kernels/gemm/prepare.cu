@@ -47,33 +47,6 @@ __device__ void write_measures(const Preparation& job, const Packing& packing, s
   if (is_guarded(job.recipe)) packing.ranges[line].largest = __uint_as_float(largest);
 }
 
-/// Counts a line's small and minor values for the guard.
-template <Element To>
-struct Counter {
-  /// Padding adds to the minor values, which can only make the guard look more closely.
-  __device__ void count(const Values& values) {
-#pragma unroll
-    for (const float value : values.values) {
-      small += guard::is_small(value, scale, To);
-      minor += fabsf(value) <= largest * guard::kMinorShare;
-    }
-  }
-
-  /// The whole warp must call it, for one line.
-  __device__ void add_to(LineRange& range) const {
-    const std::uint32_t small_in_warp = __reduce_add_sync(~0u, small);
-    const std::uint32_t minor_in_warp = __reduce_add_sync(~0u, minor);
-    if (threadIdx.x % 32 != 0) return;
-    if (small_in_warp != 0) atomicAdd(&range.small, small_in_warp);
-    if (minor_in_warp != 0) atomicAdd(&range.minor, minor_in_warp);
-  }
-
-  float largest = 0.0f;
-  float scale = 1.0f;
-  std::uint32_t small = 0;
-  std::uint32_t minor = 0;
-};
-
 /// Rows are padded with zeros to a whole number of 16-byte units.
 template <Element To>
 __device__ unsigned padded_length(const Preparation& job) {
@@ -134,14 +107,15 @@ __global__ void __launch_bounds__(1024) pack_rows(const __grid_constant__ Prepar
       }
     });
   };
-  Counter<To> line;
+  float scale = 1.0f;
+  guard::Counter<To> counter;
   const auto store = [&](unsigned k) {
     const PackedRow<To> packed(job, packing, matrix, row);
 #pragma unroll
     for (int i = 0; i < kHeld; ++i) {
       if (k + i * kStride >= padded_length<To>(job)) break;
-      packed.store(std::int64_t{k} + i * kStride, held[i], line.scale);
-      if (is_guarded(job.recipe)) line.count(held[i]);
+      packed.store(std::int64_t{k} + i * kStride, held[i], scale);
+      if (is_guarded(job.recipe)) counter.count(held[i].values);
     }
   };
 
@@ -158,7 +132,8 @@ __global__ void __launch_bounds__(1024) pack_rows(const __grid_constant__ Prepar
       }
     }
     largest = block_max(largest);
-    line = {__uint_as_float(largest), scale_for<To>(largest, job.recipe)};
+    scale = scale_for<To>(largest, job.recipe);
+    counter = {__uint_as_float(largest), scale};
     if (threadIdx.x == 0) write_measures<To>(job, packing, row_of_batch, largest);
   }
 #pragma unroll 1
@@ -166,7 +141,7 @@ __global__ void __launch_bounds__(1024) pack_rows(const __grid_constant__ Prepar
     if (!is_held) load(k);
     store(k);
   }
-  if (is_guarded(job.recipe)) line.add_to(packing.ranges[row_of_batch]);
+  if (is_guarded(job.recipe)) counter.add_to(packing.ranges[row_of_batch]);
 }
 
 constexpr int kColumns = 32;  // A block transposes kDepth x kColumns at a time, through shared memory.
@@ -282,15 +257,15 @@ __global__ void __launch_bounds__(kWarps * 32, 4)
     __syncthreads();
     const std::int64_t k = first + lane * kWidth;
     for (int column = warp; column < kColumns && strip.has_column(column); column += kWarps) {
-      Counter<To> line{largest_of[column], scale_of[column]};
+      guard::Counter<To> counter(largest_of[column], scale_of[column]);
       if (k < padded_length<To>(job)) {
         Values values;
 #pragma unroll
         for (int i = 0; i < kWidth; ++i) values.values[i] = tile[column][lane * kWidth + i];
-        PackedRow<To>(job, packing, strip.matrix, strip.first_column + column).store(k, values, line.scale);
-        if (is_guarded(job.recipe)) line.count(values);
+        PackedRow<To>(job, packing, strip.matrix, strip.first_column + column).store(k, values, scale_of[column]);
+        if (is_guarded(job.recipe)) counter.count(values.values);
       }
-      if (is_guarded(job.recipe)) line.add_to(packing.ranges[strip.line_of(column)]);
+      if (is_guarded(job.recipe)) counter.add_to(packing.ranges[strip.line_of(column)]);
     }
     __syncthreads();
   }

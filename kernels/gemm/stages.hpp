@@ -46,11 +46,11 @@ constexpr bool is_aligned(const Matrices& matrices) {
   return ((std::uintptr_t)matrices.data | matrices.pitch_bytes | matrices.matrix_bytes) % 16 == 0;
 }
 
-/// What Prepare tells the guard of a row of A or a column of B. guard/rule.cuh says which values are small and minor.
-struct LineRange {
+/// What Prepare tells the guard of a row of A or a column of B. guard/rule.cuh explains the counts.
+struct alignas(16) LineRange {
   float largest;  ///< magnitude, which may be an infinity or NaN
   std::uint32_t small;
-  std::uint32_t minor;
+  std::uint64_t spent_terms;
 };
 
 /// Turns one stored operand into K-major, aligned planes of the mainloop's element.

@@ -12,7 +12,7 @@ namespace ulpbench::kernels {
 
 inline constexpr std::array<TileShape, 2> kSquareTiles{{{128, 128}, {64, 64}}};
 
-inline constexpr std::array<TileShape, 3> kDmmaTiles{{{128, 128}, {128, 64}, {64, 64}}};
+inline constexpr std::array<TileShape, 2> kDmmaTiles{{{128, 64}, {64, 64}}};
 
 /// Each policy and layout has a prefix of this list. Every tile costs seconds to compile, so only the arithmetic of a
 /// model's layers, with both operands K-major, has them all.

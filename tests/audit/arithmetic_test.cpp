@@ -30,7 +30,8 @@ TEST(AuditArithmetic, ReadsWhatEachOfOurProductsDeclares) {
     if (variant.peer || variant.gemm().moduli > 0) continue;  // fp64-int8 has the next test.
     SCOPED_TRACE(variant.name);
     const auto kernel = replayed(Operation::gemm, variant.name);
-    const Report report = run(*kernel, {.max_shape = {64, 64, 512}, .calls = kCalls});
+    const DType stored = variant.gemm().accumulator == Format::fp64 ? DType::fp64 : DType::fp32;
+    const Report report = run(*kernel, {.dtype = stored, .max_shape = {64, 64, 512}, .calls = kCalls});
     EXPECT_TRUE(report.is_sound()) << to_text(report);
     ASSERT_NE(report.home_reading(), nullptr) << to_text(report);
     const std::optional<Arithmetic>& found = report.home_reading()->arithmetic;
@@ -39,7 +40,7 @@ TEST(AuditArithmetic, ReadsWhatEachOfOurProductsDeclares) {
     EXPECT_EQ(report.reproducibility.deterministic, true);
 
     const GemmArithmetic& declared = variant.gemm();
-    if (declared.decomposition() != Decomposition::whole || declared.a.format == Format::fp32) continue;
+    if (declared.decomposition() != Decomposition::whole || declared.a.format == format_of(stored)) continue;
     EXPECT_EQ(report.groundwork.precision.operands[1],
               (Width{traits_of(declared.b.format).fraction_bits, declared.b.rounding}));
   }

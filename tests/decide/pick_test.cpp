@@ -91,9 +91,9 @@ TEST(PickVariant, ListsTheFrontierWithoutABudget) {
 
 TEST(PickVariant, NamesTheRunnerUpTheSourceAndHowToGetIt) {
   EXPECT_THAT(format_pick(pick(results_with(), {}, {.max_error = 5e-4})),
-              AllOf(HasSubstr("runner-up  cublas-tf32"), HasSubstr("Example GPU"), HasSubstr("4096x4096x4096"),
-                    HasSubstr("GemmMethod::fp16"), HasSubstr("CUDA_R_16F"), HasSubstr("out_dtype=torch.float32"),
-                    HasSubstr("tl.dot"), HasSubstr("jnp.matmul")));
+              AllOf(::testing::ContainsRegex("runner-up +cublas-tf32"), HasSubstr("Example GPU"),
+                    HasSubstr("4096x4096x4096"), HasSubstr("GemmMethod::fp16"), HasSubstr("CUDA_R_16F"),
+                    HasSubstr("out_dtype=torch.float32"), HasSubstr("tl.dot"), HasSubstr("jnp.matmul")));
 }
 
 TEST(PickVariant, PointsToTheVendorsBestWhenOnlyWeHaveTheWinner) {

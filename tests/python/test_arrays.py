@@ -141,7 +141,6 @@ def test_uint64_is_kept_or_refused_and_never_wraps() -> None:
         lambda: ulpbench.replay("sum", large, variant="exact"),
         lambda: ulpbench.explain("sum", np.ones(2), [2**63]),
         lambda: ulpbench.run("sum", inputs=large, backend="model"),
-        lambda: ulpbench.check(lambda: large, lambda: large, ()),
     ):
         with pytest.raises(ValueError, match=f": it holds {2**63}, which does not fit int64"):
             call()

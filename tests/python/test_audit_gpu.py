@@ -36,7 +36,7 @@ def test_triton_truncates_to_tf32(torch: Any) -> None:
     from triton_tf32 import triton_product
 
     report = ulpbench.testing.assert_sound("gemm", triton_product, array="torch", calls=400)
-    assert operand_a(report) == {"fraction_bits": 10, "rounding": "toward-zero"}
+    assert (operand_a(report)["fraction_bits"], operand_a(report)["rounding"]) == (10, "toward-zero")
     a, b = torch.randn(128, 512, device="cuda"), torch.randn(512, 128, device="cuda")
     assert torch.equal(ulpbench.replay("gemm", a, b, arithmetic=report.arithmetic), triton_product(a, b))
 

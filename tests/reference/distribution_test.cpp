@@ -73,6 +73,27 @@ TEST(Distribution, StoredValuesAreTheRoundedSourceAndNeverOverflow) {
   }
 }
 
+TEST(Distribution, UnitsScaleEachColumnOfAAndUndoThatInB) {
+  const auto operand = [](Distribution distribution, Operand which) {
+    return generate(product_input({distribution}, which, 512), {4, 512});
+  };
+  const auto factor = [&](Operand which) {
+    return [units = operand(Distribution::units, which), normal = operand(Distribution::normal, which)](int index) {
+      return units.at(index) / normal.at(index);
+    };
+  };
+  const auto of_a = factor(Operand::a);
+  const auto of_b = factor(Operand::b);
+  std::vector<double> factors;
+  for (int k = 0; k < 512; ++k) {
+    factors.push_back(of_a(k));
+    EXPECT_NEAR(of_a(3 * 512 + k) / of_a(k), 1, 1e-6);
+    EXPECT_NEAR(of_b(2 * 512 + k) * of_a(k), 1, 1e-6);
+  }
+  EXPECT_NEAR(std::log10(std::ranges::min(factors)), -5.9, 0.1);
+  EXPECT_NEAR(std::log10(std::ranges::max(factors)), 5.9, 0.1);
+}
+
 /// Saved results and their hashes depend on these bits.
 TEST(Distribution, EveryTypeButFp64KeepsTheBitsOfTheFirstRelease) {
   using enum DType;
@@ -84,6 +105,7 @@ TEST(Distribution, EveryTypeButFp64KeepsTheBitsOfTheFirstRelease) {
   for (const auto& [type, expected] : fingerprints) {
     std::uint64_t fingerprint = 0;
     for (const Distribution distribution : kAll) {
+      if (distribution == Distribution::units) continue;  // The first release lacked it.
       for (const Operand operand : {Operand::a, Operand::b}) {
         const Tensor values = generate({{distribution, type, 5}, operand, 1100, 3}, {2, 1100, 3});
         for (const std::byte byte : values.bytes()) fingerprint = random_bits(fingerprint, std::to_integer<int>(byte));

@@ -125,7 +125,7 @@ TEST(Replay, SplitOperandsKeepAllButTheLowTimesLowProduct) {
   const double x = 1 + 0x1p-9;
   EXPECT_EQ(dot(named("bf16x3"), {x}, {x}), 1 + 0x1p-8);
   EXPECT_EQ(dot(named("fp16x3"), {1 + 0x1p-20}, {3}), 3 + 0x3p-20);
-  EXPECT_TRUE(std::isnan(dot(named("tf32x3"), {kInfinity}, {1})));
+  EXPECT_EQ(dot(named("tf32x3"), {kInfinity}, {1}), kInfinity);
 }
 
 TEST(Replay, SplitOperandsAddTheirSmallProductsFirst) {

@@ -63,9 +63,10 @@ bool passes(const Tensor& result, const std::vector<Tensor>& operands, const Var
 
 void expect_every_order_passes(const GemmArithmetic& arithmetic, const std::vector<Tensor>& operands, DType result) {
   const std::vector<Tensor> screened =
-      arithmetic.only_converts() ? operands
-                                 : std::vector{converted_operand(arithmetic, Operand::a, operands[0], Layout::nt),
-                                               converted_operand(arithmetic, Operand::b, operands[1], Layout::nt)};
+      arithmetic.only_converts() || arithmetic.guarded
+          ? operands
+          : std::vector{converted_operand(arithmetic, Operand::a, operands[0], Layout::nt),
+                        converted_operand(arithmetic, Operand::b, operands[1], Layout::nt)};
   const Screen screen = screen_for(arithmetic, result, screened);
   const std::vector<Witness> witnesses = witness(screened, screen);
   for (const GemmOrder order : {GemmOrder{}, GemmOrder{.k_per_split = 384}, GemmOrder{Arch::ada, Path::mma}}) {

@@ -82,8 +82,12 @@ class Observer {
       const Tensor converted =
           converted_operand(arithmetic, operand == 0 ? Operand::a : Operand::b, seen.values, Layout::nt);
       for (std::int64_t i = 0; i < std::ssize(seen.results); ++i) {
-        const double value = converted.at(i / seen.picked * seen.values.shape()[1] + i % seen.picked);
-        if (round_to(value, result_.format, result_.rounding) != seen.results[i]) return false;
+        const std::int64_t place = i / seen.picked * seen.values.shape()[1] + i % seen.picked;
+        const auto came_back = [&](const Tensor& values) {
+          return round_to(values.at(place), result_.format, result_.rounding) == seen.results[i];
+        };
+        // A guard gives back the stored value where the conversion would lose too much.
+        if (!came_back(converted) && !(arithmetic.guarded && came_back(seen.values))) return false;
       }
       return true;
     });
@@ -102,17 +106,18 @@ class Observer {
 
   /// The plainest way for both operands to be in this format.
   std::optional<GemmArithmetic> both_in(Format format) const {
-    for (const bool split : {false, true}) {
-      for (const bool scaled : {false, true}) {
-        GemmArithmetic arithmetic{.scaled = scaled, .split = split};
-        if (!arithmetic.only_converts() && (seen_[1].empty() || !is_coarser(format, Format::fp32))) continue;
-        const auto a = first_fit(0, {&format, 1}, arithmetic);
-        const auto b = a ? first_fit(1, {&format, 1}, arithmetic) : std::nullopt;
-        if (!b) continue;
-        arithmetic.a = *a;
-        arithmetic.b = *b;
-        return arithmetic;
-      }
+    for (GemmArithmetic arithmetic : {GemmArithmetic{},
+                                      {.scaled = true},
+                                      {.split = true},
+                                      {.scaled = true, .split = true},
+                                      {.scaled = true, .split = true, .guarded = true}}) {
+      if (!arithmetic.only_converts() && (seen_[1].empty() || !is_coarser(format, Format::fp32))) continue;
+      const auto a = first_fit(0, {&format, 1}, arithmetic);
+      const auto b = a ? first_fit(1, {&format, 1}, arithmetic) : std::nullopt;
+      if (!b) continue;
+      arithmetic.a = *a;
+      arithmetic.b = *b;
+      return arithmetic;
     }
     return std::nullopt;
   }

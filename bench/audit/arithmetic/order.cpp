@@ -163,8 +163,11 @@ std::optional<std::pair<GemmArithmetic, GemmOrder>> as_plain(const Arithmetic& a
 std::string_view variant_name(const Arithmetic& arithmetic) {
   const auto plain = as_plain(arithmetic);
   if (!plain && !arithmetic.exact) return {};
-  const GemmArithmetic products =
+  GemmArithmetic products =
       plain ? plain->first : GemmArithmetic{arithmetic.products.a, arithmetic.products.b, Multiplier::exact};
+  // Without scales a guard acts only near the ends of fp32's range, where no probe goes.
+  if (products.decomposition() == Decomposition::high_low && products.scaling() == Scaling::none)
+    products.guarded = true;
   for (const Variant& variant : variants(arithmetic.operation)) {
     const auto* declared = std::get_if<GemmArithmetic>(&variant.arithmetic);
     if (declared != nullptr && *declared == products && !variant.peer) return variant.name;

@@ -1,4 +1,7 @@
-// Moves the k-tiles of an operand to shared memory as doubles. There they keep the operand's own layout.
+// Moves the k-tiles of an operand to shared memory as doubles.
+//
+// Every other instruction delays a DMMA. So the layout in shared memory is known at compile time, and a k-tile that
+// lies wholly inside the operand is loaded with no test for edges.
 #pragma once
 
 #include "kernels/gemm/ptx/shared.cuh"
@@ -7,115 +10,132 @@
 namespace ulpbench::kernels::dmma {
 
 inline constexpr int kTileK = 16;
-/// Doubles after each line in shared memory. Half a warp reads 4 neighbours of 4 lines, and so meets every bank once.
+/// Doubles after each line in shared memory. Half a warp takes 4 neighbours of 4 lines, and so meets every bank once.
 inline constexpr int kPadding = 4;
 
-/// From one value of a k-tile in shared memory to the next, in doubles.
-struct Strides {
-  __device__ Strides(const Operand& operand, int rows)
-      : row(operand.k_major ? kTileK + kPadding : 1), k(operand.k_major ? 1 : rows + kPadding) {}
+/// Where a value of a k-tile lies in shared memory.
+template <int Rows, bool KMajor>
+constexpr int place_of(int row, int k) {
+  return KMajor ? row * (kTileK + kPadding) + k : k * (Rows + kPadding) + row;
+}
 
-  int row;
-  int k;
-};
-
-/// A thread's share of each k-tile: `Width` neighbours in memory, from each of several lines.
-template <class Stored, int Width, int Rows, int Threads>
-class Share {
+/// A thread's way through an operand. In each k-tile it makes several accesses, `Step` rows or `Step` of K apart.
+template <int Rows, int Accesses, int Step>
+class Cursor {
  public:
-  static constexpr int kAccesses = Rows * kTileK / Width / Threads;
-
-  __device__ Share(const Operand& operand, const Work& work, int first_row) : k_major_(operand.k_major) {
-    const int length = k_major_ ? kTileK : Rows;
-    const int line = k_major_ ? threadIdx.x * Width / kTileK : threadIdx.x * Width / Rows;
-    const int in_line = threadIdx.x * Width - line * length;
-    const int row = first_row + (k_major_ ? line : in_line);
-    const int k = work.k_begin + (k_major_ ? in_line : line);
-    from_ = operand.data + work.batch * operand.matrix_bytes + (k_major_ ? row : k) * operand.pitch_bytes +
-            (k_major_ ? k : row) * std::int64_t{sizeof(Stored)};
-    pitch_bytes_ = operand.pitch_bytes;
-    rows_left_ = operand.rows - row;
-    k_left_ = work.k_end - k;
-    place_ = line * (length + kPadding) + in_line;
+  /// From the thread's first value in the tile.
+  __device__ Cursor(const Operand& operand, int value_bytes, const Work& work, int first_row, int row, int k,
+                    bool steps_along_k)
+      : rows_left_(operand.rows - first_row - row), k_left_(work.k_end - work.k_begin - k) {
+    const std::int64_t row_bytes = operand.k_major ? operand.pitch_bytes : value_bytes;
+    k_bytes_ = operand.k_major ? value_bytes : operand.pitch_bytes;
+    step_bytes_ = Step * (steps_along_k ? k_bytes_ : row_bytes);
+    from_ = operand.data + work.batch * operand.matrix_bytes + (first_row + row) * row_bytes +
+            (work.k_begin + k) * k_bytes_;
   }
 
-  /// Calls `visit(access, address, how many of its values exist)` on the next k-tile.
-  __device__ void for_next_tile(auto visit) {
-    const int lines_left = k_major_ ? rows_left_ : k_left_;
-    const int values = min(max(k_major_ ? k_left_ : rows_left_, 0), Width);
+  /// Calls `visit(access, address, rows left, K left)` on the next k-tile. Both counts are from the first access.
+  __device__ void for_next_tile(auto mind_edges, auto visit) {
     const std::byte* from = from_;
 #pragma unroll
-    for (int i = 0; i < kAccesses; ++i, from += lines_at_once() * pitch_bytes_) {
-      visit(i, reinterpret_cast<const Stored*>(from), i * lines_at_once() < lines_left ? values : 0);
+    for (int i = 0; i < Accesses; ++i, from += step_bytes_) {
+      visit(i, from, mind_edges ? rows_left_ : 2 * Rows, mind_edges ? k_left_ : 2 * kTileK);
     }
-    from_ += k_major_ ? kTileK * std::int64_t{sizeof(Stored)} : kTileK * pitch_bytes_;
+    from_ += kTileK * k_bytes_;
     k_left_ -= kTileK;
   }
 
-  __device__ int place_of(int access) const {
-    constexpr int kValuesAtOnce = Threads * Width;
-    return place_ + access * (kValuesAtOnce + lines_at_once() * kPadding);
-  }
-
  private:
-  __device__ int lines_at_once() const { return k_major_ ? Threads * Width / kTileK : Threads * Width / Rows; }
-
-  bool k_major_;
   const std::byte* from_;
-  std::int64_t pitch_bytes_;
+  std::int64_t k_bytes_;
+  std::int64_t step_bytes_;
   int rows_left_;
   int k_left_;
-  int place_;
 };
 
-/// For doubles that are aligned to 16 bytes: cp.async.
-struct Copying {
-  template <int Rows, int Threads>
-  struct Loader {
-    __device__ Loader(Copying, const Operand& operand, const Work& work, int first_row)
-        : share(operand, work, first_row) {}
+/// Starts a copy of the first `bytes` of 16, and writes zeros for the rest.
+__device__ inline void copy_first_async(ptx::SharedAddress to, const void* from, int bytes) {
+  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes) : "memory");
+}
 
-    __device__ void fill(double* tile) {
-      share.for_next_tile([&](int i, const double* from, int values) {
-        asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(
-                         ptx::shared_address(tile + share.place_of(i))),
-                     "l"(from), "r"(values * 8)
-                     : "memory");
+/// For doubles that are aligned to 16 bytes: cp.async copies pairs, and the tile keeps the operand's layout.
+template <bool KMajor>
+struct Copying {
+  static constexpr bool kKMajor = KMajor;
+
+  template <int Rows, int Threads>
+  class Loader {
+   public:
+    __device__ Loader(const Operand& operand, const Work& work, int first_row)
+        : cursor_(operand, sizeof(double), work, first_row, row(), k(), !KMajor) {}
+
+    __device__ void fetch(auto /*mind_edges*/) const {}
+
+    __device__ void fill(double* tile, auto mind_edges) {
+      const ptx::SharedAddress to = ptx::shared_address(tile + place_of<Rows, KMajor>(row(), k()));
+      cursor_.for_next_tile(mind_edges, [&](int i, const std::byte* from, int rows_left, int k_left) {
+        const int values =
+            i * kStep < (KMajor ? rows_left : k_left) ? std::clamp(KMajor ? k_left : rows_left, 0, 2) : 0;
+        copy_first_async(to + i * kStep * (kLength + kPadding) * sizeof(double), from, values * sizeof(double));
       });
     }
 
-    Share<double, 2, Rows, Threads> share;
+   private:
+    static constexpr int kLength = KMajor ? kTileK : Rows;
+    static constexpr int kStep = 2 * Threads / kLength;
+
+    __device__ static int row() { return KMajor ? 2 * threadIdx.x / kLength : 2 * threadIdx.x % kLength; }
+    __device__ static int k() { return KMajor ? 2 * threadIdx.x % kLength : 2 * threadIdx.x / kLength; }
+
+    Cursor<Rows, Rows * kTileK / 2 / Threads, kStep> cursor_;
   };
 };
 
-/// For any other operand: through registers, which hold the k-tile after the one that is written.
-template <class Stored>
+/// For any other operand: `fetch` loads a k-tile into registers, and `fill` writes it. The tile is K-major
+/// whatever the operand is.
+template <class Stored, bool Magnitudes = false>
 struct Widening {
-  bool takes_magnitudes = false;
+  static constexpr bool kKMajor = true;
 
   template <int Rows, int Threads>
-  struct Loader {
-    __device__ Loader(Widening how, const Operand& operand, const Work& work, int first_row)
-        : takes_magnitudes(how.takes_magnitudes), share(operand, work, first_row) {
-      load();
+  class Loader {
+   public:
+    __device__ Loader(const Operand& operand, const Work& work, int first_row)
+        : place_(place_of<Rows, true>(row(operand), k(operand))),
+          cursor_(operand, sizeof(Stored), work, first_row, row(operand), k(operand), false) {}
+
+    __device__ void fetch(auto mind_edges) {
+      cursor_.for_next_tile(mind_edges, [&](int i, const std::byte* from, int rows_left, int k_left) {
+        held_[i] = i * kStep < rows_left && k_left > 0 ? *reinterpret_cast<const Stored*>(from) : Stored{};
+      });
     }
 
-    __device__ void fill(double* tile) {
+    __device__ void fill(double* tile, auto /*mind_edges*/) const {
 #pragma unroll
-      for (int i = 0; i < share.kAccesses; ++i) {
-        const auto value = static_cast<std::conditional_t<std::is_same_v<Stored, double>, double, float>>(held[i]);
-        tile[share.place_of(i)] = takes_magnitudes ? std::abs(value) : value;
+      for (int i = 0; i < kHeld; ++i) {
+        const auto value = static_cast<Real>(held_[i]);
+        tile[place_ + place_of<Rows, true>(i * kStep, 0)] = Magnitudes ? std::abs(value) : value;
       }
-      load();
     }
 
-    __device__ void load() {
-      share.for_next_tile([&](int i, const Stored* from, int values) { held[i] = values > 0 ? *from : Stored{}; });
+   private:
+    using Real = std::conditional_t<std::is_same_v<Stored, double>, double, float>;
+    static_assert(Threads % 128 == 0, "four warps share out the k-tile of an operand that is not K-major");
+    static constexpr int kStep = Threads / kTileK;
+    static constexpr int kHeld = Rows / kStep;
+
+    // Neighbouring lanes read neighbours in memory.
+    __device__ static int row(const Operand& operand) {
+      const unsigned thread = threadIdx.x;
+      return operand.k_major ? thread / 16 : thread % 4 + thread / 16 % 2 * 4 + thread / 128 * 8;
+    }
+    __device__ static int k(const Operand& operand) {
+      return operand.k_major ? threadIdx.x % 16 : threadIdx.x / 4 % 4 + threadIdx.x / 32 % 4 * 4;
     }
 
-    bool takes_magnitudes;
-    Share<Stored, 1, Rows, Threads> share;
-    Stored held[decltype(share)::kAccesses];
+    int place_;
+    Cursor<Rows, kHeld, kStep> cursor_;
+    Stored held_[kHeld];
   };
 };
 

@@ -11,19 +11,19 @@
 
 namespace ulpbench::kernels::dmma {
 
-template <int TileM, int TileN, int WarpsM, int WarpsN, int BlocksPerSm>
+/// Each warp takes 32x32 sums, and an SM holds eight warps.
+template <int TileM, int TileN>
 struct Config {
   static constexpr int kTileM = TileM;
   static constexpr int kTileN = TileN;
-  static constexpr int kWarpsM = WarpsM;
-  static constexpr int kWarpM = TileM / WarpsM;
-  static constexpr int kWarpN = TileN / WarpsN;
-  static constexpr int kThreads = WarpsM * WarpsN * 32;
-  static constexpr int kBlocksPerSm = BlocksPerSm;
+  static constexpr int kWarpM = 32;
+  static constexpr int kWarpN = 32;
+  static constexpr int kWarpsM = TileM / kWarpM;
+  static constexpr int kThreads = kWarpsM * (TileN / kWarpN) * 32;
+  static constexpr int kBlocksPerSm = 256 / kThreads;
   static constexpr int kDoublesOfA = TileM * (kTileK + kPadding);
   static constexpr int kStageDoubles = (TileM + TileN) * (kTileK + kPadding);
-  /// sm_86 and sm_89 give a block 99 KiB.
-  static constexpr int kStages = std::min<int>(99 * 1024 / sizeof(double) / kStageDoubles, 3);
+  static constexpr int kStages = 3;  // These fit the 99 KiB that sm_86 and sm_89 give a block.
   static constexpr int kSharedBytes = kStages * kStageDoubles * sizeof(double);
 };
 
@@ -43,41 +43,55 @@ class Sums {
 
   __device__ double operator[](int index) const { return sums_[index / 4 / kBlocksN][index / 4 % kBlocksN][index % 4]; }
 
-  /// `how` is Copying or Widening. The whole block must call it, with `shared` free for its use.
-  template <class How>
-  __device__ void multiply(How how, const Operand& a, const Operand& b, const Work& work, double* shared) {
-    typename How::template Loader<Shape::kTileM, Shape::kThreads> from_a(how, a, work, work.row);
-    typename How::template Loader<Shape::kTileN, Shape::kThreads> from_b(how, b, work, work.column);
-    const auto fill = [&](double* stage) {
-      from_a.fill(stage);
-      from_b.fill(stage + Shape::kDoublesOfA);
+  /// Each operand comes by Copying or by Widening. The whole block must call it, with `shared` free for its use.
+  template <class HowA, class HowB = HowA>
+  __device__ void multiply(const Operand& a, const Operand& b, const Work& work, double* shared) {
+    typename HowA::template Loader<Shape::kTileM, Shape::kThreads> from_a(a, work, work.row);
+    typename HowB::template Loader<Shape::kTileN, Shape::kThreads> from_b(b, work, work.column);
+    const auto fetch = [&](auto mind_edges) {
+      from_a.fetch(mind_edges);
+      from_b.fetch(mind_edges);
+    };
+    const auto fill = [&](double* stage, auto mind_edges) {
+      from_a.fill(stage, mind_edges);
+      from_b.fill(stage + Shape::kDoublesOfA, mind_edges);
       ptx::commit_copies();
     };
 #pragma unroll 1
-    for (int i = 0; i < Shape::kStages; ++i) fill(shared + i * Shape::kStageDoubles);
+    for (int i = 0; i < Shape::kStages; ++i) {
+      fetch(std::true_type{});
+      fill(shared + i * Shape::kStageDoubles, std::true_type{});
+    }
     ptx::wait_for_copies<Shape::kStages - 1>();
     __syncthreads();
 
-    const Strides of_a(a, Shape::kTileM);
-    const Strides of_b(b, Shape::kTileN);
-    Fragments fragments[2];
-    fragments[0].load(shared, 0, of_a, of_b);
+    Fragments<HowA::kKMajor, HowB::kKMajor> fragments[2];
+    fragments[0].load(shared, 0);
     int reading = 0;
+    int k = work.k_begin;
+    const auto multiply_until = [&](int end, auto mind_edges) {
 #pragma unroll 1
-    for (int k = work.k_begin; k < work.k_end; k += kTileK) {
+      for (; k < end; k += kTileK) {
+        fetch(mind_edges);
 #pragma unroll
-      for (int step = 1; step < kTileK / kStepK; ++step) {
-        fragments[step % 2].load(shared + reading, step, of_a, of_b);
-        add(fragments[(step - 1) % 2]);
+        for (int step = 1; step < kTileK / kStepK; ++step) {
+          fragments[step % 2].load(shared + reading, step);
+          add(fragments[(step - 1) % 2]);
+        }
+        ptx::wait_for_copies<Shape::kStages - 2>();
+        __syncthreads();  // The next stage has landed, and everyone has read the last of this one.
+        const int emptied = reading;
+        reading = reading == (Shape::kStages - 1) * Shape::kStageDoubles ? 0 : reading + Shape::kStageDoubles;
+        fragments[0].load(shared + reading, 0);
+        add(fragments[1]);
+        fill(shared + emptied, mind_edges);
       }
-      ptx::wait_for_copies<Shape::kStages - 2>();
-      __syncthreads();  // The next stage has landed, and everyone has read the last of this one.
-      const int emptied = reading;
-      reading = reading == (Shape::kStages - 1) * Shape::kStageDoubles ? 0 : reading + Shape::kStageDoubles;
-      fragments[0].load(shared + reading, 0, of_a, of_b);
-      add(fragments[1]);
-      fill(shared + emptied);
+    };
+    // Loads run ahead of the products by the stages.
+    if (work.row + Shape::kTileM <= a.rows && work.column + Shape::kTileN <= b.rows) {
+      multiply_until(work.k_end - (Shape::kStages + 1) * kTileK, std::false_type{});
     }
+    multiply_until(work.k_end, std::true_type{});
     ptx::wait_for_copies<0>();
   }
 
@@ -89,24 +103,25 @@ class Sums {
   __device__ static int warp_row() { return threadIdx.x / 32 % Shape::kWarpsM * Shape::kWarpM; }
   __device__ static int warp_column() { return threadIdx.x / 32 / Shape::kWarpsM * Shape::kWarpN; }
 
+  template <bool AIsKMajor, bool BIsKMajor>
   struct Fragments {
     double a[kBlocksM][2];
     double b[kBlocksN];
 
-    __device__ void load(const double* stage, int step, Strides of_a, Strides of_b) {
+    __device__ void load(const double* stage, int step) {
       const int row = threadIdx.x % 32 / 4;
-      const int k = step * kStepK + threadIdx.x % 4;
+      const int k = threadIdx.x % 4;
+      const double* of_a = stage + place_of<Shape::kTileM, AIsKMajor>(warp_row() + row, k);
+      const double* of_b = stage + Shape::kDoublesOfA + place_of<Shape::kTileN, BIsKMajor>(warp_column() + row, k);
 #pragma unroll
-      for (int j = 0; j < kBlocksN; ++j) {
-        b[j] = stage[Shape::kDoublesOfA + (warp_column() + j * 8 + row) * of_b.row + k * of_b.k];
-      }
+      for (int j = 0; j < kBlocksN; ++j) b[j] = of_b[place_of<Shape::kTileN, BIsKMajor>(j * 8, step * kStepK)];
 #pragma unroll
       for (int i = 0; i < 2 * kBlocksM; ++i)
-        a[i / 2][i % 2] = stage[(warp_row() + i * 8 + row) * of_a.row + k * of_a.k];
+        a[i / 2][i % 2] = of_a[place_of<Shape::kTileM, AIsKMajor>(i * 8, step * kStepK)];
     }
   };
 
-  __device__ void add(const Fragments& fragments) {
+  __device__ void add(const auto& fragments) {
 #pragma unroll
     for (int i = 0; i < kBlocksM; ++i) {
 #pragma unroll

@@ -25,13 +25,13 @@ __device__ void store_tile(const Sums<Shape>& sums, Output output, const Work& w
   }
 }
 
-template <class Shape, class How>
+template <class Shape, class HowA, class HowB = HowA>
 __global__ void __launch_bounds__(Shape::kThreads, Shape::kBlocksPerSm)
     dmma_gemm(const __grid_constant__ Mainloop job, const __grid_constant__ Scheduler scheduler) {
   extern __shared__ __align__(128) double stages[];
   const Work work = scheduler(blockIdx.x);
   Sums<Shape> sums;
-  sums.multiply(How{}, job.a, job.b, work, stages);
+  sums.template multiply<HowA, HowB>(job.a, job.b, work, stages);
   if (job.output.type == Type::fp64) return store_tile<Type::fp64>(sums, job.output, work);
   if (job.output.type == Type::fp32) return store_tile<Type::fp32>(sums, job.output, work);
   if (job.output.type == Type::fp16) return store_tile<Type::fp16>(sums, job.output, work);
@@ -42,10 +42,14 @@ template <class Shape>
 void launch(const Mainloop& job, Stream stream) {
   const Scheduler scheduler(job, {Shape::kTileM, Shape::kTileN});
   const Grid grid{scheduler.count(), Shape::kThreads, stream, Shape::kSharedBytes};
-  auto kernel = is_aligned(job.a) && is_aligned(job.b) ? dmma_gemm<Shape, Copying> : dmma_gemm<Shape, Widening<double>>;
+  auto kernel = dmma_gemm<Shape, Widening<double>>;
   if (job.stored != Type::fp64) {
     with_stored_type(job.stored,
                      [&]<class Stored>(std::type_identity<Stored>) { kernel = dmma_gemm<Shape, Widening<Stored>>; });
+  } else if (is_aligned(job.a) && is_aligned(job.b) && job.a.k_major) {
+    kernel = job.b.k_major ? dmma_gemm<Shape, Copying<true>> : dmma_gemm<Shape, Copying<true>, Copying<false>>;
+  } else if (is_aligned(job.a) && is_aligned(job.b) && !job.b.k_major) {
+    kernel = dmma_gemm<Shape, Copying<false>>;
   }
   grid.launch("launching the fp64 product", kernel, job, scheduler);
 }
@@ -54,11 +58,7 @@ void launch(const Mainloop& job, Stream stream) {
 
 template <class Policy>
 void run_dmma(const Mainloop& job, TileShape tile, Stream stream) {
-  with_tile<Pipeline::dmma, Policy>(tile, [&]<int M, int N>() {
-    constexpr int kWarpsM = M > N ? 4 : 2;
-    constexpr int kWarpsN = N / 32;
-    dmma::launch<dmma::Config<M, N, kWarpsM, kWarpsN, M == 64 ? 2 : 1>>(job, stream);
-  });
+  with_tile<Pipeline::dmma, Policy>(tile, [&]<int M, int N>() { dmma::launch<dmma::Config<M, N>>(job, stream); });
 }
 
 }  // namespace ulpbench::kernels

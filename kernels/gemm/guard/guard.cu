@@ -5,9 +5,8 @@
 //
 //   1. the lines' ranges, for a whole tile at once. Ordinary data ends here, in a few microseconds
 //   2. the result's own magnitude
-//   3. the element's first terms
-//   4. an upper bound for the whole tile, which settles data in very different units
-//   5. Σ|a||b| itself
+//   3. the first terms of each element; or, if most are in doubt, an upper bound for the whole tile
+//   4. Σ|a||b| itself
 //
 // The tile is then multiplied in fp64, and only the elements that the rule names are stored.
 #include <algorithm>
@@ -21,7 +20,7 @@ namespace ulpbench::kernels {
 namespace guard {
 namespace {
 
-using Shape = dmma::Config<128, 64, 4, 2, 1>;
+using Shape = dmma::Config<128, 64>;
 using Sums = dmma::Sums<Shape>;
 constexpr int kWarps = Shape::kThreads / 32;
 
@@ -32,7 +31,7 @@ static_assert(Sums::kCount <= 32 && Shape::kTileM * Shape::kTileN <= Shape::kSta
 /// A tile's lines in shared memory: those of A, and then those of B. A line past the edge is all zeros.
 struct TileLines {
   Line lines[Shape::kTileM + Shape::kTileN];
-  float inverse_scales[Shape::kTileM + Shape::kTileN];
+  float scales[Shape::kTileM + Shape::kTileN];
   float scaled_largest[Shape::kTileM + Shape::kTileN];
   float upper_bound;
 };
@@ -43,7 +42,8 @@ extern __shared__ __align__(128) double stages[];
 __device__ void multiply_in_fp64(const Preparation& job, Work tile, bool of_magnitudes) {
   Sums sums;
   with_stored_type(job.stored, [&]<class Stored>(std::type_identity<Stored>) {
-    sums.multiply(dmma::Widening<Stored>{of_magnitudes}, job.a.source, job.b.source, tile, stages);
+    if (of_magnitudes) return sums.multiply<dmma::Widening<Stored, true>>(job.a.source, job.b.source, tile, stages);
+    sums.multiply<dmma::Widening<Stored>>(job.a.source, job.b.source, tile, stages);
   });
   __syncthreads();
 #pragma unroll
@@ -56,11 +56,11 @@ class Tile {
       : job_(job), output_(output), work_(work), shared_(shared) {}
 
   __device__ void guard() {
-    load_lines();
     ask_results();
-    const bool has_fp16_planes = job_.recipe.element == Element::fp16;
-    if (has_fp16_planes) ask_first_terms();
-    if (has_fp16_planes && __syncthreads_or(in_doubt_ != 0)) ask_upper_bound();
+    if (job_.recipe.element == Element::fp16) {
+      const bool is_mostly_in_doubt = __syncthreads_count(__popc(in_doubt_) > Sums::kCount / 2) > Shape::kThreads / 2;
+      is_mostly_in_doubt ? ask_upper_bound() : ask_first_terms();
+    }
 #pragma unroll 1
     for (int pass = 0; pass < 2; ++pass) {
       const bool of_magnitudes = pass == 0;
@@ -90,12 +90,10 @@ class Tile {
     return least_magnitude(shared_.lines[line_of_a(i)], shared_.lines[line_of_b(i)]);
   }
   __device__ float scaled_limit_of(int i) const {
-    return static_cast<float>(limit_of(i) / shared_.inverse_scales[line_of_a(i)] /
-                              shared_.inverse_scales[line_of_b(i)]);
+    return static_cast<float>(limit_of(i) * shared_.scales[line_of_a(i)] * shared_.scales[line_of_b(i)]);
   }
 
   __device__ void load_lines() {
-    __syncthreads();
     for (int line = threadIdx.x; line < Shape::kTileM + Shape::kTileN; line += Shape::kThreads) {
       const bool is_a = line < Shape::kTileM;
       const Packing& side = is_a ? job_.a : job_.b;
@@ -104,52 +102,63 @@ class Tile {
       const LineRange range = exists ? range_of(side, work_.batch, row) : LineRange{};
       const float inverse_scale = exists ? inverse_scale_of(side, work_.batch, row) : 1.0f;
       shared_.lines[line] = Line(range, inverse_scale, job_.recipe.element);
-      shared_.inverse_scales[line] = inverse_scale;
-      shared_.scaled_largest[line] = range.largest / inverse_scale;
+      shared_.scales[line] = inverse_of(inverse_scale);
+      shared_.scaled_largest[line] = range.largest * inverse_of(inverse_scale);
     }
     if (threadIdx.x == 0) shared_.upper_bound = 0.0f;
     __syncthreads();
   }
 
   __device__ void ask_results() {
-    constexpr int kAtOnce = 16;
-#pragma unroll 1
-    for (int first = 0; first < Sums::kCount; first += kAtOnce) {
-      float magnitudes[kAtOnce];
+    float magnitudes[Sums::kCount];
+    with_stored_type(output_.type, [&]<class Result>(std::type_identity<Result>) {
 #pragma unroll
-      for (int i = 0; i < kAtOnce; ++i) {
-        const Place place = place_of(first + i);
-        magnitudes[i] = magnitude_from_result(
+      for (int i = 0; i < Sums::kCount; ++i) {
+        const Place place = place_of(i);
+        magnitudes[i] = magnitude_from_result<Result>(
             output_, {place.matrix, min(place.row, output_.rows - 1), min(place.column, output_.columns - 1)});
       }
+    });
+    load_lines();
 #pragma unroll
-      for (int i = first; i < first + kAtOnce; ++i) {
-        if (may_overflow(shared_.scaled_largest[line_of_a(i)], shared_.scaled_largest[line_of_b(i)], job_.k)) {
-          if (place_of(i).row < output_.rows && place_of(i).column < output_.columns) to_redo_ |= bit(i);
-        } else if (magnitudes[i - first] < kMargin * limit_of(i)) {
-          in_doubt_ |= bit(i);
-        }
-      }
+    for (int i = 0; i < Sums::kCount; ++i) {
+      const bool overflows =
+          may_overflow(shared_.scaled_largest[line_of_a(i)], shared_.scaled_largest[line_of_b(i)], job_.k);
+      const Place place = place_of(i);
+      to_redo_ |= Mask{overflows && place.row < output_.rows && place.column < output_.columns} << i;
+      in_doubt_ |= Mask{magnitudes[i] < margin_for(job_.k) * limit_of(i)} << i;
     }
+    in_doubt_ &= ~to_redo_;
   }
 
-  /// The warp takes its lanes' elements one at a time. It stops at the first that stays in doubt, since the whole tile
-  /// must then be multiplied anyway, or once it has spent about as long as that would take.
+  /// Each group of lanes takes its elements one at a time. The warp stops at the first that stays in doubt, since the
+  /// whole tile must then be multiplied anyway, or once it has spent about as long as that would take.
   __device__ void ask_first_terms() {
-    int steps = 16 + job_.k / 16;
-    while (const unsigned lanes = __ballot_sync(~0u, in_doubt_ != 0)) {
-      const int lane = __ffs(lanes) - 1;
+    const int lane = threadIdx.x % 32;
+    const unsigned group = ((1U << kSearchers) - 1) << lane / kSearchers * kSearchers;
+    int first = 0;
+    float sum = 0.0f;
+    for (int steps = 16 + job_.k / 16; steps > 0; --steps) {
+      const unsigned with_doubts = __ballot_sync(~0u, in_doubt_ != 0);
+      if (with_doubts == 0 || __any_sync(~0u, first >= job_.k)) return;
+      const bool searches = (with_doubts & group) != 0;
+      const int owner = searches ? first_in(with_doubts & group) : lane;
       const int i = max(first_in(in_doubt_), 0);
       const Place own = place_of(i);
-      const Place place{own.matrix, __shfl_sync(~0u, own.row, lane), __shfl_sync(~0u, own.column, lane)};
-      if (!terms_reach(job_, place, __shfl_sync(~0u, kMargin * scaled_limit_of(i), lane), steps)) return;
-      --steps;
-      if (threadIdx.x % 32 == lane) in_doubt_ &= ~bit(i);
+      const Place place{own.matrix, __shfl_sync(~0u, own.row, owner), __shfl_sync(~0u, own.column, owner)};
+      const float enough = __shfl_sync(~0u, margin_for(job_.k) * scaled_limit_of(i), owner);
+      if (searches) sum += share_of_terms(job_, place, first);
+      if (searches) first += kSearchedTerms;
+      if ((__ballot_sync(~0u, searches && sum >= enough) & group) == 0) continue;
+      if (lane == owner) in_doubt_ &= ~bit(i);
+      first = 0;
+      sum = 0.0f;
     }
   }
 
   __device__ void ask_upper_bound() {
-    const float most = kMargin * kMargin * most_in_tile<Shape>(job_, work_, shared_.upper_bound);
+    // A subnormal high part may be half of its value, in each operand.
+    const float most = 4 * margin_for(job_.k) * most_in_tile<Shape>(job_, work_, shared_.upper_bound);
     for (Mask left = in_doubt_; left != 0; left &= left - 1) {
       if (most < scaled_limit_of(first_in(left))) to_redo_ |= bit(first_in(left));
     }
@@ -164,30 +173,23 @@ class Tile {
   Mask to_redo_ = 0;
 };
 
-/// A function of its own, so that the compiler keeps nothing in registers from one tile to the next.
-__device__ __noinline__ void guard_tile(const Preparation& job, const Output& output, Work work) {
-  __shared__ TileLines lines;
-  Tile(job, output, work, lines).guard();
-}
-
 /// Each warp looks at the ranges of one tile, and then the block takes those that are not clear in turn.
 __global__ void __launch_bounds__(Shape::kThreads, Shape::kBlocksPerSm)
     guard_split_product(const __grid_constant__ Preparation job, const __grid_constant__ Output output,
                         const __grid_constant__ Scheduler scheduler) {
-  __shared__ bool is_clear_in[kWarps];
+  __shared__ TileLines lines;
   for (unsigned first = blockIdx.x; first < scheduler.count(); first += kWarps * gridDim.x) {
     const unsigned own = first + threadIdx.x / 32 * gridDim.x;
     const bool clear = own >= scheduler.count() || is_clear<Shape>(job, scheduler(own));
-    if (threadIdx.x % 32 == 0) is_clear_in[threadIdx.x / 32] = clear;
 #if __CUDA_ARCH__ >= 900
     ptx::wait_for_earlier_launch();  // Prepare has long finished, but the mainloop may not have.
 #endif
     if (__syncthreads_and(clear)) continue;
 #pragma unroll 1
     for (int warp = 0; warp < kWarps; ++warp) {
-      if (!is_clear_in[warp]) guard_tile(job, output, scheduler(first + warp * gridDim.x));
+      if (__syncthreads_or(!clear && threadIdx.x / 32 == warp))
+        Tile(job, output, scheduler(first + warp * gridDim.x), lines).guard();
     }
-    __syncthreads();
   }
 }
 

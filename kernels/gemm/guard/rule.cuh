@@ -14,10 +14,9 @@ namespace ulpbench::kernels::guard {
 
 /// The loss that is tolerated, as a share of Σ|a||b|. Splitting loses about as much of any value.
 inline constexpr double kToleratedLoss = 0x1p-20;
-/// An estimate of Σ|a||b| decides only if it is this far from the limit, which covers its own rounding.
-inline constexpr double kMargin = 2;
-/// A value is "minor" up to this share of its line's largest. Two lines with few of them have a large Σ|a||b|.
-inline constexpr float kMinorShare = 0x1p-9f;
+
+/// An estimate of Σ|a||b| decides only if it is this factor from the limit, which covers its own rounding.
+__device__ inline float margin_for(int k) { return 1.0625f + 0x1p-27f * static_cast<float>(k); }
 
 /// A scaled value is small below this.
 constexpr float small_limit(Element element) {
@@ -31,6 +30,53 @@ constexpr double loss_of_small(Element element) {
 __device__ inline bool is_small(float value, float scale, Element element) {
   return value != 0.0f && __fmul_rn(fabsf(value), scale) < small_limit(element);
 }
+
+/// Counts a line's small values, and the terms that it "spends". A value is minor up to 2^-9 of the line's largest.
+/// Each term in which neither value is minor adds 2^-18 of the largest values' product to Σ|a||b|. A line spends its
+/// minor values, and as many of those terms as outweigh its loss. If two lines spend no more than K, the rule is
+/// satisfied.
+template <Element To>
+class Counter {
+ public:
+  Counter() = default;
+  __device__ Counter(float largest, float scale) : largest_(largest), scale_(scale) {}
+
+  /// Padding counts as minor, which can only make the guard look more closely.
+  template <int Count>
+  __device__ void count(const float (&values)[Count]) {
+    float least = INFINITY;
+#pragma unroll
+    for (const float value : values) {
+      minor_ += fabsf(value) <= largest_ * kMinorShare;
+      least = fminf(least, fabsf(value));
+    }
+    if (__fmul_rn(least, scale_) >= small_limit(To)) return;
+#pragma unroll
+    for (const float value : values) small_ += is_small(value, scale_, To);
+  }
+
+  /// The whole warp must call it, for one line.
+  __device__ void add_to(LineRange& range) const {
+    constexpr auto kTermsForSmall =
+        static_cast<float>(2 * loss_of_small(To) / kToleratedLoss / kMinorShare / kMinorShare);
+    const std::uint32_t small = __reduce_add_sync(~0u, small_);
+    unsigned long long spent = __reduce_add_sync(~0u, minor_);
+    if (threadIdx.x % 32 != 0 || largest_ == 0.0f) return;
+    if (small != 0) {
+      atomicAdd(&range.small, small);
+      spent += 1ULL + __float2uint_ru(small * (kTermsForSmall / (largest_ * scale_)));
+    }
+    if (spent != 0) atomicAdd(reinterpret_cast<unsigned long long*>(&range.spent_terms), spent);
+  }
+
+ private:
+  static constexpr float kMinorShare = 0x1p-9f;
+
+  float largest_ = 0.0f;
+  float scale_ = 1.0f;
+  std::uint32_t small_ = 0;
+  std::uint32_t minor_ = 0;
+};
 
 /// What the rule needs to know of a line, in the units of the stored values.
 struct Line {
@@ -49,7 +95,8 @@ __device__ inline double least_magnitude(const Line& a, const Line& b) {
 
 /// Whether the mainloop may meet an infinity or NaN, from the lines' largest scaled values.
 __device__ inline bool may_overflow(float a, float b, int k) {
-  return !(a < 0x1p127f && b < 0x1p127f && double{a} * b * k < 0x1p126);
+  const bool has_room = double{a} * b * k < 0x1p126;
+  return !(has_room && fmaxf(a, b) < 0x1p127f);
 }
 
 }  // namespace ulpbench::kernels::guard

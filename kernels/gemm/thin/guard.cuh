@@ -9,14 +9,14 @@ namespace ulpbench::kernels::thin {
 
 /// A scaled Σ|a||b| that satisfies the rule even if all K values of both lines are small.
 __device__ inline float ample_magnitude(int k) {
-  constexpr float kPerTerm = guard::kMargin * 2 * guard::loss_of_small(Element::fp16) * 0x1p15 / guard::kToleratedLoss;
-  return kPerTerm * static_cast<float>(k);
+  constexpr float kPerTerm = 2 * guard::loss_of_small(Element::fp16) * 0x1p15 / guard::kToleratedLoss;
+  return guard::margin_for(k) * kPerTerm * static_cast<float>(k);
 }
 
-/// `magnitude` is any lower bound on the scaled Σ|a||b|, and is NaN if a line holds an infinity or NaN. Beside a line
-/// of zeros, whose inverse scale is zero, the result is already right.
+/// `magnitude` is any lower bound on the scaled Σ|a||b|, and is not finite if a line holds an infinity or NaN. Beside a
+/// line of zeros, whose inverse scale is zero, the result is already right.
 __device__ inline bool is_in_doubt(float magnitude, int k, float long_inverse, float short_inverse) {
-  return !(magnitude >= ample_magnitude(k)) && fminf(long_inverse, short_inverse) > 0.0f;
+  return !(magnitude >= ample_magnitude(k) && magnitude < INFINITY) && fminf(long_inverse, short_inverse) > 0.0f;
 }
 
 /// One line as a thread walks through it.
@@ -27,9 +27,16 @@ class LineWalk {
         step_bytes_(operand.k_major ? 4 : operand.pitch_bytes),
         inverse_scale_(inverse_scale) {}
 
-  __device__ double take() {
-    const float value = __ldg(reinterpret_cast<const float*>(next_));
-    next_ += step_bytes_;
+  /// The next values, with zeros after the first `left`.
+  template <int Count>
+  __device__ void load(float (&values)[Count], int left) {
+#pragma unroll
+    for (int i = 0; i < Count; ++i, next_ += step_bytes_) {
+      values[i] = i < left ? __ldg(reinterpret_cast<const float*>(next_)) : 0.0f;
+    }
+  }
+
+  __device__ double measured(float value) {
     range_.largest = fmaxf(range_.largest, fabsf(value));
     range_.small += guard::is_small(value, inverse_of(inverse_scale_), Element::fp16);
     return value;
@@ -44,9 +51,11 @@ class LineWalk {
   LineRange range_{};
 };
 
-/// Applies the rule to an element in doubt that this thread has stored. Its first term nearly always clears it.
-__device__ __noinline__ inline void guard_element(const ThinProduct& job, int matrix, int long_row, int short_row,
-                                                  float long_inverse, float short_inverse) {
+/// Applies the rule to an element in doubt that this thread has stored. Inlined, it would take registers from
+/// the loop around it.
+template <int AtOnce>
+__device__ __noinline__ void guard_element(const ThinProduct& job, int matrix, int long_row, int short_row,
+                                           float long_inverse, float short_inverse) {
   const bool has_infinity = fmaxf(long_inverse, short_inverse) == Scale(INFINITY).inverse();
   LineWalk along_long(job.long_operand, matrix, long_row, long_inverse);
   LineWalk along_short(job.short_operand, matrix, short_row, short_inverse);
@@ -54,10 +63,17 @@ __device__ __noinline__ inline void guard_element(const ThinProduct& job, int ma
   double sum = 0;
   double magnitude = 0;
 #pragma unroll 1
-  for (int k = 0; k < job.k; ++k) {
-    const double term = along_long.take() * along_short.take();  // This is exact.
-    sum += term;
-    magnitude += fabs(term);
+  for (int k = 0; k < job.k; k += AtOnce) {
+    float of_long[AtOnce];
+    float of_short[AtOnce];
+    along_long.load(of_long, job.k - k);
+    along_short.load(of_short, job.k - k);
+#pragma unroll
+    for (int i = 0; i < AtOnce; ++i) {
+      const double term = along_long.measured(of_long[i]) * along_short.measured(of_short[i]);  // This is exact.
+      sum += term;
+      magnitude += fabs(term);
+    }
     if (magnitude >= ample) return;
   }
   if (has_infinity || magnitude < guard::least_magnitude(along_long.line(), along_short.line())) {

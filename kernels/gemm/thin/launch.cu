@@ -41,7 +41,7 @@ void split_in_registers(const Mainloop& job, const ThinPlan& plan, Stream stream
     return with_long_rows_launcher(job, plan, [&](auto launcher) { launcher.launch(stream); });
   }
   const ThinProduct product = by_length(job, plan);
-  if (job.k <= 16) return thin::launch_short_rows<1, 4>(product, stream);
+  if (job.k <= 16) return thin::launch_short_rows<1, 3>(product, stream);
   if (job.k <= 64) return thin::launch_short_rows<4, 2>(product, stream);
   if (job.k <= 128) return thin::launch_short_rows<8, 2>(product, stream);
   thin::launch_short_rows<16, 1>(product, stream);

@@ -245,7 +245,7 @@ __global__ void __launch_bounds__(Warps * 32, 1)
       const int row = first_row_of(turn - 2) + long_row;
       store_one(job, matrix, row, short_row, unscale(sum, long_inverse, short_inverse));
       if (is_in_doubt(magnitude, job.k, long_inverse, short_inverse)) {
-        guard_element(job, matrix, row, short_row, long_inverse, short_inverse);
+        guard_element<Warps == 16 && Bands == 4 ? 2 : 8>(job, matrix, row, short_row, long_inverse, short_inverse);
       }
     }
     __syncwarp();

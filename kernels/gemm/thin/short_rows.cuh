@@ -45,6 +45,23 @@ struct BandPair {
       for (int i = 0; i < 8; ++i) totals[i / 4][i % 4] = __fadd_rn(totals[i / 4][i % 4], chains[i / 4][i % 4]);
     }
   }
+
+  /// Σ|a||b| of the high parts.
+  __device__ void add_magnitudes(const TileFragment (&tile)[Steps], float (&sums)[2][4]) const {
+    constexpr std::uint32_t kNoSigns = 0x7fff7fff;
+#pragma unroll
+    for (int step = 0; step < Steps; ++step) {
+      std::uint32_t of_tile[4];
+#pragma unroll
+      for (int i = 0; i < 4; ++i) of_tile[i] = tile[step].planes[0][i] & kNoSigns;
+#pragma unroll
+      for (int band = 0; band < 2; ++band) {
+        const std::uint32_t* high = fragments[band][step][threadIdx.x % 32].planes[0];
+        const std::uint32_t of_band[2]{high[0] & kNoSigns, high[1] & kNoSigns};
+        ptx::mma<Element::fp16>(sums[band], of_tile, of_band);
+      }
+    }
+  }
 };
 
 /// Stores the products of a row of the long operand with four neighbouring rows of the short one.
@@ -55,6 +72,34 @@ __device__ inline void store_four(const ThinProduct& job, Place place, const Pac
   }
 #pragma unroll
   for (int i = 0; i < 4; ++i) store_one(job, place.matrix, place.row, place.column + i, results.values[i]);
+}
+
+/// About one result in a few thousand cancels too far to vouch for itself. The tensor cores then add the magnitudes of
+/// its pair of bands, which clears nearly all. The whole warp must call this.
+template <int Steps>
+__device__ void guard_tile(const ThinProduct& job, Place corner, const TileFragment (&tile)[Steps],
+                           const Scale (&scales)[2], const BandPair<Steps>* pairs, unsigned suspect_pairs) {
+  const auto long_inverse = [&](int i) { return i % 8 < 4 ? scales[0].inverse() : scales[1].inverse(); };
+  const auto short_inverse = [&](int pair, int i) { return pairs[pair].inverse_scales[lane_in_row() * 4 + i % 4]; };
+  std::uint64_t in_doubt = 0;  // A byte for each pair, with a bit for each of this lane's results.
+  for (; suspect_pairs != 0; suspect_pairs &= suspect_pairs - 1) {
+    const int pair = __ffs(suspect_pairs) - 1;
+    float magnitudes[2][4] = {};
+    pairs[pair].add_magnitudes(tile, magnitudes);
+#pragma unroll
+    for (int i = 0; i < 8; ++i) {
+      if (is_in_doubt(magnitudes[i % 4 / 2][i / 4 * 2 + i % 2], job.k, long_inverse(i), short_inverse(pair, i))) {
+        in_doubt |= std::uint64_t{1} << (pair * 8 + i);
+      }
+    }
+  }
+  for (; in_doubt != 0; in_doubt &= in_doubt - 1) {
+    const int i = __ffsll(in_doubt) - 1;
+    guard_element<Steps == 16 ? 2 : 4>(job, corner.matrix, corner.row + i / 4 % 2 * 8 + lane_row(),
+                                       i / 8 * 16 + lane_in_row() * 4 + i % 4, long_inverse(i),
+                                       short_inverse(i / 8, i));
+  }
+  __syncwarp();
 }
 
 template <int Steps, int BlocksPerSm>
@@ -88,13 +133,13 @@ __global__ void __launch_bounds__(kShortRowsWarps * 32, BlocksPerSm)
 #pragma unroll
     for (int i = 0; i < Steps; ++i) fragments[i] = split(rows[0].steps[i], scales[0], rows[1].steps[i], scales[1]);
     if (kLoadsAhead) load(tile + stride);
-    std::uint64_t all_in_doubt = 0;  // A byte for each pair of bands.
+    unsigned suspect_pairs = 0;
 #pragma unroll 1
     for (int pair = 0; pair < pair_count; ++pair) {
       float totals[2][4] = {};
       pairs[pair].multiply(fragments, job.long_is_b, totals);
       const auto inverses = load_aligned<4>(pairs[pair].inverse_scales + lane_in_row() * 4);
-      unsigned in_doubt = 0;  // A bit for each of this lane's eight results.
+      bool is_suspect = false;
 #pragma unroll
       for (int half = 0; half < 2; ++half) {
         Packet<float, 4> results;
@@ -102,20 +147,13 @@ __global__ void __launch_bounds__(kShortRowsWarps * 32, BlocksPerSm)
         for (int i = 0; i < 4; ++i) {
           const float total = totals[i / 2][half * 2 + i % 2];
           results.values[i] = unscale(total, scales[half].inverse(), inverses.values[i]);
-          if (is_in_doubt(fabsf(total), job.k, scales[half].inverse(), inverses.values[i]))
-            in_doubt |= 1 << half * 4 + i;
+          is_suspect |= !(fabsf(total) >= ample_magnitude(job.k)) && inverses.values[i] > 0.0f;
         }
         store_four(job, {matrix, tile * kTileRows + half * 8 + lane_row(), pair * 16 + lane_in_row() * 4}, results);
       }
-      all_in_doubt |= std::uint64_t{in_doubt} << pair * 8;
+      if (is_suspect) suspect_pairs |= 1 << pair;
     }
-    for (; all_in_doubt != 0; all_in_doubt &= all_in_doubt - 1) {
-      const int i = __ffsll(all_in_doubt) - 1;
-      const int short_row = lane_in_row() * 4 + i % 4;
-      guard_element(job, matrix, tile * kTileRows + i / 4 % 2 * 8 + lane_row(), i / 8 * 16 + short_row,
-                    i % 8 < 4 ? scales[0].inverse() : scales[1].inverse(), pairs[i / 8].inverse_scales[short_row]);
-    }
-    __syncwarp();
+    guard_tile(job, {matrix, tile * kTileRows}, fragments, scales, pairs, __reduce_or_sync(~0u, suspect_pairs));
     if (!kLoadsAhead) load(tile + stride);
   }
 }
