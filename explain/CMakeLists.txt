@@ -11,12 +11,12 @@ add_library(ulpbench_explain STATIC
   arithmetic/epilogue.cpp arithmetic/fit.cpp arithmetic/fixed_point.cpp arithmetic/guesses.cpp arithmetic/integers.cpp
   arithmetic/matches.cpp arithmetic/misfits.cpp arithmetic/noise.cpp arithmetic/partial_sums.cpp
   arithmetic/patterns.cpp arithmetic/predict.cpp arithmetic/replay_runs.cpp arithmetic/replays.cpp
-  arithmetic/standing.cpp
+  arithmetic/running_sums.cpp arithmetic/special_values.cpp arithmetic/standing.cpp
   faults/addressing_faults.cpp faults/factor_faults.cpp faults/faults.cpp faults/foreign_values.cpp
   faults/local_faults.cpp faults/region.cpp faults/scale_faults.cpp faults/term_change.cpp faults/term_faults.cpp
   faults/term_model.cpp faults/term_proposals.cpp faults/term_search.cpp faults/trial.cpp faults/wirings.cpp
   report/accuracy.cpp report/advice.cpp report/causes.cpp report/evidence.cpp report/expectation.cpp report/json.cpp
-  report/phrases.cpp report/text.cpp report/wording.cpp)
+  report/phrases.cpp report/text.cpp report/usual_accuracy.cpp report/wording.cpp)
 add_library(ulpbench::explain ALIAS ulpbench_explain)
 target_include_directories(ulpbench_explain PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 # Eigen and nlohmann_json are only headers, so users of the installed library need neither.

@@ -13,6 +13,7 @@
 #include <cmath>
 
 #include "explain/arithmetic/patterns.hpp"
+#include "explain/arithmetic/special_values.hpp"
 #include "explain/arithmetic/standing.hpp"
 #include "explain/faults/foreign_values.hpp"
 #include "explain/faults/local_faults.hpp"
@@ -23,6 +24,7 @@
 #include "explain/report/evidence.hpp"
 #include "explain/report/expectation.hpp"
 #include "explain/report/phrases.hpp"
+#include "explain/report/usual_accuracy.hpp"
 #include "explain/report/wording.hpp"
 #include "explain/statistics.hpp"
 #include "explain/thresholds.hpp"
@@ -50,7 +52,7 @@ class Diagnosis {
       set_fill_aside();
       judge_every_element();
     }
-    if (!observed_.formula.options.expect.empty()) apply_expectation();
+    if (!observed_.formula.options.expect.empty() && !compares_nothing_) apply_expectation();
     const bool fine = fit_.hypothesis.precision == Precision::fp64;  // Only the sample's truth is finer than that.
     const Prediction none;
     measure(sample_, fine ? none : predictions_.truth(sample_), fit_, explanation_);
@@ -115,14 +117,18 @@ class Diagnosis {
 
   Misfits misfits() { return find_misfits(sample_, fit_, predictions_.under(sample_, fit_.hypothesis.casts)); }
 
+  ElementSample sample_with(std::span<const std::int64_t> more) const {
+    std::vector<std::int64_t> indices = indices_of(sample_);
+    indices.insert(indices.end(), more.begin(), more.end());
+    std::ranges::sort(indices);
+    indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
+    return draw(observed_, indices);
+  }
+
   /// The sample may have lacked the rare values that tell two casts apart, or that overflow. A few misfits are no
   /// reason to assume a 16-bit accumulator, unless a replay matches or they have its look.
   bool refit_with(std::span<const std::int64_t> more) {
-    std::vector<std::int64_t> indices = indices_of(sample_);
-    std::ranges::copy(spread_among(more, std::min(kAddedMisfits, std::ssize(indices))), std::back_inserter(indices));
-    std::ranges::sort(indices);
-    indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
-    ElementSample sample = draw(observed_, indices);
+    ElementSample sample = sample_with(spread_among(more, std::min(kAddedMisfits, std::ssize(sample_.elements))));
     Fit fit = fit_arithmetic(sample);
     const bool coarser =
         is_16_bits(fit.hypothesis.precision) && (!is_16_bits(fit_.hypothesis.precision) || !fit_.matches.empty());
@@ -152,15 +158,25 @@ class Diagnosis {
 
   void report_honest(const std::vector<std::int64_t>& furthest) {
     is_certain_ = true;
+    const std::int64_t finite = count_finite(observed_);
+    if (finite < observed_.size()) include_special_values();
+    compares_nothing_ = finite == 0 && !has_finite_truth(sample_, fit_);
+    if (compares_nothing_) {
+      explanation_ = {.verdict = Verdict::inconclusive,
+                      .causes = {nothing_compared("every element of the true answer is an infinity or NaN")}};
+      return;
+    }
     if (is_exact(sample_, {}, fit_) && is_exact(sample_, predictions_.under(sample_, {}), fit_)) return;
-    include_rare_elements();
     contested_.insert(contested_.end(), furthest.begin(),
                       furthest.begin() + std::min(std::ssize(furthest), std::ssize(sample_.elements) / 2));
-    const Proof proof = confirm_replays(sample_, fit_, contested_);
-    explanation_ = {
-        .verdict = Verdict::arithmetic, .causes = arithmetic_causes(sample_, fit_, proof), .ties = rival_faults_};
-    add_evidence(sample_, fit_, proof, explanation_);
-    const Standing standing = standing_of(sample_, fit_);
+    proof_ = confirm_replays(sample_, fit_, contested_);
+    explanation_ = {.verdict = Verdict::arithmetic,
+                    .causes = arithmetic_causes(sample_, fit_, proof_),
+                    .ties = rival_faults_,
+                    .lost_to_range = overflows_too_early(sample_, fit_)};
+    add_evidence(sample_, fit_, proof_, explanation_);
+    const bool lost_its_replay = fit_.hypothesis.long_chain && proof_.matches.empty();
+    const Standing standing = lost_its_replay ? Standing::far_guess : standing_of(sample_, fit_);
     is_certain_ = (standing == Standing::sound || standing == Standing::proved) &&
                   !fit_.hypothesis.epilogue.approximate_activation;
     if (standing == Standing::far_guess) return report_far_guess();
@@ -177,6 +193,13 @@ class Diagnosis {
       return report_fault({finding->causes, {finding->evidence}});
     }
     explanation_.verdict = Verdict::inconclusive;
+    if (fit_.hypothesis.long_chain) {
+      explanation_.evidence = {fmt::format(
+          "Sums in fp32 err so much only if more than {} terms are added one after another, and no such order that "
+          "was tried gives these values. Lost terms would look the same.",
+          kLongestChain)};
+      return;
+    }
     explanation_.evidence = {fmt::format(
         "After the operands' conversions and the result's rounding, the error is still {:.2g}%. Sums in {} can err so "
         "much, but no order that was tried "
@@ -186,26 +209,34 @@ class Diagnosis {
 
   /// If the result meets --expect, a coarse arithmetic is no longer our guess, so the verdict need not be inconclusive.
   void apply_expectation() {
-    explanation_.expectation = check_expectation(sample_, explanation_.verdict);
+    const std::string& expected = observed_.formula.options.expect;
+    if (expected != kUsualAccuracy) {
+      explanation_.expectation = check_expectation(sample_, explanation_.verdict);
+    } else if (explanation_.verdict == Verdict::fault) {
+      explanation_.expectation = {expected, false, "the result has a fault"};
+    } else {
+      explanation_.expectation = check_usual_accuracy(sample_, fit_, proof_);
+    }
     if (!explanation_.expectation->met) return;
     std::erase_if(explanation_.ties, [](const Cause& tie) { return tie.tag == "unexplained"; });
     if (explanation_.verdict != Verdict::inconclusive) return;
     explanation_.verdict = Verdict::arithmetic;
     explanation_.evidence = {
         fmt::format("No order that was tried gives these bits, but {} errs as much on the same inputs.",
-                    explanation_.expectation->variant)};
+                    expected == kUsualAccuracy ? "the usual arithmetic" : expected)};
   }
 
   /// One overflow in a large result is a cause too, and so is one NaN among infinities.
-  void include_rare_elements() {
+  void include_special_values() {
     if (std::ssize(sample_.elements) == observed_.size()) return;
-    std::vector<std::int64_t> rare = first_of_each_nonfinite_kind(observed_);
-    std::erase_if(rare, [&](std::int64_t index) {
-      return std::ranges::any_of(sample_.elements, [&](const Element& element) {
-        return is_same_value(element.value, observed_.value(index));
-      });
-    });
-    if (!rare.empty()) refit_with(rare);
+    std::vector<std::int64_t> telling = telling_special_values(observed_, predictions_.under(sample_, {}));
+    const auto is_sampled = [&](std::int64_t index) {
+      return std::ranges::binary_search(sample_.elements, index, {}, &Element::index);
+    };
+    std::erase_if(telling, is_sampled);
+    if (telling.empty() || (refit_with(telling) && std::ranges::all_of(telling, is_sampled))) return;
+    sample_ = sample_with(telling);
+    fit_ = assess(sample_, fit_.hypothesis);
   }
 
   /// Leaves one tie for each tag that no cause has, and says how to decide between a fault and honest arithmetic.
@@ -220,7 +251,7 @@ class Diagnosis {
       ties.push_back(std::move(tie));
     }
     explanation_.ties = std::move(ties);
-    if (explanation_.verdict != Verdict::inconclusive) return;
+    if (explanation_.verdict != Verdict::inconclusive || compares_nothing_) return;
     for (Cause& cause : explanation_.causes) cause.advice = advice_on_guess(observed_, fit_.hypothesis.precision);
   }
 
@@ -229,9 +260,11 @@ class Diagnosis {
   std::vector<std::int64_t> contested_;
   ElementSample sample_;
   Fit fit_;
+  Proof proof_;
   std::vector<Cause> rival_faults_;
   Explanation explanation_;
   bool is_certain_ = false;
+  bool compares_nothing_ = false;
 };
 
 }  // namespace

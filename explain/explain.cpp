@@ -7,22 +7,25 @@
 #include "explain/diagnosis.hpp"
 #include "explain/other_activation.hpp"
 #include "explain/report/accuracy.hpp"
+#include "explain/report/advice.hpp"
 
 namespace ulpbench::explain {
 namespace {
 
 /// An empty result, and one in integers that is not wrong, need no fit.
 std::optional<Explanation> explain_at_sight(const Observed& observed) {
-  std::optional<Explanation> explanation;
-  if (observed.size() == 0) explanation = Explanation{.tolerance = Tolerance{}};
-  if (!explanation && observed.is_integral()) explanation = explain_integers(observed);
+  if (observed.size() == 0) {
+    return Explanation{.verdict = Verdict::inconclusive, .causes = {nothing_compared("the result has no elements")}};
+  }
+  std::optional<Explanation> explanation = observed.is_integral() ? explain_integers(observed) : std::nullopt;
   const std::string& expected = observed.formula.options.expect;
   if (!explanation || expected.empty()) return explanation;
-  const Variant& variant = find_variant(observed.formula.operation, expected);
-  const bool may_wrap = variant.operation() == Operation::sum && variant.sum().accumulator == Accumulator::narrow;
+  const Variant* variant = variant_named(observed.formula.operation, expected);
+  const bool may_wrap = variant == nullptr ||
+                        (variant->operation() == Operation::sum && variant->sum().accumulator == Accumulator::narrow);
   const bool exact = explanation->verdict == Verdict::exact;
-  explanation->expectation = {expected, exact || may_wrap,
-                              exact ? "the result is exact" : "the result leaves its type's range"};
+  explanation->expectation = {expected, exact || (may_wrap && !explanation->lost_to_range),
+                              exact ? "the result is exact" : "the sum leaves the range of the type that holds it"};
   return explanation;
 }
 
@@ -64,6 +67,10 @@ Report report_on(const Formula& formula, const std::vector<Input>& results) {
 
 }  // namespace
 
+void validate_expect(Operation operation, std::string_view expect) {
+  if (!expect.empty() && expect != kUsualAccuracy) find_variant(operation, expect);
+}
+
 Report gemm(const Input& a, const Input& b, const std::vector<Input>& results, const Options& options) {
   return report_on(gemm_formula(a, b, options), results);
 }
@@ -83,7 +90,7 @@ Report affine(const Input& matrices, const Input& vectors, const std::vector<Inp
 
 bool passes(const Explanation& explanation) {
   const bool honest = explanation.verdict == Verdict::exact || explanation.verdict == Verdict::arithmetic;
-  return honest && (!explanation.expectation || explanation.expectation->met);
+  return honest && !explanation.lost_to_range && (!explanation.expectation || explanation.expectation->met);
 }
 
 bool passes(const Report& report) {

@@ -21,8 +21,9 @@ inline double quantile(std::vector<double> values, double share) {
 
 inline double root_mean_square(std::span<const double> values) {
   if (values.empty()) return 0;
-  return std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0) /
-                   static_cast<double>(values.size()));
+  long double squares = 0;  // The square of a large or tiny fp64 value does not fit in fp64.
+  for (const long double value : values) squares += value * value;
+  return static_cast<double>(std::sqrt(squares / static_cast<long double>(values.size())));
 }
 
 inline double standard_deviation(std::vector<double> values) {

@@ -76,6 +76,11 @@ inline constexpr int kFewestEmulatedBits = 28;
 inline constexpr double kSigmas = 8;
 /// A rounding error is uniform over one spacing, which is on average 1.44 unit roundoffs of the value: 1.44 / √12.
 inline constexpr double kSigmaOfRounding = 0.42;
+/// An unknown order may add this many terms, or sums of terms, one after another. The noise of that is 3e-5 of a sum of
+/// like signs, or two of its terms. A longer running sum could hide whole blocks, so only its replay excuses it.
+inline constexpr std::int64_t kLongestChain = 1 << 16;
+/// Over a longer K the tensor cores' cuts take their mean: half the worst cut, of half the largest partial sum.
+inline constexpr double kMeanShareOfCuts = 0.25;
 /// The drift of absorbed terms is computed at two spacings only, and other orders meet others.
 inline constexpr double kDriftMargin = 1.25;
 /// The root mean square of all deviations may be this, plus kFewElementsMargin / √n. It is 1 for the noisiest order.
@@ -185,5 +190,8 @@ inline constexpr std::int64_t kMostParts = 64;
 inline constexpr double kLargestUsefulRtol = 0.2;
 /// Two orders of one arithmetic differ by less, and truncated tf32 has 2.6 times the error of rounded tf32.
 inline constexpr double kExpectedErrorRatio = 1.5;
+/// An fp32 running sum that errs by more is coarser than bf16, so it lacks the usual accuracy even if a replay gives
+/// it.
+inline constexpr double kMostDriftOfRunningSum = 0.01;
 
 }  // namespace ulpbench::explain

@@ -2,6 +2,6 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 add_library(ulpbench_check STATIC
-  bias.cpp check.cpp floats.cpp integers.cpp location.cpp noise.cpp report.cpp sizes.cpp target.cpp usual_accuracy.cpp)
+  bias.cpp check.cpp floats.cpp integers.cpp location.cpp noise.cpp report.cpp sizes.cpp target.cpp)
 target_link_libraries(ulpbench_check PUBLIC ulpbench_explain PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
 target_compile_options(ulpbench_check PRIVATE $<$<CONFIG:Release>:-O2>)

@@ -71,6 +71,18 @@ bool has_grown(const Element& element, const Profile& profile) {
   return profile.is_one_sided() && start / profile.sum > -0.25 && element.implied_sum() / profile.sum > 1;
 }
 
+/// Where finite values overflow, the order decides which of the infinities and NaN comes out. An infinite term leaves
+/// that infinity, or NaN if it is split into parts. A term that is NaN leaves only NaN.
+bool is_possible_special_value(const Formula& formula, const Element& element, const Residual& residual) {
+  if (std::isfinite(element.value)) return false;
+  if (residual.noise.may_overflow) return true;
+  const long double predicted = element.result_of(residual.predicted);
+  if (std::isfinite(residual.predicted) && std::isfinite(element.bias)) return false;
+  const double largest_term = formula.a.range.largest * (formula.has_b() ? formula.b.range.largest : 1);
+  const bool overflows_fp64 = std::isinf(largest_term * static_cast<double>(formula.k));
+  return std::isnan(element.value) || element.value == predicted || overflows_fp64;
+}
+
 /// Each element's distance in units of the usual one, for those that are within their limits.
 std::vector<double> deviations(const Fit& fit) {
   std::vector<double> found;
@@ -181,7 +193,7 @@ Fit assess(const ElementSample& sample, const Hypothesis& hypothesis, std::share
   Fit fit{hypothesis, terms ? std::move(terms) : std::make_shared<CastTerms>(sample, hypothesis.casts)};
   const Sums replayed = hypothesis.replay ? hypothesis.replay->run(sample) : Sums();
   const std::vector<Target> targets = targets_of(sample, hypothesis.epilogue);
-  const int passes = cutting_passes(sample.formula(), *fit.terms);
+  const UnknownOrder order{cutting_passes(sample.formula(), *fit.terms), hypothesis.long_chain};
   fit.residuals.reserve(sample.size());
   for (std::size_t at = 0; at < sample.size(); ++at) {
     const Element& element = sample.elements[at];
@@ -191,7 +203,7 @@ Fit assess(const ElementSample& sample, const Hypothesis& hypothesis, std::share
                       .distance = targets[at].distance(sum),
                       .bits = targets[at].bits(sum),
                       .resolution = targets[at].resolution,
-                      .noise = noise_of(fit.terms->lines, element, profile, hypothesis.precision, passes),
+                      .noise = noise_of(fit.terms->lines, element, profile, hypothesis.precision, order),
                       .replayed = hypothesis.replay && reproduces(targets[at], element, replayed[at])};
     // A tensor core's cuts only shrink a sum, so they cannot excuse one that grew. That is certain only without casts:
     // we may have guessed a cast that rounds a few ties the other way.
@@ -202,24 +214,27 @@ Fit assess(const ElementSample& sample, const Hypothesis& hypothesis, std::share
       const auto replay_error = static_cast<double>(std::abs(replayed[at] - sum));
       residual.limit = std::min(residual.limit, replay_error + kStepsFromReplay * residual.noise.step + residual.slack);
     }
-    // Which of an infinity and NaN comes out depends on the order.
-    const bool overflows = residual.noise.may_overflow || !std::isfinite(sum) || !std::isfinite(element.bias);
-    if (overflows && !std::isfinite(element.value)) residual.distance = 0;
+    if (is_possible_special_value(sample.formula(), element, residual)) residual.distance = 0;
     if (residual.replayed) residual.bits = 0;
     fit.residuals.push_back(residual);
   }
   return fit;
 }
 
+bool is_too_noisy(std::span<const double> deviations) {
+  return !deviations.empty() &&
+         root_mean_square(deviations) > kMostNoise + kFewElementsMargin / std::sqrt(deviations.size());
+}
+
 Fit choose_precision(const ElementSample& sample, const std::shared_ptr<const CastTerms>& terms,
                      const Epilogue& epilogue) {
   std::optional<Fit> chosen;
-  for (const Precision precision : possible_precisions(sample, *terms, epilogue)) {
+  const std::vector<Precision> precisions = possible_precisions(sample, *terms, epilogue);
+  for (const Precision precision : precisions) {
     Fit fit = assess(sample, {terms->casts, epilogue, precision}, terms);
     if (chosen && is_foreign_error(sample, *chosen, fit)) continue;
     const std::vector<double> spread = deviations(fit);
-    fit.too_noisy =
-        !spread.empty() && root_mean_square(spread) > kMostNoise + kFewElementsMargin / std::sqrt(spread.size());
+    fit.too_noisy = is_too_noisy(spread);
     if (is_16_bits(precision) && std::ssize(spread) >= kElementsThatShowNoise) {
       std::vector<double> sigmas;
       for (const Residual& residual : fit.residuals) {
@@ -233,9 +248,12 @@ Fit choose_precision(const ElementSample& sample, const std::shared_ptr<const Ca
       }
     }
     chosen = std::move(fit);
-    if (chosen->holds()) break;
+    if (chosen->holds()) return *chosen;
   }
-  return *chosen;
+  if (precisions.front() != Precision::fp32 || sample.lines.k <= kLongestChain) return *chosen;
+  Fit chained = assess(sample, {.casts = terms->casts, .epilogue = epilogue, .long_chain = true}, terms);
+  chained.too_noisy = is_too_noisy(deviations(chained));
+  return chained.holds() || chained.misfits() < chosen->misfits() ? chained : *chosen;
 }
 
 }  // namespace ulpbench::explain

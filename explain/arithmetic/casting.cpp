@@ -86,7 +86,7 @@ class LineCast {
       convert_values(std::span(high).first(length), side_.a);
       widen(high.data(), unit, cast + first, length);
       if (!side_.is_split()) continue;
-      for (std::int64_t at = 0; at < length; ++at) rest[at] -= high[at];
+      for (std::int64_t at = 0; at < length; ++at) rest[at] = std::isfinite(high[at]) ? rest[at] - high[at] : 0;
       convert_values(std::span(rest).first(length), side_.a);
       for (std::int64_t at = 0; at < length; ++at) cast[first + at] += rest[at] * unit;
       if (low != nullptr) widen(rest.data(), unit, low + first, length);

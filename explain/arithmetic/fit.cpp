@@ -39,7 +39,7 @@ double Hypothesis::penalty_bits(const Observed& observed) const {
   const DType stored = observed.formula.a.values->dtype();
   if (casts != Casts{} && is_coarser(format_of(stored), Format::fp32) && !observed.formula.has_block_scales())
     bits += kUnlikeCastBits;
-  if (!is_coarse(precision)) return bits;
+  if (!is_coarse(precision)) return bits + (long_chain && !replay ? kCoarseAccumulatorBits : 0);
   const Format format = format_of(precision);
   const bool has_fp8 = is_fp8(casts.a.format) || observed.shows(Format::e4m3) || observed.shows(Format::e5m2);
   const bool is_foreign =

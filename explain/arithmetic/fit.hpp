@@ -25,6 +25,8 @@ struct Hypothesis {
   std::optional<Replay> replay = {};
   /// Set where the sample shows a quieter order than the worst.
   std::optional<NoiseShare> noise_share = {};
+  /// Set where only a running sum of more than kLongestChain terms errs enough. It is a guess unless a replay matches.
+  bool long_chain = false;
 
   /// What it costs to assume all this of files with these types.
   double penalty_bits(const Observed& observed) const;
@@ -73,6 +75,8 @@ struct Fit {
   bool holds() const { return misfits() == 0 && !too_noisy; }
   /// Whether it holds with an accumulator of fp32 or better.
   bool holds_finely() const { return holds() && !is_coarse(hypothesis.precision); }
+  /// Whether it needs a long running sum that no replay confirms.
+  bool guesses_long_chain() const { return hypothesis.long_chain && matches.empty(); }
   std::vector<double> bits() const;
   /// Its bits, its penalty, and more for each misfit. Less is better.
   double score(const Observed& observed) const;
@@ -84,6 +88,9 @@ Fit assess(const ElementSample& sample, const Hypothesis& hypothesis, std::share
 /// The finest accumulator that accounts for most of the sample, or else the coarsest that could have been used.
 Fit choose_precision(const ElementSample& sample, const std::shared_ptr<const CastTerms>& terms,
                      const Epilogue& epilogue);
+
+/// Whether elements that are this many times their usual distance away are, together, noisier than any order.
+bool is_too_noisy(std::span<const double> deviations);
 
 /// A quick fit, as for each suspected fault, replays only where fine sums do not fit, and never a split of K.
 enum class Effort { quick, full };

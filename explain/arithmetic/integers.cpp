@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "explain/arithmetic/predict.hpp"
 #include "explain/faults/region.hpp"
@@ -35,15 +36,38 @@ std::vector<Wide> true_values(const Observed& observed) {
   for (std::int64_t index = 0; index < observed.size(); ++index) {
     const Place place = observed.place(index);
     values[index] = exact_in_fp64 ? static_cast<std::int64_t>(prediction.sums[index]) : wide_sum(formula, place);
-    if (formula.options.add != nullptr) values[index] += static_cast<Wide>(formula.bias_at(place).value);
+    if (formula.options.add != nullptr)
+      values[index] += formula.options.add->values.integer_at(formula.bias_index(place));
     if (formula.options.activation == Activation::relu) values[index] = std::max<Wide>(values[index], 0);
   }
   return values;
 }
 
-Wide wrapped(Wide value, int bits, bool is_signed) {
-  const Wide low = value & ((Wide{1} << bits) - 1);
-  return is_signed && low >> (bits - 1) != 0 ? low - (Wide{1} << bits) : low;
+struct IntegerType {
+  int bits = 0;
+  bool is_signed = true;
+
+  Wide least() const { return is_signed ? -(Wide{1} << (bits - 1)) : 0; }
+  Wide largest() const { return least() + (Wide{1} << bits) - 1; }
+  Wide wrapped(Wide value) const {
+    const Wide low = value & ((Wide{1} << bits) - 1);
+    return low > largest() ? low - (Wide{1} << bits) : low;
+  }
+  Wide saturated(Wide value) const { return std::clamp(value, least(), largest()); }
+  std::string name() const { return fmt::format("{}int{}", is_signed ? "" : "u", bits); }
+  bool holds(const IntegerType& other) const { return least() <= other.least() && largest() >= other.largest(); }
+};
+
+IntegerType type_of(const Input& result) {
+  if (result.unsigned_bits > 0) return {result.unsigned_bits, false};
+  return {8 * static_cast<int>(size_of(result.values.dtype()))};
+}
+
+/// The result's own type comes first, so that a narrower one is blamed only if the values need it.
+std::vector<IntegerType> possible_types(const Input& result) {
+  std::vector<IntegerType> types = {type_of(result)};
+  for (const int bits : {64, 32, 16, 8}) types.insert(types.end(), {{bits, true}, {bits, false}});
+  return types;
 }
 
 }  // namespace
@@ -67,33 +91,26 @@ std::optional<Explanation> explain_integers(const Observed& observed) {
     return explanation;
   }
   explanation.rel_error = std::sqrt(errors / energy);
-  for (const int bits : {64, 32, 16, 8}) {
-    for (const bool is_signed : {true, false}) {
-      std::int64_t index = 0;
-      while (index < observed.size() && wrapped(truth[index], bits, is_signed) == result.integer_at(index)) ++index;
-      if (index < observed.size()) continue;
+  for (const bool wraps : {true, false}) {
+    for (const IntegerType type : possible_types(observed.input)) {
+      const auto gives = [&](std::int64_t index) {
+        return (wraps ? type.wrapped(truth[index]) : type.saturated(truth[index])) == result.integer_at(index);
+      };
+      if (!std::ranges::all_of(std::views::iota(std::int64_t{0}, observed.size()), gives)) continue;
+      const std::string where =
+          fmt::format("in {} in {} of {} elements", type.name(), different.size(), observed.size());
+      Cause cause = cause_for(observed, "integer-wrap", "the sum wraps around " + where);
+      if (!wraps) cause = {"overflow", "the sum saturates " + where, cause.advice};
+      const std::string rule = wraps ? fmt::format(" modulo 2^{}", type.bits)
+                                     : fmt::format(", held between {} and {}", type.least(), type.largest());
       explanation.verdict = Verdict::arithmetic;
-      explanation.causes = {cause_for(observed, "integer-wrap",
-                                      fmt::format("the sum wraps around in {}int{} in {} of {} elements",
-                                                  is_signed ? "" : "u", bits, different.size(), observed.size()))};
-      explanation.evidence = {
-          fmt::format("Every element equals the true sum modulo 2^{}. For one, {} is {} and should be {}.", bits,
-                      coordinates(observed, different[0]), result.integer_at(different[0]), truth[different[0]])};
+      explanation.causes = {std::move(cause)};
+      explanation.evidence = {fmt::format("Every element equals the true sum{}. For one, {} is {} and should be {}.",
+                                          rule, coordinates(observed, different[0]), result.integer_at(different[0]),
+                                          truth[different[0]])};
+      explanation.lost_to_range = !type.holds(type_of(observed.input));
       return explanation;
     }
-  }
-  for (const int bits : {32, 16, 8}) {
-    const Wide top = (Wide{1} << (bits - 1)) - 1;
-    std::int64_t index = 0;
-    while (index < observed.size() && std::clamp(truth[index], -top - 1, top) == result.integer_at(index)) ++index;
-    if (index < observed.size()) continue;
-    explanation.verdict = Verdict::arithmetic;
-    explanation.causes = {cause_for(
-        observed, "overflow",
-        fmt::format("the sum saturates in int{} in {} of {} elements", bits, different.size(), observed.size()))};
-    explanation.causes[0].advice = cause_for(observed, "integer-wrap", "").advice;
-    explanation.evidence = {fmt::format("Every element equals the true sum, held between {} and {}.", -top - 1, top)};
-    return explanation;
   }
   return std::nullopt;
 }

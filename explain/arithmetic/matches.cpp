@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "explain/arithmetic/partial_sums.hpp"
+#include "explain/arithmetic/running_sums.hpp"
 #include "explain/statistics.hpp"
 #include "explain/thresholds.hpp"
 #include "reference/numbers/format.hpp"
@@ -125,7 +126,12 @@ std::vector<Match> find_matches(const Evidence& evidence, const CastChoices& cho
     return is_coarse(replay.precision) ? is_16_bits(replay.precision) && narrow_is_out : fine_is_out;
   });
   matcher.add(plain);
-  if (effort == Effort::quick || matcher.has_whole_match(score)) return std::move(matcher).best_first();
+  const auto is_done = [&] { return effort == Effort::quick || matcher.has_whole_match(score); };
+  if (sample.lines.k > kLongestChain && (unordered.hypothesis.long_chain || !unordered.holds_finely())) {
+    if (!is_done()) matcher.add(running_sum_replays(sample.formula(), likely));
+    if (!is_done()) matcher.add(likeliest_tensor_core_replays(sample.formula(), choices, likely));
+  }
+  if (is_done()) return std::move(matcher).best_first();
   for (const Format format : {Format::bf16, Format::fp16}) {
     if (unordered.holds_finely() || !could_be_parts(sample, format)) continue;
     // A coarse accumulator can hide the operands' cast, which is then most likely to the same format.
@@ -138,6 +144,15 @@ std::vector<Match> find_matches(const Evidence& evidence, const CastChoices& cho
   if (!hidden && unordered.holds() && !matcher.has_whole_match(score))
     matcher.add(split_replays(sample.formula(), choices, likely));
   return std::move(matcher).best_first();
+}
+
+/// The elements that are not replayed are judged by their noise, which must be that of this order.
+Fit assess_replay(const ElementSample& sample, Hypothesis hypothesis, const Fit& unordered) {
+  Fit fit = assess(sample, hypothesis, hypothesis.casts == unordered.hypothesis.casts ? unordered.terms : nullptr);
+  const auto is_far = [](const Residual& residual) { return residual.distance > residual.limit; };
+  hypothesis.long_chain = hypothesis.precision == Precision::fp32 && sample.lines.k > kLongestChain &&
+                          std::ranges::any_of(fit.residuals, is_far);
+  return hypothesis.long_chain ? assess(sample, hypothesis, fit.terms) : fit;
 }
 
 bool agrees(const Hypothesis& first, const Hypothesis& second) {
@@ -158,8 +173,7 @@ Fit with_replays(const Evidence& evidence, const CastChoices& choices, Fit unord
     const bool is_doubtful = best.misses > 0 || (fit.holds() && best.hypothesis.casts != fit.hypothesis.casts &&
                                                  best.hypothesis.casts.penalty_bits() >= kRareBits);
     if (best.score + (is_doubtful ? kContenderBits : 0) < fit.score(*sample.observed)) {
-      Fit ordered =
-          assess(sample, best.hypothesis, best.hypothesis.casts == fit.hypothesis.casts ? fit.terms : nullptr);
+      Fit ordered = assess_replay(sample, best.hypothesis, fit);
       // What a 16-bit replay misses is a fault, which that accumulator's noise would hide, so the replay is kept. What
       // a fine replay misses may just mean a coarser accumulator, so there an unordered fit that holds stays.
       if (ordered.holds() || !fit.holds() || is_coarse(best.hypothesis.precision)) fit = std::move(ordered);

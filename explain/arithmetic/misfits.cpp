@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <utility>
 
 #include "explain/statistics.hpp"
@@ -66,7 +65,7 @@ class Scorer {
     if (epilogue_.late) predicted = round_to(predicted, *epilogue_.late);
     if (formula_.options.activation != Activation::none) predicted = activate(predicted, formula_.options.activation);
     if (!std::isfinite(value) || !std::isfinite(predicted)) {
-      return std::isfinite(value) == std::isfinite(round_to(predicted, epilogue_.output.format)) ? 0 : INFINITY;
+      return is_same_value(value, round_to(predicted, epilogue_.output.format)) ? 0 : INFINITY;
     }
     const double spacings = epilogue_.output.rounding == Rounding::toward_zero ? 1 : 0.5;
     const double excess = std::abs(value - predicted) - spacings * ulp_at(value, epilogue_.output.format) - allowed;
@@ -167,23 +166,6 @@ Misfits find_misfits(const ElementSample& sample, const Fit& fit, const Predicti
     if (scores[index] > surely_wrong) found.wrong.push_back(index);
   }
   return found;
-}
-
-std::vector<std::int64_t> first_of_each_nonfinite_kind(const Observed& observed) {
-  std::map<bool, std::int64_t> first_by_kind;
-  std::array<double, kPiece> values;
-  for (std::int64_t first = 0; first < observed.size(); first += kPiece) {
-    const std::int64_t count = std::min(kPiece, observed.size() - first);
-    load_values(observed.input.values, first, std::span(values).first(count));
-    if (std::isfinite(total(values.data(), count))) continue;
-    for (std::int64_t at = 0; at < count; ++at) {
-      if (!std::isfinite(values[at])) first_by_kind.try_emplace(std::isnan(values[at]), first + at);
-    }
-  }
-  std::vector<std::int64_t> indices;
-  indices.reserve(first_by_kind.size());
-  for (const auto& [is_nan, index] : first_by_kind) indices.push_back(index);
-  return indices;
 }
 
 Proof confirm_replays(const ElementSample& sample, const Fit& fit, std::vector<std::int64_t> contested) {

@@ -20,9 +20,6 @@ struct Misfits {
 /// `prediction` is under the fit's casts, and may be empty if the sample has every element.
 Misfits find_misfits(const ElementSample& sample, const Fit& fit, const Prediction& prediction);
 
-/// The index of the first NaN and of the first infinity, where there are any.
-std::vector<std::int64_t> first_of_each_nonfinite_kind(const Observed& observed);
-
 struct Proof {
   std::vector<Replay> matches;
   /// How many elements they were compared on.

@@ -180,7 +180,7 @@ double operand_doubt(const LinePair& lines, const Element& element) {
 }
 
 Noise noise_of(const LinePair& lines, const Element& element, Profile profile, Precision precision,
-               int cutting_passes) {
+               UnknownOrder order) {
   start_from(element.bias / element.scale, profile);
   if (profile.count == 0 || !std::isfinite(profile.magnitudes)) return {};
   const PrecisionTraits& traits = traits_for(precision);
@@ -188,25 +188,33 @@ Noise noise_of(const LinePair& lines, const Element& element, Profile profile, P
   Noise noise{.may_overflow = std::min(2 * profile.peak, profile.magnitudes) >= largest_finite(traits.range)};
   const double roundoff = power_of_two(-traits.bits);
   const double least = ulp_at(0, traits.range);
-  const bool cuts = cutting_passes > 0 && traits.cut_block > 0;
+  const bool cuts = order.cutting_passes > 0 && traits.cut_block > 0;
   const bool every_order_is_exact =
       profile.grid >= least && profile.magnitudes * roundoff * (cuts ? 2 : 1) <= profile.grid;
   if (every_order_is_exact) return noise;
 
-  noise.sigma = kSigmaOfRounding * roundoff * profile.spread + least * std::sqrt(profile.count / 12);
+  // The share of the terms that one running sum may take.
+  const double chain =
+      precision == Precision::fp32 && !order.long_chain ? std::min(kLongestChain / profile.count, 1.0) : 1;
+  noise.sigma = kSigmaOfRounding * roundoff * profile.spread * std::sqrt(chain) + least * std::sqrt(profile.count / 12);
   noise.step = roundoff * profile.peak + least;
   const double worst_case = roundoff * profile.spread * std::sqrt(profile.count);
   if (precision == Precision::fp64) {  // Its drift cannot be computed in fp64, and its worst case hides no fault.
     noise.drift = worst_case;
     return noise;
   }
-  noise.drift = absorption_drift(lines, element, ulp_at(profile.peak, traits.range));
+  noise.drift = absorption_drift(lines, element, ulp_at(chain * profile.peak, traits.range));
+  if (chain < 1 && profile.squares > std::pow(chain * profile.peak, 2)) {  // One running sum may hold an outlier.
+    noise.drift += chain * absorption_drift(lines, element, ulp_at(std::sqrt(profile.squares), traits.range));
+  }
   if (precision == Precision::fp32) {  // Fast-math flushes subnormals to zero.
     noise.drift += std::min(profile.count * smallest_normal(traits.range), profile.magnitudes);
   }
   if (cuts) {  // A cut loses up to two roundoffs, of each block's sum and of each term.
     noise.sigma *= 2;
-    noise.cuts = cutting_passes * 2 * worst_case / traits.cut_block + 2 * noise.step * std::abs(profile.imbalance);
+    noise.cuts =
+        order.cutting_passes * 2 * worst_case / traits.cut_block + 2 * noise.step * std::abs(profile.imbalance);
+    if (chain < 1) noise.cuts *= chain * kMeanShareOfCuts;
   }
   return noise;
 }

@@ -57,8 +57,15 @@ struct Noise {
 /// What the doubt about the operands' values can add to the element.
 double operand_doubt(const LinePair& lines, const Element& element);
 
-/// The accumulator may have started from the element's bias. `cutting_passes` is how often the terms may have gone
-/// through a tensor core: 0, 1, or 3 for split operands.
-Noise noise_of(const LinePair& lines, const Element& element, Profile profile, Precision precision, int cutting_passes);
+/// What is assumed of an order that is otherwise unknown.
+struct UnknownOrder {
+  /// How often the terms may have gone through a tensor core: 0, 1, or 3 for split operands.
+  int cutting_passes = 0;
+  /// Whether a running sum in fp32 may be longer than kLongestChain.
+  bool long_chain = false;
+};
+
+/// The accumulator may have started from the element's bias.
+Noise noise_of(const LinePair& lines, const Element& element, Profile profile, Precision precision, UnknownOrder order);
 
 }  // namespace ulpbench::explain

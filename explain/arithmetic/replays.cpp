@@ -16,6 +16,8 @@ namespace {
 /// Limits on K times the number of replays. A step of a product costs more, since it fills a whole vector.
 constexpr std::int64_t kMaxProductSteps = 1 << 22;
 constexpr std::int64_t kMaxSumSteps = 1 << 24;
+/// Where the verdict rests on them, this many replays on tensor cores are tried however long K is.
+constexpr std::int64_t kFewestReplays = 6;
 constexpr int kMostLanes = 1024;
 constexpr Arch kArchitectures[] = {Arch::hopper, Arch::ampere, Arch::ada, Arch::blackwell, Arch::sm120, Arch::volta};
 
@@ -96,11 +98,11 @@ std::vector<Unit> distinct_units(const GemmArithmetic& arithmetic, std::optional
 }
 
 void add_product_replays(const NamedArithmetic& named, std::int64_t k_per_split, const Formula& formula,
-                         std::vector<Replay>& replays) {
+                         std::vector<Replay>& replays, std::int64_t most_steps = kMaxProductSteps) {
   const GemmArithmetic& arithmetic = named.arithmetic;
   const bool tensor_core = arithmetic.multiplier == Multiplier::tensor_core;
   for (const Unit& unit : distinct_units(arithmetic, formula.options.arch)) {
-    if ((std::ssize(replays) + 1) * formula.k > kMaxProductSteps) return;
+    if ((std::ssize(replays) + 1) * formula.k > most_steps) return;
     const GemmOrder order{unit.order.arch, unit.order.path, k_per_split};
     const bool short_sums = tensor_core && unit.core.aligned_bits < significant_bits(Precision::fp8);
     const bool sequential = !tensor_core && k_per_split == 0 && !formula.has_block_scales();
@@ -152,6 +154,17 @@ std::vector<Replay> plain_replays(const Formula& formula, const CastChoices& cho
   std::vector<Replay> replays;
   for (const NamedArithmetic& named : product_arithmetics(formula, choices, likely))
     add_product_replays(named, 0, formula, replays);
+  return replays;
+}
+
+std::vector<Replay> likeliest_tensor_core_replays(const Formula& formula, const CastChoices& choices,
+                                                  const Casts& likely) {
+  std::vector<Replay> replays;
+  if (formula.operation != Operation::gemm) return replays;
+  for (const NamedArithmetic& named : product_arithmetics(formula, choices, likely)) {
+    if (named.arithmetic.multiplier == Multiplier::tensor_core)
+      add_product_replays(named, 0, formula, replays, kFewestReplays * formula.k);
+  }
   return replays;
 }
 

@@ -24,12 +24,18 @@ struct Replay {
   std::vector<Arch> architectures = {};
   bool sequential = false;
   std::optional<bool> fused = {};
+  /// It gives the value only to within the roundings of adding up its running sums.
+  bool leaves_last_additions_open = false;
 };
 
 // Each list has the likeliest first, and is cut short where the lines are long.
 
 /// The variants of the formula's operation, on each architecture, and their like with these casts.
 std::vector<Replay> plain_replays(const Formula& formula, const CastChoices& choices, const Casts& likely);
+
+/// The likeliest of the tensor cores' variants, for a K so long that `plain_replays` may have none.
+std::vector<Replay> likeliest_tensor_core_replays(const Formula& formula, const CastChoices& choices,
+                                                  const Casts& likely);
 
 /// The variants with K split into parts that are added in fp32.
 std::vector<Replay> split_replays(const Formula& formula, const CastChoices& choices, const Casts& likely);

@@ -75,7 +75,8 @@ Standing standing_of(const ElementSample& sample, const Fit& fit) {
   if (sample.elements.empty()) return Standing::sound;
   const Hypothesis& hypothesis = fit.hypothesis;
   if (!is_coarse(hypothesis.precision)) {
-    // Over millions of terms, the drift of fp32 sums could excuse as much as a coarse accumulator.
+    if (fit.guesses_long_chain()) return Standing::far_guess;
+    // The worst case of the tensor cores' cuts could excuse as much as a coarse accumulator.
     if (!hypothesis.replay && accumulator_error(sample, fit) > kMostGuessedError) return Standing::far_guess;
     const bool few = distinct_elements(sample, fit) < kFewElements;
     if (few && assumes_much(sample, fit) && support_bits(sample, fit) < kTieBits) return Standing::guess;

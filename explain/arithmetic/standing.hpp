@@ -8,7 +8,7 @@ namespace ulpbench::explain {
 
 enum class Standing {
   refuted,
-  /// Only a coarse accumulator that no replay confirms would excuse the error, which is too large for that.
+  /// Only a coarse accumulator or a long running sum would excuse the error, which is too large to go without a replay.
   far_guess,
   /// It rests on a coarse accumulator, or on few elements, and nothing confirms it.
   guess,

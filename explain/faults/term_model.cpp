@@ -17,7 +17,7 @@ using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
 constexpr std::int64_t kMaxCells = 1 << 16;
-constexpr std::int64_t kMaxElements = 1024;
+constexpr std::int64_t kMaxModelElements = 1024;
 constexpr std::int64_t kMaxBlocks = 128;
 /// A regression wants this many elements for each weight that it fits.
 constexpr std::int64_t kElementsOfWeight = 3;
@@ -39,7 +39,7 @@ TermModel::TermModel(const ElementSample& sample, const Fit& honest)
     : lines_(honest.terms->lines), cell_(std::max<std::int64_t>(power_from(lines_.k) / kMaxCells, 1)) {
   std::vector<double> weights;
   std::vector<double> residuals;
-  for (const std::int64_t at : spread_over(std::ssize(sample.elements), kMaxElements)) {
+  for (const std::int64_t at : spread_over(std::ssize(sample.elements), kMaxModelElements)) {
     const Profile& terms = honest.terms->profiles[at];
     const Residual& residual = honest.residuals[at];
     const double weight = 1 / std::sqrt(terms.squares);

@@ -19,7 +19,7 @@ using Changes = std::vector<TermChange>;
 
 constexpr std::size_t kMaxAddedChanges = 8;
 constexpr int kMaxSearchesForMoves = 4;
-constexpr int kMaxRounds = 4;
+constexpr int kMaxRoundsOfEnds = 4;
 /// How many terms an end of a range moves at a time.
 constexpr std::int64_t kReach = 128;
 /// An energy that is found by subtraction is good only to this share of the energy before.
@@ -195,7 +195,7 @@ class Search {
   }
 
   void move_ends(const VectorXd& left, Contest& contest) const {
-    for (int round = 0; round < kMaxRounds && contest.winner() && contest.winner()->period == 0; ++round) {
+    for (int round = 0; round < kMaxRoundsOfEnds && contest.winner() && contest.winner()->period == 0; ++round) {
       const TermChange before = *contest.winner();
       for (const bool upper : {false, true}) move_end(*contest.winner(), upper, left, contest);
       if (contest.winner()->begin == before.begin && contest.winner()->end == before.end) return;

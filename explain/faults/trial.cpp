@@ -78,7 +78,8 @@ class Hearing {
   /// If all terms of an element are equal, a fault can only change how many of them were added.
   bool has_constant_terms() const { return std::ranges::all_of(honest_.fit.terms->profiles, &Profile::is_constant); }
   bool needs_far_guess() const {
-    return !fit_.hypothesis.replay && accumulator_error(changed_, fit_) > kMostGuessedError;
+    return fit_.guesses_long_chain() ||
+           (!fit_.hypothesis.replay && accumulator_error(changed_, fit_) > kMostGuessedError);
   }
 
   /// How many times the fault shrinks what the result's rounding does not cover.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "explain/formula/activation.hpp"
 #include "reference/gemm/scaling.hpp"
 #include "reference/numbers/broadcast.hpp"
 #include "reference/numbers/bulk.hpp"
@@ -75,10 +76,18 @@ Printed Formula::scale_at(Place place) const {
           of_a.radius * (std::abs(of_b.value) + of_b.radius) + std::abs(of_a.value) * of_b.radius};
 }
 
+std::int64_t Formula::bias_index(Place place) const {
+  return offset_at(position_of(place), result_shape, bias_strides);
+}
+
 Printed Formula::bias_at(Place place) const {
   if (options.add == nullptr) return {0};
-  const std::int64_t index = offset_at(position_of(place), result_shape, bias_strides);
+  const std::int64_t index = bias_index(place);
   return {options.add->values.at(index), options.add->radius_at(index)};
+}
+
+double Formula::result_at(Place place, double sum) const {
+  return activate(sum * scale_at(place).value + bias_at(place).value, options.activation);
 }
 
 std::int64_t Observed::index_at(std::int64_t position) const {

@@ -115,7 +115,11 @@ struct Formula {
   Place place_of(std::int64_t position) const;
   std::int64_t position_of(Place place) const;
   Printed scale_at(Place place) const;
+  /// Where the bias of this place is stored. There must be a bias.
+  std::int64_t bias_index(Place place) const;
   Printed bias_at(Place place) const;
+  /// What the result should hold there, if its terms add up to `sum`.
+  double result_at(Place place, double sum) const;
 };
 
 /// One of the user's results, laid over the formula's.

@@ -82,7 +82,7 @@ Formula checked(Formula formula, const Options& options) {
     }
     formula.bias_strides = *strides;
   }
-  if (!options.expect.empty()) find_variant(formula.operation, options.expect);
+  validate_expect(formula.operation, options.expect);
   return formula;
 }
 

@@ -85,8 +85,7 @@ Errors errors_of(const ElementSample& sample, const Prediction& truth, const Fit
       double exact = truth.sums[first + at];
       if (has_epilogue) {
         place = observed.place_after(place, first + at, at > 0);
-        exact =
-            activate(exact * formula.scale_at(place).value + formula.bias_at(place).value, formula.options.activation);
+        exact = formula.result_at(place, exact);
       }
       piece.add(values[at], exact, std::abs(values[at] - exact), rtol);
     }
@@ -121,7 +120,7 @@ Noise noise_of_parts(const Fit& fit, Element element, bool is_product) {
     parts->values.push_back(sum_of_terms(lines, element, first, std::min(first + length, lines.k)));
   const LinePair summed{parts, std::make_shared<LineSet>(), std::ssize(parts->values)};
   element.a_line = 0;
-  return noise_of(summed, element, profile_of(summed, element), fit.hypothesis.precision, 0);
+  return noise_of(summed, element, profile_of(summed, element), fit.hypothesis.precision, {});
 }
 
 /// The most that the accumulator adds to a sampled element in any order, which need not be the one that was seen.
@@ -202,6 +201,10 @@ Comparison compare(const std::vector<Observed>& observed, const std::vector<Expl
                                      has(other, Verdict::fault) ? "wrong" : "honest");
   } else if (has(first, Verdict::fault) || has(second, Verdict::fault)) {
     comparison.detail += fmt::format("; {} is the wrong one", name(has(first, Verdict::fault) ? first : second));
+  } else if (explanations[first].lost_to_range || explanations[second].lost_to_range) {
+    const bool both = explanations[first].lost_to_range && explanations[second].lost_to_range;
+    comparison.detail += fmt::format("; {} lost values to a narrow range",
+                                     both ? "both" : name(explanations[first].lost_to_range ? first : second));
   } else {
     comparison.detail += "; both are honest";
     const double first_error = explanations[first].rel_error;

@@ -13,7 +13,7 @@ namespace {
 
 struct Cure {
   std::string_view text;
-  /// The variant to ask for, if any.
+  /// The variant that does so, if any.
   std::string_view variant = {};
 };
 
@@ -24,16 +24,15 @@ struct ArithmeticCure {
   Cure for_sum = {};
 };
 
-constexpr Cure kFullFp32{"For full fp32", "fp32-fma"};
+constexpr Cure kFullFp32{"Multiply in full fp32", "fp32-fma"};
 constexpr Cure kKeepTerms{"For more digits, do not cast the inputs first; look for autocast."};
-constexpr Cure kLeaveFp8{"This is the price of fp8. For 16 times finer operands than e4m3", "bf16"};
-constexpr Cure kWideSum{"To add and store in fp32", "shuffle"};
-constexpr Cure kWideFp16{"To add and store in fp32", "fp16"};
-constexpr Cure kWideBf16{"To add and store in fp32", "bf16"};
+constexpr Cure kLeaveFp8{"This is the price of fp8. For more digits, multiply 16-bit operands", "bf16"};
+constexpr std::string_view kWidenParts = "Keep the partial sums in fp32";
+constexpr std::string_view kWidenResult = "For more digits, store the result in fp32";
 
 constexpr ArithmeticCure kArithmeticCures[] = {
     {"tf32-truncated",
-     {"Truncation is biased; rounding to tf32 first has under half the error. For full fp32", "fp32-fma"}},
+     {"Truncation is biased; rounding to tf32 first has under half the error. Or multiply in full fp32", "fp32-fma"}},
     {"tf32-or-fp16-operands", kFullFp32, kKeepTerms},
     {"bf16-operands", kFullFp32, kKeepTerms},
     {"bf16x3", kFullFp32},
@@ -41,18 +40,18 @@ constexpr ArithmeticCure kArithmeticCures[] = {
     {"e5m2-operands", kLeaveFp8},
     {"fixed-point-operands",
      {"Small values lose digits beside a large one in their row or column. Use more bits, or floating point."}},
-    {"fp16-accumulator", kWideFp16, kWideSum},
-    {"bf16-accumulator", kWideBf16, kWideSum},
-    {"fp8-accumulator", {"Unless partial sums already move to fp32 every 128 terms", "e4m3"}},
+    {"fp16-accumulator", {kWidenParts, "fp16"}, {kWidenParts, "shuffle"}},
+    {"bf16-accumulator", {kWidenParts, "bf16"}, {kWidenParts, "shuffle"}},
+    {"fp8-accumulator", {"If the kernel does not yet, move the partial sums to fp32 every 128 terms", "e4m3"}},
     {"sequential-order", {}, {"One running sum loses most. Sum pairwise, or in a wider type."}},
-    {"fp16-output", kWideFp16, kWideSum},
-    {"bf16-output", kWideBf16, kWideSum},
+    {"fp16-output", {kWidenResult, "fp16"}, {kWidenResult, "shuffle"}},
+    {"bf16-output", {kWidenResult, "bf16"}, {kWidenResult, "shuffle"}},
     {"double-rounding",
      {"Round once, from fp32 straight to the result's type. Look for a cast or a buffer of the other type."}},
     {"overflow", {"Scale the inputs down, or use a format with more range, such as bf16 or fp32."}},
     {"underflow",
      {"Scale the inputs up, as loss scaling does, or use a format with more range, such as bf16 or fp32."}},
-    {"integer-wrap", {"Accumulate and store in int64."}},
+    {"integer-wrap", {"Accumulate and store in a type that holds the sum, such as int64."}},
 };
 
 struct FaultCure {
@@ -105,15 +104,16 @@ std::string recipes_for(Operation operation, std::string_view variant) {
 std::string arithmetic_advice(Operation operation, std::string_view tag) {
   if (tag == "separate-multiply-add" || (tag == "fused-multiply-add" && operation == Operation::affine)) {
     const bool is_fused = tag == "fused-multiply-add";
-    return fmt::format("Fused or not, both are right. To {}, ask for {}. {}", is_fused ? "turn fusing off" : "fuse",
-                       is_fused ? "nofma" : "fma", recipes_for(Operation::affine, is_fused ? "nofma" : "fma"));
+    return fmt::format("Fused or not, both are right. The variant {} {}. {}", is_fused ? "nofma" : "fma",
+                       is_fused ? "does not fuse" : "fuses",
+                       recipes_for(Operation::affine, is_fused ? "nofma" : "fma"));
   }
   const auto* found = std::ranges::find(kArithmeticCures, tag, &ArithmeticCure::tag);
   if (found == std::end(kArithmeticCures)) return "";
   const bool as_sum = operation != Operation::gemm && !found->for_sum.text.empty();
   const Cure& cure = as_sum ? found->for_sum : found->for_product;
   if (cure.variant.empty()) return std::string(cure.text);
-  return fmt::format("{}, ask for {}. {}", cure.text, cure.variant,
+  return fmt::format("{}, as the variant {} does. {}", cure.text, cure.variant,
                      recipes_for(as_sum ? Operation::sum : Operation::gemm, cure.variant));
 }
 
@@ -170,6 +170,10 @@ Cause cause_for(const Observed& observed, std::string tag, std::string detail, C
   return cause;
 }
 
+Cause nothing_compared(std::string detail) {
+  return {"nothing-compared", std::move(detail), "Check the operands, and test on ones that give a finite result."};
+}
+
 bool is_fault(const Cause& cause) { return std::ranges::count(kFaultCures, cause.tag, &FaultCure::tag) > 0; }
 
 std::string advice_on_ties(const Observed& observed) {
@@ -181,16 +185,19 @@ std::string advice_on_ties(const Observed& observed) {
 std::string advice_on_guess(const Observed& observed, Precision accumulator) {
   const Formula& formula = observed.formula;
   const std::string audit = "`ulpbench audit` runs the kernel on inputs that have one right answer.";
-  if (!formula.options.expect.empty()) return "The expected variant does far better, so look for a fault. " + audit;
+  const bool names_variant = !formula.options.expect.empty() && formula.options.expect != kUsualAccuracy;
+  if (names_variant) return "The expected variant does far better, so look for a fault. " + audit;
   std::string_view coarse;
   if (formula.operation == Operation::sum) coarse = accumulator == Precision::fp32 ? "sequential" : "shuffle-narrow";
   if (formula.operation == Operation::gemm && accumulator == Precision::fp16) coarse = "fp16-acc16";
   if (formula.operation == Operation::gemm && accumulator == Precision::fp8) coarse = "e4m3-fast";
+  if (formula.operation == Operation::gemm && accumulator == Precision::fp32 &&
+      formula.a.values->dtype() == DType::fp32)
+    coarse = "fp32-fma";
   const std::string such_as = coarse.empty() ? "" : fmt::format(", such as --expect {}", coarse);
   return fmt::format(
-      "Name the arithmetic that you mean with --expect{}; if that passes, the result is honest. If the kernel should "
-      "be "
-      "more accurate, this is a fault. {}",
+      "If the kernel should be more accurate than that, this is a fault. If not, name the arithmetic that you mean "
+      "with --expect{}. {}",
       such_as, audit);
 }
 

@@ -16,6 +16,9 @@ Cause cause_for(const Observed& observed, std::string tag, std::string detail);
 /// with rounding to nearest.
 Cause cause_for(const Observed& observed, std::string tag, std::string detail, Conversion conversion);
 
+/// The cause of a result that has no finite true value to be compared with.
+Cause nothing_compared(std::string detail);
+
 /// Whether the tag is that of a fault, and not of honest arithmetic.
 bool is_fault(const Cause& cause);
 

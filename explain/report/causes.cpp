@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "explain/arithmetic/special_values.hpp"
 #include "explain/report/advice.hpp"
 #include "explain/report/phrases.hpp"
 #include "explain/thresholds.hpp"
@@ -110,10 +111,7 @@ class CauseList {
     }
     if (shares_.overflows == 0) return;
     const bool in_casts = shares_.overflows_in_casts > 0;
-    Format format =
-        hypothesis_.precision == Precision::fp16 || epilogue.late == Format::fp16 ? Format::fp16 : epilogue.narrowest();
-    if (in_casts)
-      format = std::ranges::min({hypothesis_.casts.a.format, hypothesis_.casts.b.format}, {}, largest_finite);
+    const Format format = in_casts ? range_of_operands(hypothesis_) : range_of_sums(hypothesis_);
     add(INFINITY, "overflow",
         fmt::format("{} pass {:g}, the largest {} number, and give infinities or NaN", in_casts ? "operands" : "sums",
                     largest_finite(format), name_of(format)));
@@ -151,8 +149,11 @@ class CauseList {
     // The accumulator's own last rounding is no cause of its own.
     if (format == format_of(hypothesis_.precision)) return;
     const Epilogue named = epilogue.late && epilogue.late != format ? Epilogue{epilogue.output} : epilogue;
-    weighted_.emplace_back(shares_.output, cause_for(*sample_.observed, fmt::format("{}-output", name_of(format)),
-                                                     text_of(named, formula_), epilogue.output));
+    Cause cause = cause_for(*sample_.observed, fmt::format("{}-output", name_of(format)), text_of(named, formula_),
+                            epilogue.output);
+    // Rounding to the type that the user chose for the result needs no cure.
+    if (epilogue.output == Conversion{stored} && format == stored) cause.advice.clear();
+    weighted_.emplace_back(shares_.output, std::move(cause));
   }
 
   std::string accumulator_detail() const {
@@ -161,6 +162,8 @@ class CauseList {
       return fmt::format("the digits given are those of {} arithmetic or better", name_of(precision));
     if (precision == Precision::fp8) return "the fp8 tensor cores keep only 14 bits of the running sum";
     if (is_coarse(precision)) return fmt::format("partial sums are rounded to {}", name_of(precision));
+    if (hypothesis_.long_chain && proof_.matches.empty())
+      return fmt::format("a running sum of more than {} terms is rounded to fp32 at each addition", kLongestChain);
     const bool hidden_casts = hypothesis_.casts != Casts{} && causes_of(hypothesis_.casts, *sample_.observed).empty();
     return fmt::format("each addition is rounded to {}{}", name_of(precision),
                        hidden_casts ? "; " + text_of(hypothesis_.casts, formula_) : "");

@@ -46,7 +46,10 @@ std::string replay_evidence(const Proof& proof, const Observed& observed) {
   const std::string elements = proof.elements == observed.size()
                                    ? "every element"
                                    : fmt::format("all {} elements that were tried", proof.elements);
-  std::string text = fmt::format("Replaying {} gives {} {}.", descriptions.front(), elements, how_nearly(observed));
+  std::string text =
+      fmt::format("Replaying {} gives {} {}.", descriptions.front(), elements,
+                  proof.matches.front().leaves_last_additions_open ? "but for the roundings of adding those up"
+                                                                   : how_nearly(observed));
   descriptions.erase(descriptions.begin());
   if (descriptions.size() > kMostRivals)
     return text + fmt::format(" So do {} other orders, which the data cannot tell apart.", descriptions.size());

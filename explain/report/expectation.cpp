@@ -22,6 +22,11 @@ bool is_exact_product(const Variant& variant) {
          variant.gemm().moduli == 0;
 }
 
+bool is_one_running_sum(const Variant& variant) {
+  if (variant.operation() != Operation::sum) return true;
+  return variant.sum().schedule == Schedule::sequential || variant.sum().schedule == Schedule::atomic;
+}
+
 Sums replay_variant(const ElementSample& sample, const Variant& variant) {
   const Formula& formula = sample.formula();
   if (formula.operation == Operation::gemm) {
@@ -34,12 +39,10 @@ Sums replay_variant(const ElementSample& sample, const Variant& variant) {
     return replay_product(sample, arithmetic, order);
   }
   if (formula.operation == Operation::sum) {
-    const Schedule schedule = variant.sum().schedule;
-    const bool one_sum = schedule == Schedule::sequential || schedule == Schedule::atomic;
     const DType stored = formula.a.values->dtype();
     if (!is_float(stored)) return precise_sums(sample, sample.lines);
     // A warp's 32 running sums stand for the orders that libraries use. Ours, with more, are no worse.
-    return replay_sums(sample, stored, variant.sum(), {.lanes = one_sum ? 1 : kWarpLanes});
+    return replay_sums(sample, stored, variant.sum(), {.lanes = is_one_running_sum(variant) ? 1 : kWarpLanes});
   }
   Tensor a(DType::fp32, {std::ssize(sample.elements), 3, 4});
   Tensor b(DType::fp32, {std::ssize(sample.elements), 3});
@@ -51,6 +54,24 @@ Sums replay_variant(const ElementSample& sample, const Variant& variant) {
   Sums sums;
   for (std::int64_t at = 0; at < y.size(); at += 3) sums.push_back(y.at(at));
   return sums;
+}
+
+/// The standard deviation by which another order of the variant's additions may differ. Where that moves the result's
+/// rounding to the other neighbour, the error grows by twice as much.
+double noise_of_order(const ElementSample& sample, const Variant& variant, const Element& element,
+                      const Profile& terms) {
+  bool is_fp64 = sample.formula().a.values->dtype() == DType::fp64;
+  if (variant.operation() == Operation::gemm) {
+    if (variant.gemm().multiplier == Multiplier::exact) return 0;
+    is_fp64 = variant.gemm().accumulator == Format::fp64;
+  } else if (variant.operation() == Operation::sum) {
+    const Accumulator accumulator = variant.sum().accumulator;
+    if (accumulator == Accumulator::compensated || accumulator == Accumulator::exact) return 0;
+  } else {
+    is_fp64 = variant.affine() == AffineArithmetic::fp64;
+  }
+  const Precision precision = is_fp64 ? Precision::fp64 : Precision::fp32;
+  return noise_of(sample.lines, element, terms, precision, {.long_chain = is_one_running_sum(variant)}).sigma;
 }
 
 /// On a few elements a replay can be far better than its arithmetic by luck. This is the least to allow then.
@@ -72,7 +93,8 @@ double unlucky_error(const ElementSample& sample, const CastChoices& choices, co
     roundoff = std::max({unit_roundoff({variant.gemm().accumulator}), unit_roundoff(casts.a), unit_roundoff(casts.b)});
   }
   const Profile terms = profile_of(sample.lines, element);
-  return roundoff * (std::sqrt(terms.squares) + std::abs(terms.sum)) * std::abs(element.scale) / 2;
+  const double of_roundings = roundoff * (std::sqrt(terms.squares) + std::abs(terms.sum)) / 2;
+  return (of_roundings + 2 * noise_of_order(sample, variant, element, terms)) * std::abs(element.scale);
 }
 
 /// What the digits that the result, the bias, the scales and the operands lost in printing can add to the error.
@@ -105,6 +127,19 @@ Expectation check_each_rounding(const ElementSample& sample, const Sums& truth, 
 
 }  // namespace
 
+double error_of(double value, long double exact, Format stored) {
+  if (std::isfinite(value)) return std::isfinite(exact) ? static_cast<double>(std::abs(value - exact)) : 0;
+  if (is_same_value(value, round_to(static_cast<double>(exact), stored))) return 0;
+  const bool is_beyond = std::isinf(value) && std::isfinite(exact) && (value > 0) == (exact > 0);
+  return is_beyond ? std::max(largest_finite(stored) - static_cast<double>(std::abs(exact)), 0.0) : kInfinity;
+}
+
+double observed_error(const ElementSample& sample, const Element& element, long double sum) {
+  const Format stored = format_of(sample.observed->input.values.dtype());
+  const double error = error_of(element.value, element.result_of(sum), stored);
+  return std::isfinite(element.value) && error > 0 ? std::max(error - printed_doubt(sample, element, sum), 0.0) : error;
+}
+
 Expectation check_expectation(const ElementSample& sample, Verdict verdict) {
   const Variant& variant = find_variant(sample.formula().operation, sample.formula().options.expect);
   const Sums replayed = replay_variant(sample, variant);
@@ -120,14 +155,11 @@ Expectation check_expectation(const ElementSample& sample, Verdict verdict) {
     const Element& element = sample.elements[at];
     const long double exact = element.result_of(truth[at]);
     const double value = round_to(static_cast<double>(element.result_of(replayed[at])), stored);
-    if (!std::isfinite(exact) || !std::isfinite(value)) continue;
-    own.push_back(std::isfinite(element.value) ? std::max(static_cast<double>(std::abs(element.value - exact)) -
-                                                              printed_doubt(sample, element, truth[at]),
-                                                          0.0)
-                                               : kInfinity);
-    expected.push_back(
-        std::max(static_cast<double>(std::abs(value - exact)),
-                 std::ssize(sample.elements) < kFewElements ? unlucky_error(sample, choices, variant, element) : 0));
+    if (!std::isfinite(value) && !is_same_value(value, round_to(static_cast<double>(exact), stored))) continue;
+    own.push_back(observed_error(sample, element, truth[at]));
+    const bool may_be_unlucky = std::ssize(sample.elements) < kFewElements && std::isfinite(value);
+    expected.push_back(std::max(error_of(value, exact, stored),
+                                may_be_unlucky ? unlucky_error(sample, choices, variant, element) : 0));
   }
   const double ratio = root_mean_square(own) == 0 ? 0 : root_mean_square(own) / root_mean_square(expected);
   const double allowed = kExpectedErrorRatio + kFewElementsMargin / std::sqrt(sample.size() + 1);

@@ -25,6 +25,8 @@ Json json_of(const Explanation& result, const std::string& file) {
   return {
       {"file", file},
       {"verdict", name_of(result.verdict)},
+      {"passed", passes(result)},
+      {"lost_to_range", result.lost_to_range},
       {"causes", json_of(result.causes)},
       {"ties", json_of(result.ties)},
       {"evidence", result.evidence},

@@ -1,7 +1,7 @@
 // A report as people read it.
 #include <fmt/format.h>
 
-#include <set>
+#include <algorithm>
 
 #include "explain/report/wording.hpp"
 #include "reference/numbers/names.hpp"
@@ -18,7 +18,7 @@ constexpr Named<Verdict> kVerdicts[] = {{Verdict::exact, "exact"},
 constexpr Named<Verdict> kMeanings[] = {{Verdict::exact, "It equals the true answer."},
                                         {Verdict::arithmetic, "Honest arithmetic gives this result."},
                                         {Verdict::fault, "Rounding does not give this result."},
-                                        {Verdict::inconclusive, "Only a guess would excuse this result."}};
+                                        {Verdict::inconclusive, "Nothing shows that this result is right."}};
 
 /// A label, and beside it the text, folded at spaces.
 std::string field(std::string_view label, std::string_view text) {
@@ -29,31 +29,63 @@ std::string text_of(const Tolerance& tolerance) {
   return fmt::format("rtol={:g}, atol={:g}", tolerance.rtol, tolerance.atol);
 }
 
+bool misses_expectation(const Explanation& result) { return result.expectation && !result.expectation->met; }
+
+std::string headline(const Explanation& result) {
+  const bool is_honest = result.verdict == Verdict::exact || result.verdict == Verdict::arithmetic;
+  if (!is_honest || passes(result))
+    return fmt::format("{}. {}", name_of(result.verdict), name_in(kMeanings, result.verdict));
+  return fmt::format("does not pass. {}", result.lost_to_range
+                                              ? "Values were lost to a range narrower than the result's type."
+                                              : "It is less accurate than expected.");
+}
+
+/// A result that passes gets only the first, which is for the cause that matters most.
+std::string cures_for(const Explanation& result) {
+  std::vector<std::string> cures;
+  const auto add = [&](const std::string& advice) {
+    if (!advice.empty() && std::ranges::count(cures, advice) == 0) cures.push_back(advice);
+  };
+  for (const Cause& cause : result.causes) add(cause.advice);
+  if (passes(result) && !cures.empty()) cures.resize(1);
+  for (const Cause& tie : result.ties) add(tie.advice);
+  if (result.verdict == Verdict::arithmetic && !result.lost_to_range && misses_expectation(result))
+    add(result.expectation->advice);
+  std::string text;
+  for (const std::string& cure : cures) text += field("to do", cure);
+  return text;
+}
+
+/// The verdict, its causes and their cure come first, and what was measured after them.
 std::string text_of(const Explanation& result, const std::string& file) {
-  std::string text = fmt::format("{}: {}. {}\n", file, name_of(result.verdict), name_in(kMeanings, result.verdict));
+  std::string text = fmt::format("{}: {}\n", file, headline(result));
   for (const Cause& cause : result.causes) text += field("cause", cause.tag + ": " + cause.detail + ".");
   for (const Cause& tie : result.ties) text += field("tie", tie.tag + ": " + tie.detail + ".");
+  text += cures_for(result);
+  if (const auto& expectation = result.expectation; expectation && result.verdict != Verdict::fault) {
+    text += field("expected", fmt::format("{}: {}; {}.", expectation->variant, expectation->met ? "met" : "NOT met",
+                                          expectation->detail));
+  }
   for (const std::string& line : result.evidence)
     text += field(&line == result.evidence.data() ? "evidence" : "", line);
   if (result.verdict != Verdict::exact && result.compared_elements > 0) {
     text += field("error", fmt::format("{:.2g} relative and at most {:.3g}, over {}.", result.rel_error,
                                        result.max_abs_error, counted(result.compared_elements, "element")));
   }
-  std::set<std::string> given;
-  for (const Cause& cause : result.causes) {
-    if (given.insert(cause.advice).second) text += field("to do", cause.advice);
-  }
-  for (const Cause& tie : result.ties) {
-    if (given.insert(tie.advice).second) text += field("to do", tie.advice);
-  }
-  if (result.verdict == Verdict::arithmetic && result.tolerance) {
+  if (result.verdict == Verdict::arithmetic && result.tolerance && passes(result)) {
     text += field("test with", text_of(*result.tolerance) + " against the true answer, on inputs like these.");
   }
-  if (const auto& expectation = result.expectation) {
-    text += field("expected", fmt::format("{}: {}; {}.", expectation->variant, expectation->met ? "met" : "NOT met",
-                                          expectation->detail));
-  }
   return text;
+}
+
+/// Among several results, those that do not pass are named before anything else.
+std::string summary_of_failures(const Report& report, const std::vector<std::string>& files) {
+  std::vector<std::string> failed;
+  for (std::size_t at = 0; at < files.size(); ++at) {
+    if (!passes(report.results[at])) failed.push_back(files[at]);
+  }
+  if (files.size() < 2 || failed.empty()) return "";
+  return fmt::format("{} {} not pass.\n\n", joined(failed), failed.size() == 1 ? "does" : "do");
 }
 
 }  // namespace
@@ -71,8 +103,7 @@ std::string one_line(const Explanation& explanation) {
 
 std::string to_text(const Report& report, const std::vector<std::string>& names) {
   const std::vector<std::string> files = result_names(report.results.size(), names);
-  std::string text;
-  for (const std::string& note : report.notes) text += "note: " + note + "\n";
+  std::string text = summary_of_failures(report, files);
   for (std::size_t at = 0; at < files.size(); ++at)
     text += (at > 0 ? "\n" : "") + text_of(report.results[at], files[at]);
   for (const Comparison& comparison : report.comparisons) {
@@ -80,6 +111,7 @@ std::string to_text(const Report& report, const std::vector<std::string>& names)
     text += field("found", comparison.detail + ".");
     if (comparison.tolerance) text += field("test with", text_of(*comparison.tolerance) + " between the two.");
   }
+  for (const std::string& note : report.notes) text += "note: " + note + "\n";
   return text;
 }
 

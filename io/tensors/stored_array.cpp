@@ -118,6 +118,7 @@ TensorFile interpret(StoredArray array, std::optional<DType> wanted) {
     file.notes.push_back(fmt::format("its integers were read as the bits of {} values", name_of(*wanted)));
   } else if (array.meaning == Meaning::unsigned_integer) {
     file.tensor = widen_unsigned(file.tensor);
+    file.unsigned_bits = wanted ? 0 : 8 * static_cast<int>(bytes);
     const char* const hint = bytes == 1   ? "; if they are fp8 bits, add :e4m3 or :e5m2"
                              : bytes == 2 ? "; if they are the bits of floats, add :bf16 or :fp16"
                                           : "";

@@ -35,6 +35,8 @@ struct TensorFile {
   bool is_table = false;
   /// What the user should know about how the file was read. Each is a sentence that names the file.
   std::vector<std::string> notes;
+  /// For unsigned integers, which `tensor` holds in a signed type: how many bits their own type has. Else 0.
+  int unsigned_bits = 0;
 };
 
 /// Reads `FILE[:name|:type[:shape]][:T]`. The format is told from the content.

@@ -1,14 +1,12 @@
 // `explain`, and the assertions that rest on it.
 #include "ulpbench/explain.hpp"
 
-#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include <deque>
 
-#include "bench/check/usual_accuracy.hpp"
 #include "python/bindings/arrays.hpp"
 #include "python/bindings/keywords.hpp"
 #include "python/bindings/long_call.hpp"
@@ -54,39 +52,37 @@ explain::Report worded_in_keywords(explain::Report report) {
   for (explain::Explanation& result : report.results) {
     for (explain::Cause& cause : result.causes) cause.advice = in_keywords(cause.advice);
     for (explain::Cause& tie : result.ties) tie.advice = in_keywords(tie.advice);
+    if (result.expectation) result.expectation->advice = in_keywords(result.expectation->advice);
   }
   return report;
 }
 
-/// Returns the text, the JSON and whether all passed. Without `expect`, the usual accuracy is expected.
+/// Returns the text, the JSON and whether all passed. `unsigned_bits` has one entry for each result.
 nb::tuple explain_arrays(std::string_view operation_name, const nb::dict& operand_arrays, const nb::dict& result_arrays,
                          const std::vector<int>& axes, bool mean, nb::handle add, nb::handle scale_a,
                          nb::handle scale_b, std::string_view activation, bool corner, std::string_view arch,
-                         std::optional<std::string_view> expect) {
+                         std::string_view expect, const std::vector<int>& unsigned_bits) {
   const Operation operation = parse_operation(operation_name);
-  explain::Options options{.mean = mean, .corner = corner};
+  explain::Options options{.mean = mean, .corner = corner, .expect = std::string(expect)};
   if (!activation.empty())
     options.activation = naming("activation", [&] { return explain::parse_activation(activation); });
   if (!arch.empty()) options.arch = naming("arch", [&] { return parse_arch(arch); });
-  if (expect && !expect->empty()) naming("expect", [&] { find_variant(operation, *expect); });
+  naming("expect", [&] { explain::validate_expect(operation, expect); });
 
   Inputs inputs;
   const std::vector<explain::Input> operands = inputs.add_all(operand_arrays);
-  const std::vector<explain::Input> results = inputs.add_all(result_arrays);
+  std::vector<explain::Input> results = inputs.add_all(result_arrays);
+  for (std::size_t at = 0; at < results.size(); ++at) results[at].unsigned_bits = unsigned_bits.at(at);
   options.add = inputs.add_unless_none(add, "add");
   options.scale_a = inputs.add_unless_none(scale_a, "scale_a");
   options.scale_b = inputs.add_unless_none(scale_b, "scale_b");
 
   LongCall call("explain");
   options.progress = [&](const explain::Progress& progress) { return call.keep_going(progress.done, progress.stage); };
-  const auto explain_with = [&](std::string_view variant) {
-    options.expect = variant;
+  const explain::Report report = call.run([&] {
     return worded_in_keywords(
         with_keywords([&] { return explain_operation(operation, operands, axes, results, options); }));
-  };
-  const DType types[] = {operands.at(0).values.dtype(), operands.back().values.dtype()};
-  const explain::Report report = call.run(
-      [&] { return expect ? explain_with(*expect) : check::expect_usual_accuracy(operation, types, explain_with); });
+  });
 
   std::vector<std::string> names;
   names.reserve(results.size());
@@ -98,7 +94,8 @@ nb::tuple explain_arrays(std::string_view operation_name, const nb::dict& operan
 
 void bind_explain(nb::module_& module) {
   module.def("explain", explain_arrays, "operation"_a, "operands"_a, "results"_a, "axes"_a, "mean"_a, "add"_a.none(),
-             "scale_a"_a.none(), "scale_b"_a.none(), "activation"_a, "corner"_a, "arch"_a, "expect"_a.none());
+             "scale_a"_a.none(), "scale_b"_a.none(), "activation"_a, "corner"_a, "arch"_a, "expect"_a,
+             "unsigned_bits"_a);
 }
 
 }  // namespace ulpbench::python

@@ -105,4 +105,9 @@ def on_host(array: object, argument: str) -> Array:
     except (RuntimeError, TypeError, ValueError) as error:
         raise ValueError(f"{argument}: {framework.name} cannot copy this array to the host: {error}") from error
     holder = _SIGNED_HOLDER.get(framework_name(host.dtype))
-    return np.asanyarray(host).astype(holder) if holder else host
+    if not holder:
+        return host
+    unsigned = np.asanyarray(host)
+    if (largest := int(np.asarray(unsigned).max(initial=0))) >= 2**63:
+        raise ValueError(f"{argument}: it holds {largest}, which does not fit int64")
+    return unsigned.astype(holder)

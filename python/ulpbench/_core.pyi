@@ -103,7 +103,8 @@ def explain(
     activation: str,
     corner: bool,
     arch: str,
-    expect: str | None,
+    expect: str,
+    unsigned_bits: list[int],
 ) -> tuple[str, str, bool]: ...
 
 # launch.cpp

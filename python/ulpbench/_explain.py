@@ -24,7 +24,7 @@ class Options(TypedDict, total=False):
 
 
 class ExplainReport(Report):
-    """`passed` is true if every result is exact or honest, and meets the expectation if there is one."""
+    """`passed` is true if every result is exact or honest, lost nothing to a narrow range, and meets `expect`."""
 
     def __init__(self, text: str, json_text: str, passed: bool) -> None:
         super().__init__(text, json_text)
@@ -39,7 +39,7 @@ def explain(operation: str, *arrays: Array, expect: str | None = None, **options
 
     The operands come first, then one or more results. They may be of any framework and on any device.
 
-    expect            the variant whose accuracy each result should have
+    expect            the variant whose accuracy each result should have, or "usual" for what the assertions ask
     add               a bias: a number, or an array that broadcasts to the result
     scale_a, scale_b  factors of a product's operands: a number, or one for each row of A, column of B, or block
     activation        "relu", "gelu", "gelu-tanh" or "silu", applied after the bias
@@ -81,6 +81,13 @@ def explain_named(
             activation=_keywords.text(options.get("activation"), "activation"),
             corner=bool(options.get("corner")),
             arch=_keywords.text(options.get("arch"), "arch"),
-            expect=expect,
+            expect="usual" if expect is None else expect,
+            unsigned_bits=[_unsigned_bits(result) for result in results.values()],
         )
     )
+
+
+def _unsigned_bits(array: Array) -> int:
+    """The width of an unsigned type, which is widened on its way to the library. Zero for any other."""
+    _, is_unsigned, bits = str(getattr(array, "dtype", "")).partition("uint")
+    return int(bits) if is_unsigned and bits.isdigit() else 0

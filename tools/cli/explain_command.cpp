@@ -43,6 +43,7 @@ class Files {
     if (!file.elisions.empty()) input.gap_after.assign(file.tensor.shape().size(), -1);
     for (const io::Elision& elision : file.elisions) input.gap_after[elision.axis] = elision.leading;
     input.whole_shape = file.stated_shape;
+    input.unsigned_bits = file.unsigned_bits;
     return input;
   }
 
@@ -92,7 +93,7 @@ int explain_files(Operation operation, const ExplainArguments& arguments) {
   explain::Options options = arguments.options;
   if (!arguments.arch.empty()) options.arch = parse_arch(arguments.arch);
   if (!arguments.activation.empty()) options.activation = explain::parse_activation(arguments.activation);
-  if (!options.expect.empty()) find_variant(operation, options.expect);
+  explain::validate_expect(operation, options.expect);
   Files files;
   options.add = files.number_or_file(arguments.add, true);
   options.scale_a = files.number_or_file(arguments.scale_a);
@@ -143,7 +144,8 @@ void add_explain_of(CLI::App& parent, Operation operation, const std::string& de
   command->add_flag("--corner", arguments->options.corner, "The results hold only the top-left corner");
   command->add_option("--arch", arguments->arch,
                       "Replay only volta, ampere, ada, hopper, blackwell or sm120; by default all");
-  command->add_option("--expect", arguments->options.expect, "Exit 1 if a result is worse than this variant's");
+  command->add_option("--expect", arguments->options.expect,
+                      "Exit 1 if a result is worse than this variant's; usual asks for the operands' own precision");
   command->add_flag("--json", arguments->json, "Print JSON");
   command->callback([=, &exit_status] { exit_status = explain_files(operation, *arguments); });
 }

@@ -8,6 +8,7 @@
 
 #include <ulpbench/arithmetic.hpp>
 #include <ulpbench/tensor.hpp>
+#include <ulpbench/variants.hpp>
 
 #include <cstdint>
 #include <functional>
@@ -31,6 +32,8 @@ struct Input {
   std::vector<std::int64_t> gap_after = {};
   /// The shape that such a print says it has.
   std::optional<Shape> whole_shape = {};
+  /// For unsigned integers, which `values` holds in a signed type: how many bits their own type has. Else 0.
+  int unsigned_bits = 0;
 
   double radius_at(std::int64_t index) const { return radius.empty() ? 0 : radius[index]; }
 };
@@ -56,6 +59,12 @@ struct Stopped : std::runtime_error {
   Stopped() : std::runtime_error("explain was stopped") {}
 };
 
+/// For Options::expect, in place of a variant: the operands' own precision, and an accumulator of at least fp32.
+inline constexpr std::string_view kUsualAccuracy = "usual";
+
+/// Throws std::invalid_argument, listing the valid names, unless `expect` is empty, kUsualAccuracy or a variant.
+void validate_expect(Operation operation, std::string_view expect);
+
 struct Options {
   /// Added to the true answer, with NumPy's broadcasting.
   const Input* add = nullptr;
@@ -70,7 +79,7 @@ struct Options {
   bool corner = false;
   /// The only architecture to try. Without it, all are tried.
   std::optional<Arch> arch = {};
-  /// The variant whose accuracy each result should have. Empty for none.
+  /// The variant whose accuracy each result should have, or kUsualAccuracy. Empty for none.
   std::string expect = {};
   /// Applied after the bias.
   Activation activation = Activation::none;
@@ -82,7 +91,8 @@ enum class Verdict {
   exact,
   arithmetic,
   fault,
-  /// Only a guess would excuse the result: very coarse arithmetic, or an activation that was not declared.
+  /// There is nothing finite to compare, or only a guess would excuse the result: very coarse arithmetic, a very long
+  /// running sum, or an activation that was not declared.
   inconclusive,
 };
 std::string_view name_of(Verdict verdict);
@@ -105,6 +115,8 @@ struct Expectation {
   std::string variant;
   bool met = false;
   std::string detail;
+  /// What to do if it is not met. May be empty.
+  std::string advice = {};
 };
 
 struct Explanation {
@@ -124,6 +136,8 @@ struct Explanation {
   std::optional<Expectation> expectation;
   /// Rival causes that fit as well. They never stand in `causes`.
   std::vector<Cause> ties;
+  /// Values wrapped, saturated or overflowed in a range narrower than the result's type. Such a result does not pass.
+  bool lost_to_range = false;
 };
 
 /// How two results compare, by their places in Report::results.
@@ -158,7 +172,7 @@ Report affine(const Input& matrices, const Input& vectors, const std::vector<Inp
 /// The verdict and its causes on one line, such as "fault: missing-terms (terms 96 to 99 of K are …)".
 std::string one_line(const Explanation& explanation);
 
-/// Whether the result is exact or honest, and meets the expectation if there is one.
+/// Whether the result is exact or honest, lost nothing to a narrow range, and meets the expectation if there is one.
 bool passes(const Explanation& explanation);
 /// Whether every result does. The command exits 1 otherwise.
 bool passes(const Report& report);

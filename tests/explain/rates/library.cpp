@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "explain/thresholds.hpp"
 #include "reference/numbers/bulk.hpp"
 #include "reference/numbers/format.hpp"
 #include "reference/numbers/names.hpp"
@@ -15,13 +16,16 @@ namespace ulpbench::explain {
 namespace {
 
 constexpr Named<Values> kValues[] = {
-    {Values::normal, "normal"},       {Values::positive, "positive"}, {Values::relu, "ReLU"},
-    {Values::ones, "ones"},           {Values::softmax, "softmax"},   {Values::small, "small"},
-    {Values::lognormal, "lognormal"}, {Values::shifted, "shifted"},   {Values::outliers, "outliers"}};
+    {Values::normal, "normal"},       {Values::positive, "positive"},  {Values::relu, "ReLU"},
+    {Values::ones, "ones"},           {Values::softmax, "softmax"},    {Values::small, "small"},
+    {Values::lognormal, "lognormal"}, {Values::shifted, "shifted"},    {Values::outliers, "outliers"},
+    {Values::tenths, "tenths"},       {Values::whole, "whole numbers"}};
 
 double random_value(Dice& dice, Values values) {
   switch (values) {
     case Values::ones: return 1;
+    case Values::tenths: return 0.1;
+    case Values::whole: return std::round(4 * dice.normal());
     case Values::positive: return dice.uniform();
     case Values::relu: return std::max(dice.normal(), 0.0);
     case Values::softmax: return std::exp(3 * dice.normal());
@@ -143,6 +147,26 @@ Library random_product_library(Dice& dice, DType type, bool is_thin, bool defaul
   if (type == DType::e4m3 && dice.one_in(2)) variant = "e4m3-fast";
   const bool on_cores = variant.empty() || type == DType::fp64 || (is_thin && dice.one_in(2));
   if (!on_cores) library.tensor_cores = find_variant(Operation::gemm, variant).gemm();
+  return library;
+}
+
+Library random_usual_library(Dice& dice, DType type, bool is_sum, std::int64_t k) {
+  const bool is_narrow = is_coarser(format_of(type), Format::fp32);
+  Library library{.arch = dice.one_of({Arch::hopper, Arch::ada}),
+                  .cores = random_cores(dice, type),
+                  .result = type == DType::e4m3 || (is_narrow && dice.one_in(2)) ? DType::fp32 : type};
+  library.cores.fused = dice.one_in(2);
+  library.cores.order = static_cast<Order>(dice.between(0, static_cast<int>(Order::blocks)));
+  library.cores.width = dice.one_of({1, 2, 4, 8, 12, 32, 100, 256, 1024});
+  if (dice.one_in(3)) split_at_random(dice, library);
+  if (k > kLongestChain) {  // Orders that deal the terms by their size or at random have no replay.
+    library.cores.order = dice.one_of({Order::halves, Order::lanes, Order::blocks, Order::backward});
+    library.cores.width =
+        library.cores.order == Order::blocks ? dice.one_of({128, 256, 384, 1024}) : dice.one_of({1, 4, 8, 32, 256});
+    if (library.parts > 1) library.parts = std::max(library.parts, k / kLongestChain + 1);
+  }
+  if (is_narrow && !is_sum && dice.one_in(2))
+    library.tensor_cores = find_variant(Operation::gemm, name_of(type)).gemm();
   return library;
 }
 

@@ -10,7 +10,7 @@
 
 namespace ulpbench::explain {
 
-enum class Values { normal, positive, relu, ones, softmax, small, lognormal, shifted, outliers };
+enum class Values { normal, positive, relu, ones, softmax, small, lognormal, shifted, outliers, tenths, whole };
 
 std::string_view name_of(Values values);
 Tensor random_matrix(Dice& dice, Values values, DType type, std::int64_t rows, std::int64_t columns);
@@ -44,5 +44,7 @@ struct Library {
 /// With `defaults`, only what PyTorch may do on an H100 when nothing but tf32 is switched on.
 Library random_product_library(Dice& dice, DType type, bool is_thin, bool defaults);
 Library random_sum_library(Dice& dice, DType type, bool defaults);
+/// One that keeps the operands as they are and adds `k` terms in fp32 or fp64, in any order.
+Library random_usual_library(Dice& dice, DType type, bool is_sum, std::int64_t k);
 
 }  // namespace ulpbench::explain

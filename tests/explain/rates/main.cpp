@@ -1,6 +1,5 @@
 // Measures how often `explain` is right, and prints the tables of docs/explain-rates.md.
-// Usage: explain_rates honest|faulty|calls SEED TRIALS. Each trial that goes wrong, or whose fault is not named, is
-// listed on stderr.
+// Usage: explain_rates KIND SEED TRIALS. Each trial that goes wrong, or whose fault is not named, is listed on stderr.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -41,12 +40,42 @@ bool has_impossible_cause(const Outcome& outcome) {
   });
 }
 
+/// Kinds of trials that are judged as the assertions do, so that only passing counts.
+struct Battery {
+  std::string_view name;
+  bool should_pass;
+  Outcome (*trial)(std::uint64_t seed, std::uint64_t trial);
+};
+
+constexpr Battery kBatteries[] = {
+    {"short", true, [](auto seed, auto trial) { return single_element(seed, trial, {1, 1 << 10}); }},
+    {"medium", true, [](auto seed, auto trial) { return single_element(seed, trial, {1 << 10, 1 << 16}); }},
+    {"long", true, [](auto seed, auto trial) { return single_element(seed, trial, {1 << 16, 1 << 22}); }},
+    {"lost", false,
+     [](auto seed, auto trial) { return single_element_with_lost_terms(seed, trial, {1 << 10, 1 << 22}, 0.001); }},
+    {"asserted", false, [](auto seed, auto trial) {
+       return faulty_trial(seed, trial, kLongest, {.expect = std::string(kUsualAccuracy)});
+     }}};
+
+int count_wrong(const Battery& battery, std::uint64_t seed, std::uint64_t trials) {
+  int wrong = 0;
+  for (std::uint64_t trial = 0; trial < trials; ++trial) {
+    const Outcome outcome = battery.trial(seed, trial);
+    if (passes(outcome.found) == battery.should_pass) continue;
+    ++wrong;
+    fmt::print(stderr, "{}: {}: {}; {}\n", trial, outcome.text, one_line(outcome.found),
+               outcome.found.expectation.value_or(Expectation{}).detail);
+  }
+  fmt::print("{} of {} {}\n", wrong, trials, battery.should_pass ? "fail" : "pass");
+  return 0;
+}
+
 int measure(std::string_view kind, std::uint64_t seed, std::uint64_t trials) {
   std::map<std::string, Tally> tallies;
   for (std::uint64_t trial = 0; trial < trials; ++trial) {
-    const Outcome outcome = (kind == "honest"   ? honest_trial
-                             : kind == "faulty" ? faulty_trial
-                                                : default_call)(seed, trial, kLongest);
+    const Outcome outcome = kind == "honest"   ? honest_trial(seed, trial, kLongest)
+                            : kind == "faulty" ? faulty_trial(seed, trial, kLongest)
+                                               : default_call(seed, trial, kLongest);
     tallies["All"].add(outcome);
     if (kind != "calls")
       tallies[fmt::format("{} of {}", outcome.is_sum ? "Sums" : "Products", name_of(outcome.values))].add(outcome);
@@ -80,13 +109,17 @@ int measure(std::string_view kind, std::uint64_t seed, std::uint64_t trials) {
 }  // namespace ulpbench::explain
 
 int main(int count, char** arguments) try {
-  const std::string_view kind = count == 4 ? arguments[1] : "";
-  if (kind == "honest" || kind == "faulty" || kind == "calls") {
+  using namespace ulpbench::explain;
+  if (count == 4) {
+    const std::string_view kind = arguments[1];
     const auto seed = ulpbench::parse_all<std::uint64_t>(arguments[2]);
     const auto trials = ulpbench::parse_all<std::uint64_t>(arguments[3]);
-    if (seed && trials) return ulpbench::explain::measure(kind, *seed, *trials);
+    const auto* battery = std::ranges::find(kBatteries, kind, &Battery::name);
+    if (seed && trials && battery != std::end(kBatteries)) return count_wrong(*battery, *seed, *trials);
+    if (seed && trials && (kind == "honest" || kind == "faulty" || kind == "calls"))
+      return measure(kind, *seed, *trials);
   }
-  std::fputs("usage: explain_rates honest|faulty|calls SEED TRIALS\n", stderr);
+  std::fputs("usage: explain_rates honest|faulty|calls|short|medium|long|lost|asserted SEED TRIALS\n", stderr);
   return 2;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

@@ -134,6 +134,17 @@ Injected random_fault(Dice& dice, const Case& right, const Tensor& honest) {
   return fault;
 }
 
+Case random_single_element(Dice& dice, Lengths lengths, Values values, DType type) {
+  Case drawn{type != DType::e4m3 && dice.one_in(2), values};
+  const double ratio = static_cast<double>(lengths.longest) / static_cast<double>(lengths.shortest);
+  const std::int64_t k = std::llround(static_cast<double>(lengths.shortest) * std::pow(ratio, dice.uniform()));
+  drawn.library = random_usual_library(dice, type, drawn.is_sum, k);
+  drawn.a = random_matrix(dice, values, type, 1, k);
+  const Values weights = values == Values::softmax ? Values::positive : values;
+  drawn.b = random_matrix(dice, drawn.is_sum ? Values::ones : weights, type, k, 1);
+  return drawn;
+}
+
 double distance(const Tensor& result, const Tensor& truth) {
   double squares = 0;
   for (std::int64_t at = 0; at < truth.size(); ++at) squares += std::pow(result.at(at) - truth.at(at), 2);
@@ -150,19 +161,55 @@ Outcome honest_trial(std::uint64_t seed, std::uint64_t trial, std::int64_t longe
   return drawn.outcome_of(drawn.library.multiply(drawn.a, drawn.b));
 }
 
-Outcome faulty_trial(std::uint64_t seed, std::uint64_t trial, std::int64_t longest) {
+Outcome faulty_trial(std::uint64_t seed, std::uint64_t trial, std::int64_t longest, const Options& options) {
   for (Dice dice(seed, ~trial);;) {
     const Case drawn = random_case(dice, longest);
     const Tensor truth = kTruth.multiply(drawn.a, drawn.b);
     const Tensor honest = drawn.library.multiply(drawn.a, drawn.b);
     const Injected fault = random_fault(dice, drawn, honest);
     if (!(distance(fault.result, truth) > 3 * distance(honest, truth))) continue;
-    Outcome outcome = drawn.outcome_of(fault.result);
+    Outcome outcome = drawn.outcome_of(fault.result, options);
     outcome.injected = fault.tag;
     outcome.text += fmt::format("; {} at {:.2g} times the honest error", fault.tag,
                                 distance(fault.result, truth) / distance(honest, truth));
     return outcome;
   }
+}
+
+Outcome single_element(std::uint64_t seed, std::uint64_t trial, Lengths lengths) {
+  Dice dice(seed, trial);
+  const auto values = static_cast<Values>(dice.between(0, static_cast<int>(Values::whole)));
+  const DType type = dice.one_of({DType::fp32, DType::fp32, DType::fp32, DType::fp16, DType::fp16, DType::bf16,
+                                  DType::bf16, DType::fp64, DType::e4m3});
+  const Case drawn = random_single_element(dice, lengths, values, type);
+  Options options{.expect = std::string(kUsualAccuracy)};
+  if (!dice.one_in(4)) return drawn.outcome_of(drawn.library.multiply(drawn.a, drawn.b), options);
+
+  // A mean, or a bias. Either may come before or after the sum is rounded to the result's type.
+  Library first = drawn.library;
+  if (dice.one_in(2)) first.result = first.cores.stored;
+  Tensor result = first.multiply(drawn.a, drawn.b).cast(first.cores.stored);
+  const Tensor bias = random_matrix(dice, Values::normal, drawn.library.result, 1, 1);
+  const Input add{bias};
+  options.mean = drawn.is_sum;
+  options.add = drawn.is_sum ? nullptr : &add;
+  result.set(0, drawn.is_sum ? result.at(0) / static_cast<double>(drawn.k()) : result.at(0) + bias.at(0));
+  Outcome outcome = drawn.outcome_of(result.cast(drawn.library.result), options);
+  outcome.text += drawn.is_sum ? "; mean" : "; bias";
+  return outcome;
+}
+
+Outcome single_element_with_lost_terms(std::uint64_t seed, std::uint64_t trial, Lengths lengths, double share) {
+  Dice dice(seed, ~trial);
+  const Values values = dice.one_of({Values::positive, Values::relu, Values::ones, Values::lognormal, Values::shifted});
+  Case drawn = random_single_element(dice, lengths, values, dice.one_of({DType::fp32, DType::fp16, DType::bf16}));
+  drawn.library.result = DType::fp32;
+  drawn.library.cores.order = Order::halves;  // The upward drift of a running sum could make up for the loss.
+  std::vector<std::int64_t> kept(static_cast<std::size_t>((1 - share) * static_cast<double>(drawn.k())));
+  std::iota(kept.begin(), kept.end(), 0);
+  Outcome outcome = drawn.outcome_of(with_terms(drawn, kept, kept), {.expect = std::string(kUsualAccuracy)});
+  outcome.injected = "missing-terms";
+  return outcome;
 }
 
 Outcome default_call(std::uint64_t seed, std::uint64_t trial, std::int64_t longest) {

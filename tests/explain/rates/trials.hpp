@@ -25,9 +25,20 @@ struct Outcome {
 Outcome honest_trial(std::uint64_t seed, std::uint64_t trial, std::int64_t longest);
 
 /// The same with a fault that makes the error more than three times the honest one.
-Outcome faulty_trial(std::uint64_t seed, std::uint64_t trial, std::int64_t longest);
+Outcome faulty_trial(std::uint64_t seed, std::uint64_t trial, std::int64_t longest, const Options& options = {});
 
 /// A call of mm, linear, sum or mean in fp64, fp32, tf32, fp16 or bf16, on more kinds of values, as PyTorch makes it.
 Outcome default_call(std::uint64_t seed, std::uint64_t trial, std::int64_t longest);
+
+struct Lengths {
+  std::int64_t shortest = 1;
+  std::int64_t longest = 1;
+};
+
+/// One sum or dot product with the usual accuracy, judged as the assertions do. Its length is log-uniform.
+Outcome single_element(std::uint64_t seed, std::uint64_t trial, Lengths lengths);
+
+/// The same for an fp32 sum of terms of one sign, of which the last `share` are lost.
+Outcome single_element_with_lost_terms(std::uint64_t seed, std::uint64_t trial, Lengths lengths, double share);
 
 }  // namespace ulpbench::explain
