@@ -173,7 +173,7 @@ class Diagnosis {
     explanation_ = {.verdict = Verdict::arithmetic,
                     .causes = arithmetic_causes(sample_, fit_, proof_),
                     .ties = rival_faults_,
-                    .lost_to_range = overflows_too_early(sample_, fit_)};
+                    .lost_to_range = overflows_too_early(sample_, fit_) || format_that_flushes(sample_, fit_)};
     add_evidence(sample_, fit_, proof_, explanation_);
     const bool lost_its_replay = fit_.hypothesis.long_chain && proof_.matches.empty();
     const Standing standing = lost_its_replay ? Standing::far_guess : standing_of(sample_, fit_);

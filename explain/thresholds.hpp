@@ -79,8 +79,8 @@ inline constexpr double kSigmaOfRounding = 0.42;
 /// An unknown order may add this many terms, or sums of terms, one after another. The noise of that is 3e-5 of a sum of
 /// like signs, or two of its terms. A longer running sum could hide whole blocks, so only its replay excuses it.
 inline constexpr std::int64_t kLongestChain = 1 << 16;
-/// Over a longer K the tensor cores' cuts take their mean: half the worst cut, of half the largest partial sum.
-inline constexpr double kMeanShareOfCuts = 0.25;
+/// Over a longer K the tensor cores' cuts take their mean, which since Ampere is at most this share of the worst case.
+inline constexpr double kMeanShareOfCuts = 1.0 / 6;
 /// The drift of absorbed terms is computed at two spacings only, and other orders meet others.
 inline constexpr double kDriftMargin = 1.25;
 /// The root mean square of all deviations may be this, plus kFewElementsMargin / √n. It is 1 for the noisiest order.

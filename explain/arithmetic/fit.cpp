@@ -49,6 +49,11 @@ double Hypothesis::penalty_bits(const Observed& observed) const {
 
 std::int64_t Fit::misfits() const { return std::ranges::count_if(residuals, &Residual::is_misfit); }
 
+bool Fit::needs_cuts() const {
+  return std::ranges::any_of(
+      residuals, [](const Residual& residual) { return residual.distance > residual.limit - residual.noise.cuts; });
+}
+
 std::vector<double> Fit::bits() const {
   std::vector<double> all(residuals.size());
   std::ranges::transform(residuals, all.begin(), &Residual::bits);

@@ -75,6 +75,8 @@ struct Fit {
   bool holds() const { return misfits() == 0 && !too_noisy; }
   /// Whether it holds with an accumulator of fp32 or better.
   bool holds_finely() const { return holds() && !is_coarse(hypothesis.precision); }
+  /// Whether only the tensor cores' cuts toward zero bring some element within its limit, or not even those.
+  bool needs_cuts() const;
   /// Whether it needs a long running sum that no replay confirms.
   bool guesses_long_chain() const { return hypothesis.long_chain && matches.empty(); }
   std::vector<double> bits() const;

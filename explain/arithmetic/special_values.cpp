@@ -85,6 +85,29 @@ bool overflows_too_early(const ElementSample& sample, const Fit& fit) {
   return false;
 }
 
+std::optional<Format> format_that_flushes(const ElementSample& sample, const Fit& fit) {
+  if (std::ranges::count(sample.elements, 0.0, &Element::value) == 0) return std::nullopt;
+  const Hypothesis& hypothesis = fit.hypothesis;
+  const Format stored = format_of(sample.observed->input.values.dtype());
+  const Sums truth = true_sums(sample, fit);
+  std::optional<Format> found;
+  long double balance = 0;
+  for (std::size_t at = 0; at < sample.size(); ++at) {
+    const Element& element = sample.elements[at];
+    const long double exact = element.result_of(truth[at]);
+    if (!std::isfinite(exact + element.value)) continue;
+    const auto predicted = static_cast<double>(element.result_of(fit.residuals[at].predicted));
+    const bool in_operands = fit.terms->profiles[at].count == 0;
+    const Format format = in_operands ? range_of_operands(hypothesis) : range_of_sums(hypothesis);
+    const bool is_flushed = element.value == 0 && round_to(static_cast<double>(exact), stored) != 0 &&
+                            has_less_range(format, stored) &&
+                            (in_operands || (predicted != 0 && round_to(predicted, format) == 0));
+    if (is_flushed) found = format;
+    balance += (is_flushed ? 1 : -1) * (element.value - exact) * (element.value - exact);
+  }
+  return balance > 0 ? found : std::nullopt;
+}
+
 bool has_finite_truth(const ElementSample& sample, const Fit& fit) {
   const Sums truth = true_sums(sample, fit);
   for (std::size_t at = 0; at < sample.size(); ++at) {

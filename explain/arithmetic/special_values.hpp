@@ -1,4 +1,4 @@
-// Infinities and NaN in an honest result: whether the result's type calls for them, or a narrower one made them.
+// Infinities, NaN and zeros in an honest result: whether the result's type calls for them, or a narrower one made them.
 #pragma once
 
 #include <cstdint>
@@ -24,6 +24,10 @@ Format range_of_sums(const Hypothesis& hypothesis);
 
 /// Whether a value that the result's type could hold has overflowed in a format with less range.
 bool overflows_too_early(const ElementSample& sample, const Fit& fit);
+
+/// The format, if there is one with less range than the result's type, that flushes elements to zero and so makes most
+/// of the error. Values that only lose digits to a format's subnormal range do not count.
+std::optional<Format> format_that_flushes(const ElementSample& sample, const Fit& fit);
 
 /// Whether any of the sample's true values is finite.
 bool has_finite_truth(const ElementSample& sample, const Fit& fit);

@@ -12,11 +12,8 @@ namespace {
 
 /// Whether the fit needs more than the files' own types and rounding to nearest.
 bool assumes_much(const ElementSample& sample, const Fit& fit) {
-  const auto needs_cuts = [](const Residual& residual) {
-    return residual.distance > residual.limit - residual.noise.cuts;
-  };
   const Hypothesis unordered{fit.hypothesis.casts, fit.hypothesis.epilogue, fit.hypothesis.precision};
-  return unordered.penalty_bits(*sample.observed) >= kCommonCastBits || std::ranges::any_of(fit.residuals, needs_cuts);
+  return unordered.penalty_bits(*sample.observed) >= kCommonCastBits || fit.needs_cuts();
 }
 
 }  // namespace

@@ -15,14 +15,15 @@ namespace {
 constexpr std::int64_t kMaxTrials = 5;
 constexpr std::int64_t kMaxTrialTerms = 1 << 23;
 
-/// A rough score under the honest casts and epilogue. Less is better.
+/// A rough score under the honest epilogue, and the honest casts or none. Less is better.
 double promise_of(const Suspicion& suspicion, const ElementSample& sample, const Fit& honest) {
   const ElementSample& changed = suspicion.sample;
   if (changed.elements.empty()) return INFINITY;
-  const Sums sums =
-      honest.holds() ? sums_under(changed, {&honest.hypothesis.casts, 1}).front() : rough_sums(changed, changed.lines);
-  const double mean_bits =
-      total_bits(targets_of(changed, honest.hypothesis.epilogue), sums) / static_cast<double>(changed.size());
+  const std::vector<Target> targets = targets_of(changed, honest.hypothesis.epilogue);
+  double bits = total_bits(targets, rough_sums(changed, changed.lines));
+  if (honest.holds() && honest.hypothesis.casts != Casts{})
+    bits = std::min(bits, total_bits(targets, sums_under(changed, {&honest.hypothesis.casts, 1}).front()));
+  const double mean_bits = bits / static_cast<double>(changed.size());
   return mean_bits * static_cast<double>(distinct_elements(sample, honest)) + suspicion.parameter_bits;
 }
 
@@ -107,6 +108,11 @@ FaultSearch find_faults(const ElementSample& sample, const Fit& honest, Reach re
   Suspicions suspicions;
   suspect_bias(sample, honest, suspicions);
   suspect_terms(sample, honest, suspicions);
+  // A biased cast and the tensor cores' cuts shrink a sum as lost terms do, and may have been assumed in their place.
+  if (const Hypothesis& assumed = honest.hypothesis;
+      assumed.casts != Casts{} && !assumed.replay && honest.holds_finely() && honest.needs_cuts()) {
+    suspect_terms(sample, assess(sample, {{}, assumed.epilogue, assumed.precision}), suspicions);
+  }
   suspect_extra_terms(sample, honest, suspicions);
   if (search.leaves_room()) {
     suspect_factor(sample, suspicions);

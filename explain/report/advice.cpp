@@ -43,7 +43,7 @@ constexpr ArithmeticCure kArithmeticCures[] = {
     {"fp16-accumulator", {kWidenParts, "fp16"}, {kWidenParts, "shuffle"}},
     {"bf16-accumulator", {kWidenParts, "bf16"}, {kWidenParts, "shuffle"}},
     {"fp8-accumulator", {"If the kernel does not yet, move the partial sums to fp32 every 128 terms", "e4m3"}},
-    {"sequential-order", {}, {"One running sum loses most. Sum pairwise, or in a wider type."}},
+    {"sequential-order", {}, {kShortenTheSum}},
     {"fp16-output", {kWidenResult, "fp16"}, {kWidenResult, "shuffle"}},
     {"bf16-output", {kWidenResult, "bf16"}, {kWidenResult, "shuffle"}},
     {"double-rounding",

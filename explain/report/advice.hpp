@@ -8,6 +8,7 @@
 namespace ulpbench::explain {
 
 inline constexpr std::size_t kMostCauses = 3;
+inline constexpr std::string_view kShortenTheSum = "One running sum loses most. Sum pairwise, or in a wider type.";
 
 /// The advice suits the operation, and names no flag that was given.
 Cause cause_for(const Observed& observed, std::string tag, std::string detail);

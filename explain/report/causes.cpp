@@ -123,6 +123,7 @@ class CauseList {
           fmt::format("{} below {:.3g}, the smallest normal {} number, lose digits or become zero", what,
                       smallest_normal(format), name_of(format)));
     };
+    if (const std::optional<Format> format = format_that_flushes(sample_, fit_)) add_one(INFINITY, "values", *format);
     if (2 * shares_.output_underflow > shares_.output)
       add_one(shares_.output, "results", hypothesis_.epilogue.narrowest());
     const Casts& casts = hypothesis_.casts;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "explain/report/advice.hpp"
 #include "explain/report/wording.hpp"
 #include "reference/numbers/names.hpp"
 #include "reference/text/text.hpp"
@@ -48,7 +49,9 @@ std::string cures_for(const Explanation& result) {
   };
   for (const Cause& cause : result.causes) add(cause.advice);
   if (passes(result) && !cures.empty()) cures.resize(1);
-  for (const Cause& tie : result.ties) add(tie.advice);
+  for (const Cause& tie : result.ties) {
+    if (is_fault(tie) || result.verdict == Verdict::fault) add(tie.advice);
+  }
   if (result.verdict == Verdict::arithmetic && !result.lost_to_range && misses_expectation(result))
     add(result.expectation->advice);
   std::string text;

@@ -14,6 +14,7 @@
 #include <numbers>
 
 #include "explain/arithmetic/standing.hpp"
+#include "explain/report/advice.hpp"
 #include "explain/report/expectation.hpp"
 #include "explain/statistics.hpp"
 #include "explain/thresholds.hpp"
@@ -43,6 +44,14 @@ std::optional<GemmArithmetic> usual_tensor_cores(const Formula& formula) {
   return arithmetic;
 }
 
+/// Ada stands for the architectures before Hopper, which cut more. A long K is split, and gets no such allowance.
+std::vector<GemmOrder> usual_orders(const Formula& formula) {
+  const Arch arch = formula.options.arch.value_or(Arch::hopper);
+  if (formula.k > kLongestChain) return {{.arch = arch, .k_per_split = kLongestChain}};
+  if (formula.options.arch) return {{arch}};
+  return {{arch}, {Arch::ada}};
+}
+
 class UsualAccuracy {
  public:
   UsualAccuracy(const ElementSample& sample, const Fit& fit)
@@ -54,7 +63,8 @@ class UsualAccuracy {
                       fit.hypothesis.casts == Casts{} ? fit.terms : nullptr)) {}
 
   Expectation check(const Proof& proof) const {
-    if (loses_an_infinity()) return unmet("it has NaN where the true answer is an infinity");
+    if (has_uncalled_special_value())
+      return unmet("it has an infinity or NaN where the true answer, rounded to the result's type, has another value");
     const bool is_replayed = !proof.matches.empty() && is_usual(fit_.hypothesis);
     if (is_replayed && has_stalled()) {
       return unmet("its running sum has stalled: it is so large that a typical term no longer changes it",
@@ -64,14 +74,12 @@ class UsualAccuracy {
     if (!is_replayed) return compare_errors();
     const double drift = accumulator_error(sample_, fit_);
     if (drift <= kMostDriftOfRunningSum) return met(fmt::format("a replay in {} gives it", name_of(precision_)));
-    return unmet(fmt::format("its running sum has drifted by {:.2g}%, and {:g}% is allowed", 100 * drift,
+    return unmet(fmt::format("its running sum has drifted by {:.3g}%, and {:g}% is allowed", 100 * drift,
                              100 * kMostDriftOfRunningSum),
                  kShortenTheSum);
   }
 
  private:
-  static constexpr std::string_view kShortenTheSum = "Add the terms in blocks or pairwise, or in a wider type.";
-
   static Expectation met(std::string detail) { return {std::string(kUsualAccuracy), true, std::move(detail)}; }
   static Expectation unmet(std::string detail, std::string_view advice = "") {
     return {std::string(kUsualAccuracy), false, std::move(detail), std::string(advice)};
@@ -93,9 +101,14 @@ class UsualAccuracy {
 
   long double exact(std::size_t at) const { return sample_.elements[at].result_of(plain_.terms->sums[at]); }
 
-  bool loses_an_infinity() const {
+  /// A sum within a few roundings of the largest number may overflow, and so may a partial sum in the accumulator.
+  bool has_uncalled_special_value() const {
+    const double near = kMinoritySteps * unit_roundoff({stored_}) * largest_finite(stored_);
     for (std::size_t at = 0; at < sample_.size(); ++at) {
-      if (std::isnan(sample_.elements[at].value) && std::isinf(exact(at))) return true;
+      const double value = sample_.elements[at].value;
+      if (!std::isfinite(value) && !plain_.residuals[at].noise.may_overflow &&
+          error_of(value, exact(at), stored_) > near)
+        return true;
     }
     return false;
   }
@@ -112,15 +125,11 @@ class UsualAccuracy {
 
   /// The allowance for cuts toward zero is left out, since it is a worst case.
   static bool holds_without_cuts(const Fit& fit) {
+    if (fit.needs_cuts()) return false;
     std::vector<double> deviations;
-    for (const Residual& residual : fit.residuals) {
-      if (residual.distance == 0) {
-        deviations.push_back(0);
-        continue;
-      }
-      if (residual.distance > residual.limit - residual.noise.cuts) return false;
-      deviations.push_back(residual.distance / (residual.usual() - residual.noise.cuts));
-    }
+    deviations.reserve(fit.residuals.size());
+    for (const Residual& residual : fit.residuals)
+      deviations.push_back(residual.distance == 0 ? 0 : residual.distance / (residual.usual() - residual.noise.cuts));
     return !is_too_noisy(deviations);
   }
 
@@ -132,7 +141,7 @@ class UsualAccuracy {
   }
 
   /// What the usual arithmetic typically adds to each element: the result's rounding and the accumulator's noise, or
-  /// the error of the tensor cores if that is more. Ada's stand for those before Hopper, which cut more.
+  /// the error of the tensor cores if that is more.
   std::vector<double> typical_errors(const std::optional<GemmArithmetic>& tensor_cores) const {
     std::vector<double> errors;
     errors.reserve(sample_.size());
@@ -147,9 +156,7 @@ class UsualAccuracy {
                                   (residual.usual() - residual.noise.cuts) * sample_.elements[at].scale));
     }
     if (!tensor_cores) return errors;
-    const std::optional<Arch> only = sample_.formula().options.arch;
-    for (const Arch arch : only ? std::vector{*only} : std::vector{Arch::hopper, Arch::ada}) {
-      const GemmOrder order{.arch = arch, .k_per_split = sample_.lines.k > kLongestChain ? kLongestChain : 0};
+    for (const GemmOrder& order : usual_orders(sample_.formula())) {
       if (why_unsupported(*tensor_cores, order)) continue;
       const Sums replayed = replay_product(sample_, *tensor_cores, order);
       for (std::size_t at = 0; at < sample_.size(); ++at)
@@ -181,8 +188,9 @@ class UsualAccuracy {
     std::vector<double> own;
     double chance = 0;
     for (std::size_t at = 0; at < sample_.size(); ++at) {
-      own.push_back(observed_error(sample_, sample_.elements[at], plain_.terms->sums[at]));
-      const double more = by_chance(at, tensor_cores) * std::abs(sample_.elements[at].scale);
+      const Element& element = sample_.elements[at];
+      own.push_back(std::isfinite(element.value) ? observed_error(sample_, element, plain_.terms->sums[at]) : 0);
+      const double more = by_chance(at, tensor_cores) * std::abs(element.scale);
       if (std::isfinite(more)) chance = std::max(chance, more);
     }
     const double error = root_mean_square(own);
@@ -191,7 +199,6 @@ class UsualAccuracy {
     const std::string usual =
         fmt::format("the operands' own precision and an {} accumulator allow", name_of(precision_));
     if (error <= allowed) return met("the error is no more than " + usual);
-    if (std::isinf(error)) return unmet("it has more infinities or NaN than " + usual);
     return unmet(std::isinf(error / allowed) ? "it is not exact, which is all that " + usual
                                              : fmt::format("the error is {:.3g} times what {}", error / allowed, usual),
                  "If this arithmetic is meant, name its variant with --expect.");

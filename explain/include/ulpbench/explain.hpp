@@ -136,7 +136,8 @@ struct Explanation {
   std::optional<Expectation> expectation;
   /// Rival causes that fit as well. They never stand in `causes`.
   std::vector<Cause> ties;
-  /// Values wrapped, saturated or overflowed in a range narrower than the result's type. Such a result does not pass.
+  /// Values wrapped, saturated, overflowed or were flushed to zero in a range narrower than the result's type. Such a
+  /// result does not pass.
   bool lost_to_range = false;
 };
 

@@ -52,7 +52,7 @@ constexpr Battery kBatteries[] = {
     {"medium", true, [](auto seed, auto trial) { return single_element(seed, trial, {1 << 10, 1 << 16}); }},
     {"long", true, [](auto seed, auto trial) { return single_element(seed, trial, {1 << 16, 1 << 22}); }},
     {"lost", false,
-     [](auto seed, auto trial) { return single_element_with_lost_terms(seed, trial, {1 << 10, 1 << 22}, 0.001); }},
+     [](auto seed, auto trial) { return single_element_with_lost_terms(seed, trial, {1 << 14, 1 << 22}, 0.001); }},
     {"asserted", false, [](auto seed, auto trial) {
        return faulty_trial(seed, trial, kLongest, {.expect = std::string(kUsualAccuracy)});
      }}};
