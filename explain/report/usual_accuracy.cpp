@@ -177,8 +177,9 @@ class UsualAccuracy {
       const double cuts = std::min<double>(terms.count, kLongestChain) / kTermsBetweenCuts;
       sigma = std::hypot(sigma, unit_roundoff({Format::fp32}) * cuts * size / std::numbers::sqrt3);
     }
-    // With a 16-bit result, libraries by default keep the parts of a split K in that type.
-    const double of_parts = kSigmaOfRounding * unit_roundoff({stored_}) * std::hypot(size, terms.sum);
+    // With a 16-bit result, libraries by default keep the parts of a split K in that type. Two are the worst.
+    const double of_parts =
+        kSigmaOfRounding * unit_roundoff({stored_}) * std::hypot(size, terms.sum / std::numbers::sqrt2);
     return kSigmas * sigma + (is_fp8(stored_) ? 0 : kFewElementsMargin * of_parts);
   }
 

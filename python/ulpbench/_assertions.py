@@ -25,8 +25,8 @@ def assert_matmul(c: Array, a: Array, b: Array, *, expect: str | None = None, **
 def assert_sum(y: Array, x: Array, *, expect: str | None = None, **options: Unpack[Options]) -> None:
     """Fails, with the diagnosis, unless `y` is an honest sum of `x`, whole or over `axis`.
 
-    By default it expects an accumulator of at least fp32, in any order. `expect` names a variant, such as "kahan", or
-    is "any" for any honest arithmetic. The options are `explain`'s.
+    By default it expects an accumulator of at least fp32 that has not stalled. `expect` names a variant, such as
+    "kahan", or is "any" for any honest arithmetic. The options are `explain`'s.
     """
     report = explain_named("sum", {"x": x}, {"y": y}, _expectation(expect), options)
     if not report.passed:

@@ -173,7 +173,7 @@ TEST_F(ExplainCommand, CallsAFactorAFaultUnlessItIsDeclared) {
 TEST_F(ExplainCommand, ExpectFailsOnlyArithmeticThatIsWorse) {
   save("c.npy", product({.a = kCutTf32, .b = kCutTf32}));
   for (const std::string variant : {"tf32-trunc", "bf16"}) text("gemm a.npy b.npy c.npy --expect " + variant, 0);
-  for (const std::string variant : {"tf32-rne", "fp32-fma"}) {
+  for (const std::string variant : {"tf32-rne", "fp32-fma", "usual"}) {
     EXPECT_THAT(text("gemm a.npy b.npy c.npy --expect " + variant, 1), HasSubstr("NOT met"));
   }
 }
@@ -207,9 +207,13 @@ TEST_F(ExplainCommand, TellsAWrappedIntegerSumFromAnExactOne) {
   scratch.write("x.txt", "[[100, 90, -120], [100, 80, -110], [27, 3, -5]]");
   scratch.write("wide.txt", "[227, 173, -235]");
   scratch.write("narrow.txt", "[-29, -83, 21]");
-  const Json found = report("sum x.txt:int8 wide.txt narrow.txt --axis 0", 0)["results"];
+  const Json found = report("sum x.txt:int8 wide.txt narrow.txt --axis 0", 1)["results"];
   EXPECT_EQ(found[0]["verdict"], "exact");
   EXPECT_THAT(tags_in(found[1]), ElementsAre("integer-wrap"));
+  EXPECT_EQ(found[1]["lost_to_range"], true);
+  EXPECT_THAT(text("sum x.txt:int8 wide.txt narrow.txt --axis 0", 1),
+              ::testing::StartsWith("narrow.txt does not pass."));
+  EXPECT_EQ(result("sum x.txt:int8 narrow.txt:int8 --axis 0", 0)["passed"], true);
 }
 
 TEST_F(ExplainCommand, TellsAFusedAffineMapFromAnUnfusedOne) {

@@ -254,7 +254,9 @@ TEST(DoubleRounding, IsFoundInEitherOrder) {
 TEST(Infinity, ThatASplitTurnsIntoNanIsAnOverflow) {
   Factors factors = random_factors(300, 100, 32);
   factors.a.set(123 * 32 + 5, kInfinity);
-  const Tensor c = replay_gemm(find_variant(Operation::gemm, "tf32x3").gemm(), factors.a, factors.b);
+  // The low part of an infinity is inf - inf.
+  const Tensor c = changed(replay_gemm(find_variant(Operation::gemm, "tf32x3").gemm(), factors.a, factors.b),
+                           [](std::int64_t row, auto, double value) { return row == 123 ? kNan : value; });
   EXPECT_THAT(line_of(factors, c), HasSubstr("arithmetic: overflow (an infinite operand gives NaN"));
   EXPECT_THAT(tags_of(explained(factors, Kernel{}.multiply(factors.a, factors.b))), Not(Contains("overflow")));
 }

@@ -42,6 +42,16 @@ TEST(Rates, AtMostTwoPercentOfHonestResultsOfRandomValuesAreDoubted) {
   EXPECT_LE(doubted, 0.02 * kTrials);
 }
 
+TEST(Rates, NoHonestSingleElementLacksTheUsualAccuracy) {
+  for (const auto& [trials, lengths] :
+       {std::pair{5000, Lengths{1, 1 << 10}}, std::pair{60, Lengths{1 << 10, 1 << 16}}}) {
+    for (int trial = 0; trial < trials; ++trial) {
+      const Outcome outcome = single_element(kSeed, trial, lengths);
+      EXPECT_TRUE(passes(outcome.found)) << outcome.text << ": " << one_line(outcome.found);
+    }
+  }
+}
+
 TEST(Rates, UnderOnePercentOfFaultsPassWithoutAWarning) {
   int missed = 0;
   for (int trial = 0; trial < kTrials; ++trial)

@@ -88,6 +88,23 @@ TEST(Advice, IsToRoundToNearestOnlyWhereBitsWereDropped) {
   }
 }
 
+TEST(Text, OfAPassWithNothingToCureIsShort) {
+  const Factors factors = random_factors(20, 20, 50, {.type = DType::bf16});
+  const std::string text = to_text(gemm({factors.a}, {factors.b}, {{kBf16Result.multiply(factors.a, factors.b)}}));
+  EXPECT_THAT(text, AllOf(HasSubstr("bf16-output"), Not(HasSubstr("to do"))));
+  EXPECT_LE(std::ranges::count(text, '\n'), 6) << text;
+}
+
+TEST(Text, OfAFailureGivesTheVerdictAndTheCureFirst) {
+  const Factors factors = random_factors(20, 30, 50);
+  const Tensor c = replay_gemm(arithmetic_of("tf32-rne"), factors.a, factors.b);
+  const std::string text = to_text(gemm({factors.a}, {factors.b.transposed()}, {{c}}, {.expect = "usual"}), {"c"});
+  EXPECT_THAT(text, ::testing::StartsWith("c: does not pass."));
+  for (const std::string_view later : {"evidence", "note: "}) {
+    EXPECT_THAT(text.substr(text.find("to do")), HasSubstr(later));
+  }
+}
+
 TEST(Tolerance, OfOneSplitOfKPassesEveryOther) {
   const std::vector<Library> kinds = {
       {},

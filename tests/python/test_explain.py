@@ -77,9 +77,64 @@ def test_integers_must_be_exact() -> None:
         assert_matmul(c, a, b)
 
 
+@pytest.mark.parametrize("expect", [None, "any"])
+def test_a_wrap_passes_only_in_the_results_own_type(expect: str | None) -> None:
+    a, b = (40 * A).astype(np.int8), (40 * B).astype(np.int8)
+    wrapped = a.astype(np.int16) @ b.astype(np.int16)
+    assert_matmul(wrapped, a, b, expect=expect)
+    with pytest.raises(AssertionError, match="(?s)^c: does not pass.*wraps around in int16"):
+        assert_matmul(wrapped.astype(np.int32), a, b, expect=expect)
+    x = np.arange(200, dtype=np.uint8)
+    assert_sum(x.sum(dtype=np.uint8), x, expect=expect)
+    with pytest.raises(AssertionError, match="wraps around in uint8"):
+        assert_sum(np.uint16(x.sum(dtype=np.uint8)), x, expect=expect)
+
+
+def test_uint64_is_judged_or_refused_but_never_wrapped() -> None:
+    x = np.array([2**62, 2**61, 1], np.uint64)
+    assert_sum(x.sum(), x)
+    with pytest.raises(AssertionError):
+        assert_sum(x.sum() - np.uint64(1), x)
+    with pytest.raises(ValueError, match="^x: .*does not fit int64"):
+        assert_sum(-1, np.array([2**64 - 1], np.uint64))
+    with pytest.raises(ValueError, match="^y: .*does not fit int64"):
+        assert_sum(np.uint64(2**64 - 1), np.array([-1]))
+
+
+def test_infinities_that_the_types_do_not_call_for_fail() -> None:
+    a, b = (100 * A).astype(f16), (100 * B).astype(f16)
+    with np.errstate(over="ignore"):
+        c = (a.astype(f32) @ b.astype(f32)).astype(f16)
+    assert_matmul(c, a, b)
+    report = ulpbench.explain("gemm", a, b, c.astype(f32))
+    assert tags(report)[0] == "overflow"
+    assert not report.passed
+
+
+def test_nothing_to_compare_fails() -> None:
+    nan = np.full((8, 8), np.nan, f32)
+    with pytest.raises(AssertionError, match="^c: inconclusive"):
+        assert_matmul(nan, nan, nan)
+
+
+def test_a_long_sum_passes_whole_and_fails_without_some_terms() -> None:
+    x = normal(2**21).astype(f32) ** 2
+    for y in x.sum(), np.cumsum(x)[-1], np.cumsum(x[::-1])[-1], x @ np.ones_like(x):
+        assert_sum(y, x)
+    with pytest.raises(AssertionError):
+        assert_sum(x[:-2048].sum(), x)
+
+
+def test_one_element_passes_with_a_rounding_after_each_step() -> None:
+    for a, b, bias in zip(A.astype(f16), B.T.astype(f16), normal(40).astype(f16), strict=False):
+        product = (a.astype(f32) @ b.astype(f32)).astype(f16)
+        assert_matmul(product + bias, a, b, add=bias)
+        assert_sum(np.cumsum(a[::-1].astype(f32) / 3)[-1], a.astype(f32) / 3)
+
+
 def test_tf32_fails_on_fp32_operands_unless_it_is_expected() -> None:
     c = cut_to_tf32(A) @ cut_to_tf32(B)
-    with pytest.raises(AssertionError, match="(?s)tf32.*NOT met"):
+    with pytest.raises(AssertionError, match="(?s)^c: does not pass.*tf32.*NOT met"):
         assert_matmul(c, A, B)
     assert_matmul(c, A, B, expect="tf32-trunc")
     assert_matmul(c, A, B, expect="any")
