@@ -34,7 +34,11 @@ long double least_rounding_to(long double bound, Conversion conversion, Ties tie
 }
 
 Interval before_rounding(Interval after, Conversion conversion, Ties ties = Ties::either) {
-  if (after.is_empty()) return after;
+  // Beyond its largest number a format has only infinities, so it gives no finite value there.
+  const long double largest = largest_finite(conversion.format);
+  if (std::isfinite(after.high)) after.high = std::min(after.high, largest);
+  if (std::isfinite(after.low)) after.low = std::max(after.low, -largest);
+  if (after.is_empty()) return {};
   const Interval before{least_rounding_to(after.low, conversion, ties),
                         -least_rounding_to(-after.high, conversion, ties)};
   const bool holds_a_number = before.low < before.high;
@@ -56,6 +60,7 @@ Interval before_bias(Interval interval, const Element& element, const Epilogue& 
   if (interval.is_empty()) return interval;
   if (epilogue.late) interval = before_rounding(interval, {*epilogue.late});
   const double bias = round_to(element.bias, epilogue.bias);
+  if (std::isinf(bias) && std::isfinite(interval.low + interval.high)) return {};
   interval = {interval.low - bias - element.bias_radius, interval.high - bias + element.bias_radius};
   if (epilogue.early && !formula.options.mean) interval = before_rounding(interval, {*epilogue.early});
   interval = before_scaling(interval, epilogue.scale_of(element, formula), element.scale_radius);

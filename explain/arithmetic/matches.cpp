@@ -127,7 +127,8 @@ std::vector<Match> find_matches(const Evidence& evidence, const CastChoices& cho
   });
   matcher.add(plain);
   const auto is_done = [&] { return effort == Effort::quick || matcher.has_whole_match(score); };
-  if (sample.lines.k > kLongestChain && (unordered.hypothesis.long_chain || !unordered.holds_finely())) {
+  if (sample.lines.k > kLongestChain &&
+      (unordered.hypothesis.long_chain || unordered.needs_cuts() || !unordered.holds_finely())) {
     if (!is_done()) matcher.add(running_sum_replays(sample.formula(), likely));
     if (!is_done()) matcher.add(likeliest_tensor_core_replays(sample.formula(), choices, likely));
   }

@@ -44,10 +44,10 @@ std::optional<GemmArithmetic> usual_tensor_cores(const Formula& formula) {
   return arithmetic;
 }
 
-/// Ada stands for the architectures before Hopper, which cut more. A long K is split, and gets no such allowance.
-std::vector<GemmOrder> usual_orders(const Formula& formula) {
+/// Ada stands for the architectures before Hopper, which cut more. A long chain is split, and gets no such allowance.
+std::vector<GemmOrder> usual_orders(const Formula& formula, const GemmArithmetic& arithmetic) {
   const Arch arch = formula.options.arch.value_or(Arch::hopper);
-  if (formula.k > kLongestChain) return {{.arch = arch, .k_per_split = kLongestChain}};
+  if (formula.k > kLongestChain && arithmetic.chain_length == 0) return {{.arch = arch, .k_per_split = kLongestChain}};
   if (formula.options.arch) return {{arch}};
   return {{arch}, {Arch::ada}};
 }
@@ -156,7 +156,7 @@ class UsualAccuracy {
                                   (residual.usual() - residual.noise.cuts) * sample_.elements[at].scale));
     }
     if (!tensor_cores) return errors;
-    for (const GemmOrder& order : usual_orders(sample_.formula())) {
+    for (const GemmOrder& order : usual_orders(sample_.formula(), *tensor_cores)) {
       if (why_unsupported(*tensor_cores, order)) continue;
       const Sums replayed = replay_product(sample_, *tensor_cores, order);
       for (std::size_t at = 0; at < sample_.size(); ++at)

@@ -78,6 +78,14 @@ TEST(Overflow, BeforeAMeansDivisionLacksTheUsualAccuracy) {
   EXPECT_FALSE(passes(sum({x}, 0, {{y}}, {.mean = true, .expect = kUsual.expect})));
 }
 
+TEST(Overflow, ExcusesNoFiniteValue) {
+  const Tensor x = filled(DType::fp32, {1000}, 1000.5);
+  const Tensor bias = filled(DType::fp32, {}, 1);
+  const Input add{bias};
+  EXPECT_EQ(sum({x}, 0, {{filled(DType::fp32, {}, 712345)}}, {.add = &add}).results[0].verdict, Verdict::fault);
+  EXPECT_EQ(sum({x}, 0, {{filled(DType::fp32, {}, 712.345)}}, {.mean = true}).results[0].verdict, Verdict::fault);
+}
+
 TEST(Underflow, ToZeroInANarrowerRangeDoesNotPass) {
   const Factors factors = times(1e-5, random_factors(40, 40, 64, {.type = DType::bf16}));
   const Explanation found = explained(factors, through_fp16(factors, DType::bf16));

@@ -94,7 +94,8 @@ TEST_F(Questions, AWrongLdaIsBlamedOnTheReferenceAndHidesAtASquareShape) {
   const std::string command = command_under("disagrees with cuBLAS");
   const testing::Outcome wide = testing::run_shell(command, ".");
   EXPECT_EQ(wide.exit_status, 1);
-  const std::size_t mine = wide.output.find("mine.bin"), reference = wide.output.find("reference.bin");
+  EXPECT_THAT(wide.output.substr(0, wide.output.find('\n')), AllOf(HasSubstr("reference.bin"), HasSubstr("not pass")));
+  const std::size_t mine = wide.output.find("mine.bin"), reference = wide.output.find("reference.bin", mine);
   ASSERT_LT(mine, reference) << wide.output;
   EXPECT_THAT(wide.output.substr(mine, reference - mine), AllOf(HasSubstr("bf16-output"), Not(HasSubstr("fault"))));
   EXPECT_THAT(wide.output.substr(reference), HasSubstr("operand-stride"));

@@ -185,10 +185,12 @@ Outcome single_element(std::uint64_t seed, std::uint64_t trial, Lengths lengths)
   Options options{.expect = std::string(kUsualAccuracy)};
   if (!dice.one_in(4)) return drawn.outcome_of(drawn.library.multiply(drawn.a, drawn.b), options);
 
-  // A mean, or a bias. Either may come before or after the sum is rounded to the result's type.
-  Library first = drawn.library;
-  if (dice.one_in(2)) first.result = first.cores.stored;
-  Tensor result = first.multiply(drawn.a, drawn.b).cast(first.cores.stored);
+  // A mean, or a bias. Either may come before or after the sum is rounded to the result's type, if that holds it.
+  Library wide = drawn.library;
+  wide.result = wide.cores.stored;
+  Tensor result = wide.multiply(drawn.a, drawn.b);
+  const double rounded = round_to(result.at(0), format_of(drawn.library.result));
+  if (dice.one_in(2) && std::isfinite(rounded)) result.set(0, rounded);
   const Tensor bias = random_matrix(dice, Values::normal, drawn.library.result, 1, 1);
   const Input add{bias};
   options.mean = drawn.is_sum;
