@@ -222,7 +222,7 @@ Fit assess(const ElementSample& sample, const Hypothesis& hypothesis, std::share
 }
 
 bool is_too_noisy(std::span<const double> deviations) {
-  return !deviations.empty() &&
+  return deviations.size() > 1 &&
          root_mean_square(deviations) > kMostNoise + kFewElementsMargin / std::sqrt(deviations.size());
 }
 

@@ -92,6 +92,7 @@ Fit choose_precision(const ElementSample& sample, const std::shared_ptr<const Ca
                      const Epilogue& epilogue);
 
 /// Whether elements that are this many times their usual distance away are, together, noisier than any order.
+/// One element is judged by its limit alone.
 bool is_too_noisy(std::span<const double> deviations);
 
 /// A quick fit, as for each suspected fault, replays only where fine sums do not fit, and never a split of K.

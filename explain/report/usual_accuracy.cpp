@@ -180,7 +180,9 @@ class UsualAccuracy {
     // With a 16-bit result, libraries by default keep the parts of a split K in that type. Two are the worst.
     const double of_parts =
         kSigmaOfRounding * unit_roundoff({stored_}) * std::hypot(size, terms.sum / std::numbers::sqrt2);
-    return kSigmas * sigma + (is_fp8(stored_) ? 0 : kFewElementsMargin * of_parts);
+    // They may also round the product to it before a bias, a scale or an activation.
+    const double of_epilogue = sample_.formula().has_epilogue() ? unit_roundoff({stored_}) * std::abs(terms.sum) : 0;
+    return kSigmas * sigma + (is_fp8(stored_) ? 0 : kFewElementsMargin * of_parts + of_epilogue);
   }
 
   /// Chance lengthens a vector of independent errors by about as much as it can lengthen the largest of them.
