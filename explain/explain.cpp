@@ -8,6 +8,7 @@
 #include "explain/other_activation.hpp"
 #include "explain/report/accuracy.hpp"
 #include "explain/report/advice.hpp"
+#include "reference/numbers/float_mode.hpp"
 
 namespace ulpbench::explain {
 namespace {
@@ -72,6 +73,7 @@ void validate_expect(Operation operation, std::string_view expect) {
 }
 
 Report gemm(const Input& a, const Input& b, const std::vector<Input>& results, const Options& options) {
+  const DefaultFloatMode mode;
   return report_on(gemm_formula(a, b, options), results);
 }
 
@@ -81,10 +83,12 @@ Report sum(const Input& x, std::optional<int> axis, const std::vector<Input>& re
 
 Report sum_over(const Input& x, const std::vector<int>& axes, const std::vector<Input>& results,
                 const Options& options) {
+  const DefaultFloatMode mode;
   return report_on(sum_formula(x, axes, options), results);
 }
 
 Report affine(const Input& matrices, const Input& vectors, const std::vector<Input>& results, const Options& options) {
+  const DefaultFloatMode mode;
   return report_on(affine_formula(matrices, vectors, options), results);
 }
 

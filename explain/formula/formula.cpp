@@ -8,6 +8,7 @@
 #include "reference/gemm/scaling.hpp"
 #include "reference/numbers/broadcast.hpp"
 #include "reference/numbers/bulk.hpp"
+#include "reference/numbers/float_mode.hpp"
 #include "reference/numbers/format.hpp"
 
 namespace ulpbench::explain {
@@ -122,6 +123,7 @@ bool Observed::shows(Format format) const {
 
 void Observed::report(std::string_view stage, double done) const {
   const auto& callback = formula.options.progress;
+  const CallersFloatMode mode;
   if (callback && !callback({progress.result, progress.results, stage, done})) throw Stopped();
 }
 

@@ -5,6 +5,7 @@
 
 #include "explain/report/advice.hpp"
 #include "explain/report/wording.hpp"
+#include "reference/numbers/float_mode.hpp"
 #include "reference/numbers/names.hpp"
 #include "reference/text/text.hpp"
 #include "ulpbench/explain.hpp"
@@ -105,6 +106,7 @@ std::string one_line(const Explanation& explanation) {
 }
 
 std::string to_text(const Report& report, const std::vector<std::string>& names) {
+  const DefaultFloatMode mode;
   const std::vector<std::string> files = result_names(report.results.size(), names);
   std::string text = summary_of_failures(report, files);
   for (std::size_t at = 0; at < files.size(); ++at)

@@ -79,7 +79,13 @@ def type_of(array: Array, argument: str) -> str:
 
 def cast(array: Array, dtype: DType, argument: str = "array") -> Array:
     """A new array in the same place, even if the type stays the same."""
-    return framework_of(array, argument).cast(array, type_name(dtype))
+    framework = framework_of(array, argument)
+    if _core.has_default_float_mode() or (place := Place.of(array, argument)).gpu is not None:
+        return framework.cast(array, type_name(dtype))
+    # The framework's own cast would follow the user's mode, and flush subnormals or round another way.
+    result = place.put(_core.Tensor(array, argument).cast(dtype))
+    needs_gradient = getattr(array, "requires_grad", False) and result.is_floating_point()
+    return result.requires_grad_() if needs_gradient else result
 
 
 def export(array: Array, argument: str) -> tuple[object, str]:

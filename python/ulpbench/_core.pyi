@@ -1,11 +1,12 @@
 # The types of the extension, in one section for each file of python/bindings.
-from collections.abc import Callable
 from os import PathLike
 from typing import Any
 
 version: str
 
 # arrays.cpp
+
+def has_default_float_mode() -> bool: ...
 
 class Tensor:
     def __init__(self, array: object, argument: str) -> None: ...
@@ -80,14 +81,14 @@ class Judgement:
 class Baseline:
     def __init__(
         self,
-        truth: dict[str, Tensor],
-        in_own_types: dict[str, Tensor],
-        in_fp32: dict[str, Tensor],
-        argument_types: list[str],
-        arguments_hold_nan: bool,
+        truth: dict[str, tuple[Tensor, bool]],
+        in_fp32: dict[str, tuple[Tensor, bool]],
+        arguments: list[Tensor],
+        expect: str,
+        does_nothing: bool,
         notes: list[str],
     ) -> None: ...
-    def judge(self, outputs: dict[str, Tensor], run_in_fp32: Callable[[], dict[str, Tensor]]) -> Judgement: ...
+    def judge(self, outputs: dict[str, tuple[Tensor, bool]], further: object) -> Judgement: ...
 
 # explain.cpp
 
@@ -142,6 +143,7 @@ def plan_matmul(
     gpu: int | None,
     scale_shapes: tuple[tuple[int, ...], ...] = ...,
 ) -> Plan: ...
+def plan_gradient(variant: str, operand_dtype: str, gradient_dtype: str, /) -> tuple[str, str]: ...
 def plan_sum(x: _Geometry, variant: str, axis: int | None, result_dtype: str, gpu: int | None) -> Plan: ...
 def sum_on_host(x: object, variant: str, axis: int | None, result_dtype: str) -> Tensor: ...
 
@@ -167,7 +169,7 @@ def replay_sum(x: object, variant: str, axis: int | None, result_dtype: str) -> 
 class Run:
     def to_text(self) -> str: ...
     def to_json(self) -> str: ...
-    def save(self, file: str | PathLike[str], /) -> None: ...
+    def save(self, file: str | PathLike[str], /) -> str: ...
     def report(self, file: str | PathLike[str], /) -> None: ...
 
 # run.cpp

@@ -1,3 +1,4 @@
+#include <array>
 #include <iostream>
 #include <memory>
 #include <string>
@@ -26,6 +27,9 @@ std::optional<io::TensorFile> load_if_given(const std::string& argument) {
 void replay_product(const ReplayArguments& arguments) {
   bench::check_flags(arguments.request);
   io::check_writable(arguments.out);
+  for (const std::string& input : {arguments.a, arguments.b, arguments.add, arguments.scale_a, arguments.scale_b}) {
+    if (!input.empty()) io::check_is_no_input(arguments.out, std::array{io::path_in(input)});
+  }
   io::TensorFile a = io::load_tensor(arguments.a);
   io::TensorFile b = io::load_tensor(arguments.b);
   const auto [result, order, notes] =
@@ -60,7 +64,7 @@ void add_replay_command(CLI::App& app) {
   scale_b->needs(scale_a);
   gemm->add_option(
       "--dtype", arguments->request.dtype,
-      "The operands already hold values of this type: fp32, fp16, bf16, e4m3 or e5m2, or for fp64-int8 fp64");
+      "The operands already hold values of this type: fp32, fp16, bf16, e4m3 or e5m2, or for the fp64 variants fp64");
   gemm->add_option("--arch", arguments->request.arch, "volta, ampere, ada, hopper, blackwell or sm120")
       ->capture_default_str();
   gemm->add_option("--path", arguments->request.path, "wgmma or mma; by default wgmma on Hopper");

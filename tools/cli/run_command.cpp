@@ -130,6 +130,8 @@ int run(RunArguments& arguments) {
   }
   if (arguments.backend.profile) return profile(jobs, *backend);
   arguments.options.out.assign(arguments.out.begin(), arguments.out.end());
+  arguments.options.inputs.assign(arguments.kernels.begin(), arguments.kernels.end());
+  for (const std::string& input : arguments.inputs) arguments.options.inputs.push_back(io::path_in(input));
   return measure(std::move(jobs), *backend, arguments.options);
 }
 
@@ -158,9 +160,9 @@ void add_problem_options(CLI::App& command, RunArguments& arguments) {
   list("--dtype", request.stored_types,
        "How operands are stored: fp32 (default), fp64, fp16, bf16, e4m3, e5m2, int8, int16, int32, int64, bool");
   list("--result-dtype", request.result_types,
-       "By default fp32; fp64 for fp64-int8 and sums of fp64, and int64 for integers");
-  auto* dist =
-      list("--dist", request.distributions, "normal (default), uniform, integers, ones, wide, cancelling, outliers");
+       "By default fp32; fp64 for fp64-fma, fp64-int8 and sums of fp64, and int64 for integers");
+  auto* dist = list("--dist", request.distributions,
+                    "normal (default), uniform, integers, ones, wide, cancelling, outliers, units");
   auto* seed = command.add_option("--seed", request.seed, "Of the inputs; by default 0")
                    ->transform(CLI::Validator(plain_seed, ""));
   list("--layout", request.layouts, "nt (default) stores B as NxK and nn as KxN; tn also stores A as KxM");

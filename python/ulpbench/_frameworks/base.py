@@ -48,9 +48,17 @@ class Framework(ABC):
     def cast(self, array: Array, dtype: str) -> Array:
         """A new array, even if the type stays the same."""
 
+    def like(self, array: Array, values: Array) -> Array:
+        """`values`, made ready to stand in for `array` as an argument."""
+        return values
+
     def dense(self, array: Array) -> Array:
         """Row-major without gaps. It may be the array itself."""
         return array.copy(order="C") if not array.flags.c_contiguous else array
+
+    def on_device(self, device: Any) -> AbstractContextManager[object]:
+        """Within it, operations on this device's arrays run there, and on its current stream."""
+        return nullcontext()
 
     def stream(self, device: Any) -> int:
         """The current cudaStream_t."""
@@ -61,6 +69,10 @@ class Framework(ABC):
 
     def wide_types(self) -> AbstractContextManager[object]:
         """Within it, the framework computes in 64-bit types if it is given them."""
+        return nullcontext()
+
+    def full_precision(self) -> AbstractContextManager[object]:
+        """Within it, the framework computes in the types that it is given: no tf32, and no autocast."""
         return nullcontext()
 
 
