@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 
+#include "bench/audit/faults/noise.hpp"
 #include "bench/audit/faults/terms.hpp"
 
 namespace ulpbench::audit {
@@ -18,11 +19,6 @@ constexpr int kRateRepeats = 20;
 constexpr std::size_t kFewElements = 4;
 
 bool same_value(double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); }
-
-std::string describe_range(std::string_view one, std::string_view many, const std::set<std::int64_t>& places) {
-  if (places.size() == 1) return fmt::format("{} {}", one, *places.begin());
-  return fmt::format("{} {} to {}", many, *places.begin(), *places.rbegin());
-}
 
 class Diagnoser {
  public:
@@ -40,9 +36,11 @@ class Diagnoser {
     Trial unguarded = trial_;
     unguarded.setting.guarded = false;
     const Finding among_zeros = examiner_.examine(unguarded);
-    if (!among_zeros.failed()) return out_of_bounds();
+    if (!among_zeros.failed() && never_fails(unguarded)) return out_of_bounds();
     const bool reads_guards = finding_.symptom == Symptom::not_finite && among_zeros.symptom != Symptom::not_finite;
 
+    if (trial_.pattern.magnitudes) return value_dependent();
+    if (std::optional<Diagnosis> found = offset()) return *found;
     if (remembers()) {
       diagnosis_.earlier = earlier;
       return named("stale-state",
@@ -50,6 +48,9 @@ class Diagnoser {
     }
     std::optional<Diagnosis> found;
     if (!reads_guards) found = unwritten();
+    if (!reads_guards && !found && varies_) {
+      return named("unexplained", diagnosis_.detail + ". The error differs from run to run");
+    }
     if (!reads_guards && !found) found = diagnose_terms(examiner_, trial_, diagnosis_.element);
     const bool about_terms = found && (found->tag == "missing-terms" || found->tag == "repeated-terms");
     if (!about_terms && !(found && found->tag == "unwritten-region") && passes_as(home)) {
@@ -57,7 +58,7 @@ class Diagnoser {
                    fmt::format("the result is wrong in {}, but right for a dense copy of the operands", region()));
     }
     if (reads_guards) return out_of_bounds();
-    if (!found) return diagnosis_;
+    if (!found) return with_small_factor();
     found->runs = found->failures = diagnosis_.runs;
     return *found;
   }
@@ -65,8 +66,20 @@ class Diagnoser {
  private:
   void repeat(int runs) {
     for (int run = 0; run < runs; ++run, ++diagnosis_.runs) {
-      diagnosis_.failures += examiner_.examine(trial_).failed() ? 1 : 0;
+      const Finding again = examiner_.examine(trial_);
+      diagnosis_.failures += again.failed() ? 1 : 0;
+      if (!again.got.empty() && !finding_.got.empty()) {
+        const double first = finding_.got[diagnosis_.element];
+        varies_ |= std::abs(again.got[diagnosis_.element] - first) > std::abs(first - diagnosis_.answer) / 2;
+      }
     }
+  }
+
+  bool never_fails(const Trial& trial) {
+    for (int run = 0; run < kSteadyRepeats; ++run) {
+      if (examiner_.examine(trial).failed()) return false;
+    }
+    return true;
   }
 
   Diagnosis with_plainest_input() {
@@ -117,7 +130,60 @@ class Diagnoser {
     return true;
   }
 
-  /// With one operand zero, nothing in the call can give other numbers. One constant may be a bias, or a filling.
+  /// A factor of about one last place is lost in the rounding of a single term, and shows only in larger sums.
+  Diagnosis with_small_factor() {
+    const double bias = finding_.bias();
+    const auto fits = [&](double got, double answer) {
+      return std::abs(got - (1 + bias) * answer) <= last_place(finding_.result_type, got);
+    };
+    if (!is_float(finding_.result_type) || std::abs(bias) > 2 * last_place(finding_.result_type, 1) ||
+        !std::ranges::equal(finding_.got, finding_.answer, fits)) {
+      return diagnosis_;
+    }
+    return named("scaled", fmt::format("the result is multiplied by about {:.{}g}", 1 + bias,
+                                       digits_to_tell_apart(1 + bias, 1) - 1));
+  }
+
+  /// The hunt has already seen ±1 pass at this setting.
+  Diagnosis value_dependent() {
+    const Form& form = examiner_.form();
+    const Magnitudes& magnitudes = *trial_.pattern.magnitudes;
+    std::vector<std::string> ranges;
+    for (int operand = 0; operand < form.operand_count(); ++operand) {
+      const int top = magnitudes.exponents[operand] + 1;
+      ranges.push_back(fmt::format("from {:.3g} to {:.3g} in {}", std::ldexp(1, top - magnitudes.binades),
+                                   std::ldexp(1, top), form.operands[operand].prose));
+    }
+    return named("value-dependent", fmt::format("with magnitudes {}, {}. It is right for 0 and ±1",
+                                                fmt::join(ranges, " and "), diagnosis_.detail));
+  }
+
+  /// An element has an offset if it is not zero for an operand of zeros, and is otherwise right apart from that.
+  std::optional<Diagnosis> offset() {
+    const std::int64_t element = diagnosis_.element;
+    Trial ones = examiner_.trial_at(trial_.setting);
+    ones.pattern.salt.reset();
+    // This call comes first, so that a sum which is never cleared does not pass for an offset.
+    const Finding full = examiner_.examine(ones);
+    for (int operand = 0; operand < examiner_.form().operand_count(); ++operand) {
+      Trial blank = ones;
+      blank.pattern.blank = operand;
+      const Finding zeros = examiner_.examine(blank);
+      if (!zeros.is_wrong_at(element)) continue;
+      if (full.got.empty() || !(std::abs(full.got[element] - zeros.got[element] - full.answer[element]) <= kSlack))
+        break;
+      Diagnosis diagnosis = first_impression(examiner_.form(), blank, zeros);
+      diagnosis.tag = "offset";
+      diagnosis.detail = fmt::format("something is added to {}: where {} is all zeros, the first is {:g}",
+                                     describe_region(examiner_.form(), trial_.setting.extents, zeros),
+                                     examiner_.form().operands[operand].prose, zeros.got[diagnosis.element]);
+      diagnosis.runs = diagnosis.failures = diagnosis_.runs;
+      return diagnosis;
+    }
+    return std::nullopt;
+  }
+
+  /// With one operand zero, nothing in the call can give other numbers. One constant may be a filling.
   bool remembers() {
     std::set<double> values;
     for (int operand = 0; operand < examiner_.form().operand_count(); ++operand) {
@@ -182,63 +248,10 @@ class Diagnoser {
   const Trial& trial_;
   const Finding& finding_;
   Diagnosis diagnosis_;
+  bool varies_ = false;  ///< whether the wrong element's error changes by half when the call is repeated
 };
 
 }  // namespace
-
-std::string describe_region(const Form& form, const Extents& extents, const Finding& finding) {
-  if (finding.wrong.size() == finding.got.size()) return finding.got.size() == 1 ? "the only element" : "every element";
-  std::set<std::int64_t> matrices;
-  std::set<std::int64_t> rows;
-  std::set<std::int64_t> columns;
-  for (const std::int64_t element : finding.wrong) {
-    matrices.insert(element / extents.n / extents.m);
-    rows.insert(element / extents.n % extents.m);
-    columns.insert(element % extents.n);
-  }
-  std::vector<std::string> bounds;
-  std::int64_t enclosed = 1;
-  const auto bound = [&](std::string_view one, std::string_view many, const auto& places, std::int64_t extent) {
-    if (places.empty()) return;
-    const std::int64_t span = *places.rbegin() - *places.begin() + 1;
-    enclosed *= span;
-    if (span < extent) bounds.push_back(describe_range(one, many, places));
-  };
-  bound("matrix", "matrices", matrices, extents.matrices());
-  bound("row", "rows", rows, extents.m);
-  if (form.multiplies()) bound("column", "columns", columns, extents.n);
-  std::string box = fmt::format("{}", fmt::join(bounds, ", "));
-  if (enclosed == std::ssize(finding.wrong)) return box;
-  return fmt::format("{} of {} elements{}", finding.wrong.size(), finding.got.size(),
-                     box.empty() ? "" : " (within " + box + ")");
-}
-
-Diagnosis first_impression(const Form& form, const Trial& trial, const Finding& finding) {
-  Diagnosis diagnosis{.tag = "unexplained", .trial = trial, .symptom = finding.symptom};
-  const Extents& extents = trial.setting.extents;
-  if (finding.symptom == Symptom::changed_operand) {
-    std::vector<std::string_view> names;
-    names.reserve(finding.changed_operands.size());
-    for (const int operand : finding.changed_operands) names.push_back(form.operands[operand].prose);
-    diagnosis.tag = "changed-operand";
-    diagnosis.detail = fmt::format("the call wrote to {}, or to the memory beside it", fmt::join(names, " and "));
-  } else if (finding.symptom == Symptom::wrote_outside) {
-    diagnosis.tag = "isolated-elements";
-    diagnosis.detail = "the call wrote to the memory beside its result";
-  } else if (finding.symptom == Symptom::wrong_shape) {
-    const Shape shape = form.result_shape(extents);
-    if (std::ranges::is_permutation(shape, finding.result_shape)) diagnosis.tag = "transposed-result";
-    diagnosis.detail =
-        fmt::format("the result's shape is {}, and not {}", to_string(finding.result_shape), to_string(shape));
-  } else {
-    diagnosis.element = finding.wrong.front();
-    diagnosis.answer = finding.answer[diagnosis.element];
-    diagnosis.detail =
-        fmt::format("the result is wrong in {}: the first is {:g} in place of {}",
-                    describe_region(form, extents, finding), finding.got[diagnosis.element], diagnosis.answer);
-  }
-  return diagnosis;
-}
 
 Diagnosis diagnose(Examiner& examiner, const Trial& trial, const Finding& finding, const std::optional<Trial>& earlier,
                    const Setting& home) {
