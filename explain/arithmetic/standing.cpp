@@ -12,11 +12,8 @@ namespace {
 
 /// Whether the fit needs more than the files' own types and rounding to nearest.
 bool assumes_much(const ElementSample& sample, const Fit& fit) {
-  const auto needs_cuts = [](const Residual& residual) {
-    return residual.distance > residual.limit - residual.noise.cuts;
-  };
   const Hypothesis unordered{fit.hypothesis.casts, fit.hypothesis.epilogue, fit.hypothesis.precision};
-  return unordered.penalty_bits(*sample.observed) >= kCommonCastBits || std::ranges::any_of(fit.residuals, needs_cuts);
+  return unordered.penalty_bits(*sample.observed) >= kCommonCastBits || fit.needs_cuts();
 }
 
 }  // namespace
@@ -75,7 +72,8 @@ Standing standing_of(const ElementSample& sample, const Fit& fit) {
   if (sample.elements.empty()) return Standing::sound;
   const Hypothesis& hypothesis = fit.hypothesis;
   if (!is_coarse(hypothesis.precision)) {
-    // Over millions of terms, the drift of fp32 sums could excuse as much as a coarse accumulator.
+    if (fit.guesses_long_chain()) return Standing::far_guess;
+    // The worst case of the tensor cores' cuts could excuse as much as a coarse accumulator.
     if (!hypothesis.replay && accumulator_error(sample, fit) > kMostGuessedError) return Standing::far_guess;
     const bool few = distinct_elements(sample, fit) < kFewElements;
     if (few && assumes_much(sample, fit) && support_bits(sample, fit) < kTieBits) return Standing::guess;
