@@ -63,12 +63,12 @@ TEST_F(GemmLauncher, DoesNotTakeTheCallersEarlierErrorForItsOwn) {
   EXPECT_THAT(product.result(), Each(64.0f));
 }
 
-TEST_F(GemmLauncher, NeedsAtMostTwiceTheOperandsAndTheirScales) {
+TEST_F(GemmLauncher, NeedsAtMostTwiceTheOperandsAndAFewWordsForEachLine) {
   for (const Product& kernel : every_kernel()) {
     if (kernel.variant->gemm().multiplier == Multiplier::exact) continue;  // residues_test.cpp has their limit.
     const Gemm problem = bench::bind_gemm(*kernel.variant, {.batch = 1, .m = 4096, .n = 4096, .k = 4096}, DType::fp32,
                                           DType::fp32, Layout::nn, kernel.path);
-    EXPECT_LE(kernels::workspace_bytes(problem), sizeof(float) * 2 * 4096 * (2 * 4096 + 1)) << kernel.variant->name;
+    EXPECT_LE(kernels::workspace_bytes(problem), sizeof(float) * 2 * 4096 * (2 * 4096 + 5)) << kernel.variant->name;
   }
 }
 
@@ -111,7 +111,7 @@ TEST_F(GemmLauncher, ReachesPastTwoToThe31Elements) {
   const auto k = ::testing::FloatEq(kK);  // A block's scale, 1/448, is rounded.
   const DeviceBytes a(kM * kK * sizeof(float));
   const DeviceBytes b(std::as_bytes(std::span(ones)));
-  const DeviceBytes workspace(2 * (kM + kN) * (kK + 1) * sizeof(float));
+  const DeviceBytes workspace(2 * (kM + kN) * (kK + 3) * sizeof(float));
   a.upload(std::as_bytes(std::span(ones).first(kK)), (kM - 1) * kK * sizeof(float));
   for (const Product& kernel : every_kernel()) {
     const DeviceBytes c(kM * kN * sizeof(float), 0xff);

@@ -4,6 +4,8 @@
 // lies wholly inside the operand is loaded with no test for edges.
 #pragma once
 
+#include <functional>
+
 #include "kernels/gemm/ptx/shared.cuh"
 #include "kernels/gemm/scheduler.hpp"
 
@@ -71,7 +73,7 @@ struct Copying {
 
     __device__ void fetch(auto /*mind_edges*/) const {}
 
-    __device__ void fill(double* tile, auto mind_edges) {
+    __device__ void fill(double* tile, auto mind_edges, std::identity /*change*/) {
       const ptx::SharedAddress to = ptx::shared_address(tile + place_of<Rows, KMajor>(row(), k()));
       cursor_.for_next_tile(mind_edges, [&](int i, const std::byte* from, int rows_left, int k_left) {
         const int values =
@@ -93,7 +95,7 @@ struct Copying {
 
 /// For any other operand: `fetch` loads a k-tile into registers, and `fill` writes it. The tile is K-major
 /// whatever the operand is.
-template <class Stored, bool Magnitudes = false>
+template <class Stored>
 struct Widening {
   static constexpr bool kKMajor = true;
 
@@ -110,11 +112,10 @@ struct Widening {
       });
     }
 
-    __device__ void fill(double* tile, auto /*mind_edges*/) const {
+    __device__ void fill(double* tile, auto /*mind_edges*/, auto change) const {
 #pragma unroll
       for (int i = 0; i < kHeld; ++i) {
-        const auto value = static_cast<Real>(held_[i]);
-        tile[place_ + place_of<Rows, true>(i * kStep, 0)] = Magnitudes ? std::abs(value) : value;
+        tile[place_ + place_of<Rows, true>(i * kStep, 0)] = change(static_cast<Real>(held_[i]));
       }
     }
 

@@ -43,9 +43,10 @@ class Sums {
 
   __device__ double operator[](int index) const { return sums_[index / 4 / kBlocksN][index / 4 % kBlocksN][index % 4]; }
 
-  /// Each operand comes by Copying or by Widening. The whole block must call it, with `shared` free for its use.
-  template <class HowA, class HowB = HowA>
-  __device__ void multiply(const Operand& a, const Operand& b, const Work& work, double* shared) {
+  /// Each operand comes by Copying or by Widening, which may `change` its values. The whole block must call it, with
+  /// `shared` free for its use.
+  template <class HowA, class HowB = HowA, class Change = std::identity>
+  __device__ void multiply(const Operand& a, const Operand& b, const Work& work, double* shared, Change change = {}) {
     typename HowA::template Loader<Shape::kTileM, Shape::kThreads> from_a(a, work, work.row);
     typename HowB::template Loader<Shape::kTileN, Shape::kThreads> from_b(b, work, work.column);
     const auto fetch = [&](auto mind_edges) {
@@ -53,8 +54,8 @@ class Sums {
       from_b.fetch(mind_edges);
     };
     const auto fill = [&](double* stage, auto mind_edges) {
-      from_a.fill(stage, mind_edges);
-      from_b.fill(stage + Shape::kDoublesOfA, mind_edges);
+      from_a.fill(stage, mind_edges, change);
+      from_b.fill(stage + Shape::kDoublesOfA, mind_edges, change);
       ptx::commit_copies();
     };
 #pragma unroll 1

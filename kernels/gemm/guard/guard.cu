@@ -39,11 +39,12 @@ struct TileLines {
 extern __shared__ __align__(128) double stages[];
 
 /// Leaves the tile's sums in `stages`: each thread's first, then each thread's second, and so on.
+template <class Stored>
 __device__ void multiply_in_fp64(const Preparation& job, Work tile, bool of_magnitudes) {
+  const std::uint32_t kept_bits = of_magnitudes ? 0x7fffffff : 0xffffffff;
   Sums sums;
-  with_stored_type(job.stored, [&]<class Stored>(std::type_identity<Stored>) {
-    if (of_magnitudes) return sums.multiply<dmma::Widening<Stored, true>>(job.a.source, job.b.source, tile, stages);
-    sums.multiply<dmma::Widening<Stored>>(job.a.source, job.b.source, tile, stages);
+  sums.multiply<dmma::Widening<Stored>>(job.a.source, job.b.source, tile, stages, [&](float value) {
+    return __uint_as_float(__float_as_uint(value) & kept_bits);
   });
   __syncthreads();
 #pragma unroll
@@ -55,6 +56,7 @@ class Tile {
   __device__ Tile(const Preparation& job, const Output& output, const Work& work, TileLines& shared)
       : job_(job), output_(output), work_(work), shared_(shared) {}
 
+  template <bool StoresFp32>
   __device__ void guard() {
     ask_results();
     if (job_.recipe.element == Element::fp16) {
@@ -65,7 +67,9 @@ class Tile {
     for (int pass = 0; pass < 2; ++pass) {
       const bool of_magnitudes = pass == 0;
       if (!__syncthreads_or((of_magnitudes ? in_doubt_ : to_redo_) != 0)) continue;
-      multiply_in_fp64(job_, work_, of_magnitudes);
+      with_stored_type(StoresFp32 ? Type::fp32 : job_.stored, [&]<class Stored>(std::type_identity<Stored>) {
+        multiply_in_fp64<Stored>(job_, work_, of_magnitudes);
+      });
       for (Mask left = of_magnitudes ? in_doubt_ : to_redo_; left != 0; left &= left - 1) {
         const int i = first_in(left);
         const double sum = stages[i * Shape::kThreads + threadIdx.x];
@@ -174,6 +178,8 @@ class Tile {
 };
 
 /// Each warp looks at the ranges of one tile, and then the block takes those that are not clear in turn.
+/// fp32 operands have a kernel of their own: among the loops of the other types, theirs is scheduled a fifth slower.
+template <bool StoresFp32>
 __global__ void __launch_bounds__(Shape::kThreads, Shape::kBlocksPerSm)
     guard_split_product(const __grid_constant__ Preparation job, const __grid_constant__ Output output,
                         const __grid_constant__ Scheduler scheduler) {
@@ -188,7 +194,7 @@ __global__ void __launch_bounds__(Shape::kThreads, Shape::kBlocksPerSm)
 #pragma unroll 1
     for (int warp = 0; warp < kWarps; ++warp) {
       if (__syncthreads_or(!clear && threadIdx.x / 32 == warp))
-        Tile(job, output, scheduler(first + warp * gridDim.x), lines).guard();
+        Tile(job, output, scheduler(first + warp * gridDim.x), lines).guard<StoresFp32>();
     }
   }
 }
@@ -196,7 +202,7 @@ __global__ void __launch_bounds__(Shape::kThreads, Shape::kBlocksPerSm)
 /// Code that the driver made from Ampere's PTX does not wait for the mainloop, so it must not start early.
 bool can_start_early() {
   cudaFuncAttributes attributes{};
-  check(cudaFuncGetAttributes(&attributes, guard_split_product), "reading the guard's properties");
+  check(cudaFuncGetAttributes(&attributes, guard_split_product<true>), "reading the guard's properties");
   return attributes.ptxVersion >= 90;
 }
 
@@ -213,7 +219,8 @@ void guard_split(const Preparation& job, const Output& output, Pipeline pipeline
     static const bool on_hopper = guard::can_start_early();
     grid.starts_early = on_hopper;
   }
-  grid.launch("guarding the split product", guard::guard_split_product, job, output, scheduler);
+  const auto kernel = job.stored == Type::fp32 ? guard::guard_split_product<true> : guard::guard_split_product<false>;
+  grid.launch("guarding the split product", kernel, job, output, scheduler);
 }
 
 }  // namespace ulpbench::kernels
