@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "bench/audit/kernel.hpp"
+#include "judge/audit/kernel.hpp"
 #include "ulpbench/variants.hpp"
 
 namespace ulpbench::bench {

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <span>
 
-#include "bench/rows/row.hpp"
+#include "bench/row.hpp"
 #include "reference/numbers/generator.hpp"
 
 namespace ulpbench::bench {

@@ -3,9 +3,9 @@
 
 #include <stdexcept>
 
-#include "bench/affine/operation.hpp"
-#include "bench/gemm/operation.hpp"
-#include "bench/sum/operation.hpp"
+#include "bench/ops/affine/operation.hpp"
+#include "bench/ops/gemm/operation.hpp"
+#include "bench/ops/sum/operation.hpp"
 
 namespace ulpbench::bench {
 

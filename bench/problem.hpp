@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "bench/rows/row.hpp"
+#include "bench/row.hpp"
 #include "reference/numbers/distribution.hpp"
 #include "ulpbench/gemm.hpp"
 #include "ulpbench/variants.hpp"

@@ -18,7 +18,7 @@ install(EXPORT ulpbench-targets NAMESPACE ulpbench:: DESTINATION ${package_folde
 if(TARGET ulpbench_explain)
   set_target_properties(ulpbench_explain PROPERTIES EXPORT_NAME explain)
   install(TARGETS ulpbench_explain EXPORT ulpbench-explain-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-  install(DIRECTORY explain/include/ TYPE INCLUDE)
+  install(DIRECTORY judge/explain/include/ TYPE INCLUDE)
   install(EXPORT ulpbench-explain-targets NAMESPACE ulpbench:: DESTINATION ${package_folder})
 endif()
 configure_file(cmake/ulpbench-config.cmake.in ulpbench-config.cmake @ONLY)

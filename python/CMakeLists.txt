@@ -37,7 +37,7 @@ target_link_libraries(ulpbench_extension PRIVATE
   ulpbench_audit
   ulpbench_bench
   ulpbench_check
-  ulpbench_decide
+  ulpbench_report
   ulpbench_explain
   ulpbench_race
   ulpbench_reference

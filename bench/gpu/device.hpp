@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "bench/rows/row.hpp"
+#include "bench/row.hpp"
 #include "ulpbench/arithmetic.hpp"
 
 struct CUctx_st;

@@ -5,7 +5,7 @@
 
 #include "bench/gpu/memory.hpp"
 #include "bench/outliers.hpp"
-#include "bench/rows/row.hpp"
+#include "bench/row.hpp"
 #include "ulpbench/replay.hpp"
 
 namespace ulpbench::bench {

@@ -4,8 +4,8 @@
 #include "bench/gpu/backend.hpp"
 #include "bench/gpu/device.hpp"
 #include "bench/gpu/timer.hpp"
+#include "bench/ops/sum/gpu/checked_sum.hpp"
 #include "bench/runner/build.hpp"
-#include "bench/sum/gpu/checked_sum.hpp"
 
 namespace ulpbench::bench {
 namespace {

@@ -6,8 +6,8 @@
 #include <stdexcept>
 #include <variant>
 
-#include "bench/audit/kernel.hpp"
 #include "bench/backend.hpp"
+#include "judge/audit/kernel.hpp"
 #include "ulpbench/gemm.hpp"
 #include "ulpbench/sum.hpp"
 

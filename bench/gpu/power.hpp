@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "bench/rows/row.hpp"
+#include "bench/row.hpp"
 
 namespace ulpbench::bench {
 

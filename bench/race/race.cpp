@@ -6,10 +6,10 @@
 
 #include "bench/gpu/module.hpp"
 #include "bench/hash.hpp"
-#include "bench/rows/frontier.hpp"
 #include "bench/runner/fixtures.hpp"
 #include "bench/runner/run.hpp"
 #include "bench/runner/speed.hpp"
+#include "report/rows/frontier.hpp"
 
 namespace ulpbench::bench {
 namespace {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "bench/check/check.hpp"
 #include "bench/user_kernel.hpp"
+#include "judge/check/check.hpp"
 
 namespace ulpbench::bench {
 

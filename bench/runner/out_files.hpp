@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "bench/rows/row.hpp"
+#include "bench/row.hpp"
 #include "io/file_lock.hpp"
 #include "io/results/backup.hpp"
 

@@ -5,13 +5,13 @@
 #include <ctime>
 #include <new>
 
-#include "bench/rows/frontier.hpp"
 #include "bench/runner/build.hpp"
 #include "bench/runner/measure.hpp"
 #include "bench/runner/out_files.hpp"
 #include "bench/runner/resume.hpp"
 #include "bench/runner/room.hpp"
 #include "io/whole_file.hpp"
+#include "report/rows/frontier.hpp"
 
 namespace ulpbench::bench {
 namespace {

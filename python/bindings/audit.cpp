@@ -1,5 +1,5 @@
 // `audit`: the engine's view of a Python callable, and its report.
-#include "bench/audit/audit.hpp"
+#include "judge/audit/audit.hpp"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>

@@ -1,5 +1,5 @@
 // The judge behind `check` and `race`. Other bindings may take a check::Judgement as an argument.
-#include "bench/check/check.hpp"
+#include "judge/check/check.hpp"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>

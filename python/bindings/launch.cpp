@@ -7,10 +7,10 @@
 #include <nanobind/stl/vector.h>
 
 #include "bench/binding.hpp"
-#include "bench/gemm/binding.hpp"
-#include "bench/gemm/on_views.hpp"
 #include "bench/operation.hpp"
-#include "bench/sum/on_views.hpp"
+#include "bench/ops/gemm/binding.hpp"
+#include "bench/ops/gemm/on_views.hpp"
+#include "bench/ops/sum/on_views.hpp"
 #include "python/bindings/arrays.hpp"
 #include "python/bindings/keywords.hpp"
 

@@ -4,8 +4,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "bench/gemm/replay_request.hpp"
-#include "bench/sum/replay_request.hpp"
+#include "bench/ops/gemm/replay_request.hpp"
+#include "bench/ops/sum/replay_request.hpp"
 #include "python/bindings/arrays.hpp"
 #include "python/bindings/keywords.hpp"
 #include "python/bindings/long_call.hpp"

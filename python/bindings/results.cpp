@@ -3,14 +3,14 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/string.h>
 
-#include "bench/rows/table.hpp"
 #include "io/file_lock.hpp"
 #include "io/results/backup.hpp"
 #include "io/results/formats.hpp"
 #include "io/results/result_file.hpp"
 #include "io/whole_file.hpp"
 #include "python/bindings/scopes.hpp"
-#include "tools/decide/report.hpp"
+#include "report/report.hpp"
+#include "report/rows/table.hpp"
 
 namespace nb = nanobind;
 

@@ -150,7 +150,7 @@ class Baseline:
 
 @dataclass(frozen=True)
 class FurtherCalls:
-    """The Calls of bench/check/check.hpp."""
+    """The Calls of judge/check/check.hpp."""
 
     baseline: Baseline
     judged: Function

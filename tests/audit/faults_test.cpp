@@ -4,8 +4,8 @@
 #include <cmath>
 #include <map>
 
-#include "bench/audit/calls/random.hpp"
-#include "bench/audit/faults/shapes.hpp"
+#include "judge/audit/calls/random.hpp"
+#include "judge/audit/faults/shapes.hpp"
 #include "tests/audit/stand_in.hpp"
 
 namespace ulpbench::audit::testing {

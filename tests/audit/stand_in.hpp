@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "bench/audit/audit.hpp"
+#include "judge/audit/audit.hpp"
 
 namespace ulpbench::audit::testing {
 

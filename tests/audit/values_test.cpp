@@ -3,8 +3,8 @@
 
 #include <cmath>
 
-#include "bench/audit/calls/random.hpp"
-#include "bench/audit/report/verdict.hpp"
+#include "judge/audit/calls/random.hpp"
+#include "judge/audit/report/verdict.hpp"
 #include "reference/numbers/format.hpp"
 #include "tests/audit/stand_in.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-#include "bench/rows/row.hpp"
+#include "bench/row.hpp"
 #include "io/results/result_file.hpp"
 #include "tests/support/program.hpp"
 #include "tests/support/scratch.hpp"

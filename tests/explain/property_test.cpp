@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <functional>
 
-#include "explain/report/advice.hpp"
+#include "judge/explain/report/advice.hpp"
 #include "reference/numbers/format.hpp"
 #include "tests/explain/dice.hpp"
 #include "tests/explain/kernel.hpp"

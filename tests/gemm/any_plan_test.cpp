@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "bench/gemm/binding.hpp"
+#include "bench/ops/gemm/binding.hpp"
 #include "kernels/gemm/tiles.hpp"
 #include "kernels/gemm/wgmma/plan.hpp"
 #include "tests/gemm/device_product.hpp"

@@ -7,8 +7,8 @@
 #include <random>
 #include <sstream>
 
-#include "bench/gemm/binding.hpp"
 #include "bench/operation.hpp"
+#include "bench/ops/gemm/binding.hpp"
 #include "reference/gemm/quantised.hpp"
 #include "ulpbench/replay.hpp"
 

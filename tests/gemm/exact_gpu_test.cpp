@@ -2,7 +2,7 @@
 // paddings and batches, with those of every other variant.
 #include <gmock/gmock.h>
 
-#include "bench/gemm/binding.hpp"
+#include "bench/ops/gemm/binding.hpp"
 #include "kernels/gemm/plan.hpp"
 #include "tests/gemm/device_product.hpp"
 #include "tests/gemm/hard_products.hpp"

@@ -3,7 +3,7 @@
 
 #include <thread>
 
-#include "bench/gemm/binding.hpp"
+#include "bench/ops/gemm/binding.hpp"
 #include "tests/gemm/device_product.hpp"
 
 namespace ulpbench::testing {

@@ -1,6 +1,6 @@
 // The kernels of sums and affine maps against their replay, bit for bit.
 #include "tests/support/gpu.hpp"
-#include "bench/affine/binding.hpp"
+#include "bench/ops/affine/binding.hpp"
 
 #include <array>
 #include <cstring>

@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "bench/sum/binding.hpp"
+#include "bench/ops/sum/binding.hpp"
 #include "reference/numbers/format.hpp"
 
 namespace ulpbench::testing {

@@ -1,6 +1,6 @@
-#include "bench/gemm/gpu/replay/device_replay.hpp"
+#include "bench/ops/gemm/gpu/replay/device_replay.hpp"
 
-#include "bench/gemm/binding.hpp"
+#include "bench/ops/gemm/binding.hpp"
 #include "reference/gemm/quantised.hpp"
 #include "reference/numbers/distribution.hpp"
 #include "reference/numbers/format.hpp"

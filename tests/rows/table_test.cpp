@@ -1,4 +1,4 @@
-#include "bench/rows/table.hpp"
+#include "report/rows/table.hpp"
 
 #include <gmock/gmock.h>
 
@@ -6,9 +6,9 @@
 #include <random>
 #include <sstream>
 
-#include "bench/rows/frontier.hpp"
-#include "bench/rows/sweep.hpp"
-#include "bench/rows/text.hpp"
+#include "report/rows/frontier.hpp"
+#include "report/rows/sweep.hpp"
+#include "report/rows/text.hpp"
 #include "tests/rows/sample_rows.hpp"
 
 namespace ulpbench::bench {

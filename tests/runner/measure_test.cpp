@@ -4,13 +4,13 @@
 #include <algorithm>
 #include <map>
 
-#include "bench/affine/binding.hpp"
-#include "bench/gemm/binding.hpp"
-#include "bench/rows/frontier.hpp"
-#include "bench/rows/table.hpp"
+#include "bench/ops/affine/binding.hpp"
+#include "bench/ops/gemm/binding.hpp"
+#include "bench/ops/sum/binding.hpp"
 #include "bench/runner/diagnosis.hpp"
 #include "bench/runner/resume.hpp"
-#include "bench/sum/binding.hpp"
+#include "report/rows/frontier.hpp"
+#include "report/rows/table.hpp"
 #include "tests/runner/rows.hpp"
 
 namespace ulpbench::bench {

@@ -1,5 +1,5 @@
 // The screen must pass every honest result and catch every listed fault. The replay supplies the honest ones.
-#include "bench/gemm/screen.hpp"
+#include "bench/ops/gemm/screen.hpp"
 
 #include <gtest/gtest.h>
 

@@ -7,9 +7,9 @@
 #include <random>
 #include <ranges>
 
-#include "bench/gemm/binding.hpp"
-#include "bench/gemm/on_views.hpp"
-#include "bench/sum/on_views.hpp"
+#include "bench/ops/gemm/binding.hpp"
+#include "bench/ops/gemm/on_views.hpp"
+#include "bench/ops/sum/on_views.hpp"
 #include "reference/numbers/broadcast.hpp"
 
 namespace ulpbench::bench {

@@ -3,8 +3,8 @@
 #include <iostream>
 #include <memory>
 
-#include "bench/audit/audit.hpp"
 #include "bench/audit_kernels.hpp"
+#include "judge/audit/audit.hpp"
 #include "reference/text/text.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/interrupt.hpp"

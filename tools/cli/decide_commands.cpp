@@ -4,15 +4,15 @@
 #include <memory>
 #include <stdexcept>
 
-#include "bench/rows/text.hpp"
 #include "bench/runner/shapes.hpp"
 #include "io/results/result_file.hpp"
 #include "io/whole_file.hpp"
+#include "report/compare.hpp"
+#include "report/limits.hpp"
+#include "report/pick.hpp"
+#include "report/report.hpp"
+#include "report/rows/text.hpp"
 #include "tools/cli/commands.hpp"
-#include "tools/decide/compare.hpp"
-#include "tools/decide/limits.hpp"
-#include "tools/decide/pick.hpp"
-#include "tools/decide/report.hpp"
 
 namespace ulpbench::tools {
 namespace {

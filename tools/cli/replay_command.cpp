@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "bench/gemm/replay_request.hpp"
+#include "bench/ops/gemm/replay_request.hpp"
 #include "io/whole_file.hpp"
 #include "tools/cli/commands.hpp"
 

@@ -7,13 +7,13 @@
 #include <stdexcept>
 #include <utility>
 
-#include "bench/rows/table.hpp"
 #include "bench/runner/choose_backend.hpp"
 #include "bench/runner/inputs.hpp"
 #include "bench/runner/narrow.hpp"
 #include "bench/runner/run.hpp"
 #include "bench/user_kernel.hpp"
 #include "reference/text/text.hpp"
+#include "report/rows/table.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/interrupt.hpp"
 #include "tools/cli/list_variants.hpp"

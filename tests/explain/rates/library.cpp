@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "explain/thresholds.hpp"
+#include "judge/explain/thresholds.hpp"
 #include "reference/numbers/bulk.hpp"
 #include "reference/numbers/format.hpp"
 #include "reference/numbers/names.hpp"

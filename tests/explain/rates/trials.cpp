@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "explain/report/advice.hpp"
+#include "judge/explain/report/advice.hpp"
 #include "reference/numbers/format.hpp"
 
 namespace ulpbench::explain {

@@ -1,0 +1,154 @@
+#include "bench/ops/gemm/gpu/replay/device_replay.hpp"
+
+#include <cuda_runtime.h>
+
+#include <memory>
+#include <stdexcept>
+
+#include "bench/ops/gemm/gpu/replay/fp64.cuh"
+#include "bench/ops/gemm/gpu/replay/tile.cuh"
+#include "kernels/runtime/device.hpp"
+
+namespace ulpbench::bench {
+namespace {
+
+/// In 32-bit words: the planes, and then the largest magnitudes.
+std::size_t scratch_words(const GemmArithmetic& arithmetic, Operand which, const GemmExtents& extents) {
+  const std::int64_t lines = which == Operand::a ? extents.m : extents.n;
+  return extents.batch * (lines * extents.k * plane_count(arithmetic.decomposition()) +
+                          scale_grid(arithmetic.scaling(), which, lines, extents.k).per_matrix);
+}
+
+struct FreeOnDevice {
+  void operator()(float* data) const { cudaFree(data); }
+};
+
+StoredOperand stored_operand(Operand which, const DeviceProduct& product) {
+  const auto [batch, m, n, k] = product.extents;
+  const bool is_a = which == Operand::a;
+  return {is_a ? product.a : product.b,     product.operand_type, batch, is_a ? m : n, k,
+          has_k_last(which, product.layout)};
+}
+
+DevicePlanes make_planes(const GemmArithmetic& arithmetic, Operand which, const DeviceProduct& product, float* scratch,
+                         cudaStream_t stream) {
+  const auto [batch, m, n, k] = product.extents;
+  const bool is_a = which == Operand::a;
+  const StoredOperand operand = stored_operand(which, product);
+  DevicePlanes planes{.values = scratch,
+                      .plane_size = batch * operand.lines * k,
+                      .count = plane_count(arithmetic.decomposition()),
+                      .conversion = is_a ? arithmetic.a : arithmetic.b,
+                      .scaling = arithmetic.scaling(),
+                      .grid = scale_grid(arithmetic.scaling(), which, operand.lines, k),
+                      .given = is_a ? product.scales_a : product.scales_b,
+                      .largest = nullptr};
+  const auto blocks = static_cast<unsigned>(stretch_count(operand) / kThreads + 1);
+  if (planes.scaling != Scaling::none && planes.given == nullptr) {
+    planes.largest = reinterpret_cast<std::uint32_t*>(scratch + planes.count * planes.plane_size);
+    const std::size_t bytes = batch * planes.grid.per_matrix * sizeof(std::uint32_t);
+    kernels::check(cudaMemsetAsync(planes.largest, 0, bytes, stream), "replaying a product");
+    replay_find_largest<<<blocks, kThreads, 0, stream>>>(operand, planes);
+  }
+  replay_convert<<<blocks, kThreads, 0, stream>>>(operand, planes);
+  return planes;
+}
+
+void require_supported(const GemmArithmetic& arithmetic, const GemmOrder& order) {
+  if (const auto reason = why_unsupported(arithmetic, order)) throw std::invalid_argument(*reason);
+  if (arithmetic.multiplier == Multiplier::exact) {
+    if (arithmetic.moduli > 0 || (arithmetic.a.format != Format::fp64 && arithmetic.b.format != Format::fp64)) return;
+  } else if (arithmetic.multiplier != Multiplier::tensor_core) {
+    if (arithmetic.accumulator == Format::fp32) return;
+    if (arithmetic.accumulator == Format::fp64 && arithmetic.multiplier == Multiplier::fused &&
+        arithmetic.chain_length == 0)
+      return;
+  } else if (!is_fp8(arithmetic.a.format) || tensor_core_of(arithmetic, order).aligned_bits < 24) {
+    return;  // Ada's and Hopper's fp8 units keep so few bits that a block of 32 products fits in an int32.
+  }
+  throw std::invalid_argument("this arithmetic can be replayed only on the CPU");
+}
+
+void queue_tiles(const GemmArithmetic& arithmetic, const GemmOrder& order, const DeviceProduct& product, float* scratch,
+                 cudaStream_t stream) {
+  const auto [batch, m, n, k] = product.extents;
+  const auto tiles = static_cast<unsigned>(batch * tiles_along(m) * tiles_along(n));
+  float* scratch_b = scratch + scratch_words(arithmetic, Operand::a, product.extents);
+  const ReplayJob job{product, make_planes(arithmetic, Operand::a, product, scratch, stream),
+                      make_planes(arithmetic, Operand::b, product, scratch_b, stream),
+                      walk_of(arithmetic, order.k_per_split, k)};
+
+  if (arithmetic.multiplier != Multiplier::tensor_core) {
+    replay_tiles<<<tiles, kThreads, 0, stream>>>(job, CudaCores{arithmetic.multiplier == Multiplier::fused});
+  } else if (arithmetic.accumulator == Format::fp16) {
+    replay_tiles<<<tiles, kThreads, 0, stream>>>(job, TensorCores<Format::fp16>{tensor_core_of(arithmetic, order)});
+  } else {
+    replay_tiles<<<tiles, kThreads, 0, stream>>>(job, TensorCores<Format::fp32>{tensor_core_of(arithmetic, order)});
+  }
+}
+
+unsigned blocks_for(std::int64_t threads) { return static_cast<unsigned>(threads / kThreads + 1); }
+
+/// The exact product, sums in fp64, or the guard after the tiles: all that takes a thread for each element.
+void queue_elements(const GemmArithmetic& arithmetic, const GemmOrder& order, const DeviceProduct& product,
+                    double* scratch, cudaStream_t stream) {
+  const auto [batch, m, n, k] = product.extents;
+  const auto gather = [&](Operand which, Conversion conversion) {
+    const StoredOperand stored = stored_operand(which, product);
+    const std::int64_t lines = stored.batch * stored.lines;
+    const ExactOperand operand{stored, scratch, reinterpret_cast<int*>(scratch + lines * stored.k)};
+    scratch += ExactOperand::doubles_for(lines, stored.k);
+    replay_gather_lines<<<blocks_for(lines), kThreads, 0, stream>>>(
+        operand, arithmetic.guarded ? Conversion{} : conversion, arithmetic.moduli);
+    return operand;
+  };
+  const ExactOperand a = gather(Operand::a, arithmetic.a);
+  const ExactOperand b = gather(Operand::b, arithmetic.b);
+  const unsigned blocks = blocks_for(batch * m * n);
+  if (arithmetic.guarded) {
+    auto* of_a = reinterpret_cast<LineRange*>(scratch);
+    LineRange* of_b = of_a + batch * m;
+    const Scaling scaling = arithmetic.scaling();
+    replay_measure_lines<<<blocks_for(batch * m), kThreads, 0, stream>>>(a, arithmetic.a.format, scaling, of_a);
+    replay_measure_lines<<<blocks_for(batch * n), kThreads, 0, stream>>>(b, arithmetic.b.format, scaling, of_b);
+    replay_guard<<<blocks, kThreads, 0, stream>>>(product, a, of_a, b, of_b);
+  } else if (arithmetic.multiplier == Multiplier::exact) {
+    replay_exact_elements<<<blocks, kThreads, 0, stream>>>(product, a, b, arithmetic.moduli);
+  } else {
+    replay_fp64_elements<<<blocks, kThreads, 0, stream>>>(product, a, b, walk_of(arithmetic, order.k_per_split, k));
+  }
+}
+
+bool has_tiles(const GemmArithmetic& arithmetic) {
+  return arithmetic.multiplier != Multiplier::exact && arithmetic.accumulator != Format::fp64;
+}
+
+}  // namespace
+
+std::size_t replay_scratch_bytes(const GemmArithmetic& arithmetic, const GemmExtents& extents) {
+  const std::int64_t lines = extents.batch * (extents.m + extents.n);
+  const std::size_t for_elements =
+      sizeof(double) * ExactOperand::doubles_for(lines, extents.k) + sizeof(LineRange) * lines;
+  if (!has_tiles(arithmetic)) return for_elements;
+  const std::size_t for_tiles =
+      sizeof(float) * (scratch_words(arithmetic, Operand::a, extents) + scratch_words(arithmetic, Operand::b, extents));
+  return arithmetic.guarded ? std::max(for_tiles, for_elements) : for_tiles;
+}
+
+void replay_on_device(const GemmArithmetic& arithmetic, const GemmOrder& order, const DeviceProduct& product,
+                      kernels::Stream stream) {
+  require_supported(arithmetic, order);
+  if (product.extents.batch * product.extents.m * product.extents.n == 0) return;
+
+  float* scratch = nullptr;
+  kernels::check(cudaMalloc(&scratch, replay_scratch_bytes(arithmetic, product.extents)), "allocating for the replay");
+  const std::unique_ptr<float, FreeOnDevice> owner(scratch);
+  if (has_tiles(arithmetic)) queue_tiles(arithmetic, order, product, scratch, stream);
+  if (!has_tiles(arithmetic) || arithmetic.guarded) {
+    queue_elements(arithmetic, order, product, reinterpret_cast<double*>(scratch), stream);
+  }
+  kernels::check(cudaGetLastError(), "launching the replay of a product");
+  kernels::check(cudaStreamSynchronize(stream), "replaying a product");
+}
+
+}  // namespace ulpbench::bench

@@ -1,0 +1,135 @@
+// One block of threads replays one 64×64 tile of the result.
+#pragma once
+
+#include <cstdint>
+
+#include "bench/ops/gemm/gpu/replay/device_replay.hpp"
+#include "bench/ops/gemm/gpu/replay/multipliers.cuh"
+#include "bench/ops/gemm/gpu/replay/planes.cuh"
+#include "reference/gemm/walk.hpp"
+
+namespace ulpbench::bench {
+
+struct ReplayJob {
+  DeviceProduct product;
+  DevicePlanes a;
+  DevicePlanes b;
+  Walk walk;
+};
+
+constexpr std::int64_t tiles_along(std::int64_t extent) { return (extent + kTileSide - 1) / kTileSide; }
+
+template <class Hardware>
+class ReplayTile {
+ public:
+  using Slice = typename Hardware::Slice;
+
+  __device__ ReplayTile(const ReplayJob& job, const Hardware& hardware, Slice& a, Slice& b)
+      : job_(job), hardware_(hardware), a_(a), b_(b) {
+    const GemmExtents& extents = job.product.extents;
+    column_ = blockIdx.x % tiles_along(extents.n) * kTileSide;
+    row_ = blockIdx.x / tiles_along(extents.n) % tiles_along(extents.m) * kTileSide;
+    matrix_ = blockIdx.x / tiles_along(extents.n) / tiles_along(extents.m);
+    // A warp has 4×8 patches, so that each of its loads from shared memory covers at most 128 bytes.
+    const int warp = threadIdx.x / 32;
+    const int lane = threadIdx.x % 32;
+    corner_ = {(warp / 2 * 4 + lane / 8) * kPatchSide, (warp % 2 * 8 + lane % 8) * kPatchSide};
+  }
+
+  __device__ void add(const Pass& pass) {
+    const GemmExtents& extents = job_.product.extents;
+    chain_start_ = pass.first;
+    for (std::int64_t first = pass.first; first < pass.end; first += kSlice) {
+      const int length = pass.end - first < kSlice ? static_cast<int>(pass.end - first) : kSlice;
+      const float* a = job_.a.plane(pass.planes.a) + (matrix_ * extents.k + first) * extents.m;
+      const float* b = job_.b.plane(pass.planes.b) + (matrix_ * extents.k + first) * extents.n;
+      const bool specials_a = load(a_, Operand::a, a, row_, extents.m, length);
+      const bool specials_b = load(b_, Operand::b, b, column_, extents.n, length);
+      const bool specials = __syncthreads_or(specials_a || specials_b) != 0;
+      hardware_.add(a_, b_, length, specials, corner_, chain_);
+      __syncthreads();
+    }
+  }
+  __device__ void end_chain() {
+    const GemmExtents& extents = job_.product.extents;
+    if (job_.a.scaling != Scaling::per_block || extents.k == 0) return move_into(part_, chain_);
+    float scales_a[kPatchSide];
+    float scales_b[kPatchSide];
+#pragma unroll
+    for (int i = 0; i < kPatchSide; ++i) {
+      scales_a[i] = block_factor(job_.a, row_ + corner_.row + i, extents.m);
+      scales_b[i] = block_factor(job_.b, column_ + corner_.column + i, extents.n);
+    }
+    for_each_in_patch([&](int i, int j) {
+      part_[i][j] = add_scaled_chain(part_[i][j], chain_[i][j], scales_a[i], scales_b[j]);
+      chain_[i][j] = 0;
+    });
+  }
+  __device__ void end_part() { move_into(total_, part_); }
+
+  __device__ void write() const {
+    for_each_in_patch([&](int i, int j) { write(row_ + corner_.row + i, column_ + corner_.column + j, total_[i][j]); });
+  }
+
+ private:
+  /// What lies past the plane's edge or the slice's length is zero.
+  __device__ bool load(Slice& slice, Operand which, const float* plane, std::int64_t first_line, std::int64_t lines,
+                       int length) const {
+    constexpr int kStep = kThreads / kTileSide;
+    const int line = threadIdx.x % kTileSide;
+    bool specials = false;
+#pragma unroll
+    for (int step = 0; step < kSlice; step += kStep) {
+      const int k = step + threadIdx.x / kTileSide;
+      const float value = k < length && first_line + line < lines ? __ldg(&plane[k * lines + first_line + line]) : 0;
+      specials |= hardware_.put(slice, which, k, line, value);
+    }
+    return specials;
+  }
+
+  __device__ float block_factor(const DevicePlanes& planes, std::int64_t line, std::int64_t lines) const {
+    return line < lines ? planes.scale_of(matrix_ * lines + line, chain_start_) : 0;
+  }
+
+  __device__ static void move_into(Patch<float>& to, Patch<float>& from) {
+    for_each_in_patch([&](int i, int j) {
+      to[i][j] = __fadd_rn(to[i][j], from[i][j]);
+      from[i][j] = 0;
+    });
+  }
+
+  __device__ void write(std::int64_t row, std::int64_t column, float total) const {
+    const GemmExtents& extents = job_.product.extents;
+    if (row >= extents.m || column >= extents.n) return;
+    row += matrix_ * extents.m;
+    if (job_.a.scaling == Scaling::per_line) {
+      const std::int64_t b_line = matrix_ * extents.n + column;
+      total = job_.a.given != nullptr ? times_scales(total, job_.a.scale_of(row, 0), job_.b.scale_of(b_line, 0))
+                                      : unscaled(total, job_.a.shift_of(row), job_.b.shift_of(b_line));
+    }
+    store(job_.product.result, job_.product.result_type, row * extents.n + column, total);
+  }
+
+  const ReplayJob& job_;
+  const Hardware& hardware_;
+  Slice& a_;
+  Slice& b_;
+  std::int64_t matrix_;
+  std::int64_t row_;
+  std::int64_t column_;
+  std::int64_t chain_start_ = 0;
+  Corner corner_;
+  Patch<float> chain_ = {};
+  Patch<float> part_ = {};
+  Patch<float> total_ = {};
+};
+
+template <class Hardware>
+__global__ void __launch_bounds__(kThreads, 1) replay_tiles(const ReplayJob job, const Hardware hardware) {
+  __shared__ typename Hardware::Slice slices[2];
+  ReplayTile<Hardware> tile(job, hardware, slices[0], slices[1]);
+  walk_through_k(job.walk, tile);
+  tile.write();
+}
+
+}  // namespace ulpbench::bench

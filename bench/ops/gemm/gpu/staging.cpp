@@ -1,0 +1,125 @@
+#include "bench/ops/gemm/gpu/staging.hpp"
+
+#include <algorithm>
+#include <string>
+
+#include "bench/binding.hpp"
+#include "bench/ops/gemm/binding.hpp"
+#include "bench/ops/gemm/gpu/cast.hpp"
+#include "kernels/gemm/stages.hpp"
+#include "kernels/runtime/integers.hpp"
+#include "reference/gemm/scaling.hpp"
+
+namespace ulpbench::bench {
+namespace {
+
+std::size_t bytes_of_copy(bool is_copied, const DeviceArray& stored, DType type) {
+  return is_copied ? kernels::round_up(stored.size * size_of(type), 256) : 0;
+}
+
+/// cuBLASLt pads the scales of 128×128 blocks to a multiple of four along K.
+std::int64_t padded_blocks(std::int64_t k) { return kernels::round_up(scale_blocks(k), 4); }
+
+/// From a dense operand to dense lines of e4m3.
+kernels::Packing packing_for(const DeviceArray& from, const DeviceArray& to, std::int64_t lines, std::int64_t k,
+                             bool k_last, float* scales) {
+  const std::int64_t bytes = size_of(from.type);
+  return {.source = {static_cast<const std::byte*>(from.data), static_cast<int>(lines), k_last,
+                     (k_last ? k : lines) * bytes, lines * k * bytes},
+          .planes = static_cast<std::byte*>(to.data),
+          .pitch_bytes = k,
+          .scales = scales,
+          .scales_in_band = padded_blocks(k)};
+}
+
+/// From ⌈K/128⌉×⌈N/128⌉ to cuBLASLt's padded transpose of that.
+Tensor padded_scales_b(const Tensor& scales, const GemmExtents& extents) {
+  const std::int64_t columns = scale_blocks(extents.n);
+  const std::int64_t padded = padded_blocks(extents.k);
+  Tensor result(DType::fp32, {columns, padded});
+  for (std::int64_t i = 0; i < scales.size(); ++i) result.set(i % columns * padded + i / columns, scales.at(i));
+  return result;
+}
+
+}  // namespace
+
+CublasForm::CublasForm(const Problem& problem, const GemmArithmetic& arithmetic)
+    : operands(dtype_of(arithmetic.a.format)),
+      accumulator(dtype_of(arithmetic.accumulator)),
+      result(problem.result == operands || (is_fp8(arithmetic.a.format) && size_of(problem.result) == 2)
+                 ? problem.result
+                 : accumulator),
+      layout(is_fp8(arithmetic.a.format) ? Layout::nt : problem.layout),
+      quantises(arithmetic.scaling() == Scaling::per_block && problem.quantised == Scaling::none),
+      copies_a(quantises || operands != problem.stored ||
+               has_k_last(Operand::a, layout) != has_k_last(Operand::a, problem.layout)),
+      copies_b(copies_a || layout != problem.layout) {}
+
+double CublasForm::bytes(const Problem& problem) const {
+  return (copies_b ? operand_elements(problem) * size_of(operands) : 0) +
+         (result == problem.result ? 0 : result_elements(problem) * size_of(result));
+}
+
+Staging::Staging(const DeviceProblem& device, const GemmArithmetic& arithmetic, std::size_t offset)
+    : form_(device.problem, arithmetic),
+      transposes_(form_.layout != device.problem.layout),
+      offset_a_(offset),
+      offset_b_(offset_a_ + bytes_of_copy(form_.copies_a, device.operands[0], form_.operands)),
+      offset_c_(offset_b_ + bytes_of_copy(form_.copies_b, device.operands[1], form_.operands)),
+      end_(offset_c_ + bytes_of_copy(form_.result != device.result.type, device.result, form_.result)) {
+  const GemmExtents extents = gemm_extents(device.problem);
+  const bool can_quantise = device.problem.stored != DType::fp64 && extents.k % 16 == 0 &&
+                            std::max({extents.batch, extents.m, extents.n, extents.k}) <= kernels::kMaxExtent;
+  if ((transposes_ || form_.quantises) && !can_quantise) {
+    throw Unsupported(
+        "to be transposed or scaled for cuBLASLt's fp8, operands must be fp32 or narrower, K a multiple of 16, and "
+        "each extent at most " +
+        std::to_string(kernels::kMaxExtent));
+  }
+  if (arithmetic.scaling() != Scaling::per_block) return;
+  if (extents.batch > 1 || extents.m % 4 != 0 || extents.n % 4 != 0) {
+    throw Unsupported("this peer takes no batch, and cuBLASLt's block scaling needs M and N to be multiples of 4");
+  }
+  if (form_.quantises) {
+    scales_a_.grow_to(scale_blocks(extents.k) * extents.m * sizeof(float));
+    scales_b_.grow_to(scale_blocks(extents.n) * padded_blocks(extents.k) * sizeof(float));
+  } else {
+    scales_a_ = DeviceBuffer(device.scales[0].transposed().bytes());
+    scales_b_ = DeviceBuffer(padded_scales_b(device.scales[1], extents).bytes());
+  }
+}
+
+std::string_view Staging::describe() const {
+  if (form_.quantises) return transposes_ ? ", after quantising and transposing" : ", after quantising";
+  if (transposes_) return ", after a transposing cast";
+  return form_.copies_a ? ", after a cast" : "";
+}
+
+Staging::Arrays Staging::prepare(const DeviceProblem& arrays, const DeviceBuffer& workspace,
+                                 kernels::Stream stream) const {
+  const auto staged = [&](bool is_copied, const DeviceArray& stored, DType type, std::size_t offset) {
+    return is_copied ? DeviceArray{workspace.data() + offset, type, stored.size} : stored;
+  };
+  const DeviceArray& a = arrays.operands[0];
+  const DeviceArray& b = arrays.operands[1];
+  const Arrays found{staged(form_.copies_a, a, form_.operands, offset_a_),
+                     staged(form_.copies_b, b, form_.operands, offset_b_),
+                     staged(form_.result != arrays.result.type, arrays.result, form_.result, offset_c_)};
+  if (form_.quantises || transposes_) {
+    const auto [batch, m, n, k] = gemm_extents(arrays.problem);
+    const Layout layout = arrays.problem.layout;
+    kernels::quantise(
+        {.a = packing_for(a, found.a, form_.copies_a ? m : 0, k, has_k_last(Operand::a, layout), scales_a()),
+         .b = packing_for(b, found.b, n, k, has_k_last(Operand::b, layout), scales_b()),
+         .stored = kernel_type(a.type),
+         .recipe = recipe_of(form_.quantises ? kernels::GemmMethod::e4m3_block : kernels::GemmMethod::e4m3),
+         .k = static_cast<int>(k),
+         .batch = static_cast<int>(batch)},
+        stream);
+  } else if (form_.copies_a) {
+    cast({a, found.a}, {b, found.b}, stream);
+  }
+  return found;
+}
+
+}  // namespace ulpbench::bench

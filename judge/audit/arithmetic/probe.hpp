@@ -1,0 +1,74 @@
+// The kernel at one shape, as an instrument: each element of its result is an experiment of its own.
+#pragma once
+
+#include "judge/audit/calls/caller.hpp"
+
+namespace ulpbench::audit {
+
+/// The product a·b at place k. In a sum `b` is 1, or 0 to leave the term out.
+struct Term {
+  std::int64_t k = 0;
+  double a = 0;
+  double b = 1;
+};
+
+/// A few terms among zeros, and their exact sum.
+struct Experiment {
+  std::vector<Term> terms;
+  double expected = 0;
+  double tolerance = 0;  ///< relative to `expected`
+
+  bool accepts(double result) const;
+};
+
+/// Some rows of A and columns of B, each as lines × K in the stored type. A sum's B is one line of ones.
+using Lines = std::array<Tensor, 2>;
+
+/// The kernel declined a probe, or its result had another shape. Nothing can be read there.
+struct Unreadable : std::exception {};
+
+class Probe {
+ public:
+  Probe(Caller& caller, const Setting& setting) : caller_(caller), setting_(setting) {}
+
+  /// Spreads the lines evenly over the operands, whose other lines are zero. Returns the elements where they meet,
+  /// row by row.
+  std::vector<double> multiply(const Lines& lines);
+  /// The result of each experiment, in as few calls as fit.
+  std::vector<double> run(std::span<const Experiment> experiments);
+  double run(const Experiment& experiment) { return run(std::span(&experiment, 1))[0]; }
+
+  using Question = std::function<std::vector<Experiment>(std::int64_t)>;
+  /// The least value from `first` to `last` for which "all of its experiments give what they expect" is `answer`, or
+  /// last + 1. It bisects, with as many values in each call as fit. A right `guess` settles it at once.
+  std::int64_t first_where(bool answer, std::int64_t first, std::int64_t last, const Question& question,
+                           const std::optional<std::int64_t>& guess = {});
+
+  /// How many experiments fit in one call if only this operand differs among them.
+  std::int64_t room(int operand) const;
+  /// The operand with more room.
+  int roomier_operand() const { return room(1) > room(0) ? 1 : 0; }
+
+  const Form& form() const { return caller_.form(); }
+  const Extents& extents() const { return setting_.extents; }
+  DType type() const { return caller_.type(); }
+  /// That of the latest call.
+  DType result_type() const { return *caller_.result_type(); }
+
+ private:
+  /// Some experiments in one call. Each has a line of its own in an operand that varies, and shares one otherwise.
+  struct Packing {
+    std::size_t count = 0;
+    std::array<bool, 2> varies = {};
+  };
+
+  Packing pack(std::span<const Experiment> experiments) const;
+  std::vector<double> call(const std::vector<Array>& operands, std::array<std::int64_t, 2> counts);
+  /// The line of the operand that holds number `index` of `count` lines.
+  std::int64_t place_of(int operand, std::int64_t index, std::int64_t count) const;
+
+  Caller& caller_;
+  Setting setting_;
+};
+
+}  // namespace ulpbench::audit

@@ -1,0 +1,286 @@
+#include "judge/audit/audit.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "judge/audit/faults/condition.hpp"
+#include "judge/audit/faults/hunt.hpp"
+#include "judge/audit/faults/shapes.hpp"
+#include "judge/audit/faults/values.hpp"
+#include "judge/audit/report/reproduction.hpp"
+
+namespace ulpbench::audit {
+namespace {
+
+/// A kernel that is tuned for each shape gets through few. So only this many tails come before the work at its home.
+constexpr std::size_t kFirstTails = 2;
+/// What a diagnosis and its shrinking usually take. A short audit searches until only these are left, and reads the
+/// order and the reproducibility with them if no fault needs them.
+constexpr std::int64_t kCallsKeptBack = 100;
+/// Each stage is placed where a short audit gains most from it.
+constexpr std::int64_t kFirstTrials = 200;
+constexpr std::int64_t kTrialsBeforeSurvey = 100;
+constexpr std::int64_t kTrialsBetweenReadings = 350;
+
+/// An accumulator with this many bits adds thousands of ones exactly.
+constexpr int kWideAccumulatorBits = 20;
+
+Caller::Limits limits_of(const Options& options) {
+  if (options.calls && *options.calls < 1) {
+    throw std::invalid_argument(
+        fmt::format("{} is {}, and must be positive", spelled("calls", options.flags), *options.calls));
+  }
+  if (options.seconds && (!std::isfinite(*options.seconds) || *options.seconds <= 0)) {
+    throw std::invalid_argument(
+        fmt::format("{} is {}, and must be a positive number", spelled("seconds", options.flags), *options.seconds));
+  }
+  return {options.calls, options.calls || options.seconds ? options.seconds : kDefaultSeconds};
+}
+
+/// One cause can give several diagnoses. A vague one is left out where another says more.
+bool is_explained_by_another(const Diagnosis& diagnosis, std::span<const Case> cases) {
+  const auto has = [&](std::string_view tag) {
+    return std::ranges::any_of(cases, [&](const Case& c) { return c.diagnosis.tag == tag; });
+  };
+  // A result of nothing but zeros is what many faults give at a tiny shape.
+  if (diagnosis.tag == "unwritten-region" && diagnosis.symptom == Symptom::all_zero) {
+    return has("missing-terms") || has("stale-state");
+  }
+  const bool is_linear = has("scaled") || has("offset");
+  if (diagnosis.tag == "value-dependent") return is_linear;
+  return diagnosis.tag == "unexplained" && !diagnosis.is_intermittent() && (is_linear || has("value-dependent"));
+}
+
+class Audit {
+ public:
+  Audit(Kernel& kernel, const Options& options, const Callbacks& callbacks)
+      : options_(options),
+        form_(form_of(options.operation)),
+        caller_(kernel, form_, options.dtype, limits_of(options), callbacks),
+        random_(options.seed),
+        report_{.operation = options.operation,
+                .dtype = options.dtype,
+                .interface = caller_.interface(),
+                .seed = options.seed,
+                .flags = options.flags} {
+    Extents& limit = report_.domain.limit;
+    limit = options.max_shape.empty() ? form_.default_limit
+                                      : form_.extents_of(options.max_shape, spelled("max_shape", options.flags));
+    if (options.shape.empty()) return;
+    wanted_ = form_.extents_of(options.shape, spelled("shape", options.flags));
+    for (const Axis& axis : form_.axes) {
+      if ((*wanted_).*axis.extent > limit.*axis.extent && !options.max_shape.empty()) {
+        throw std::invalid_argument(fmt::format("{} is {}, which is beyond {} {}", spelled("shape", options.flags),
+                                                form_.text_of(*wanted_), spelled("max_shape", options.flags),
+                                                form_.text_of(limit)));
+      }
+    }
+  }
+
+  Report run() && {
+    std::optional<Crash> crash;
+    try {
+      follow_plan();
+    } catch (const Ended&) {
+      if (caller_.calls() > 0 && caller_.refusals() == caller_.calls()) {
+        throw std::invalid_argument(caller_.describe_refusals());
+      }
+    } catch (const Crash& error) {
+      crash = error;
+    }
+    if (hunt_) collect_hunt();
+    if (crash) add_crash(*crash);
+    report_.calls_made = caller_.calls();
+    // An audit that ended for another reason is repeated only if the calls that are kept back come on top.
+    report_.calls = caller_.calls() + std::min(caller_.calls_left(), kCallsKeptBack);
+    report_.declined = caller_.refusals();
+    report_.first_refusal = caller_.first_refusal();
+    report_.result_type = caller_.result_type();
+    report_.seconds = caller_.seconds();
+    return std::move(report_);
+  }
+
+ private:
+  /// It ends only by an exception.
+  void follow_plan() {
+    Domain& domain = report_.domain;
+    try_what_a_verdict_needs();
+    if (report_.has_widths) probing("reading the arithmetic", [&] { add_reading(domain.home); });
+    probing("repeating calls", [&] {
+      read_reproducibility(caller_, domain, report_.groundwork, random_.bits(), report_.reproducibility);
+    });
+    hunt_->run(kTrialsBeforeSurvey);
+    if (report_.has_widths) {
+      probing("reading other shapes", [&] { report_.changes = find_changes(caller_, domain, report_.groundwork); });
+    }
+    for (const Setting& setting : telling_settings(domain)) {
+      hunt_->run(kTrialsBetweenReadings);
+      if (report_.has_widths) probing("reading other shapes", [&] { add_reading(setting); });
+    }
+    for (;;) hunt_->run(kTrialsBetweenReadings);
+  }
+
+  /// All but the last step is the same for every seed.
+  void try_what_a_verdict_needs() {
+    Domain& domain = report_.domain;
+    report_.untried = "the tails of tiles";
+    caller_.begin_stage("finding a shape that it takes");
+    find_home(domain, caller_, wanted_, random_);
+    hunt_.emplace(caller_, domain, options_.stop_at_fault);
+    const auto attempt_all = [&](std::span<const Setting> settings) {
+      for (const Setting& setting : settings) {
+        caller_.begin_stage("trying shapes");
+        hunt_->attempt(setting);
+      }
+    };
+    std::vector<Setting> tails = tail_settings(domain);
+    tails.resize(std::min(tails.size(), kFirstTails));
+    tails.push_back(domain.home);
+    attempt_all(tails);
+
+    report_.untried = "random values at every scale";
+    if (is_float(options_.dtype) && is_float(*caller_.result_type())) {
+      Probe probe(caller_, domain.home);
+      probing("reading the range", [&] { report_.largest_values = read_largest(probe); });
+    }
+    hunt_->attempt_scales(domain.home, report_.largest_values);
+    has_judged_values_ = has_values(caller_);
+    report_.untried = "the widths of the arithmetic";
+    probing("reading the arithmetic", [&] { read_widths(); });
+
+    report_.untried = "views and small shapes";
+    explore(domain, caller_, [&](const Setting& setting) { return hunt_->attempt(setting); });
+    std::vector<Setting> more_tails = tail_settings(domain);
+    std::erase_if(more_tails, [&](const Setting& setting) { return std::ranges::count(tails, setting) > 0; });
+    attempt_all(more_tails);
+    hunt_->attempt_scales(tail_settings(domain).front(), report_.largest_values);
+    report_.untried = "the largest shapes";
+    attempt_all(limit_settings(domain));
+    hunt_->attempt_long_sum(thin_setting(domain));
+    report_.untried.clear();
+
+    hunt_->seed(random_.bits());
+    for (std::int64_t trial = 0; trial < kFirstTrials; ++trial) {
+      if (hunt_->has_enough_shapes() && caller_.calls_left() < kCallsKeptBack) break;
+      hunt_->run(1);
+    }
+  }
+
+  /// A kernel may decline a probe. What that would have read then stays unknown.
+  void probing(std::string_view stage, const std::function<void()>& probe) {
+    caller_.begin_stage(stage);
+    try {
+      probe();
+    } catch (const Unreadable&) {
+      return;
+    }
+  }
+
+  void read_widths() {
+    Probe probe(caller_, report_.domain.home);
+    if (!is_float(options_.dtype) || probe.extents().k < kShortestProbe) return;
+    Groundwork& groundwork = report_.groundwork;
+    groundwork.reach = measure_reach(probe);
+    groundwork.precision = read_precision(probe, groundwork.reach);
+    report_.has_widths = true;
+    hunt_->allow({groundwork.precision.accumulator.at_least >= kWideAccumulatorBits, keeps_halves(probe)});
+    report_.specials = read_specials(probe, groundwork.reach);
+  }
+
+  void add_reading(const Setting& setting) {
+    const Reading& reading = report_.readings.emplace_back(
+        read_arithmetic(caller_, setting, report_.groundwork, report_.known_conversions(), options_.seed));
+    if (!reading.repeats_bits && report_.reproducibility.deterministic.value_or(true)) {
+      report_.reproducibility = {.deterministic = false, .witness = setting.extents};
+    }
+  }
+
+  void add_fault(const Diagnosis& diagnosis, std::string condition) {
+    const Setting& setting = diagnosis.trial.setting;
+    report_.faults.push_back({.tag = diagnosis.tag,
+                              .detail = diagnosis.detail,
+                              .shape = form_.text_of(setting.extents),
+                              .views = describe_views(form_, setting),
+                              .condition = std::move(condition),
+                              .runs = diagnosis.runs,
+                              .failures = diagnosis.failures,
+                              .reproduction = reproduction(caller_, diagnosis)});
+  }
+
+  void collect_hunt() {
+    const std::vector<Case>& cases = hunt_->cases();
+    Extents& largest = report_.largest;
+    const auto count = [&](const std::vector<Setting>& settings) {
+      report_.checked += std::ssize(settings);
+      for (const Setting& setting : settings) {
+        for (const Axis& axis : form_.axes)
+          largest.*axis.extent = std::max(largest.*axis.extent, setting.extents.*axis.extent);
+      }
+    };
+    count(hunt_->passing());
+    for (const Case& c : cases) {
+      count(c.failing);
+      if (is_explained_by_another(c.diagnosis, cases)) continue;
+      // A fault that needs its values passes at the same shapes with others.
+      const bool by_shape = !c.diagnosis.trial.pattern.magnitudes;
+      add_fault(c.diagnosis, by_shape ? common_condition(form_, c.failing, hunt_->passing()) : "");
+      report_.faults.back().is_finished = c.is_finished;
+    }
+    report_.shapes = hunt_->shapes();
+    report_.largest_error = hunt_->largest_error();
+    const Scales& scales = hunt_->tolerance().scales();
+    if (has_judged_values_) report_.binades = {scales.of_operand(0), scales.of_operand(1)};
+  }
+
+  void add_crash(const Crash& crash) {
+    const Trial ones{crash.setting, ones_between(0, std::min(crash.setting.extents.k, kMostExactTerms))};
+    add_fault({.tag = "crash",
+               .detail = fmt::format("the call failed, and the audit could not go on: {}", crash.what()),
+               .trial = hunt_ ? hunt_->latest_at(crash.setting) : ones,
+               .symptom = Symptom::none},
+              {});
+  }
+
+  const Options& options_;
+  const Form& form_;
+  Caller caller_;
+  Random random_;
+  Report report_;
+  std::optional<Extents> wanted_;
+  std::optional<Hunt> hunt_;
+  bool has_judged_values_ = false;
+};
+
+}  // namespace
+
+Report run(Kernel& kernel, const Options& options, const Callbacks& callbacks) {
+  return Audit(kernel, options, callbacks).run();
+}
+
+Reading read_at(Kernel& kernel, const Report& report, const Shape& shape, std::optional<bool> transposed) {
+  const Form& form = form_of(report.operation);
+  Setting setting{form.extents_of(shape, "shape"), report.domain.home.storage};
+  if (!report.has_widths) {
+    throw std::invalid_argument(
+        "this audit did not read the widths that a reading builds on: it needs float operands, and a "
+        "few hundred calls");
+  }
+  Caller caller(kernel, form, report.dtype);
+  if (transposed) setting.storage[form.operand_count() - 1].transposed = *transposed ? 1 : 0;
+  if (!setting.is_dense() && caller.interface().views == Views::dense) {
+    throw std::invalid_argument("layout: this kernel is given only row-major operands");
+  }
+  try {
+    if (caller.call(setting, zero_operands(form, report.dtype, setting)).status != Outcome::Status::done)
+      throw Unreadable();
+    return read_arithmetic(caller, setting, report.groundwork, report.known_conversions(), report.seed);
+  } catch (const Unreadable&) {
+    throw std::invalid_argument(caller.refusals() > 0 ? "shape: the kernel declined " + caller.first_refusal()
+                                                      : "shape: the result has the wrong shape at " + to_string(shape));
+  } catch (const Crash& crash) {
+    throw std::runtime_error(fmt::format("the kernel crashed at {}: {}", to_string(shape), crash.what()));
+  }
+}
+
+}  // namespace ulpbench::audit

@@ -1,0 +1,43 @@
+// Names the fault behind a failed trial, by calling the kernel again at the same shape.
+#pragma once
+
+#include "judge/audit/faults/examiner.hpp"
+
+namespace ulpbench::audit {
+
+struct Diagnosis {
+  std::string tag;
+  std::string detail;
+  /// The simplest input that was seen to fail at this shape, and what it showed.
+  Trial trial;
+  Symptom symptom = Symptom::wrong_values;
+  /// One element that it got wrong, counted through the result, and that element's answer.
+  std::int64_t element = 0;
+  double answer = 0;
+  /// That element is further off than this, and an honest result is not.
+  double slack = kSlack;
+  /// A call that must come first.
+  std::optional<Trial> earlier = {};
+  /// Whether the memory around the operands matters.
+  bool needs_guards = false;
+  /// How often the same call was made, and how often it failed.
+  int runs = 1;
+  int failures = 1;
+
+  bool is_intermittent() const { return failures < runs; }
+};
+
+/// What the failed call shows by itself.
+Diagnosis first_impression(const Form& form, const Trial& trial, const Finding& finding);
+
+/// `earlier` is the trial before the failed one, and `home` has a storage that the kernel takes.
+Diagnosis diagnose(Examiner& examiner, const Trial& trial, const Finding& finding, const std::optional<Trial>& earlier,
+                   const Setting& home);
+
+/// The significant digits with which two numbers print differently.
+int digits_to_tell_apart(double value, double other);
+
+/// Such as "every element" or "rows 32 to 39".
+std::string describe_region(const Form& form, const Extents& extents, const Finding& finding);
+
+}  // namespace ulpbench::audit

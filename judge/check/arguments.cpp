@@ -1,0 +1,110 @@
+#include "judge/check/arguments.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "reference/numbers/bulk.hpp"
+#include "reference/numbers/format.hpp"
+#include "reference/numbers/generator.hpp"
+#include "reference/numbers/names.hpp"
+
+namespace ulpbench::check {
+namespace {
+
+constexpr double kLargestInt8 = 127;
+
+Format computing_format(const Tensor& array) {
+  return is_fp8(format_of(array.dtype())) ? Format::bf16 : format_of(array.dtype());
+}
+
+/// `chance` lies between -1 and 1. Zeros stay, and no value changes its sign or outgrows the array's largest, since a
+/// reference may demand that of a probability or a variance.
+double moved_value(double value, double chance, double roundings, Precision precision, double largest) {
+  if (value == 0 || !std::isfinite(value)) return value;
+  // Tensor cores cut fp32 to tf32 toward zero, so all its errors have one sign.
+  const double share = precision.format == Format::tf32 ? chance - 1 : chance;
+  const double reach = precision.is_int8
+                           ? largest / kLargestInt8 / 2
+                           : std::numbers::sqrt3 * kTypicalRoundoff * roundoff_of(precision.format) * std::abs(value);
+  const double step = roundings * share * reach;
+  const double size = std::abs(value) + step > largest ? std::abs(value) - step : std::abs(value) + step;
+  return std::copysign(std::max(size, 0.0), value);
+}
+
+}  // namespace
+
+bool Precision::is_narrow() const { return is_coarser(format, Format::fp32); }
+
+Precision parse_precision(std::string_view name) {
+  constexpr Named<Precision> kNames[] = {
+      {{Format::fp64}, "fp64"}, {{Format::fp32}, "fp32"}, {{Format::tf32}, "tf32"}, {{Format::fp16}, "fp16"},
+      {{Format::bf16}, "bf16"}, {{Format::e4m3}, "e4m3"}, {{Format::e5m2}, "e5m2"}, {{Format::e4m3, true}, "int8"}};
+  return parse_name(name, kNames, "format");
+}
+
+double roundoff_of(Format format) { return unit_roundoff({format}); }
+
+Arguments::Arguments(std::vector<Tensor> arrays) : arrays_(std::move(arrays)) {
+  for (const Tensor& array : arrays_) {
+    double largest = 0;
+    bool is_whole = true;
+    for (const double value : values_of(array)) {
+      hold_nan_ |= std::isnan(value);
+      if (!std::isfinite(value)) continue;
+      largest = std::max(largest, std::abs(value));
+      is_whole = is_whole && value == std::floor(value);
+    }
+    largest_.push_back(largest);
+    stays_.push_back(is_whole);
+  }
+  // Whole numbers beside other data are masks, labels or positions, which nobody rounds. Alone, they are the data.
+  if (std::ranges::count(stays_, false) == 0) stays_.flip();
+}
+
+Format Arguments::format() const {
+  Format coarsest = Format::fp64;
+  for (const Tensor& array : arrays_) {
+    if (is_coarser(computing_format(array), coarsest)) coarsest = computing_format(array);
+  }
+  return coarsest;
+}
+
+std::int64_t Arguments::longest_sum(std::int64_t elements) const {
+  std::int64_t terms = 1;
+  for (const Tensor& array : arrays_) {
+    terms = std::max(terms, array.size() / elements);
+    for (const std::int64_t extent : array.shape()) terms = std::max(terms, extent);
+  }
+  return terms;
+}
+
+std::vector<Tensor> Arguments::moved(const Move& move, Precision declared) const {
+  const Precision coarsest = is_coarser(format(), declared.format) ? Precision{format()} : declared;
+  const double roundings = move.roundings * (coarsest.is_narrow() ? 1 : kRoundingsOfWideMove);
+  std::vector<Tensor> copies;
+  for (const Tensor& array : arrays_) {
+    const std::size_t place = copies.size();
+    const bool keeps_type = move.types == Move::Types::own;
+    // A copy in fp8 would round a smaller move away.
+    const Format own = keeps_type ? format_of(array.dtype()) : computing_format(array);
+    const Precision precision = is_coarser(own, declared.format) ? Precision{own} : declared;
+    const std::uint64_t key = random_bits(mix_bits(move.seed), place);
+    std::vector<double> values = values_of(array);
+    for (std::size_t i = 0; i < values.size() && !stays_[place]; ++i) {
+      const double chance = static_cast<double>(static_cast<std::int64_t>(random_bits(key, i))) * 0x1p-63;
+      values[i] = move.factor * moved_value(values[i], chance, roundings, precision, largest_[place]);
+    }
+    const DType type = keeps_type ? array.dtype() : move.types == Move::Types::fp32 ? DType::fp32 : DType::fp64;
+    store_values(values, copies.emplace_back(type, array.shape()), 0);
+  }
+  return copies;
+}
+
+std::vector<double> values_of(const Tensor& tensor) {
+  std::vector<double> values(tensor.size());
+  load_values(tensor, 0, values);
+  return values;
+}
+
+}  // namespace ulpbench::check

@@ -1,0 +1,29 @@
+// Errors that lean one way. Rounding to nearest has none, so a small one shows a fault that no norm would.
+#pragma once
+
+#include <cmath>
+#include <vector>
+
+#include "judge/check/noise.hpp"
+
+namespace ulpbench::check {
+
+/// Errors as a share of the true values: negative if the result shrinks.
+struct Bias {
+  double value = 0;
+  double limit = 0;
+  bool passes() const { return std::abs(value) <= limit; }
+};
+
+Bias measure_bias(const Target& target, const Noise& noise, const std::vector<double>& errors,
+                  const Allowance& allowance);
+
+/// Whether the result is the true answer cut toward zero, where it should be rounded.
+bool is_truncated(const Target& target, const std::vector<double>& errors, Format stored);
+
+/// The norm of what is left of the errors if each row, or else the whole, may be off by a factor.
+double error_without_factors(const Target& target, const std::vector<double>& errors, bool one_for_each_row);
+/// Whether a factor for each row explains nearly all of the errors.
+bool has_row_factors(const Target& target, const std::vector<double>& errors);
+
+}  // namespace ulpbench::check

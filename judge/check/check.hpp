@@ -1,0 +1,118 @@
+// Judges the outputs of any function against a plain version of it, the reference, with no tolerance.
+//
+// 1. The reference in fp64 gives the true answer.
+// 2. It runs again on arguments that are each moved by a random rounding error. How far the answer moves is the
+//    problem's sensitivity: the error that one rounding costs on this very data (arguments.hpp, noise.hpp).
+// 3. The function's error must stay within a small multiple of that, plus the rounding of its result: as a whole, in
+//    each row and in each element (sizes.hpp). It must not lean to one side (bias.hpp).
+// 4. In 16 bits a fault can hide under that limit. So the function is called on nearby arguments too, and in fp32 if
+//    it takes that. Rounding errors differ from call to call, and an error that stays the same is a fault (floats.cpp).
+// 5. An integer is right if the reference gives it on some moved arguments (integers.cpp).
+//
+// The caller makes the calls. One Baseline serves any number of implementations. See docs/judging.md.
+#pragma once
+
+#include <cmath>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "judge/check/arguments.hpp"
+#include "reference/numbers/metrics.hpp"
+#include "ulpbench/explain.hpp"
+#include "ulpbench/tensor.hpp"
+
+namespace ulpbench::check {
+
+using explain::Cause;
+using explain::Verdict;
+
+struct Output {
+  /// Such as "result" or "result[1]". The outputs of different runs are matched by it.
+  std::string name;
+  Tensor values;
+  /// The values are int64, and their bits are to be read as unsigned.
+  bool is_uint64 = false;
+};
+using Outputs = std::vector<Output>;
+
+/// How far each element of one output has moved, at most, in some runs of the reference on moved arguments.
+struct Sensitivity {
+  std::vector<double> farthest;
+  int runs = 0;
+
+  /// A move that leaves the reference's domain says nothing.
+  void add(std::size_t element, double change) {
+    if (std::isfinite(change) && change > farthest[element]) farthest[element] = change;
+  }
+};
+
+struct Baseline {
+  /// The reference on the arguments widened to fp64.
+  Outputs truth;
+  /// The reference on the arguments in fp32, or nothing if it raised.
+  Outputs in_fp32;
+  /// Those that are arrays of floats.
+  Arguments arguments;
+  /// The narrowest format that the function means to use inside.
+  Precision expect;
+  /// The reference returns nothing and changes no argument.
+  bool does_nothing = false;
+  /// For the report, such as why a run failed.
+  std::vector<std::string> notes;
+  /// Filled while judging, by the declared format and the output's name.
+  std::map<Format, std::map<std::string, Sensitivity>> sensitivities;
+};
+
+/// An error in units of honest rounding's, and the most that is allowed.
+struct Ratio {
+  double value = 0;
+  double limit = 0;
+  bool passes() const { return value <= limit; }
+};
+
+struct OutputJudgement {
+  std::string name;
+  Verdict verdict = Verdict::exact;
+  std::vector<Cause> causes;
+  /// Such as "rows 256 to 259". Empty unless the verdict is a fault.
+  std::string where;
+  /// Sentences that say what was measured.
+  std::vector<std::string> evidence;
+  ErrorMetrics metrics;
+  /// The rel_error of honest rounding. It and the ratios are empty for integers, and where nothing could be compared.
+  std::optional<double> honest_rel_error;
+  std::optional<Ratio> whole, worst_row, worst_element;
+};
+
+struct Judgement {
+  /// The gravest of the outputs'.
+  Verdict verdict = Verdict::exact;
+  std::vector<OutputJudgement> outputs;
+  /// The largest errors of any output, and the counts of all.
+  ErrorMetrics metrics;
+  std::vector<std::string> notes;
+};
+
+/// The further calls that the judge may ask for. Each gives nothing if it raises.
+struct Calls {
+  /// With these in place of `Baseline::arguments`. The reference widens them as for the true answer.
+  std::function<Outputs(std::vector<Tensor>)> function, reference;
+  std::function<Outputs()> function_in_fp32, reference_in_own_types;
+  /// Called before each output, with the share that is done. It may throw to stop.
+  std::function<void(double)> progress;
+};
+
+/// A wrong shape or a missing output is a fault, and throws nothing.
+Judgement judge(Baseline& baseline, const Outputs& outputs, const Calls& calls);
+
+/// Whether the verdict is exact or arithmetic.
+bool passes(const Judgement& judgement);
+/// Such as "fault: local-error (in rows 256 to 259, …)".
+std::string one_line(const Judgement& judgement);
+std::string to_text(const Judgement& judgement);
+std::string to_json(const Judgement& judgement);
+
+}  // namespace ulpbench::check

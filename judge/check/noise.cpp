@@ -1,0 +1,246 @@
+#include "judge/check/noise.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "reference/numbers/format.hpp"
+
+namespace ulpbench::check {
+namespace {
+
+/// In fp32 and fp64 no wider accumulator hides the order of a sum, a fast exponential, or tensor cores that cut toward
+/// zero, so one rounding counts as several. A running sum of n terms errs as √n/2 roundings do. tf32 is 8192 of them,
+/// and the most keeps it well beyond every limit.
+constexpr double kLeastWideRoundings = 16;
+constexpr double kMostWideRoundings = 256;
+/// The most for a value that passes through large intermediate values, such as attention's scores up to 100.
+constexpr double kMostRoundingsOfValue = 512;
+/// Tensor cores cut their sums toward zero: PyTorch's fp32 attention on an H100 is too small by up to half of this.
+constexpr double kMostShrinkageInRoundoffs = 32;
+/// Operands that are cut to tf32 shrink a product by 1.4 unit roundoffs, and six products in a row by this many.
+constexpr double kMostTf32ShrinkageInRoundoffs = 8;
+
+/// The reference in fp32 shows roundings that no float argument leads to, as of an angle made from an integer position.
+/// Another formula for that angle may round twice as often. With a greater relative error than bf16's the run
+/// overflowed or stalled, and counts for nothing.
+constexpr double kWeightOfFp32Run = std::numbers::sqrt2;
+constexpr double kBrokenFp32Run = 0x1p-8;
+
+/// A row whose values change by more than this many roundings is what is left of larger terms that cancel.
+constexpr double kCancellingRow = 8;
+/// Another formula may cancel where the reference's does not, so any small row may have this many times its own noise.
+constexpr double kMostHiddenCancellation = 16;
+/// On each side. Rows that lie together have like terms, as the first queries of causal attention do.
+constexpr std::int64_t kNeighbours = 2;
+
+/// Up to this many rows may all cancel by chance. Their terms may be this many times as large as the values of another
+/// output with such rows.
+constexpr std::int64_t kFewRows = 16;
+constexpr double kTermsOverOthers = 4;
+/// An output has vanished if it is all noise, and this small beside the others: a few hundred roundings to fp32.
+constexpr double kVanished = 0x1p-16;
+
+double square(double value) { return value * value; }
+
+/// The root mean square of a sample. It leaves out negative values if there are others, since those may be a mask's
+/// fill.
+double usual_size(const Tensor& tensor) {
+  constexpr std::int64_t kSample = 1021;
+  std::vector<double> positive, negative;
+  for (std::int64_t i = 0; i < tensor.size() && is_float(tensor.dtype()); i += (tensor.size() / kSample) | 1) {
+    if (const double value = tensor.at(i); std::isnormal(value)) (value > 0 ? positive : negative).push_back(value);
+  }
+  const std::vector<double>& values = positive.empty() ? negative : positive;
+  return values.empty() ? 0 : norm_of(values) / std::sqrt(values.size());
+}
+
+double largest_around(const std::vector<double>& of_rows, std::int64_t row) {
+  return *std::max_element(of_rows.begin() + std::max<std::int64_t>(row - kNeighbours, 0),
+                           of_rows.begin() + std::min(row + kNeighbours + 1, std::ssize(of_rows)));
+}
+
+/// A few large values may make up nearly all of a norm, as in a softmax.
+double effective_count(std::span<const double> deviations) {
+  const double norm = norm_of(deviations);
+  if (norm == 0) return 1;
+  double fourth_powers = 0;
+  for (const double deviation : deviations) fourth_powers += square(square(deviation / norm));
+  return 1 / fourth_powers;
+}
+
+/// The typical relative error of the roundings that `allowance` grants to one value.
+double relative_error(const Allowance& allowance) {
+  const double wide = std::clamp(std::sqrt(allowance.terms) / 2, kLeastWideRoundings, kMostWideRoundings);
+  return kTypicalRoundoff * roundoff_of(allowance.working) * (Precision{allowance.working}.is_narrow() ? 1 : wide);
+}
+
+class Estimator {
+ public:
+  Estimator(const Target& target, const Output& truth, const Sensitivity& sensitivity, const Experiments& experiments)
+      : target_(target), truth_(truth), baseline_(experiments.baseline()), changes_(target.values.size()) {
+    const Precision moved = experiments.precision();
+    // The largest of n normal values is about √(2 ln n) standard deviations.
+    const double per_change = kTypicalRoundoff * roundoff_of(moved.format) * target.unit *
+                              (moved.is_narrow() ? 1 : kRoundingsOfWideMove) *
+                              std::sqrt(2 * std::log(std::max(sensitivity.runs, 2)));
+    for (std::size_t i = 0; i < sensitivity.farthest.size(); ++i) {
+      if (target.compared[i]) changes_[i] = sensitivity.farthest[i] / per_change;
+    }
+    // An output in fp64 may lie below fp32's range, and that is no cancellation.
+    const bool underflows = moved.format == Format::fp64 && target.unit < smallest_normal(Format::fp32);
+    const Output* in_fp32 = underflows ? nullptr : counterpart(baseline_.in_fp32, truth);
+    fp32_errors_ = in_fp32 != nullptr ? errors_of(target, in_fp32->values) : std::vector<double>(changes_.size());
+    std::ranges::replace_if(fp32_errors_, [](double error) { return !std::isfinite(error); }, 0.0);
+  }
+
+  Noise estimate(const Allowance& allowance) const {
+    Noise noise = of_each_element(allowance);
+    noise.samples = effective_count(noise.elements);
+    for (std::int64_t row = 0; row < target_.rows; ++row)
+      noise.rows.push_back(norm_of(target_.row(noise.elements, row)));
+    raise_small_rows(noise, relative_error(allowance));
+    raise_if_vanished(noise, relative_error(allowance));
+    noise.shrinkage =
+        roundoff_of(allowance.working) * (allowance.working == Format::tf32          ? kMostTf32ShrinkageInRoundoffs
+                                          : Precision{allowance.working}.is_narrow() ? 0
+                                                                                     : kMostShrinkageInRoundoffs);
+    raise_elements(noise, weight_of_fp32_run(allowance));
+    return noise;
+  }
+
+ private:
+  static constexpr double kFp32Error = kTypicalRoundoff * unit_roundoff({Format::fp32});
+
+  double weight_of_fp32_run(const Allowance& allowance) const {
+    if (norm_of(fp32_errors_) > kBrokenFp32Run * target_.norm) return 0;
+    // No wider run shows the errors of fp64. They are those of fp32, in its smaller unit.
+    return kWeightOfFp32Run * std::min(roundoff_of(allowance.working) / roundoff_of(Format::fp32), 1.0);
+  }
+
+  /// In fp32 a kernel may round a large intermediate value twice, in different ways, as exp(score - log-sum-exp) does.
+  /// That costs even a row which is not sensitive to it what it costs a usual row. In 16 bits, fp32 inside hides this.
+  double relative_error_of_any_value(const Allowance& allowance) const {
+    if (Precision{allowance.working}.is_narrow()) return 0;
+    std::vector<double> conditions(target_.rows);
+    for (std::int64_t row = 0; row < target_.rows; ++row) {
+      conditions[row] = norm_of(target_.row(changes_, row)) / target_.row_norms[row];
+    }
+    return std::min(relative_error(allowance) * std::max(median(std::move(conditions)), 1.0),
+                    kMostRoundingsOfValue * kTypicalRoundoff * roundoff_of(allowance.working));
+  }
+
+  Noise of_each_element(const Allowance& allowance) const {
+    const double relative = relative_error(allowance);
+    const double of_value = std::hypot(relative_error_of_any_value(allowance),
+                                       kTypicalRoundoff * roundoff_of(format_of(truth_.values.dtype())));
+    const double of_fp32_run = weight_of_fp32_run(allowance);
+    Noise noise{.elements = std::vector<double>(changes_.size()), .sensitivity = norm_of(changes_)};
+    for (std::size_t i = 0; i < changes_.size(); ++i) {
+      if (!target_.compared[i]) continue;
+      const double value = target_.values[i];
+      const double rounding = square(ulp_at(value * target_.unit, allowance.stored) / target_.unit) / 12;
+      noise.rounding += rounding;
+      noise.elements[i] = std::sqrt(rounding + square(relative * changes_[i]) + square(of_value * value) +
+                                    square(of_fp32_run * fp32_errors_[i]));
+    }
+    noise.rounding = std::sqrt(noise.rounding);
+    return noise;
+  }
+
+  /// A row that cancels holds the noise of its terms, which is that of a usual row or of those next to it. Attention's
+  /// dQ does so wherever one key has nearly all the weight.
+  void raise_small_rows(Noise& noise, double relative) const {
+    const std::vector<double> own = noise.rows;
+    const double usual = median(own);
+    const double root_mean_square = norm_of(own) / std::sqrt(target_.rows);
+    const double of_others = relative * size_of_larger_outputs() * std::sqrt(target_.columns);
+    std::vector<double> granted(target_.rows);
+    std::vector<double> of_cancelled_terms;
+    for (std::int64_t row = 0; row < target_.rows; ++row) {
+      const double around = std::max(usual, largest_around(own, row));
+      const double change =
+          std::max(norm_of(target_.row(changes_, row)), norm_of(target_.row(fp32_errors_, row)) / kFp32Error);
+      const bool cancels = change >= kCancellingRow * target_.row_norms[row];
+      const double most = kMostHiddenCancellation * own[row];
+      granted[row] = cancels ? kTermsOverOthers * of_others : std::min(of_others, most);
+      if (cancels && target_.row_norms[row] > 0) of_cancelled_terms.push_back(granted[row]);
+      noise.rows[row] =
+          std::max({own[row], granted[row], cancels ? std::max(around, root_mean_square) : std::min(around, most)});
+    }
+    noise.of_cancelled_terms = norm_of(of_cancelled_terms);
+    noise.whole = std::max(norm_of(own), norm_of(granted));
+    noise.vanishes_beside_others =
+        of_others > 0 && norm_of(fp32_errors_) / kFp32Error > kCancellingRow * norm_of(changes_);
+  }
+
+  /// A few runs say little of one element. So it also gets an even part of its row's noise, or a part by its size, and
+  /// may be as unlucky as any element near it was in fp32.
+  void raise_elements(Noise& noise, double of_fp32_run) const {
+    std::vector<double> worst_in_fp32;
+    for (std::int64_t row = 0; row < target_.rows; ++row) {
+      const auto [lowest, highest] = std::ranges::minmax(target_.row(fp32_errors_, row));
+      worst_in_fp32.push_back(of_fp32_run * std::max(-lowest, highest));
+    }
+    const double even = 1 / std::sqrt(target_.columns);
+    for (std::int64_t row = 0; row < target_.rows; ++row) {
+      const double unlucky = largest_around(worst_in_fp32, row);
+      const double per_size = target_.row_norms[row] > 0 ? 1 / target_.row_norms[row] : 0;
+      for (std::int64_t i = row * target_.columns; i < (row + 1) * target_.columns; ++i) {
+        const double part = std::max(even, std::abs(target_.values[i]) * per_size);
+        noise.elements[i] = std::max({noise.elements[i], part * noise.rows[row], unlucky});
+      }
+    }
+  }
+
+  /// Zero unless this output has only a few rows, and another has such rows with larger values.
+  double size_of_larger_outputs() const {
+    if (target_.rows == 1 || target_.rows > kFewRows) return 0;
+    const double size = size_of_other_outputs(true);
+    return size * std::sqrt(target_.compared_count) > target_.norm ? size : 0;
+  }
+
+  /// At one token, all of attention's dQ is zero. So is the gradient of a bias before a batch norm.
+  void raise_if_vanished(Noise& noise, double relative) const {
+    if (2 * std::max(norm_of(fp32_errors_), kRoundingsOfWideMove * kFp32Error * norm_of(changes_)) < target_.norm)
+      return;
+    const double others = size_of_other_outputs(false);
+    double size = others;
+    for (const Tensor& array : baseline_.arguments.arrays()) {
+      if (others == 0) size = std::max(size, usual_size(array) / target_.unit);
+    }
+    if (target_.norm > kVanished * size * std::sqrt(target_.compared_count)) return;
+    const double least = kMostHiddenCancellation * relative * size;
+    noise.vanishes_beside_others = others > 0;
+    noise.of_cancelled_terms = least * std::sqrt(target_.compared_count);
+    noise.whole = std::max(noise.whole, noise.of_cancelled_terms);
+    for (double& row : noise.rows) row = std::max(row, least * std::sqrt(target_.columns));
+  }
+
+  double size_of_other_outputs(bool with_such_rows) const {
+    double size = 0;
+    for (const Output& other : baseline_.truth) {
+      const bool has_such_rows =
+          other.values.size() > target_.columns && columns_of(other.values.shape()) == target_.columns;
+      if (&other != &truth_ && (has_such_rows || !with_such_rows))
+        size = std::max(size, usual_size(other.values) / target_.unit);
+    }
+    return size;
+  }
+
+  const Target& target_;
+  const Output& truth_;
+  const Baseline& baseline_;
+  /// How far each element changes for a relative change of the arguments: its value times its condition number.
+  std::vector<double> changes_;
+  std::vector<double> fp32_errors_;
+};
+
+}  // namespace
+
+Noise estimate_noise(const Target& target, const Output& truth, const Sensitivity& sensitivity,
+                     const Experiments& experiments, const Allowance& allowance) {
+  return Estimator(target, truth, sensitivity, experiments).estimate(allowance);
+}
+
+}  // namespace ulpbench::check

@@ -1,0 +1,99 @@
+// A judgement as people and programs read it, in the form of explain's.
+#include <fmt/format.h>
+
+#include "judge/check/check.hpp"
+#include "judge/explain/report/wording.hpp"
+#include "reference/numbers/names.hpp"
+#include "reference/text/json.hpp"
+#include "reference/text/text.hpp"
+
+namespace ulpbench::check {
+namespace {
+
+constexpr Named<Verdict> kMeanings[] = {{Verdict::exact, "It equals the true answer."},
+                                        {Verdict::arithmetic, "Honest rounding gives this much error."},
+                                        {Verdict::fault, "Rounding does not give this result."},
+                                        {Verdict::inconclusive, "These arguments do not tell right from wrong."}};
+
+/// A label, and beside it the text, folded at spaces.
+std::string field(std::string_view label, std::string_view text) {
+  return text.empty() ? "" : wrapped(fmt::format("{:<10}{}", label, text), 2, 12, 100);
+}
+
+std::string text_of(const OutputJudgement& output) {
+  std::string text =
+      fmt::format("{}: {}. {}\n", output.name, name_of(output.verdict), name_in(kMeanings, output.verdict));
+  for (const Cause& cause : output.causes) text += field("cause", cause.tag + ": " + cause.detail + ".");
+  if (!output.where.empty()) text += field("where", output.where + ".");
+  if (const ErrorMetrics& metrics = output.metrics; output.verdict != Verdict::exact && metrics.checked_elements > 0) {
+    text += field("error", fmt::format("{:.2g} relative and at most {:.3g}, over {}.", metrics.rel_error,
+                                       metrics.max_abs_error, explain::counted(metrics.checked_elements, "element")));
+  }
+  for (const std::string& line : output.evidence)
+    text += field(&line == output.evidence.data() ? "evidence" : "", line);
+  for (const Cause& cause : output.causes) text += field("to do", cause.advice);
+  return text;
+}
+
+Json json_of(const std::optional<Ratio>& ratio) {
+  return ratio ? Json{{"ratio", ratio->value}, {"limit", ratio->limit}} : Json();
+}
+
+Json json_of(const OutputJudgement& output) {
+  Json causes = Json::array();
+  for (const Cause& cause : output.causes) {
+    causes.push_back({{"tag", cause.tag}, {"detail", cause.detail}, {"advice", cause.advice}});
+  }
+  return {{"name", output.name},
+          {"verdict", name_of(output.verdict)},
+          {"causes", causes},
+          {"where", output.where.empty() ? Json() : Json(output.where)},
+          {"evidence", output.evidence},
+          {"rel_error", output.metrics.rel_error},
+          {"max_abs_error", output.metrics.max_abs_error},
+          {"bias", output.metrics.bias},
+          {"honest_rel_error", output.honest_rel_error ? Json(*output.honest_rel_error) : Json()},
+          {"whole", json_of(output.whole)},
+          {"worst_row", json_of(output.worst_row)},
+          {"worst_element", json_of(output.worst_element)}};
+}
+
+}  // namespace
+
+std::string one_line(const Judgement& judgement) {
+  std::string line(name_of(judgement.verdict));
+  std::string_view separator = ":";
+  for (const OutputJudgement& output : judgement.outputs) {
+    if (output.verdict != judgement.verdict) continue;
+    for (const Cause& cause : output.causes) {
+      line +=
+          fmt::format("{} {}{} ({}{})", separator, cause.tag, judgement.outputs.size() > 1 ? " in " + output.name : "",
+                      output.where.empty() ? "" : output.where + ": ", cause.detail);
+      separator = ";";
+    }
+  }
+  return line;
+}
+
+std::string to_text(const Judgement& judgement) {
+  std::string text;
+  for (const std::string& note : judgement.notes) text += wrapped("note: " + note, 0, 6, 100);
+  for (const OutputJudgement& output : judgement.outputs) {
+    text += (&output == judgement.outputs.data() ? "" : "\n") + text_of(output);
+  }
+  return text;
+}
+
+std::string to_json(const Judgement& judgement) {
+  Json json = {{"schema", 1},
+               {"verdict", name_of(judgement.verdict)},
+               {"diagnosis", one_line(judgement)},
+               {"rel_error", judgement.metrics.rel_error},
+               {"max_abs_error", judgement.metrics.max_abs_error},
+               {"outputs", Json::array()},
+               {"notes", judgement.notes}};
+  for (const OutputJudgement& output : judgement.outputs) json["outputs"].push_back(json_of(output));
+  return printed(json);
+}
+
+}  // namespace ulpbench::check

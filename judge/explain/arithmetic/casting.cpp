@@ -1,0 +1,235 @@
+#include "judge/explain/arithmetic/casting.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "reference/gemm/scaling.hpp"
+#include "reference/numbers/bulk.hpp"
+#include "reference/numbers/threads.hpp"
+
+namespace ulpbench::explain {
+namespace {
+
+/// Multiplying by a scale's inverse, in place of dividing, moves a value by two fp32 roundings at most.
+constexpr double kReachOfScale = 0x1p-22;
+
+ULPBENCH_VECTORISED void narrow(const double* values, float divisor, float* floats, std::int64_t count) {
+#pragma omp simd
+  for (std::int64_t at = 0; at < count; ++at) floats[at] = static_cast<float>(values[at]) / divisor;
+}
+
+ULPBENCH_VECTORISED void widen(const float* floats, double factor, double* values, std::int64_t count) {
+#pragma omp simd
+  for (std::int64_t at = 0; at < count; ++at) values[at] = floats[at] * factor;
+}
+
+ULPBENCH_VECTORISED void cut_to_integers(const double* values, double unit, Cut cut, double* cut_values,
+                                         std::int64_t count) {
+  for (std::int64_t at = 0; at < count; ++at) {
+    const double units = values[at] / unit;
+    cut_values[at] = unit * (cut == Cut::nearest       ? std::nearbyint(units)
+                             : cut == Cut::down        ? std::floor(units)
+                             : cut == Cut::toward_zero ? std::trunc(units)
+                                                       : units);
+  }
+}
+
+/// What the casts do to one operand, with the other's part made equal to it, so that equal effects compare equal.
+Casts side_of(Casts casts, Operand which) {
+  if (!casts.changes(which)) return {};
+  casts.a = casts.b = casts.of(which);
+  if (casts.stretch) {
+    casts.stretch->a_largest = casts.stretch->b_largest =
+        which == Operand::a ? casts.stretch->a_largest : casts.stretch->b_largest;
+  }
+  if (casts.fixed_point) casts.fixed_point->only_b = false;
+  return casts;
+}
+
+/// The cast of one line, which can be applied to any stretch of it. Libraries take an fp64 through fp32.
+class LineCast {
+ public:
+  /// `side` comes from side_of, and must outlive this.
+  LineCast(std::span<const double> line, const Casts& side, std::span<const double> square_maxima) : side_(side) {
+    for (std::size_t first = 0; first < line.size() && side.scaling == Scaling::per_block; first += kScaleBlock) {
+      const std::span block = line.subspan(first, std::min<std::size_t>(kScaleBlock, line.size() - first));
+      const double largest = square_maxima.empty() ? range_of(block).largest : square_maxima[first / kScaleBlock];
+      block_units_.push_back(block_scale(finite_magnitude(static_cast<float>(largest))));
+    }
+    if (side.scaling == Scaling::none && !side.fixed_point) return;
+    const double largest =
+        side.stretch && side.stretch->a_largest > 0 ? side.stretch->a_largest : range_of(line).largest;
+    if (side.stretch) {
+      const double top = side.fixed_point ? power_of_two(side.fixed_point->bits) - 1 : largest_finite(side.a.format);
+      const float scale = static_cast<float>(largest) / static_cast<float>(top);
+      unit_ = std::isnormal(scale) ? scale : 1;
+    } else if (side.fixed_point) {
+      unit_ = power_of_two(
+          std::max(exponent_of(largest) + 1 - side.fixed_point->bits, traits_of(Format::fp64).min_exponent));
+    } else {
+      unit_ = power_of_two(-scale_shift(finite_magnitude(static_cast<float>(largest)), side.a.format));
+    }
+  }
+
+  /// `values` begin at term `start`, and `cast` may be the same. `low`, unless null, receives the low parts of a split.
+  void apply(const double* values, std::int64_t count, double* cast, double* low = nullptr,
+             std::int64_t start = 0) const {
+    if (side_.fixed_point) return cut_to_integers(values, unit_, side_.fixed_point->cut, cast, count);
+    const std::int64_t step = block_units_.empty() ? kStretch : kScaleBlock;
+    for (std::int64_t first = 0; first < count; first += step) {
+      const std::int64_t length = std::min(step, count - first);
+      const double unit = block_units_.empty() ? unit_ : block_units_[(start + first) / kScaleBlock];
+      std::array<float, kStretch> high;
+      std::array<float, kStretch> rest;
+      narrow(values + first, static_cast<float>(unit), high.data(), length);
+      if (side_.is_split()) std::copy_n(high.begin(), length, rest.begin());
+      convert_values(std::span(high).first(length), side_.a);
+      widen(high.data(), unit, cast + first, length);
+      if (!side_.is_split()) continue;
+      for (std::int64_t at = 0; at < length; ++at) rest[at] = std::isfinite(high[at]) ? rest[at] - high[at] : 0;
+      convert_values(std::span(rest).first(length), side_.a);
+      for (std::int64_t at = 0; at < length; ++at) cast[first + at] += rest[at] * unit;
+      if (low != nullptr) widen(rest.data(), unit, low + first, length);
+    }
+  }
+
+  /// How else each value might have been cast: from the ends of its printed interval, straight from fp64, or with the
+  /// inverse of its scale. `doubt` comes in as the printed radius.
+  void find_doubt(std::span<const double> values, std::span<const double> cast, std::span<double> doubt) const {
+    if (side_.fixed_point && side_.fixed_point->cut == Cut::unknown) {
+      for (double& radius : doubt) radius += unit_;
+      return;
+    }
+    const double reach = side_.stretch ? kReachOfScale : side_.fixed_point ? 0 : unit_roundoff({Format::fp32});
+    std::vector<double> below(values.size());
+    std::vector<double> above(values.size());
+    for (std::size_t at = 0; at < values.size(); ++at) {
+      const bool is_certain = !side_.stretch && static_cast<float>(values[at]) == values[at];
+      const double radius = doubt[at] + (is_certain ? 0 : reach * std::abs(values[at]));
+      below[at] = values[at] - radius;
+      above[at] = values[at] + radius;
+    }
+    for (std::vector<double>* end : {&below, &above}) apply(end->data(), std::ssize(*end), end->data());
+    for (std::size_t at = 0; at < values.size(); ++at) {
+      const double spread = std::max(above[at] - cast[at], cast[at] - below[at]);
+      doubt[at] = std::isfinite(spread) ? spread : 0;
+    }
+  }
+
+ private:
+  const Casts& side_;
+  double unit_ = 1;
+  std::vector<double> block_units_;
+};
+
+LineCast cast_of_line(const LineSet& lines, std::int64_t k, std::int64_t line, const Casts& side) {
+  const std::int64_t squares = lines.square_maxima.empty() ? 0 : scale_blocks(k);
+  return {std::span(lines.values).subspan(line * k, k), side,
+          std::span(lines.square_maxima).subspan(line * squares, squares)};
+}
+
+std::shared_ptr<const LineSet> cast_set(const std::shared_ptr<const LineSet>& lines, std::int64_t k,
+                                        const Casts& side) {
+  if (side == Casts{} || lines->values.empty()) return lines;
+  auto cast = std::make_shared<LineSet>(*lines);
+  if (side.is_split()) cast->low.resize(lines->values.size());
+  const bool rounds_twice =
+      side.only_converts() && side.a.format != Format::fp32 && !range_of(lines->values).fits(Format::fp32);
+  const bool unknown_cut = side.fixed_point && side.fixed_point->cut == Cut::unknown;
+  if (side.stretch || rounds_twice || unknown_cut) cast->doubt.resize(lines->values.size());
+  for (std::size_t first = 0; first < lines->values.size(); first += k) {
+    const std::span line = std::span(lines->values).subspan(first, k);
+    const LineCast line_cast = cast_of_line(*lines, k, static_cast<std::int64_t>(first) / k, side);
+    line_cast.apply(line.data(), k, &cast->values[first], side.is_split() ? &cast->low[first] : nullptr);
+    if (cast->doubt.empty() || side.is_split()) continue;
+    line_cast.find_doubt(line, std::span(cast->values).subspan(first, k), std::span(cast->doubt).subspan(first, k));
+  }
+  return cast;
+}
+
+/// One stretch of every line of an operand, under each distinct cast.
+class CastStretches {
+ public:
+  CastStretches(const LineSet& lines, std::int64_t k, Operand which, std::span<const Casts> candidates)
+      : lines_(lines), k_(k), count_(std::ssize(lines.values) / k) {
+    for (const Casts& casts : candidates) {
+      const Casts side = side_of(casts, which);
+      places_.push_back(std::ranges::find(sides_, side) - sides_.begin());
+      if (places_.back() == std::ssize(sides_)) sides_.push_back(side);
+    }
+    for (const Casts& side : sides_) {
+      for (std::int64_t line = 0; line < count_; ++line) casts_.push_back(cast_of_line(lines, k, line, side));
+      stretches_.push_back(std::make_shared<LineSet>());
+    }
+  }
+
+  void load(std::int64_t first, std::int64_t length) {
+    for (std::size_t side = 0; side < sides_.size(); ++side) {
+      LineSet& stretch = *stretches_[side];
+      const bool split = sides_[side].is_split();
+      stretch.values.resize(count_ * length);
+      stretch.low.resize(split ? count_ * length : 0);
+      for (std::int64_t line = 0; line < count_; ++line) {
+        const double* values = &lines_.values[line * k_ + first];
+        if (sides_[side] == Casts{}) {
+          std::copy_n(values, length, &stretch.values[line * length]);
+        } else {
+          casts_[side * count_ + line].apply(values, length, &stretch.values[line * length],
+                                             split ? &stretch.low[line * length] : nullptr, first);
+        }
+      }
+    }
+  }
+
+  std::shared_ptr<const LineSet> under(std::size_t candidate) const { return stretches_[places_[candidate]]; }
+
+ private:
+  const LineSet& lines_;
+  std::int64_t k_;
+  std::int64_t count_;
+  std::vector<Casts> sides_;
+  std::vector<std::int64_t> places_;
+  std::vector<LineCast> casts_;
+  std::vector<std::shared_ptr<LineSet>> stretches_;
+};
+
+}  // namespace
+
+void cast_line(std::span<double> line, Operand which, const Casts& casts, std::span<const double> square_maxima) {
+  if (!casts.changes(which)) return;
+  const Casts side = side_of(casts, which);
+  LineCast(line, side, square_maxima).apply(line.data(), std::ssize(line), line.data());
+}
+
+LinePair cast_lines(const ElementSample& sample, const Casts& casts) {
+  const LinePair& lines = sample.lines;
+  return {cast_set(lines.a, lines.k, side_of(casts, Operand::a)),
+          cast_set(lines.b, lines.k, side_of(casts, Operand::b)), lines.k, lines.weights};
+}
+
+std::vector<Sums> sums_under(const ElementSample& sample, std::span<const Casts> candidates) {
+  const LinePair& lines = sample.lines;
+  std::vector<Sums> sums(candidates.size(), Sums(sample.size()));
+  if (lines.k == 0) return sums;
+  CastStretches a(*lines.a, lines.k, Operand::a, candidates);
+  CastStretches b(*lines.b, lines.k, Operand::b, candidates);
+  for (std::int64_t first = 0; first < lines.k; first += kStretch) {
+    const std::int64_t length = std::min(kStretch, lines.k - first);
+    a.load(first, length);
+    b.load(first, length);
+    std::shared_ptr<const std::vector<double>> weights;
+    if (lines.weights) {
+      const std::span stretch = std::span(*lines.weights).subspan(first, length);
+      if (std::ranges::count(stretch, 1.0) < length)
+        weights = std::make_shared<std::vector<double>>(stretch.begin(), stretch.end());
+    }
+    for (std::size_t candidate = 0; candidate < candidates.size(); ++candidate) {
+      const LinePair stretch{a.under(candidate), b.under(candidate), length, weights};
+      for (std::size_t at = 0; at < sample.size(); ++at)
+        sums[candidate][at] += sum_of_terms(stretch, sample.elements[at], 0, length);
+    }
+  }
+  return sums;
+}
+
+}  // namespace ulpbench::explain

@@ -1,0 +1,101 @@
+#include "judge/explain/arithmetic/casts.hpp"
+
+#include <algorithm>
+
+#include "judge/explain/thresholds.hpp"
+#include "reference/numbers/format.hpp"
+
+namespace ulpbench::explain {
+namespace {
+
+/// So many casts are tried however long the lines are.
+constexpr std::int64_t kFewestCasts = 6;
+constexpr Conversion kCutBf16{Format::bf16, Rounding::toward_zero};
+
+template <class T>
+void add_once(std::vector<T>& values, const T& value) {
+  if (std::ranges::find(values, value) == values.end()) values.push_back(value);
+}
+
+/// Every conversion that a variant declares, and bf16 made by dropping the low half of an fp32.
+std::vector<Conversion> known_conversions() {
+  std::vector<Conversion> conversions = {kAsStored, kCutBf16};
+  for (const Variant& variant : variants(Operation::gemm)) add_once(conversions, variant.gemm().a);
+  return conversions;
+}
+
+double penalty_of(Conversion conversion) {
+  if (conversion == kAsStored) return 0;
+  if (conversion.format == Format::fp32) return kThroughFp32Bits;
+  return is_fp8(conversion.format) || conversion == kCutBf16 ? kRareCastBits : kCommonCastBits;
+}
+
+}  // namespace
+
+bool Casts::changes(Operand which) const {
+  return fixed_point ? which == Operand::b || !fixed_point->only_b : of(which) != kAsStored;
+}
+
+double Casts::penalty_bits() const {
+  if (fixed_point) return kFixedPointBits;
+  const double unlike = a == b ? 0 : std::min(penalty_of(a), penalty_of(b)) + kUnlikeCastBits;
+  return std::max(penalty_of(a), penalty_of(b)) + unlike + (scaling == Scaling::none ? 0 : kScalingBits) +
+         (is_split() ? kSplitBits : 0);
+}
+
+CastChoices::CastChoices(const ElementSample& sample)
+    : formula_(sample.formula()),
+      integral_(sample.observed->is_integral()),
+      a_(range_of(sample.lines.a->values)),
+      b_(range_of(sample.lines.b->values)) {}
+
+Casts CastChoices::simplified(Casts casts) const {
+  if (integral_) return {};
+  if (casts.fixed_point) return casts;
+  const bool changes_a = !a_.fits(casts.a.format);
+  const bool changes_b = !b_.fits(casts.b.format);
+  if (!changes_a && !changes_b) return {};
+  if (!casts.only_converts()) return casts;
+  // Casting both alike is the cheaper thing to assume, even if it changes only one.
+  if (!formula_.has_b()) return {casts.a, casts.a};
+  return casts.a == casts.b ? casts : Casts{changes_a ? casts.a : kAsStored, changes_b ? casts.b : kAsStored};
+}
+
+Casts CastChoices::of(const GemmArithmetic& arithmetic) const {
+  Casts casts{arithmetic.a, arithmetic.b, arithmetic.scaling(), arithmetic.decomposition()};
+  if (casts.scaling == Scaling::per_block) casts.stretch = Stretch{};
+  return simplified(casts);
+}
+
+std::vector<Casts> CastChoices::all() const {
+  std::vector<Casts> choices = {{}};
+  const auto add = [&](const Casts& casts) { add_once(choices, simplified(casts)); };
+  if (!formula_.has_b()) {
+    for (const Format format : {Format::fp32, Format::fp16, Format::bf16}) add({{format}, {format}});
+    return choices;
+  }
+  for (const Variant& variant : variants(Operation::gemm)) add(of(variant.gemm()));
+  const std::vector<Conversion> conversions = known_conversions();
+  for (const Conversion a : conversions) {
+    for (const Conversion b : conversions) {
+      if (a == b || (!a_.fits(a.format) && !b_.fits(b.format)) || (a == kAsStored && !a_.fits(b.format)) ||
+          (b == kAsStored && !b_.fits(a.format)))
+        add({a, b});
+    }
+  }
+  if (!formula_.has_block_scales() && is_float(formula_.a.values->dtype())) {
+    const Stretch whole{static_cast<float>(formula_.a.range.largest), static_cast<float>(formula_.b.range.largest)};
+    for (const Stretch stretch : {whole, Stretch{0, whole.b_largest}, Stretch{whole.a_largest, 0}, Stretch{}}) {
+      add({{Format::e4m3}, {Format::e4m3}, Scaling::per_line, Decomposition::whole, stretch});
+      add({.stretch = stretch, .fixed_point = FixedPoint{7}});
+    }
+    add({.stretch = Stretch{}, .fixed_point = FixedPoint{.bits = 7, .only_b = true}});
+    for (const Format b : {Format::e4m3, Format::e5m2})
+      add({{Format::e5m2}, {b}, Scaling::per_line, Decomposition::whole, whole});
+  }
+  std::ranges::stable_sort(choices, {}, &Casts::penalty_bits);
+  choices.resize(std::min(std::ssize(choices), std::max(kMaxCastTerms / (formula_.k + 1), kFewestCasts)));
+  return choices;
+}
+
+}  // namespace ulpbench::explain

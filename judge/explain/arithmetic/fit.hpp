@@ -1,0 +1,124 @@
+// Finds the honest arithmetic that best predicts a sample, and the elements that it cannot account for.
+// Hypotheses compete in bits: what the residual still takes to describe, plus what it costs to assume them.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "judge/explain/arithmetic/epilogue.hpp"
+#include "judge/explain/arithmetic/replays.hpp"
+
+namespace ulpbench::explain {
+
+/// How far an element may stray: in standard deviations, or as a share of its usual distance, whichever is more.
+struct NoiseShare {
+  double of_sigma = 0;
+  double of_usual = 0;
+};
+
+struct Hypothesis {
+  Casts casts;
+  Epilogue epilogue;
+  Precision precision = Precision::fp32;
+  /// An order that gives all, or nearly all, of the sample bit for bit.
+  std::optional<Replay> replay = {};
+  /// Set where the sample shows a quieter order than the worst.
+  std::optional<NoiseShare> noise_share = {};
+  /// Set where only a running sum of more than kLongestChain terms errs enough. It is a guess unless a replay matches.
+  bool long_chain = false;
+
+  /// What it costs to assume all this of files with these types.
+  double penalty_bits(const Observed& observed) const;
+};
+
+/// A sample's terms under some casts. They serve every epilogue and accumulator.
+struct CastTerms {
+  CastTerms(const ElementSample& sample, const Casts& applied);
+
+  Casts casts;
+  LinePair lines;
+  Sums sums;
+  std::vector<Profile> profiles;
+  /// The most significant bits that a tensor core would have been handed.
+  int operand_bits = 0;
+};
+
+/// One element under a hypothesis. All of it is in the accumulator's units.
+struct Residual {
+  long double predicted = 0;
+  double distance = 0;  ///< from the prediction to the Target
+  double bits = 0;
+  double resolution = 0;
+  Noise noise;
+  double slack = 0;  ///< for printed operands, and for rounding in the scale and the bias
+  double limit = 0;  ///< the largest honest distance
+  bool replayed = false;
+
+  bool is_misfit() const { return !replayed && distance > limit; }
+  /// The distance that the noisiest order typically gives, or more.
+  double usual() const { return noise.sigma + noise.drift + noise.cuts + slack; }
+};
+
+struct Fit {
+  Hypothesis hypothesis;
+  std::shared_ptr<const CastTerms> terms;
+  std::vector<Residual> residuals = {};
+  /// Each element may be within its limit, and all of them together still be too noisy.
+  bool too_noisy = false;
+  /// Every replay that gives the whole sample bit for bit.
+  std::vector<Replay> matches = {};
+  /// Other casts that predict it as well.
+  std::vector<Casts> ties = {};
+
+  std::int64_t misfits() const;
+  bool holds() const { return misfits() == 0 && !too_noisy; }
+  /// Whether it holds with an accumulator of fp32 or better.
+  bool holds_finely() const { return holds() && !is_coarse(hypothesis.precision); }
+  /// Whether only the tensor cores' cuts toward zero bring some element within its limit, or not even those.
+  bool needs_cuts() const;
+  /// Whether it needs a long running sum that no replay confirms.
+  bool guesses_long_chain() const { return hypothesis.long_chain && matches.empty(); }
+  std::vector<double> bits() const;
+  /// Its bits, its penalty, and more for each misfit. Less is better.
+  double score(const Observed& observed) const;
+};
+
+/// Judges each element under a given hypothesis. `terms`, unless null, are those under its casts.
+Fit assess(const ElementSample& sample, const Hypothesis& hypothesis, std::shared_ptr<const CastTerms> terms = {});
+
+/// The finest accumulator that accounts for most of the sample, or else the coarsest that could have been used.
+Fit choose_precision(const ElementSample& sample, const std::shared_ptr<const CastTerms>& terms,
+                     const Epilogue& epilogue);
+
+/// Whether elements that are this many times their usual distance away are, together, noisier than any order.
+/// One element is judged by its limit alone.
+bool is_too_noisy(std::span<const double> deviations);
+
+/// A quick fit, as for each suspected fault, replays only where fine sums do not fit, and never a split of K.
+enum class Effort { quick, full };
+
+Fit fit_arithmetic(const ElementSample& sample, Effort effort = Effort::full);
+
+/// Whether a replay's accumulator gives the element, but for the roundings of a scale.
+bool reproduces(const Target& target, const Element& element, long double sum);
+
+/// The bits by which `better` predicts elements better than `worse`.
+struct Gain {
+  Gain(std::span<const double> worse, std::span<const double> better);
+
+  double bits = 0;
+  /// How many of them chance could give.
+  double by_chance = 0;
+  std::int64_t elements = 0;
+
+  double sure() const;
+};
+
+/// The sums of the operands as they are stored.
+Sums true_sums(const ElementSample& sample, const Fit& fit);
+
+/// Equal elements, as constant operands give, are one piece of evidence and not many.
+std::int64_t distinct_elements(const ElementSample& sample, const Fit& fit);
+
+}  // namespace ulpbench::explain

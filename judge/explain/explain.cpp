@@ -1,0 +1,104 @@
+// The public functions. diagnosis.cpp has the course of a diagnosis.
+#include "ulpbench/explain.hpp"
+
+#include <algorithm>
+
+#include "judge/explain/arithmetic/integers.hpp"
+#include "judge/explain/diagnosis.hpp"
+#include "judge/explain/other_activation.hpp"
+#include "judge/explain/report/accuracy.hpp"
+#include "judge/explain/report/advice.hpp"
+#include "reference/numbers/float_mode.hpp"
+
+namespace ulpbench::explain {
+namespace {
+
+/// An empty result, and one in integers that is not wrong, need no fit.
+std::optional<Explanation> explain_at_sight(const Observed& observed) {
+  if (observed.size() == 0) {
+    return Explanation{.verdict = Verdict::inconclusive, .causes = {nothing_compared("the result has no elements")}};
+  }
+  std::optional<Explanation> explanation = observed.is_integral() ? explain_integers(observed) : std::nullopt;
+  const std::string& expected = observed.formula.options.expect;
+  if (!explanation || expected.empty()) return explanation;
+  const Variant* variant = variant_named(observed.formula.operation, expected);
+  const bool may_wrap = variant == nullptr ||
+                        (variant->operation() == Operation::sum && variant->sum().accumulator == Accumulator::narrow);
+  const bool exact = explanation->verdict == Verdict::exact;
+  explanation->expectation = {expected, exact || (may_wrap && !explanation->lost_to_range),
+                              exact ? "the result is exact" : "the sum leaves the range of the type that holds it"};
+  return explanation;
+}
+
+Explanation explain_result(const Observed& observed, Predictions& predictions, std::vector<std::int64_t> contested) {
+  if (std::optional<Explanation> explanation = explain_at_sight(observed)) return *explanation;
+  const Diagnosed found = diagnose(observed, predictions, std::move(contested));
+  if (found.is_certain) return found.explanation;
+  return explain_by_other_activation(observed, predictions, found.explanation).value_or(found.explanation);
+}
+
+Report report_on(const Formula& formula, const std::vector<Input>& results) {
+  std::vector<Observed> observed;
+  observed.reserve(results.size());
+  for (const Input& result : results) {
+    observed.push_back(observe(formula, result));
+    observed.back().progress = {observed.size() - 1, results.size()};
+  }
+  std::vector<std::vector<std::int64_t>> contested(results.size());
+  std::vector<Differences> differences;
+  for (std::size_t first = 0; first < results.size(); ++first) {
+    for (std::size_t second = first + 1; second < results.size(); ++second) {
+      for (const std::int64_t position : differences.emplace_back(observed[first], observed[second]).positions) {
+        for (const std::size_t which : {first, second}) contested[which].push_back(observed[which].index_at(position));
+      }
+    }
+  }
+  Report report{formula.notes};
+  Predictions predictions;
+  for (std::size_t at = 0; at < results.size(); ++at)
+    report.results.push_back(explain_result(observed[at], predictions, contested[at]));
+  for (std::size_t first = 0; first < results.size(); ++first) {
+    for (std::size_t second = first + 1; second < results.size(); ++second) {
+      report.comparisons.push_back(
+          compare(observed, report.results, first, second, differences[report.comparisons.size()]));
+    }
+  }
+  return report;
+}
+
+}  // namespace
+
+void validate_expect(Operation operation, std::string_view expect) {
+  if (!expect.empty() && expect != kUsualAccuracy) find_variant(operation, expect);
+}
+
+Report gemm(const Input& a, const Input& b, const std::vector<Input>& results, const Options& options) {
+  const DefaultFloatMode mode;
+  return report_on(gemm_formula(a, b, options), results);
+}
+
+Report sum(const Input& x, std::optional<int> axis, const std::vector<Input>& results, const Options& options) {
+  return sum_over(x, axis ? std::vector{*axis} : std::vector<int>{}, results, options);
+}
+
+Report sum_over(const Input& x, const std::vector<int>& axes, const std::vector<Input>& results,
+                const Options& options) {
+  const DefaultFloatMode mode;
+  return report_on(sum_formula(x, axes, options), results);
+}
+
+Report affine(const Input& matrices, const Input& vectors, const std::vector<Input>& results, const Options& options) {
+  const DefaultFloatMode mode;
+  return report_on(affine_formula(matrices, vectors, options), results);
+}
+
+bool passes(const Explanation& explanation) {
+  const bool honest = explanation.verdict == Verdict::exact || explanation.verdict == Verdict::arithmetic;
+  return honest && !explanation.lost_to_range && (!explanation.expectation || explanation.expectation->met);
+}
+
+bool passes(const Report& report) {
+  return std::ranges::all_of(report.results, [](const Explanation& result) { return passes(result); });
+}
+
+}  // namespace ulpbench::explain

@@ -1,0 +1,30 @@
+// Weighs one suspected fault against the honest arithmetic.
+#pragma once
+
+#include "judge/explain/arithmetic/standing.hpp"
+#include "judge/explain/faults/faults.hpp"
+
+namespace ulpbench::explain {
+
+/// The honest side.
+struct Defence {
+  const ElementSample& sample;
+  const Fit& fit;
+  Standing standing;
+  /// Whether the terms are integers or all equal.
+  bool has_plain_terms;
+};
+
+enum class Outcome { dismissed, tie, named };
+
+struct Trial {
+  Outcome outcome = Outcome::dismissed;
+  Finding finding = {};
+};
+
+Trial try_fault(const Suspicion& suspicion, const Defence& honest);
+
+/// Whether every element equals its prediction, with no rounding at all.
+bool is_unrounded(const ElementSample& sample, const Fit& fit);
+
+}  // namespace ulpbench::explain

@@ -1,0 +1,163 @@
+// A product, a sum and an affine map are all one thing here: each element of the result is a line of A times a line
+// of B, scaled, plus a bias, through an activation. A sum has no B, and an affine map's b ends in a 1.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "judge/explain/formula/value_range.hpp"
+#include "ulpbench/explain.hpp"
+#include "ulpbench/variants.hpp"
+
+namespace ulpbench::explain {
+
+/// A matrix of scales for each matrix of an operand, or one for all. Each scale covers some lines and some of K.
+struct BlockScales {
+  const Input* input = nullptr;
+  std::int64_t lines_per_matrix = 1;
+  std::int64_t line_block = 1;
+  std::int64_t k_block = 1;
+  // How many scales a matrix has along each axis, and how far apart they are stored.
+  std::int64_t line_count = 1;
+  std::int64_t k_count = 1;
+  std::int64_t line_step = 0;
+  std::int64_t k_step = 0;
+  std::int64_t matrix_step = 0;
+
+  /// Where the scale of this term is stored. `line` may count on through stacked matrices.
+  std::int64_t index(std::int64_t matrix, std::int64_t line, std::int64_t k) const {
+    return (matrix + line / lines_per_matrix) * matrix_step + line % lines_per_matrix / line_block * line_step +
+           k / k_block * k_step;
+  }
+};
+
+/// An operand as lines of K terms: the rows of A, or the columns of B.
+struct OperandView {
+  const Tensor* values = nullptr;
+  std::span<const double> radius;
+  std::string_view name;
+  ValueRange range;
+  std::int64_t lines = 1;
+  std::int64_t line_step = 0;
+  std::int64_t k_step = 1;
+  std::int64_t batch_step = 0;
+  /// Which matrix each member of the batch uses, where NumPy's broadcasting repeats them. Else empty.
+  std::vector<std::int64_t> matrices;
+  /// Terms from here on are not stored, and equal 1.
+  std::int64_t stored_terms = INT64_MAX;
+  /// At most one of these is set. A line's scale is applied to the finished sum, and a block's to the operand.
+  const Input* line_scales = nullptr;
+  std::optional<BlockScales> block_scales;
+
+  /// For a product's B: the largest magnitude in each square of kScaleBlock lines and terms, by matrix, line and term.
+  std::vector<double> square_maxima;
+
+  /// Those that a line runs through. None for A.
+  std::span<const double> squares_of(std::int64_t batch, std::int64_t line, std::int64_t k) const;
+  std::int64_t matrix(std::int64_t batch) const { return matrices.empty() ? batch : matrices[batch]; }
+  std::int64_t offset(std::int64_t batch, std::int64_t line, std::int64_t k) const {
+    return matrix(batch) * batch_step + line * line_step + k * k_step;
+  }
+  /// The values as they are stored.
+  void read_stored(std::int64_t batch, std::int64_t line, std::span<double> terms) const;
+  /// With the scales of their blocks.
+  void read(std::int64_t batch, std::int64_t line, std::span<double> terms) const;
+};
+
+struct Place {
+  std::int64_t batch = 0;
+  std::int64_t row = 0;
+  std::int64_t column = 0;
+};
+
+/// A number that may be known only to its printed digits.
+struct Printed {
+  double value = 0;
+  double radius = 0;
+};
+
+/// The terms of a sum over axes that are not neighbours, copied so that they are.
+struct JoinedAxes {
+  Tensor values;
+  std::vector<double> radius = {};
+};
+
+/// What the result should be, with the operands that it is made of.
+struct Formula {
+  Operation operation = Operation::gemm;
+  std::int64_t batch = 1;
+  std::int64_t m = 1;
+  std::int64_t n = 1;
+  std::int64_t k = 0;
+  OperandView a;
+  OperandView b;
+  Shape result_shape;
+  bool batch_last = false;  ///< Julia's layout of an affine map
+  Options options;
+  Shape bias_strides;
+  std::shared_ptr<const JoinedAxes> joined;
+  std::vector<std::string> notes;
+
+  std::int64_t size() const { return batch * m * n; }
+  bool has_b() const { return b.values != nullptr; }
+  /// Whether the finished sum is multiplied by anything.
+  bool has_scale() const { return options.mean || a.line_scales != nullptr || b.line_scales != nullptr; }
+  bool has_block_scales() const { return a.block_scales || b.block_scales; }
+  /// The longest stretch of K within which no block's scale changes.
+  std::int64_t scale_segment() const;
+  /// Whether the result is anything more than the sum.
+  bool has_epilogue() const { return has_scale() || options.add != nullptr || options.activation != Activation::none; }
+  /// A position counts through the whole result, as its file would store it.
+  Place place_of(std::int64_t position) const;
+  std::int64_t position_of(Place place) const;
+  Printed scale_at(Place place) const;
+  /// Where the bias of this place is stored. There must be a bias.
+  std::int64_t bias_index(Place place) const;
+  Printed bias_at(Place place) const;
+  /// What the result should hold there, if its terms add up to `sum`.
+  double result_at(Place place, double sum) const;
+};
+
+/// One of the user's results, laid over the formula's.
+struct Observed {
+  const Formula& formula;
+  const Input& input;
+  /// The position of each element, in rising order. Empty when all are there.
+  std::vector<std::int64_t> positions;
+  /// Which of the results this is.
+  Progress progress = {};
+
+  std::int64_t size() const { return input.values.size(); }
+  double value(std::int64_t index) const { return input.values.at(index); }
+  double radius(std::int64_t index) const { return input.radius_at(index); }
+  std::int64_t position(std::int64_t index) const { return positions.empty() ? index : positions[index]; }
+  Place place(std::int64_t index) const { return formula.place_of(position(index)); }
+  /// The same without its divisions, in a walk through the indices. `previous` counts only if `follows`.
+  Place place_after(Place previous, std::int64_t index, bool follows) const {
+    if (!follows || !positions.empty() || formula.batch_last) return place(index);
+    if (++previous.column < formula.n) return previous;
+    return previous.row + 1 < formula.m ? Place{previous.batch, previous.row + 1} : Place{previous.batch + 1};
+  }
+  /// -1 if the result does not show that position.
+  std::int64_t index_at(std::int64_t position) const;
+  /// Whether all is in integers, so that nothing may be rounded.
+  bool is_integral() const;
+  /// Whether the result, the bias or a scale is known only as intervals.
+  bool has_printed_digits() const;
+  /// Whether a file has this format, or an operand's values need just its digits, as when they were widened for saving.
+  bool shows(Format format) const;
+  /// Tells the caller, and throws Stopped if it says so.
+  void report(std::string_view stage, double done) const;
+};
+
+// These check the shapes and options, and throw std::invalid_argument.
+Formula gemm_formula(const Input& a, const Input& b, const Options& options);
+Formula sum_formula(const Input& x, const std::vector<int>& axes, const Options& options);
+Formula affine_formula(const Input& matrices, const Input& vectors, const Options& options);
+Observed observe(const Formula& formula, const Input& result);
+
+}  // namespace ulpbench::explain

@@ -1,0 +1,122 @@
+#include "judge/explain/formula/scales.hpp"
+
+#include <array>
+#include <cmath>
+
+#include "judge/explain/formula/inputs.hpp"
+#include "reference/gemm/scaling.hpp"
+#include "reference/numbers/bulk.hpp"
+
+namespace ulpbench::explain {
+namespace {
+
+/// An operand as the user gave it.
+struct Scaled {
+  std::string_view flag;
+  std::string_view line_name;
+  std::int64_t matrices = 1;
+  std::int64_t lines = 1;
+  std::int64_t k = 0;
+  bool k_is_last = true;
+};
+
+/// The smallest power of two that cuts `extent` into `count` blocks, or else the exact quotient.
+std::optional<std::int64_t> block_length(std::int64_t extent, std::int64_t count) {
+  if (count < 1 || count > extent) return std::nullopt;
+  for (std::int64_t length = 1; length < 2 * extent; length *= 2) {
+    if ((extent + length - 1) / length == count) return length;
+  }
+  return extent % count == 0 ? std::optional(extent / count) : std::nullopt;
+}
+
+bool is_one_for_each_line(const Shape& shape, std::int64_t lines, const Formula& formula) {
+  const std::int64_t count = element_count(shape);
+  if (count != 1 && count != lines && count != lines * formula.batch) return false;
+  // A true matrix may have as many scales as there are lines by chance, unless its rows are those of a batch.
+  const bool is_matrix = shape.size() >= 2 && shape.back() > 1 && shape.end()[-2] > 1;
+  const Shape& result = formula.result_shape;
+  return !is_matrix || (result.size() > 2 && (shape.back() == lines || shape.back() == result.end()[-2]));
+}
+
+std::optional<BlockScales> blocks_of(const Input& scales, const Scaled& operand, const OperandView& view) {
+  const Shape& shape = scales.values.shape();
+  if (shape.size() < 2 || scales.values.size() == 0) return std::nullopt;
+  const std::int64_t rows = shape.end()[-2];
+  const std::int64_t columns = shape.back();
+  const std::int64_t matrices = scales.values.size() / (rows * columns);
+  BlockScales blocks{.input = &scales,
+                     .lines_per_matrix = matrices == 1 ? view.lines : operand.lines,
+                     .line_count = operand.k_is_last ? rows : columns,
+                     .k_count = operand.k_is_last ? columns : rows,
+                     .line_step = operand.k_is_last ? columns : 1,
+                     .k_step = operand.k_is_last ? 1 : columns,
+                     .matrix_step = matrices == 1 ? 0 : rows * columns};
+  const auto line_block = block_length(blocks.lines_per_matrix, blocks.line_count);
+  const auto k_block = block_length(operand.k, blocks.k_count);
+  if (!line_block || !k_block || (matrices != 1 && matrices != operand.matrices)) return std::nullopt;
+  blocks.line_block = *line_block;
+  blocks.k_block = *k_block;
+  return blocks;
+}
+
+/// A kernel that quantises B by itself takes one scale from each square, most of whose lines no sample has.
+std::vector<double> square_maxima(const Tensor& b, const MatmulShape& product) {
+  const bool k_is_last = product.b_is_n_by_k || product.n == 1;
+  const std::int64_t rows = k_is_last ? product.n : product.k;
+  const std::int64_t columns = k_is_last ? product.k : product.n;
+  const std::int64_t k_squares = scale_blocks(product.k);
+  const std::int64_t per_matrix = scale_blocks(product.n) * k_squares;
+  std::vector<double> maxima(element_count(product.b_batch) * per_matrix);
+  std::array<double, kScaleBlock> values;
+  for (std::int64_t row = 0; row * columns < b.size(); ++row) {
+    for (std::int64_t column = 0; column < columns; column += kScaleBlock) {
+      const std::span some = std::span(values).first(std::min<std::int64_t>(kScaleBlock, columns - column));
+      load_values(b, row * columns + column, some);
+      const std::int64_t down = row % rows / kScaleBlock;
+      const std::int64_t across = column / kScaleBlock;
+      double& largest =
+          maxima[row / rows * per_matrix + (k_is_last ? down * k_squares + across : across * k_squares + down)];
+      largest = std::max(largest, range_of(some).largest);
+    }
+  }
+  return maxima;
+}
+
+void attach(const Input* scales, const Scaled& operand, OperandView& view, Formula& formula) {
+  if (scales == nullptr) return;
+  require_whole(*scales, operand.flag);
+  const Tensor& values = scales->values;
+  if (is_one_for_each_line(values.shape(), view.lines, formula)) {
+    view.line_scales = scales;
+  } else if (const std::optional<BlockScales> blocks = blocks_of(*scales, operand, view)) {
+    view.block_scales = blocks;
+    formula.notes.push_back(
+        fmt::format("{} has one scale for each block of {}x{}.", operand.flag,
+                    operand.k_is_last ? view.block_scales->line_block : view.block_scales->k_block,
+                    operand.k_is_last ? view.block_scales->k_block : view.block_scales->line_block));
+  } else {
+    throw std::invalid_argument(fmt::format(
+        "{} ({}) must have 1 value, or {}: one for each {}. Or it must be a matrix with one value for each block of "
+        "{}, where a block's sides are powers of two or divide the operand's. A last :T transposes a file",
+        operand.flag, text_of(values.shape()), view.lines, operand.line_name,
+        text_of(operand.k_is_last ? Shape{operand.lines, operand.k} : Shape{operand.k, operand.lines})));
+  }
+  for (std::int64_t index = 0; index < values.size(); ++index) {
+    const double scale = values.at(index);
+    if (std::isnormal(scale) || (view.block_scales && scale == 0)) continue;  // A block of zeros may have a scale of 0.
+    throw std::invalid_argument(fmt::format("{} must be finite and not 0, but has {}", operand.flag, scale));
+  }
+}
+
+}  // namespace
+
+void attach_scales(const Options& options, const MatmulShape& product, Formula& formula) {
+  formula.b.square_maxima = square_maxima(*formula.b.values, product);
+  attach(options.scale_a, {"--scale-a", "row of A", element_count(product.a_batch), product.m, product.k, true},
+         formula.a, formula);
+  attach(options.scale_b,
+         {"--scale-b", "column of B", element_count(product.b_batch), product.n, product.k, product.b_is_n_by_k},
+         formula.b, formula);
+}
+
+}  // namespace ulpbench::explain

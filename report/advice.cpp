@@ -1,0 +1,129 @@
+#include "report/advice.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "bench/operation.hpp"
+#include "report/results.hpp"
+#include "report/rows/text.hpp"
+#include "ulpbench/variants.hpp"
+
+namespace ulpbench::tools {
+namespace {
+
+using io::Row;
+
+const Variant* variant_of(const Row& row) {
+  if (row.origin == io::Origin::user) return nullptr;
+  const bench::OperationModule* module = bench::find_module(row.op);
+  return module != nullptr ? variant_named(module->traits.operation, row.variant) : nullptr;
+}
+
+/// The variant itself or, for a peer, the first of ours that declares the same arithmetic.
+const Variant* our_equivalent(const Variant& variant) {
+  if (!variant.peer) return &variant;
+  for (const Variant& ours : variants()) {
+    if (!ours.peer && ours.arithmetic == variant.arithmetic) return &ours;
+  }
+  return nullptr;
+}
+
+bool takes_unusual_path(const Row& row) { return row.path == "mma" && row.arch == "hopper"; }
+
+/// Such a row was measured on operands that came quantised. A call without their scales would do something else.
+bool came_with_scales(const Variant& variant, const Row& row) {
+  return variant.operation() == Operation::gemm && variant.gemm().takes_scales() && row.dtype == "e4m3";
+}
+
+std::string cpp_call(const Variant& variant, const Row& row) {
+  const auto* product = std::get_if<GemmArithmetic>(&variant.arithmetic);
+  const int moduli = product != nullptr ? product->moduli : 0;
+  std::string method(moduli > 0 ? "fp64-int8" : variant.name);
+  std::ranges::replace(method, '-', '_');
+  std::string fields =
+      fmt::format(".method = {}Method::{}", bench::module_of(variant.operation()).traits.descriptor, method);
+  const auto add_type = [&](std::string_view name, const std::string& dtype) {
+    if (dtype.empty() || dtype == "fp32") return;
+    fields += fmt::format(", .{} = Type::{}", name, dtype == "bool" ? "boolean" : dtype);
+  };
+  add_type("operand_type", row.dtype);
+  add_type("result_type", row.result_dtype);
+  if (!row.layout.empty() && row.layout != "nt") fields += ", .layout = Layout::" + row.layout;
+  if (takes_unusual_path(row)) fields += ", .path = Path::mma";
+  if (const std::string split = fixed_split_of(row); !split.empty()) {
+    fields += ", .split_k = " + (split == "invariant" ? "kSplitInvariant" : split);
+  }
+  if (came_with_scales(variant, row)) fields += ", .scales_a = sa, .scales_b = sb";
+  if (moduli > 0) fields += fmt::format(", .moduli = {}", moduli);
+  return fmt::format("kernels::{0} of <ulpbench/{0}.hpp>, with {1}", row.op, fields);
+}
+
+std::string python_call(const Variant& variant, const Row& row) {
+  const std::string_view opening = bench::module_of(variant.operation()).traits.python_call;
+  if (opening.empty()) return {};
+  std::string call = fmt::format(R"(ulpbench.{}, variant="{}")", opening, variant.name);
+  if (came_with_scales(variant, row)) call += ", scale_a=sa, scale_b=sb";
+  if (row.axis) call += fmt::format(", axis={}", *row.axis);
+  if (!row.result_dtype.empty() && (row.result_dtype != "fp32" || row.dtype == "fp64")) {
+    call += fmt::format(R"(, result_dtype="{}")", row.result_dtype);
+  }
+  if (takes_unusual_path(row)) call += R"(, path="mma")";
+  if (const std::string split = fixed_split_of(row); !split.empty()) {
+    call += ", split_k=" + (split == "invariant" ? R"("invariant")" : split);
+  }
+  return call + ")";
+}
+
+/// A sum's recipes accumulate in fp32, which is not what it does with terms in fp64.
+Equivalents recipes_for(const Variant& variant, const Row& row) {
+  if (variant.operation() != Operation::sum || row.dtype != "fp64") return variant.elsewhere;
+  const auto [accumulator, schedule] = variant.sum();
+  if (schedule == Schedule::atomic || schedule == Schedule::shuffle_atomic) return {.cublas = "atomicAdd on a double"};
+  if (schedule == Schedule::sequential || accumulator != Accumulator::wide) return variant.elsewhere;
+  return find_variant(Operation::sum, "fp64").elsewhere;
+}
+
+std::string describe_foreign(const Row& row) {
+  if (is_raced_function(row)) return fmt::format("one of the implementations of {} that you raced", row.function);
+  return row.origin == io::Origin::user ? "your own kernel" : "not a variant of this version";
+}
+
+}  // namespace
+
+Advice advice_for(const Row& row) {
+  const Variant* variant = variant_of(row);
+  if (variant == nullptr) return {describe_foreign(row)};
+  const Variant* ours = our_equivalent(*variant);
+  const Equivalents recipes = recipes_for(*variant, row);
+  return {.description = describe(*variant),
+          .cpp = ours != nullptr ? cpp_call(*ours, row) : "",
+          .python = ours != nullptr ? python_call(*ours, row) : "",
+          .cublas = std::string(recipes.cublas),
+          .pytorch = std::string(recipes.pytorch),
+          .triton = std::string(recipes.triton),
+          .jax = std::string(recipes.jax)};
+}
+
+std::string how_to_get(const Row& row) {
+  const Advice advice = advice_for(row);
+  const Variant* variant = variant_of(row);
+  if (variant == nullptr) return wrapped(fmt::format("{} is {}.", row.variant, advice.description));
+  std::string text = wrapped(fmt::format("{}: {}", row.variant, advice.description), 0, 2);
+  const auto add = [&](std::string_view library, std::string_view how) {
+    constexpr std::size_t kNameWidth = 10;
+    text += wrapped(fmt::format("{:<{}}{}", library, kNameWidth, how.empty() ? "nothing ready-made" : how), 2,
+                    2 + kNameWidth);
+  };
+  // Our package takes the tensors of both frameworks.
+  const std::string package = advice.python.empty() ? "" : fmt::format("`{}`", advice.python);
+  add("ulpbench", advice.cpp);
+  if (!package.empty() && !advice.pytorch.empty()) add("", "or, in Python, " + package);
+  add(bench::module_of(variant->operation()).traits.vendor, advice.cublas);
+  add("PyTorch", advice.pytorch.empty() ? package : advice.pytorch);
+  add("Triton", advice.triton);
+  add("JAX", advice.jax.empty() ? package : advice.jax);
+  return text;
+}
+
+}  // namespace ulpbench::tools

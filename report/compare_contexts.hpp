@@ -1,0 +1,11 @@
+// How the machines and the software of two sets of results differ.
+#pragma once
+
+#include "report/compare.hpp"
+
+namespace ulpbench::tools {
+
+/// Adds to the result's warnings and upgrades.
+void compare_contexts(std::span<const io::Run> old_runs, std::span<const io::Run> new_runs, Comparison& result);
+
+}  // namespace ulpbench::tools

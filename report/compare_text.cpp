@@ -1,0 +1,75 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+
+#include "report/compare.hpp"
+#include "report/rows/text.hpp"
+
+namespace ulpbench::tools {
+namespace {
+
+std::string_view heading_of(ChangeKind kind) {
+  switch (kind) {
+    case ChangeKind::missing: return "Missing from NEW";
+    case ChangeKind::stopped_working: return "Newly failed or unsupported";
+    case ChangeKind::slower: return "Slower";
+    case ChangeKind::less_accurate: return "Less accurate";
+    case ChangeKind::bits: return "Changed bits";
+    case ChangeKind::contended: return "Times not compared, since another process used the GPU";
+    case ChangeKind::faster: return "Faster";
+    case ChangeKind::more_accurate: return "More accurate";
+    case ChangeKind::repaired: return "Now working";
+    case ChangeKind::added: return "Only in NEW";
+  }
+  return {};
+}
+
+std::string format_section(std::vector<const Change*> changes, std::size_t most) {
+  std::ranges::stable_sort(changes, std::greater(),
+                           [](const Change* change) { return std::pair(change->regression, change->size); });
+  std::vector<bench::TextColumn> columns{{"", true}, {"variant", true}, {"problem", true}, {"change", true}};
+  for (const Change* change : std::span(changes).first(std::min(most, changes.size()))) {
+    columns[0].cells.emplace_back(change->regression ? "!" : "");
+    columns[1].cells.push_back(change->variant);
+    columns[2].cells.push_back(change->problem);
+    columns[3].cells.push_back(change->detail);
+  }
+  std::string text =
+      fmt::format("{}: {}\n{}", heading_of(changes.front()->kind), changes.size(), format_columns(columns));
+  if (changes.size() > most) text += fmt::format("  and {} more; --all lists them\n", changes.size() - most);
+  return text + "\n";
+}
+
+std::string format_verdict(const Comparison& comparison) {
+  if (comparison.common_rows == 0) {
+    return wrapped(
+        "REGRESSION: the two sides have no rows in common. Rows match when their operation or function, variant, "
+        "shape, types, distribution, seed, inputs, layout, axis, timing, layer and pass, backend, architecture, path "
+        "and split of K are the same.");
+  }
+  const auto regressions = std::ranges::count_if(comparison.changes, &Change::regression);
+  const auto contended = std::ranges::count(comparison.changes, ChangeKind::contended, &Change::kind);
+  return fmt::format("Rows in common: {}. Unchanged within the noise: {}.{}\n{}\n", comparison.common_rows,
+                     comparison.unchanged_rows,
+                     contended == 0 ? "" : fmt::format(" Times not compared: {}.", contended),
+                     regressions == 0 ? "No regression." : fmt::format("REGRESSION: {} marked with !", regressions));
+}
+
+}  // namespace
+
+std::string format_comparison(const Comparison& comparison, std::size_t most_per_kind) {
+  std::string text;
+  for (const std::string& warning : comparison.warnings) text += wrapped("Warning: " + warning, 0, 2);
+  if (!comparison.upgrades.empty()) {
+    text += wrapped(fmt::format("Software: {}", fmt::join(comparison.upgrades, "; ")), 0, 2);
+  }
+  if (!text.empty()) text += '\n';
+
+  std::map<ChangeKind, std::vector<const Change*>> sections;
+  for (const Change& change : comparison.changes) sections[change.kind].push_back(&change);
+  for (const auto& [kind, changes] : sections) text += format_section(changes, most_per_kind);
+  return text + format_verdict(comparison);
+}
+
+}  // namespace ulpbench::tools

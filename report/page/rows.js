@@ -1,0 +1,99 @@
+// The rows, and the words and figures that describe them.
+
+/** Each row also gets `display`, which says how its operation is shown. */
+function readRows({ rowFields, rows, operations }) {
+  return rows.map((values) => {
+    const row = Object.fromEntries(rowFields.map((name, index) => [name, values[index]]));
+    return { ...row, display: operations[row.op] };
+  });
+}
+
+function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(item);
+  }
+  return groups;
+}
+
+/** The first item with the highest score. */
+const bestOf = (items, scoreOf) => items.reduce((a, b) => (scoreOf(b) > scoreOf(a) ? b : a), items[0]);
+
+function rangeOf(values) {
+  return values.reduce(([low, high], value) => [Math.min(low, value), Math.max(high, value)], [Infinity, -Infinity]);
+}
+
+const listed = (names) => [...new Set(names)].join(", ");
+const counted = (count, noun) => `${count}\u00a0${noun}${count === 1 ? "" : "s"}`;
+const naturalOrder = new Intl.Collator("en", { numeric: true }).compare;
+const extentsOf = (row) => row.shape.split("x").map(Number);
+const sizeOf = (row) => extentsOf(row).reduce((product, extent) => product * extent, 1);
+const isTimed = (row) => row.speed > 0;
+const prettyShape = (shape) => shape.replaceAll("x", "×");
+
+const taskOf = (row) => row.function ?? row.op;
+/** The distribution. Each set of a user's own operands counts as another. */
+const inputsOf = (row) => (row.dist === "inputs" ? `inputs ${row.input_hash ?? ""}`.trim() : (row.dist ?? ""));
+const axisOf = (row) => (!row.display.hasAxis ? "" : row.axis === null ? "whole tensor" : `axis ${row.axis}`);
+/** The problem's. Each implementation of a raced function chooses its own. */
+const resultTypeOf = (row) => (row.function === null ? (row.result_dtype ?? "") : null);
+
+const ORIGIN_NAMES = { ours: "ulpbench's", vendor: "the vendor's", user: "yours" };
+const CONTENDED = "timed while another process used the GPU";
+
+function formatError(value) {
+  if (value === null) return "";
+  return value === 0 ? "0" : value.toExponential(2).replace("e+", "e");
+}
+
+function formatAmount(value) {
+  if (value === null) return "";
+  if (value === 0) return "0";
+  if (value < 0.01 || value >= 1e6) return value.toExponential(1).replace("e+", "e");
+  return value >= 99.95 ? value.toFixed(0) : value.toPrecision(3);
+}
+
+function formatTime(timeUs) {
+  if (timeUs === null) return "";
+  if (timeUs < 999.5) return `${formatAmount(timeUs)} µs`;
+  return timeUs < 999.5e3 ? `${formatAmount(timeUs / 1e3)} ms` : `${formatAmount(timeUs / 1e6)} s`;
+}
+
+const formatBias = (value) =>
+  value === null ? "" : value === 0 ? "0" : (value > 0 ? "+" : "") + value.toExponential(1);
+const hasRatio = (row) => row.speed_vs_peer !== null && row.peer !== row.variant;
+const formatRatio = (row) =>
+  hasRatio(row) ? `${row.speed_vs_peer.toFixed(row.speed_vs_peer < 0.01 ? 4 : 2)}× ${row.peer}` : "";
+
+/** What a tooltip says about a row. */
+function describeRow(row) {
+  return [
+    `${prettyShape(row.shape)}, stored as ${row.dtype}`,
+    isTimed(row) && `${formatAmount(row.speed)} ${row.display.speedUnit}, ${formatTime(row.time_us)}`,
+    row.contended && CONTENDED,
+    formatRatio(row),
+    row.error !== null && `error ${formatError(row.error)}`,
+    row.bias !== null && `bias ${formatBias(row.bias)}`,
+    row.distinct_results > 1 && `${row.distinct_results} distinct results`,
+    row.condition_number !== null && `condition number ${formatAmount(row.condition_number)}`,
+    row.repeats > 1 && `median time and worst error of ${row.repeats} measurements`,
+  ].filter(Boolean);
+}
+
+/** As in report/rows/frontier.cpp. */
+const SMALLER_ERROR = 1 - 1e-6;
+
+/** The rows that no other beats in both time and error, fastest first. */
+function frontierOf(rows) {
+  const ranked = rows.filter((row) => isTimed(row) && row.error !== null);
+  ranked.sort((a, b) => a.time_us - b.time_us || a.error - b.error);
+  const frontier = [];
+  for (const row of ranked) {
+    const best = frontier.at(-1);
+    if (!best || row.error < SMALLER_ERROR * best.error || (row.error === best.error && row.time_us === best.time_us))
+      frontier.push(row);
+  }
+  return frontier;
+}

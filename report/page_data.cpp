@@ -1,0 +1,164 @@
+#include "report/page_data.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "bench/operation.hpp"
+#include "report/row_json.hpp"
+#include "report/rows/frontier.hpp"
+#include "report/rows/layers.hpp"
+#include "report/rows/text.hpp"
+
+namespace ulpbench::tools {
+namespace {
+
+using io::Row;
+
+/// The measurements of one variant on one problem and machine, with any seed.
+struct Repeats {
+  std::string machine;
+  bench::RowGroup rows;
+};
+
+std::vector<Repeats> repeats_in(std::span<const io::Run> runs) {
+  std::vector<Repeats> all;
+  std::unordered_map<std::string, std::size_t> index_of;
+  for (const Measurement& measurement : measurements_of(runs)) {
+    Row any_seed = *measurement.row;
+    any_seed.seed.reset();
+    if (any_seed.dist != "inputs") any_seed.input_hash.reset();
+    const std::string machine = machine_of(measurement);
+    const auto [entry, is_new] = index_of.try_emplace(
+        fmt::format("{}|{}|{}", machine, io::row_key(any_seed), full_label_of(any_seed)), all.size());
+    if (is_new) all.push_back({machine, {}});
+    all[entry->second].rows.push_back(measurement.row);
+  }
+  return all;
+}
+
+/// How the page shows the rows of an operation. Only an operation of `run` has a known amount of work, so the speed
+/// of any other is in calls.
+Json display_of(const Row& row) {
+  const bench::OperationModule* module = bench::find_module(row.op);
+  const auto modules = bench::operation_modules();
+  const auto position = std::ranges::find(modules, module) - modules.begin();
+  if (module == nullptr)
+    return {{"position", position}, {"speedUnit", "calls/s"}, {"lastExtent", "n"}, {"length", "size"}};
+  const bench::OperationTraits& traits = module->traits;
+  const std::string last_extent(1, traits.last_extent_name);
+  const bool sums_last_extent = last_extent != "n";
+  std::string sweep = "16..65536";
+  for (std::size_t rank = 1; rank < traits.min_rank; ++rank) sweep.insert(0, "256x");
+  return {{"position", position},
+          {"speedUnit", bench::throughput_unit(row)},
+          {"lastExtent", last_extent},
+          {"sumsLastExtent", sums_last_extent},
+          {"length", sums_last_extent ? last_extent : "length"},
+          {"hasAxis", module->heeds(bench::Flag::axis)},
+          {"countsFlops", traits.counts_flops},
+          {"showsDistinct", traits.order_may_vary},
+          {"usualShape", traits.headline_shape},
+          {"sweepCommand", fmt::format("ulpbench run {} --shape {}", row.op, sweep)}};
+}
+
+io::Figure speed_of(const Row& row) {
+  if (!bench::is_timed(row)) return std::nullopt;
+  return bench::find_module(row.op) != nullptr ? bench::throughput_of(row) : 1e6 / *row.time_us;
+}
+
+Json page_row(const Repeats& repeats) {
+  const Row row = without_unreliable_figures(merge_repeats(repeats.rows));
+  Row any_split = row;
+  any_split.split_k.clear();
+  Json json = json_of(row);
+  json.update({{"labelWithoutSplit", full_label_of(any_split)},
+               {"timing", io::timing_of(row)},
+               {"split", fixed_split_of(row)},
+               {"machine", repeats.machine},
+               {"repeats", repeats.rows.size()},
+               {"speed", or_null(speed_of(row))},
+               {"sameBits", is_deterministic(row)},
+               {"sharesSource", shares_source_across_types(row)}});
+  return json;
+}
+
+/// The totals of some layers at each number of tokens. They are shown together.
+void add_layer_totals(const bench::RowGroup& rows, const std::string& machine, Json& totals) {
+  std::set<std::string> layers;
+  for (const Row* row : rows) layers.insert(row->layer);
+  const Row& first = *rows.front();
+  const std::string setting = fmt::format("{}, {} to {}, {}, {}", fmt::join(layers, " + "), first.dtype,
+                                          first.result_dtype, first.dist, io::timing_of(first));
+  for (const bench::RowGroup& at_tokens : bench::group_rows(rows, bench::layer_setting_key)) {
+    const bool has_all_layers = bench::group_rows(at_tokens, &Row::layer).size() == layers.size();
+    if (!has_all_layers) continue;
+    for (const auto& [row, pass_times_us] : bench::layer_totals(at_tokens, full_label_of)) {
+      Json& total = totals.emplace_back(page_row(Repeats{machine, {&row}}));
+      total["setting"] = setting;
+      for (const io::Figure time_us : pass_times_us) total["passTimes"].push_back(or_null(time_us));
+    }
+  }
+}
+
+/// For all the layers that were measured alike, and then for each alone.
+Json layer_totals_of(const std::vector<Repeats>& all) {
+  std::map<std::string, std::vector<Row>> products_on;
+  for (const auto& [machine, rows] : all) {
+    if (rows.front()->pass.empty()) continue;
+    products_on[machine].emplace_back(without_unreliable_figures(merge_repeats(rows))).seed.reset();
+  }
+  const auto key_at_any_tokens = [](Row row) {
+    row.tokens.reset();
+    return bench::layer_setting_key(row);
+  };
+  Json totals = Json::array();
+  for (const auto& [machine, products] : products_on) {
+    for (const bench::RowGroup& alike : bench::group_rows(bench::pointers_to(products), key_at_any_tokens)) {
+      const std::vector<bench::RowGroup> layers = bench::group_rows(alike, &Row::layer);
+      if (layers.size() > 1) add_layer_totals(alike, machine, totals);
+      for (const bench::RowGroup& layer : layers) add_layer_totals(layer, machine, totals);
+    }
+  }
+  return totals;
+}
+
+}  // namespace
+
+std::string page_data(const Results& results) {
+  const std::vector<io::Run> runs = without_unreliable_figures(results.runs);
+  Json data{{"shipped", results.shipped}, {"warning", contention_warning(measurements_of(runs))}};
+  for (const io::Run& run : runs) {
+    if (run.rows.empty()) continue;
+    data["runs"].push_back({{"context", json_of(run.context)},
+                            {"machine", machine_of({run.rows.data(), &run.context})},
+                            {"rowCount", run.rows.size()}});
+  }
+  // Names once and values as arrays, which is a third the size of a result file.
+  Json names = Json::array();
+  Json rows = Json::array();
+  Json operations = Json::object();
+  const std::vector<Repeats> all = repeats_in(runs);
+  for (const Repeats& repeats : all) {
+    const Row& first = *repeats.rows.front();
+    if (!operations.contains(first.op)) operations[first.op] = display_of(first);
+    const Json row = page_row(repeats);
+    Json values = Json::array();
+    for (const auto& [name, value] : row.items()) {
+      if (rows.empty()) names.push_back(name);
+      values.push_back(value);
+    }
+    rows.push_back(std::move(values));
+  }
+  data.update({{"operations", operations},
+               {"rowFields", names},
+               {"rows", rows},
+               {"passes", io::kPasses},
+               {"layerTotals", layer_totals_of(all)}});
+  return data.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+}  // namespace ulpbench::tools

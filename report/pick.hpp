@@ -1,0 +1,67 @@
+// The best variant for one problem within a budget.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "report/choose_problem.hpp"
+#include "report/rows/layers.hpp"
+
+namespace ulpbench::tools {
+
+/// With `max_error` the fastest wins, and with only `max_time_us` the most accurate.
+struct Budget {
+  std::optional<double> max_error;
+  std::optional<double> max_time_us;
+  bool deterministic = false;
+  bool invariant = false;
+
+  bool has_limit() const { return max_error || max_time_us; }
+};
+
+/// A row that could not compete.
+struct LeftOut {
+  io::Row row;
+  std::string reason;
+};
+
+struct Pick {
+  Budget budget;
+  /// The rows within the budget, best first. With no budget, the frontier from fastest to most accurate.
+  std::vector<io::Row> ranking;
+  /// The values on which the winner keeps its accuracy, if not on all; and then the best in the ranking that does.
+  std::optional<std::string> range_limit;
+  std::optional<io::Row> best_for_any_values;
+  /// If the ranking is empty, the row that misses by the smallest factor.
+  std::optional<io::Row> closest;
+  std::vector<LeftOut> left_out;
+  /// Of every variant, if the problem is layers. The rows above are then such totals too.
+  std::vector<bench::LayerTotal> layer_totals;
+
+  // Where the figures come from.
+  std::string problem;
+  std::string device;
+  std::string arch;
+  std::string date;
+  bool shipped = false;
+  std::set<std::string> measured_variants;
+  std::vector<std::string> assumed;
+  std::vector<std::string> warnings;
+
+  /// Null if no row is within the budget, or there is no budget.
+  const io::Row* winner() const { return budget.has_limit() && !ranking.empty() ? &ranking.front() : nullptr; }
+};
+
+/// Throws std::invalid_argument as choose_problem does, and if the problem's rows have no times to rely on.
+Pick pick(const Results& results, ProblemQuery query, const Budget& budget);
+
+std::string format_pick(const Pick& pick);
+/// As docs/decisions.md describes it.
+std::string pick_as_json(const Pick& pick);
+
+/// The row's label, and its stored type where that sets it apart from its rivals.
+std::string name_with_type(const io::Row& row);
+
+}  // namespace ulpbench::tools

@@ -1,0 +1,18 @@
+// One HTML page that holds its data, scripts and styles, and so works offline. Its sources are in page/.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "report/embedded.hpp"
+#include "report/results.hpp"
+
+namespace ulpbench::tools {
+
+/// Throws std::invalid_argument if there are no rows, and std::runtime_error, naming the package, without Chart.js.
+std::string report_page(const Results& results, std::span<const EmbeddedFile> chart_library = chart_library_files());
+
+/// Refuses a file that cannot be written. A slip such as `report --out results/*.json` must not replace results either.
+void check_page_name(const std::filesystem::path& file);
+
+}  // namespace ulpbench::tools

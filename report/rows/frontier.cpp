@@ -1,0 +1,73 @@
+#include "report/rows/frontier.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <tuple>
+#include <unordered_map>
+
+namespace ulpbench::bench {
+namespace {
+
+/// Below this a row times its launch, and a ratio to the bandwidth of a large copy says nothing.
+constexpr double kFewestBytesAgainstCopy = 1e6;
+/// Results with the same bits get errors that differ in the last digits, if one is held against the exact answer and
+/// the other against long double. To count as smaller, an error must be below this share of the other.
+constexpr double kSmallerError = 1 - 1e-6;
+
+}  // namespace
+
+bool is_timed(const Row& row) { return row.status == Status::ok && row.time_us > 0.0 && row.contended != true; }
+
+void set_peer_ratios(std::span<Row> rows, const Context& context) {
+  std::unordered_map<std::string, double> time_us_of;
+  for (const Row& row : rows) {
+    if (is_timed(row)) time_us_of[problem_key(row) + row.variant] = *row.time_us;
+  }
+  for (Row& row : rows) {
+    row.speed_vs_peer.reset();
+    if (!is_timed(row)) continue;
+    if (row.peer == kCopyPeer && row.gbytes_per_s && context.copy_gbytes_per_s > 0.0) {
+      const double bytes = 1e3 * *row.gbytes_per_s * *row.time_us;
+      if (bytes >= kFewestBytesAgainstCopy) row.speed_vs_peer = *row.gbytes_per_s / *context.copy_gbytes_per_s;
+    } else if (const auto peer = time_us_of.find(problem_key(row) + row.peer); peer != time_us_of.end()) {
+      row.speed_vs_peer = peer->second / *row.time_us;
+    }
+  }
+}
+
+Figure ranking_error(const Row& row) {
+  if (row.status != Status::ok) return std::nullopt;
+  const Figure error = row.source_rel_error ? row.source_rel_error : row.rel_error;
+  return row.nonfinite > 0 || (error && std::isnan(*error)) ? std::numeric_limits<double>::infinity() : error;
+}
+
+void keep_worst_errors(Row& worst, const Row& other) {
+  for (const auto error : {&Row::rel_error, &Row::source_rel_error, &Row::worst_row_error, &Row::max_abs_error,
+                           &Row::max_ulp_error, &Row::result_spread}) {
+    worst.*error = std::max(worst.*error, other.*error);
+  }
+  worst.nonfinite = std::max(worst.nonfinite, other.nonfinite);
+  worst.distinct_results = std::max(worst.distinct_results, other.distinct_results);
+  if (worst.nonfinite > 0) worst.worst_row_error.reset();  // The finite rows alone would flatter it.
+}
+
+std::vector<bool> on_frontier(std::span<const Row* const> rivals) {
+  std::vector<std::tuple<double, double, std::size_t>> points;
+  for (std::size_t index = 0; index < rivals.size(); ++index) {
+    const Figure error = ranking_error(*rivals[index]);
+    if (is_timed(*rivals[index]) && error && std::isfinite(*error)) {
+      points.emplace_back(*rivals[index]->time_us, *error, index);
+    }
+  }
+  std::ranges::sort(points);
+  std::vector<bool> marked(rivals.size());
+  std::pair best{0.0, std::numeric_limits<double>::infinity()};
+  for (const auto& [time_us, error, index] : points) {
+    if (error < kSmallerError * best.second) best = {time_us, error};
+    marked[index] = best == std::pair{time_us, error};
+  }
+  return marked;
+}
+
+}  // namespace ulpbench::bench

@@ -1,0 +1,28 @@
+// What the tables of the documentation share: their rows, their cells and their Markdown.
+#pragma once
+
+#include <functional>
+
+#include "report/rows/sweep.hpp"
+#include "report/rows/text.hpp"
+
+namespace ulpbench::tools {
+
+using CellOf = std::function<std::string(const io::Row&)>;
+
+/// The wanted rows that are supported, with their repeats merged.
+std::vector<io::Row> distinct_rows(std::span<const io::Run> runs, const std::function<bool(const io::Row&)>& wanted);
+
+/// A column whose cells are all empty is left out.
+std::string markdown_table(std::vector<bench::TextColumn> columns);
+bench::TextColumn column_of(std::string_view title, const bench::RowGroup& rows, const CellOf& cell_of,
+                            bool align_left = false);
+
+/// With a multiplication sign between the extents.
+std::string pretty_shape(std::string shape);
+std::string name_cell(const io::Row& row);
+std::string speed_cell(const io::Row& row);
+std::string error_cell(const io::Row& row);
+std::string ratio_cell(const io::Row& row);
+
+}  // namespace ulpbench::tools
