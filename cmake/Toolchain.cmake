@@ -41,10 +41,11 @@ function(ulpbench_convert_fp8_natively target)
 endfunction()
 
 # Private headers are included by their path from the root. The host compiler must never fuse a*b+c, since
-# the replay spells out each rounding.
+# the replay spells out each rounding. A switch that lacks a value of its enum is always an error, so that a new
+# architecture, path or operation cannot be taken for another.
 include_directories(${PROJECT_SOURCE_DIR})
 add_compile_options(
-  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers;-ffp-contract=off>"
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Werror=switch;-Wshadow;-Wno-missing-field-initializers;-ffp-contract=off>"
   "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-lineinfo;-Xcompiler=-Wall,-ffp-contract=off>")
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>)  # g++ 12 misfires on "text" + std::string.

@@ -4,15 +4,13 @@
 
 #include <algorithm>
 
-#include "bench/operation.hpp"
+#include "bench/ops/list.hpp"
 #include "report/results.hpp"
 #include "report/rows/text.hpp"
 #include "ulpbench/variants.hpp"
 
-namespace ulpbench::tools {
+namespace ulpbench::report {
 namespace {
-
-using io::Row;
 
 const Variant* variant_of(const Row& row) {
   if (row.origin == io::Origin::user) return nullptr;
@@ -29,9 +27,7 @@ const Variant* our_equivalent(const Variant& variant) {
   return nullptr;
 }
 
-bool takes_unusual_path(const Row& row) { return row.path == "mma" && row.arch == "hopper"; }
-
-/// Such a row was measured on operands that came quantised. A call without their scales would do something else.
+/// Whether the row was measured on operands that were already quantised. The advised call must then pass their scales.
 bool came_with_scales(const Variant& variant, const Row& row) {
   return variant.operation() == Operation::gemm && variant.gemm().takes_scales() && row.dtype == "e4m3";
 }
@@ -41,8 +37,7 @@ std::string cpp_call(const Variant& variant, const Row& row) {
   const int moduli = product != nullptr ? product->moduli : 0;
   std::string method(moduli > 0 ? "fp64-int8" : variant.name);
   std::ranges::replace(method, '-', '_');
-  std::string fields =
-      fmt::format(".method = {}Method::{}", bench::module_of(variant.operation()).traits.descriptor, method);
+  std::string fields = fmt::format(".method = {}Method::{}", presentation_of(row.op).descriptor, method);
   const auto add_type = [&](std::string_view name, const std::string& dtype) {
     if (dtype.empty() || dtype == "fp32") return;
     fields += fmt::format(", .{} = Type::{}", name, dtype == "bool" ? "boolean" : dtype);
@@ -50,7 +45,7 @@ std::string cpp_call(const Variant& variant, const Row& row) {
   add_type("operand_type", row.dtype);
   add_type("result_type", row.result_dtype);
   if (!row.layout.empty() && row.layout != "nt") fields += ", .layout = Layout::" + row.layout;
-  if (takes_unusual_path(row)) fields += ", .path = Path::mma";
+  if (has_unusual_path(row)) fields += ", .path = Path::" + row.path;
   if (const std::string split = fixed_split_of(row); !split.empty()) {
     fields += ", .split_k = " + (split == "invariant" ? "kSplitInvariant" : split);
   }
@@ -60,7 +55,7 @@ std::string cpp_call(const Variant& variant, const Row& row) {
 }
 
 std::string python_call(const Variant& variant, const Row& row) {
-  const std::string_view opening = bench::module_of(variant.operation()).traits.python_call;
+  const std::string_view opening = presentation_of(row.op).python_call;
   if (opening.empty()) return {};
   std::string call = fmt::format(R"(ulpbench.{}, variant="{}")", opening, variant.name);
   if (came_with_scales(variant, row)) call += ", scale_a=sa, scale_b=sb";
@@ -68,14 +63,15 @@ std::string python_call(const Variant& variant, const Row& row) {
   if (!row.result_dtype.empty() && (row.result_dtype != "fp32" || row.dtype == "fp64")) {
     call += fmt::format(R"(, result_dtype="{}")", row.result_dtype);
   }
-  if (takes_unusual_path(row)) call += R"(, path="mma")";
+  if (has_unusual_path(row)) call += fmt::format(R"(, path="{}")", row.path);
   if (const std::string split = fixed_split_of(row); !split.empty()) {
     call += ", split_k=" + (split == "invariant" ? R"("invariant")" : split);
   }
   return call + ")";
 }
 
-/// A sum's recipes accumulate in fp32, which is not what it does with terms in fp64.
+/// The table's recipes for a sum accumulate in fp32. With terms in fp64 our kernels accumulate in fp64, so others
+/// apply.
 Equivalents recipes_for(const Variant& variant, const Row& row) {
   if (variant.operation() != Operation::sum || row.dtype != "fp64") return variant.elsewhere;
   const auto [accumulator, schedule] = variant.sum();
@@ -119,11 +115,11 @@ std::string how_to_get(const Row& row) {
   const std::string package = advice.python.empty() ? "" : fmt::format("`{}`", advice.python);
   add("ulpbench", advice.cpp);
   if (!package.empty() && !advice.pytorch.empty()) add("", "or, in Python, " + package);
-  add(bench::module_of(variant->operation()).traits.vendor, advice.cublas);
+  add(presentation_of(row.op).vendor, advice.cublas);
   add("PyTorch", advice.pytorch.empty() ? package : advice.pytorch);
   add("Triton", advice.triton);
   add("JAX", advice.jax.empty() ? package : advice.jax);
   return text;
 }
 
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

@@ -5,7 +5,7 @@
 
 #include "io/results/row.hpp"
 
-namespace ulpbench::tools {
+namespace ulpbench::report {
 
 /// Each way is empty if there is none, as for a user's own kernel.
 struct Advice {
@@ -24,4 +24,4 @@ Advice advice_for(const io::Row& row);
 /// The advice as text, with a line for each library.
 std::string how_to_get(const io::Row& row);
 
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

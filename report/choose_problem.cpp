@@ -7,10 +7,10 @@
 #include <set>
 #include <stdexcept>
 
-#include "bench/operation.hpp"
+#include "bench/ops/list.hpp"
 #include "report/rows/text.hpp"
 
-namespace ulpbench::tools {
+namespace ulpbench::report {
 namespace {
 
 using Measurements = std::vector<Measurement>;
@@ -30,10 +30,7 @@ std::string tokens_of(const Measurement& measurement) {
   return measurement.row->tokens ? std::to_string(*measurement.row->tokens) : "";
 }
 
-std::string usual_shape(std::string_view op) {
-  const bench::OperationModule* module = bench::find_module(op);
-  return module != nullptr ? std::string(module->traits.headline_shape) : "";
-}
+std::string usual_shape(std::string_view op) { return std::string(presentation_of(op).headline_shape); }
 
 /// The different values, in the order of first appearance.
 std::vector<std::string> values_of(const Measurements& measurements, const ValueOf& value_of) {
@@ -51,8 +48,8 @@ std::string listed(std::span<const std::string> values) {
   return printable(fmt::format("{}{}", fmt::join(shown, ", "), more > 0 ? fmt::format(" and {} more", more) : ""));
 }
 
-/// Fills in what the query leaves open with the settings that its nearest rows agree on, so that a run of the
-/// missing problem can be held against them.
+/// Fills in what the query leaves open with the values that all the `nearest` rows share. The suggested command then
+/// measures the missing problem in a way that can be compared with them.
 ProblemQuery completed_like(ProblemQuery query, Measurements nearest, bool shipped) {
   const std::size_t rank = extents_of(query.shape).size();
   std::erase_if(nearest, [&](const Measurement& found) {
@@ -68,7 +65,7 @@ ProblemQuery completed_like(ProblemQuery query, Measurements nearest, bool shipp
   } else {
     inherit(query.shape, field(&io::Row::shape));
     if (query.shape.empty()) query.shape = usual_shape(query.op);
-    if (shipped) return query;  // The shipped rows of one shape agree only by accident.
+    if (shipped) return query;  // Where shipped rows of one shape agree, it is an accident.
     inherit(query.layout, field(&io::Row::layout));
     inherit(query.axis, summed_axis_of);
   }
@@ -77,26 +74,28 @@ ProblemQuery completed_like(ProblemQuery query, Measurements nearest, bool shipp
   inherit(query.dist, [](const Measurement& found) {
     return found.row->dist == "normal" || found.row->dist == "inputs" ? "" : found.row->dist;
   });
-  if (query.dtype.empty() && query.result_dtype.empty()) {  // One type need not suit the other's new value.
+  if (query.dtype.empty() &&
+      query.result_dtype.empty()) {  // If the user named one type, the rows' other type may not suit it.
     inherit(query.dtype, field(&io::Row::dtype));
     inherit(query.result_dtype, field(&io::Row::result_dtype));
   }
   return query;
 }
 
-/// Drops measurements one dimension at a time.
-class Narrowing {
+/// Filters the measurements by one field after another. `require` keeps those with the value that the user named.
+/// `settle` keeps those with the usual value if several remain, and throws if there is none.
+class ProblemChooser {
  public:
-  Narrowing(const Results& results, ProblemQuery query)
+  ProblemChooser(const Results& results, ProblemQuery query)
       : query_(std::move(query)), shipped_(results.shipped), chosen_{measurements_of(results.runs), {}} {}
 
   ChosenProblem choose() && {
     if (chosen_.measurements.empty()) throw std::invalid_argument("the files hold no rows");
     choose_operation();
-    if (shipped_) {  // They hold so many problems that "the only one left" would be an accident.
+    if (shipped_) {  // The shipped results hold so many problems that the only one left would be an accident.
       assume(query_.dist, "--dist", "normal");
       const bench::OperationModule* module = bench::find_module(query_.op);
-      const bool has_axis = module != nullptr && module->heeds(bench::Flag::axis);
+      const bool has_axis = module != nullptr && module->takes(bench::Flag::axis);
       if (has_axis && extents_of(query_.shape).size() > 1) assume(query_.axis, "--axis", "all");
     }
     require("--op", query_.op, field(&io::Row::op));
@@ -134,7 +133,7 @@ class Narrowing {
     // Each implementation of a function chooses the type of its own result.
     if (query_.op != io::kFunctionOp) settle("--result-dtype", field(&io::Row::result_dtype), "fp32");
     require_same_inputs();
-    if (chosen_.is_layers) require_layers();  // What was settled may have taken a named layer away.
+    if (chosen_.is_layers) require_layers();  // The steps above may have removed a layer that the user named.
     return std::move(chosen_);
   }
 
@@ -152,7 +151,7 @@ class Narrowing {
     chosen_.assumed.push_back(fmt::format("{} {}", flag, usual));
   }
 
-  /// A shape that could be the first operation's is taken for it, unless the files hold none of that operation.
+  /// Without --op it is gemm, if the files hold a product and the shape could be one. Otherwise the shape decides.
   void choose_operation() {
     if (!query_.op.empty()) return;
     const std::size_t rank = extents_of(query_.shape).size();
@@ -226,7 +225,7 @@ class Narrowing {
     chosen_.assumed.push_back(fmt::format("{} {}", flag, usual));
   }
 
-  /// Cold, unless the rows that could be of use all have another.
+  /// Cold, unless all rows that the query can use have the same other timing.
   std::string usual_timing() const {
     Measurements of_use = chosen_.measurements;
     std::erase_if(of_use,
@@ -261,7 +260,7 @@ class Narrowing {
 
 ChosenProblem choose_problem(const Results& results, ProblemQuery query) {
   check_and_normalise(query);
-  return Narrowing(results, std::move(query)).choose();
+  return ProblemChooser(results, std::move(query)).choose();
 }
 
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

@@ -7,7 +7,7 @@
 #include "report/query.hpp"
 #include "report/results.hpp"
 
-namespace ulpbench::tools {
+namespace ulpbench::report {
 
 struct ChosenProblem {
   std::vector<Measurement> measurements;
@@ -21,4 +21,4 @@ struct ChosenProblem {
 /// the message has the command that would measure it.
 ChosenProblem choose_problem(const Results& results, ProblemQuery query);
 
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

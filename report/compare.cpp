@@ -12,22 +12,19 @@
 #include "report/rows/frontier.hpp"
 #include "report/rows/text.hpp"
 
-namespace ulpbench::tools {
+namespace ulpbench::report {
 namespace {
-
-using io::Row;
-using io::Status;
 
 /// Launch overhead, as CUDA events see it, shifts by about this much from one process to the next.
 constexpr double kTimerNoiseUs = 0.5;
 /// Smaller changes of time are not worth a line, unless the threshold is lower still.
 constexpr double kNotableSlowdown = 0.03;
-/// A spreadsheet saves an error with three digits.
+/// A smaller relative change of an error is not reported, since a spreadsheet saves only three digits.
 constexpr double kErrorResolution = 0.006;
 constexpr double kNotableClockChange = 0.05;
 
 /// The measurements of one row on each side.
-struct Match {
+struct MatchedRows {
   std::vector<Measurement> before;
   std::vector<Measurement> after;
 };
@@ -35,16 +32,18 @@ struct Match {
 std::string device_of(const Measurement& measurement) { return measurement.context->device; }
 bool is_heuristic(const Measurement& measurement) { return measurement.row->cublas_mode == "heuristic"; }
 
-/// What tells apart the measurements of one row, where a side holds several kinds. They are never averaged.
+/// The fields that are added to a row's key, because one side holds the row with several values of them. Such
+/// measurements must not be merged.
 struct Distinctions {
   bool device = false;
   bool cublas_mode = false;
 };
 
-std::vector<Match> match_rows(std::span<const io::Run> old_runs, std::span<const io::Run> new_runs, Distinctions by) {
-  std::vector<Match> matches;
+std::vector<MatchedRows> match_rows(std::span<const io::Run> old_runs, std::span<const io::Run> new_runs,
+                                    Distinctions by) {
+  std::vector<MatchedRows> matches;
   std::unordered_map<std::string, std::size_t> index_of;
-  for (const auto& [runs, side] : {std::pair{old_runs, &Match::before}, {new_runs, &Match::after}}) {
+  for (const auto& [runs, side] : {std::pair{old_runs, &MatchedRows::before}, {new_runs, &MatchedRows::after}}) {
     for (const Measurement& measurement : measurements_of(runs)) {
       const bool heuristic = by.cublas_mode && is_heuristic(measurement);
       const std::string key =
@@ -58,15 +57,16 @@ std::vector<Match> match_rows(std::span<const io::Run> old_runs, std::span<const
 }
 
 template <class Property>
-bool a_side_mixes(const std::vector<Match>& matches, Property property) {
+bool a_side_mixes(const std::vector<MatchedRows>& matches, Property property) {
   const auto mixes = [&](const std::vector<Measurement>& side) {
     return std::ranges::adjacent_find(side, std::not_equal_to(), property) != side.end();
   };
-  return std::ranges::any_of(matches, [&](const Match& match) { return mixes(match.before) || mixes(match.after); });
+  return std::ranges::any_of(matches,
+                             [&](const MatchedRows& match) { return mixes(match.before) || mixes(match.after); });
 }
 
 Row merged(const std::vector<Measurement>& repeats) {
-  bench::RowGroup rows;
+  RowGroup rows;
   for (const Measurement& measurement : repeats) rows.push_back(measurement.row);
   return merge_repeats(std::move(rows));
 }
@@ -98,7 +98,7 @@ bool counts_only_a_sample(const Row& row) {
 }
 
 /// Whether all of a row's measurements had their operands from one version of the generator.
-bool has_one_generator(const Match& match) {
+bool has_one_generator(const MatchedRows& match) {
   std::set<io::Count> versions;
   for (const auto* side : {&match.before, &match.after}) {
     for (const Measurement& measurement : *side) versions.insert(measurement.row->generator);
@@ -113,10 +113,10 @@ std::string outcome_of(const Row& row) {
 /// Judges one row that both sides hold.
 class RowJudge {
  public:
-  RowJudge(const Match& match, const Thresholds& thresholds)
+  RowJudge(const MatchedRows& match, const Thresholds& thresholds)
       : match_(match), old_(merged(match.before)), new_(merged(match.after)), thresholds_(thresholds) {}
 
-  std::vector<Change> changes() && {
+  std::vector<RowChange> changes() && {
     if (old_.status == Status::ok && new_.status == Status::ok) {
       judge_time();
       if (has_one_generator(match_)) {
@@ -136,8 +136,8 @@ class RowJudge {
     changes_.push_back({kind, regression, {}, {}, std::move(detail), size});
   }
 
-  /// With `--cublas best` a race of timings chooses the algorithm, so the same library may give other bits.
-  bool lost_a_race() const {
+  /// With `--cublas best`, timings choose the algorithm, so the same library may choose another and give other bits.
+  bool autotuned_differently() const {
     const io::Context& before = *match_.before.front().context;
     const io::Context& after = *match_.after.front().context;
     return old_.cublas_mode == "best" && new_.cublas_mode == "best" && old_.algorithm != new_.algorithm &&
@@ -145,7 +145,7 @@ class RowJudge {
   }
 
   std::string cause() const {
-    if (lost_a_race()) return ", another algorithm timed best";
+    if (autotuned_differently()) return ", another algorithm timed best";
     return old_.algorithm == new_.algorithm ? "" : ", new algorithm";
   }
 
@@ -154,8 +154,8 @@ class RowJudge {
       const char* side = !is_contended(new_) ? "in OLD" : is_contended(old_) ? "on both sides" : "in NEW";
       return add(ChangeKind::contended, false, side);
     }
-    if (!bench::is_timed(old_)) return;
-    if (!bench::is_timed(new_)) return add(ChangeKind::stopped_working, true, "has no time");
+    if (!io::is_timed(old_)) return;
+    if (!io::is_timed(new_)) return add(ChangeKind::stopped_working, true, "has no time");
     const double before = *old_.time_us;
     const double after = *new_.time_us;
     const double noise_us =
@@ -164,7 +164,7 @@ class RowJudge {
     if (beyond_noise <= std::min(kNotableSlowdown, thresholds_.max_slowdown)) return;
     add(after > before ? ChangeKind::slower : ChangeKind::faster,
         after > before && beyond_noise > thresholds_.max_slowdown,
-        fmt::format("{} -> {} ({:+.0f}%, noise {:.0f}%)", bench::format_time(before), bench::format_time(after),
+        fmt::format("{} -> {} ({:+.0f}%, noise {:.0f}%)", format_time(before), format_time(after),
                     100 * (after / before - 1), 100 * noise_us / before),
         std::abs(std::log(after / before)));
   }
@@ -190,10 +190,10 @@ class RowJudge {
     const double beyond_noise = std::abs(*after - *before) - noise;
     if (beyond_noise <= 0) return false;
     const bool worse = *after > *before;
-    const std::string factor = *before > 0 ? fmt::format(" ({})", bench::format_ratio(*after / *before)) : "";
+    const std::string factor = *before > 0 ? fmt::format(" ({})", format_ratio(*after / *before)) : "";
     add(worse ? ChangeKind::less_accurate : ChangeKind::more_accurate,
-        worse && beyond_noise > thresholds_.max_error_growth * *before && !lost_a_race(),
-        fmt::format("{} -> {}{}{}", bench::format_error(before), bench::format_error(after), factor, cause()),
+        worse && beyond_noise > thresholds_.max_error_growth * *before && !autotuned_differently(),
+        fmt::format("{} -> {}{}{}", format_error(before), format_error(after), factor, cause()),
         std::abs(std::log(*after / *before)));
     return true;
   }
@@ -207,29 +207,29 @@ class RowJudge {
     } else if (!before.empty() && after.empty() && thresholds_.fail_on_bits) {
       add(ChangeKind::bits, true, "has no hash");
     } else if (!before.empty() && !std::ranges::includes(before, after)) {
-      add(ChangeKind::bits, thresholds_.fail_on_bits && !lost_a_race(), "new hash" + cause());
+      add(ChangeKind::bits, thresholds_.fail_on_bits && !autotuned_differently(), "new hash" + cause());
     }
   }
 
-  const Match& match_;
+  const MatchedRows& match_;
   Row old_;
   Row new_;
   const Thresholds& thresholds_;
-  std::vector<Change> changes_;
+  std::vector<RowChange> changes_;
 };
 
-std::vector<Change> changes_of(const Match& match, const Thresholds& thresholds) {
+std::vector<RowChange> changes_of(const MatchedRows& match, const Thresholds& thresholds) {
   if (match.after.empty()) return {{ChangeKind::missing, true}};
   if (!match.before.empty()) return RowJudge(match, thresholds).changes();
   const Row row = merged(match.after);
   return {{ChangeKind::added, false, {}, {}, row.status == Status::ok ? "" : outcome_of(row)}};
 }
 
-void compare_conditions(const std::vector<Match>& matches, Comparison& result) {
+void compare_conditions(const std::vector<MatchedRows>& matches, RunComparison& result) {
   std::vector<std::pair<double, double>> clocks_mhz;
   bool modes_differ = false;
   int other_operands = 0;
-  for (const Match& match : matches) {
+  for (const MatchedRows& match : matches) {
     if (match.before.empty() || match.after.empty()) continue;
     const Row& before = *match.before.front().row;
     const Row& after = *match.after.front().row;
@@ -258,24 +258,29 @@ void compare_conditions(const std::vector<Match>& matches, Comparison& result) {
 
 }  // namespace
 
-bool Comparison::regressed() const { return common_rows == 0 || std::ranges::any_of(changes, &Change::regression); }
+bool RunComparison::regressed() const {
+  return common_rows == 0 || std::ranges::any_of(changes, &RowChange::regression);
+}
 
-Comparison compare(std::span<const io::Run> old_runs, std::span<const io::Run> new_runs, const Thresholds& thresholds) {
-  std::vector<Match> matches = match_rows(old_runs, new_runs, {});
+RunComparison compare(std::span<const io::Run> old_runs, std::span<const io::Run> new_runs,
+                      const Thresholds& thresholds) {
+  std::vector<MatchedRows> matches = match_rows(old_runs, new_runs, {});
   const Distinctions by{a_side_mixes(matches, device_of), a_side_mixes(matches, is_heuristic)};
   if (by.device || by.cublas_mode) matches = match_rows(old_runs, new_runs, by);
 
-  const auto first_of = [](const Match& match) { return (match.before.empty() ? match.after : match.before).front(); };
-  const auto seed_of = [&](const Match& match) { return first_of(match).row->seed; };
+  const auto first_of = [](const MatchedRows& match) {
+    return (match.before.empty() ? match.after : match.before).front();
+  };
+  const auto seed_of = [&](const MatchedRows& match) { return first_of(match).row->seed; };
   const bool by_seed = std::ranges::adjacent_find(matches, std::not_equal_to(), seed_of) != matches.end();
 
-  Comparison result;
-  for (const Match& match : matches) {
+  RunComparison result;
+  for (const MatchedRows& match : matches) {
     const Measurement first = first_of(match);
-    std::vector<Change> changes = changes_of(match, thresholds);
+    std::vector<RowChange> changes = changes_of(match, thresholds);
     result.common_rows += !match.before.empty() && !match.after.empty() ? 1 : 0;
     result.unchanged_rows += changes.empty() ? 1 : 0;
-    for (Change& change : changes) {
+    for (RowChange& change : changes) {
       change.variant = by.cublas_mode ? full_label_of(*first.row) : io::label_of(*first.row);
       change.problem = io::describe_problem(*first.row);
       if (by_seed && first.row->seed) change.problem += fmt::format(", seed {}", *first.row->seed);
@@ -291,4 +296,4 @@ Comparison compare(std::span<const io::Run> old_runs, std::span<const io::Run> n
   return result;
 }
 
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

@@ -8,7 +8,7 @@
 
 #include "io/results/row.hpp"
 
-namespace ulpbench::tools {
+namespace ulpbench::report {
 
 /// The growths are fractions of the old figure, and come on top of the measured noise.
 struct Thresholds {
@@ -31,7 +31,7 @@ enum class ChangeKind {
   added
 };
 
-struct Change {
+struct RowChange {
   ChangeKind kind;
   bool regression = false;
   std::string variant;
@@ -43,21 +43,22 @@ struct Change {
   std::optional<io::Row> after;
 };
 
-struct Comparison {
+struct RunComparison {
   std::size_t common_rows = 0;
   std::size_t unchanged_rows = 0;
-  std::vector<Change> changes;
+  std::vector<RowChange> changes;
   std::vector<std::string> warnings;  ///< why the two sides may not be comparable
   std::vector<std::string> upgrades;  ///< the software that differs
 
   bool regressed() const;
 };
 
-Comparison compare(std::span<const io::Run> old_runs, std::span<const io::Run> new_runs, const Thresholds& thresholds);
+RunComparison compare(std::span<const io::Run> old_runs, std::span<const io::Run> new_runs,
+                      const Thresholds& thresholds);
 
 /// Lists at most `most_per_kind` changes of each kind, regressions and large changes first.
-std::string format_comparison(const Comparison& comparison, std::size_t most_per_kind);
+std::string format_comparison(const RunComparison& comparison, std::size_t most_per_kind);
 /// Every change, as docs/compare.md describes it.
-std::string comparison_as_json(const Comparison& comparison);
+std::string comparison_as_json(const RunComparison& comparison);
 
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

@@ -8,7 +8,7 @@
 #include "io/results/fields.hpp"
 #include "report/results.hpp"
 
-namespace ulpbench::tools {
+namespace ulpbench::report {
 namespace {
 
 /// A spreadsheet saves the version "13.0" as "13" or "13,0".
@@ -35,14 +35,14 @@ std::string difference(const io::Field<io::Context>& field, std::span<const io::
   return before == after ? "" : fmt::format("{} -> {}", fmt::join(before, ", "), fmt::join(after, ", "));
 }
 
-void warn_of_contention(std::string_view side, std::span<const io::Run> runs, Comparison& result) {
+void warn_of_contention(std::string_view side, std::span<const io::Run> runs, RunComparison& result) {
   const std::string warning = contention_warning(measurements_of(runs));
   if (!warning.empty()) result.warnings.push_back(fmt::format("in {}, {}", side, warning));
 }
 
 }  // namespace
 
-void compare_contexts(std::span<const io::Run> old_runs, std::span<const io::Run> new_runs, Comparison& result) {
+void compare_contexts(std::span<const io::Run> old_runs, std::span<const io::Run> new_runs, RunComparison& result) {
   warn_of_contention("OLD", old_runs, result);
   warn_of_contention("NEW", new_runs, result);
   for (const io::Field<io::Context>& field : io::context_fields()) {
@@ -59,4 +59,4 @@ void compare_contexts(std::span<const io::Run> old_runs, std::span<const io::Run
   }
 }
 
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

@@ -3,9 +3,9 @@
 
 #include "report/compare.hpp"
 
-namespace ulpbench::tools {
+namespace ulpbench::report {
 
 /// Adds to the result's warnings and upgrades.
-void compare_contexts(std::span<const io::Run> old_runs, std::span<const io::Run> new_runs, Comparison& result);
+void compare_contexts(std::span<const io::Run> old_runs, std::span<const io::Run> new_runs, RunComparison& result);
 
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

@@ -6,7 +6,7 @@
 #include "report/compare.hpp"
 #include "report/rows/text.hpp"
 
-namespace ulpbench::tools {
+namespace ulpbench::report {
 namespace {
 
 std::string_view heading_of(ChangeKind kind) {
@@ -25,11 +25,11 @@ std::string_view heading_of(ChangeKind kind) {
   return {};
 }
 
-std::string format_section(std::vector<const Change*> changes, std::size_t most) {
+std::string format_section(std::vector<const RowChange*> changes, std::size_t most) {
   std::ranges::stable_sort(changes, std::greater(),
-                           [](const Change* change) { return std::pair(change->regression, change->size); });
-  std::vector<bench::TextColumn> columns{{"", true}, {"variant", true}, {"problem", true}, {"change", true}};
-  for (const Change* change : std::span(changes).first(std::min(most, changes.size()))) {
+                           [](const RowChange* change) { return std::pair(change->regression, change->size); });
+  std::vector<TextColumn> columns{{"", true}, {"variant", true}, {"problem", true}, {"change", true}};
+  for (const RowChange* change : std::span(changes).first(std::min(most, changes.size()))) {
     columns[0].cells.emplace_back(change->regression ? "!" : "");
     columns[1].cells.push_back(change->variant);
     columns[2].cells.push_back(change->problem);
@@ -41,15 +41,15 @@ std::string format_section(std::vector<const Change*> changes, std::size_t most)
   return text + "\n";
 }
 
-std::string format_verdict(const Comparison& comparison) {
+std::string format_verdict(const RunComparison& comparison) {
   if (comparison.common_rows == 0) {
     return wrapped(
         "REGRESSION: the two sides have no rows in common. Rows match when their operation or function, variant, "
         "shape, types, distribution, seed, inputs, layout, axis, timing, layer and pass, backend, architecture, path "
         "and split of K are the same.");
   }
-  const auto regressions = std::ranges::count_if(comparison.changes, &Change::regression);
-  const auto contended = std::ranges::count(comparison.changes, ChangeKind::contended, &Change::kind);
+  const auto regressions = std::ranges::count_if(comparison.changes, &RowChange::regression);
+  const auto contended = std::ranges::count(comparison.changes, ChangeKind::contended, &RowChange::kind);
   return fmt::format("Rows in common: {}. Unchanged within the noise: {}.{}\n{}\n", comparison.common_rows,
                      comparison.unchanged_rows,
                      contended == 0 ? "" : fmt::format(" Times not compared: {}.", contended),
@@ -58,7 +58,7 @@ std::string format_verdict(const Comparison& comparison) {
 
 }  // namespace
 
-std::string format_comparison(const Comparison& comparison, std::size_t most_per_kind) {
+std::string format_comparison(const RunComparison& comparison, std::size_t most_per_kind) {
   std::string text;
   for (const std::string& warning : comparison.warnings) text += wrapped("Warning: " + warning, 0, 2);
   if (!comparison.upgrades.empty()) {
@@ -66,10 +66,10 @@ std::string format_comparison(const Comparison& comparison, std::size_t most_per
   }
   if (!text.empty()) text += '\n';
 
-  std::map<ChangeKind, std::vector<const Change*>> sections;
-  for (const Change& change : comparison.changes) sections[change.kind].push_back(&change);
+  std::map<ChangeKind, std::vector<const RowChange*>> sections;
+  for (const RowChange& change : comparison.changes) sections[change.kind].push_back(&change);
   for (const auto& [kind, changes] : sections) text += format_section(changes, most_per_kind);
   return text + format_verdict(comparison);
 }
 
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

@@ -4,7 +4,7 @@
 string(REPLACE "|" ";" files "${FILES}")
 list(LENGTH files count)
 set(code "#include <array>\n\n#include \"report/embedded.hpp\"\n\nusing namespace std::string_view_literals;\n\n")
-string(APPEND code "std::span<const ulpbench::tools::EmbeddedFile> ulpbench::tools::${FUNCTION}() {\n")
+string(APPEND code "std::span<const ulpbench::report::EmbeddedFile> ulpbench::report::${FUNCTION}() {\n")
 string(APPEND code "  static constexpr std::array<EmbeddedFile, ${count}> kFiles{\n")
 foreach(file IN LISTS files)
   cmake_path(GET file FILENAME name)

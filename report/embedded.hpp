@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-namespace ulpbench::tools {
+namespace ulpbench::report {
 
 struct EmbeddedFile {
   std::string_view name;
@@ -18,4 +18,4 @@ std::span<const EmbeddedFile> page_files();
 /// Chart.js, or nothing if the build did not find it.
 std::span<const EmbeddedFile> chart_library_files();
 
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

@@ -5,7 +5,7 @@
 #include "report/pick.hpp"
 #include "report/row_json.hpp"
 
-namespace ulpbench::tools {
+namespace ulpbench::report {
 namespace {
 
 Json row_or_null(const std::optional<io::Row>& row) { return row ? json_of(*row) : Json(); }
@@ -68,9 +68,9 @@ std::string pick_as_json(const Pick& pick) {
                   {"layer_totals", totals}});
 }
 
-std::string comparison_as_json(const Comparison& comparison) {
+std::string comparison_as_json(const RunComparison& comparison) {
   Json changes = Json::array();
-  for (const Change& change : comparison.changes) {
+  for (const RowChange& change : comparison.changes) {
     changes.push_back({{"kind", name_of(change.kind)},
                        {"regression", change.regression},
                        {"variant", change.variant},
@@ -88,4 +88,4 @@ std::string comparison_as_json(const Comparison& comparison) {
                   {"changes", changes}});
 }
 
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

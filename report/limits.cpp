@@ -6,7 +6,7 @@
 #include <cmath>
 #include <stdexcept>
 
-namespace ulpbench::tools {
+namespace ulpbench::report {
 namespace {
 
 struct Quantity {
@@ -55,4 +55,4 @@ double parse_growth_limit(std::string_view flag, std::string_view text) {
   refuse(flag, text, "a percentage such as 10%, or a factor of 1 or more such as 1.1x");
 }
 
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-namespace ulpbench::tools {
+namespace ulpbench::report {
 
 /// A relative error: "1e-5" or "0.1%".
 double parse_error_limit(std::string_view flag, std::string_view text);
@@ -14,4 +14,4 @@ double parse_time_limit_us(std::string_view flag, std::string_view text);
 /// "10%", "1.1x" and "0.1" all give 0.1. A bare 2 could mean 2%, twice or three times, and is refused.
 double parse_growth_limit(std::string_view flag, std::string_view text);
 
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

@@ -7,21 +7,19 @@
 #include <set>
 #include <unordered_map>
 
-#include "bench/operation.hpp"
+#include "bench/ops/list.hpp"
 #include "report/row_json.hpp"
 #include "report/rows/frontier.hpp"
 #include "report/rows/layers.hpp"
 #include "report/rows/text.hpp"
 
-namespace ulpbench::tools {
+namespace ulpbench::report {
 namespace {
-
-using io::Row;
 
 /// The measurements of one variant on one problem and machine, with any seed.
 struct Repeats {
   std::string machine;
-  bench::RowGroup rows;
+  RowGroup rows;
 };
 
 std::vector<Repeats> repeats_in(std::span<const io::Run> runs) {
@@ -48,26 +46,26 @@ Json display_of(const Row& row) {
   const auto position = std::ranges::find(modules, module) - modules.begin();
   if (module == nullptr)
     return {{"position", position}, {"speedUnit", "calls/s"}, {"lastExtent", "n"}, {"length", "size"}};
-  const bench::OperationTraits& traits = module->traits;
-  const std::string last_extent(1, traits.last_extent_name);
+  const Presentation shown = presentation_of(row.op);
+  const std::string last_extent(1, shown.last_extent_name);
   const bool sums_last_extent = last_extent != "n";
   std::string sweep = "16..65536";
-  for (std::size_t rank = 1; rank < traits.min_rank; ++rank) sweep.insert(0, "256x");
+  for (std::size_t rank = 1; rank < module->traits.min_rank; ++rank) sweep.insert(0, "256x");
   return {{"position", position},
-          {"speedUnit", bench::throughput_unit(row)},
+          {"speedUnit", throughput_unit(row)},
           {"lastExtent", last_extent},
           {"sumsLastExtent", sums_last_extent},
           {"length", sums_last_extent ? last_extent : "length"},
-          {"hasAxis", module->heeds(bench::Flag::axis)},
-          {"countsFlops", traits.counts_flops},
-          {"showsDistinct", traits.order_may_vary},
-          {"usualShape", traits.headline_shape},
+          {"hasAxis", module->takes(bench::Flag::axis)},
+          {"countsFlops", shown.counts_flops},
+          {"showsDistinct", shown.order_may_vary},
+          {"usualShape", shown.headline_shape},
           {"sweepCommand", fmt::format("ulpbench run {} --shape {}", row.op, sweep)}};
 }
 
 io::Figure speed_of(const Row& row) {
-  if (!bench::is_timed(row)) return std::nullopt;
-  return bench::find_module(row.op) != nullptr ? bench::throughput_of(row) : 1e6 / *row.time_us;
+  if (!io::is_timed(row)) return std::nullopt;
+  return bench::find_module(row.op) != nullptr ? throughput_of(row) : 1e6 / *row.time_us;
 }
 
 Json page_row(const Repeats& repeats) {
@@ -86,17 +84,17 @@ Json page_row(const Repeats& repeats) {
   return json;
 }
 
-/// The totals of some layers at each number of tokens. They are shown together.
-void add_layer_totals(const bench::RowGroup& rows, const std::string& machine, Json& totals) {
+/// Adds the totals of these layers, at each number of tokens that has all of them.
+void add_layer_totals(const RowGroup& rows, const std::string& machine, Json& totals) {
   std::set<std::string> layers;
   for (const Row* row : rows) layers.insert(row->layer);
   const Row& first = *rows.front();
   const std::string setting = fmt::format("{}, {} to {}, {}, {}", fmt::join(layers, " + "), first.dtype,
                                           first.result_dtype, first.dist, io::timing_of(first));
-  for (const bench::RowGroup& at_tokens : bench::group_rows(rows, bench::layer_setting_key)) {
-    const bool has_all_layers = bench::group_rows(at_tokens, &Row::layer).size() == layers.size();
+  for (const RowGroup& at_tokens : group_rows(rows, layer_setting_key)) {
+    const bool has_all_layers = group_rows(at_tokens, &Row::layer).size() == layers.size();
     if (!has_all_layers) continue;
-    for (const auto& [row, pass_times_us] : bench::layer_totals(at_tokens, full_label_of)) {
+    for (const auto& [row, pass_times_us] : layer_totals(at_tokens, full_label_of)) {
       Json& total = totals.emplace_back(page_row(Repeats{machine, {&row}}));
       total["setting"] = setting;
       for (const io::Figure time_us : pass_times_us) total["passTimes"].push_back(or_null(time_us));
@@ -104,7 +102,7 @@ void add_layer_totals(const bench::RowGroup& rows, const std::string& machine, J
   }
 }
 
-/// For all the layers that were measured alike, and then for each alone.
+/// The totals of all layers that were measured with the same settings, and then those of each layer alone.
 Json layer_totals_of(const std::vector<Repeats>& all) {
   std::map<std::string, std::vector<Row>> products_on;
   for (const auto& [machine, rows] : all) {
@@ -113,14 +111,14 @@ Json layer_totals_of(const std::vector<Repeats>& all) {
   }
   const auto key_at_any_tokens = [](Row row) {
     row.tokens.reset();
-    return bench::layer_setting_key(row);
+    return layer_setting_key(row);
   };
   Json totals = Json::array();
   for (const auto& [machine, products] : products_on) {
-    for (const bench::RowGroup& alike : bench::group_rows(bench::pointers_to(products), key_at_any_tokens)) {
-      const std::vector<bench::RowGroup> layers = bench::group_rows(alike, &Row::layer);
+    for (const RowGroup& alike : group_rows(pointers_to(products), key_at_any_tokens)) {
+      const std::vector<RowGroup> layers = group_rows(alike, &Row::layer);
       if (layers.size() > 1) add_layer_totals(alike, machine, totals);
-      for (const bench::RowGroup& layer : layers) add_layer_totals(layer, machine, totals);
+      for (const RowGroup& layer : layers) add_layer_totals(layer, machine, totals);
     }
   }
   return totals;
@@ -137,7 +135,7 @@ std::string page_data(const Results& results) {
                             {"machine", machine_of({run.rows.data(), &run.context})},
                             {"rowCount", run.rows.size()}});
   }
-  // Names once and values as arrays, which is a third the size of a result file.
+  // The field names are written once and each row as an array, which takes a third of the size of a result file.
   Json names = Json::array();
   Json rows = Json::array();
   Json operations = Json::object();
@@ -161,4 +159,4 @@ std::string page_data(const Results& results) {
   return data.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

@@ -5,9 +5,9 @@
 
 #include "report/results.hpp"
 
-namespace ulpbench::tools {
+namespace ulpbench::report {
 
 /// JSON with the runs' contexts, how to show each operation, and one row for each way to solve each problem.
 std::string page_data(const Results& results);
 
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

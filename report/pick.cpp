@@ -10,16 +10,15 @@
 #include "report/rows/text.hpp"
 #include "ulpbench/variants.hpp"
 
-namespace ulpbench::tools {
+namespace ulpbench::report {
 namespace {
 
-using io::Row;
 using Rows = std::vector<Row>;
 
-double error_of(const Row& row) { return bench::ranking_error(row).value_or(INFINITY); }
+double error_of(const Row& row) { return ranking_error(row).value_or(INFINITY); }
 
-bench::RowGroup rows_of(const ChosenProblem& problem) {
-  bench::RowGroup rows;
+RowGroup rows_of(const ChosenProblem& problem) {
+  RowGroup rows;
   for (const Measurement& measurement : problem.measurements) rows.push_back(measurement.row);
   return rows;
 }
@@ -30,13 +29,13 @@ Rows merged_rows(const ChosenProblem& problem) {
     return fmt::format("{}|{}|{}", name_with_type(row), row.shape, row.layout);
   };
   Rows merged;
-  for (const bench::RowGroup& repeats : bench::group_rows(rows_of(problem), key_of)) {
+  for (const RowGroup& repeats : group_rows(rows_of(problem), key_of)) {
     merged.push_back(without_unreliable_figures(merge_repeats(repeats)));
   }
   return merged;
 }
 
-/// Whether the row keeps the promises that the budget asks for.
+/// Whether the row is deterministic and batch-invariant, where the budget asks for that.
 bool keeps_promises(const Row& row, const Budget& budget) {
   return (!budget.deterministic || is_deterministic(row)) && (!budget.invariant || row.batch_invariant == true);
 }
@@ -70,7 +69,7 @@ Rows rank(Rows rows, const Budget& budget) {
     return by_error ? std::pair(error_of(row), *row.time_us) : std::pair(*row.time_us, error_of(row));
   });
   if (budget.has_limit()) return rows;
-  const std::vector<bool> marked = bench::on_frontier(bench::pointers_to(rows));
+  const std::vector<bool> marked = on_frontier(pointers_to(rows));
   Rows frontier;
   for (std::size_t index = 0; index < rows.size(); ++index) {
     if (marked[index]) frontier.push_back(rows[index]);
@@ -94,7 +93,7 @@ std::string_view obstacle_of(const Row& row) {
   if (row.status == io::Status::failed) return "failed";
   if (row.status == io::Status::unsupported) return "lacks a product";
   if (is_contended(row)) return "timed while another process used the GPU";
-  if (!bench::is_timed(row)) return "no time";
+  if (!io::is_timed(row)) return "no time";
   return std::isfinite(error_of(row)) ? "" : "no finite error";
 }
 
@@ -106,7 +105,7 @@ void describe_source(const ChosenProblem& problem, const Rows& candidates, Pick&
     if (row.result_dtype != first.row->result_dtype) heading.result_dtype.clear();
     result.measured_variants.insert(row.variant);
   }
-  result.problem = problem.is_layers ? bench::describe_layers(rows_of(problem)) : io::describe_problem(heading);
+  result.problem = problem.is_layers ? describe_layers(rows_of(problem)) : io::describe_problem(heading);
   result.device = machine_of(first);
   result.arch = heading.arch;
   result.date = first.context->date.substr(0, 10);
@@ -115,7 +114,8 @@ void describe_source(const ChosenProblem& problem, const Rows& candidates, Pick&
   if (!warning.empty()) result.warnings.push_back(warning);
 }
 
-/// The data is taken to be of the problem's stored type, or fp32 where rows of several compete.
+/// Notes on which values the winner keeps its accuracy, and the best row without such a limit. The user's data is taken
+/// to have the rows' stored type, or fp32 if they have several.
 void add_range_limit(const Rows& candidates, Pick& result) {
   const auto variant_of = [](const Row& row) {
     return row.origin == io::Origin::user ? nullptr : variant_named(parse_operation(row.op), row.variant);
@@ -138,13 +138,13 @@ Pick pick_in_one_problem(const Results& results, const ProblemQuery& query, cons
   Pick result{.budget = budget, .shipped = results.shipped};
   Rows candidates = merged_rows(problem);
   if (problem.is_layers) {
-    result.layer_totals = bench::layer_totals(bench::pointers_to(candidates), name_with_type);
+    result.layer_totals = layer_totals(pointers_to(candidates), name_with_type);
     candidates.clear();
-    for (const bench::LayerTotal& total : result.layer_totals) candidates.push_back(total.row);
+    for (const LayerTotal& total : result.layer_totals) candidates.push_back(total.row);
   }
   describe_source(problem, candidates, result);
   const auto is_ok = [](const Row& row) { return row.status == io::Status::ok; };
-  if (std::ranges::none_of(candidates, bench::is_timed) && std::ranges::any_of(candidates, is_ok)) {
+  if (std::ranges::none_of(candidates, io::is_timed) && std::ranges::any_of(candidates, is_ok)) {
     refuse_untimed(candidates, budget, result.problem);
   }
 
@@ -189,7 +189,7 @@ Pick pick(const Results& results, ProblemQuery query, const Budget& budget) {
   query.invariant = budget.invariant;
   const Results reliable{without_unreliable_figures(results.runs), results.shipped};
   Pick usual = pick_in_one_problem(reliable, query, budget);
-  // An fp32 result is only assumed, and its own rounding may be more than the budget allows.
+  // If the user named no result type and nothing qualifies, fp32's own rounding may be the cause, so fp64 is tried.
   if (!usual.ranking.empty() || std::ranges::count(usual.assumed, "--result-dtype fp32") == 0) return usual;
   const std::optional<Pick> wide = pick_with_fp64_result(reliable, query, budget);
   if (!wide) return usual;
@@ -198,4 +198,4 @@ Pick pick(const Results& results, ProblemQuery query, const Budget& budget) {
   return !wide->ranking.empty() || is_closer ? *wide : usual;
 }
 
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

@@ -9,7 +9,7 @@
 #include "report/choose_problem.hpp"
 #include "report/rows/layers.hpp"
 
-namespace ulpbench::tools {
+namespace ulpbench::report {
 
 /// With `max_error` the fastest wins, and with only `max_time_us` the most accurate.
 struct Budget {
@@ -21,7 +21,7 @@ struct Budget {
   bool has_limit() const { return max_error || max_time_us; }
 };
 
-/// A row that could not compete.
+/// A row that could not be ranked, such as one that failed.
 struct LeftOut {
   io::Row row;
   std::string reason;
@@ -31,14 +31,15 @@ struct Pick {
   Budget budget;
   /// The rows within the budget, best first. With no budget, the frontier from fastest to most accurate.
   std::vector<io::Row> ranking;
-  /// The values on which the winner keeps its accuracy, if not on all; and then the best in the ranking that does.
+  /// The values on which the winner keeps its accuracy, if it does not on all. Then `best_for_any_values` is the best
+  /// row of the ranking that does.
   std::optional<std::string> range_limit;
   std::optional<io::Row> best_for_any_values;
   /// If the ranking is empty, the row that misses by the smallest factor.
   std::optional<io::Row> closest;
   std::vector<LeftOut> left_out;
-  /// Of every variant, if the problem is layers. The rows above are then such totals too.
-  std::vector<bench::LayerTotal> layer_totals;
+  /// If the problem is layers, the total of each variant. The rows above are then such totals too.
+  std::vector<LayerTotal> layer_totals;
 
   // Where the figures come from.
   std::string problem;
@@ -61,7 +62,7 @@ std::string format_pick(const Pick& pick);
 /// As docs/decisions.md describes it.
 std::string pick_as_json(const Pick& pick);
 
-/// The row's label, and its stored type where that sets it apart from its rivals.
+/// The row's label, and its stored type unless that is fp32.
 std::string name_with_type(const io::Row& row);
 
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

@@ -7,16 +7,15 @@
 #include "report/rows/frontier.hpp"
 #include "report/rows/text.hpp"
 
-namespace ulpbench::tools {
+namespace ulpbench::report {
 namespace {
 
-using io::Row;
 using Rows = std::vector<Row>;
 
 std::string describe(const Budget& budget) {
   std::vector<std::string> limits;
-  if (budget.max_error) limits.push_back("an error of at most " + bench::format_error(budget.max_error));
-  if (budget.max_time_us) limits.push_back("a time of at most " + bench::format_time(budget.max_time_us));
+  if (budget.max_error) limits.push_back("an error of at most " + format_error(budget.max_error));
+  if (budget.max_time_us) limits.push_back("a time of at most " + format_time(budget.max_time_us));
   return fmt::format("{}{}variant{}{}", budget.deterministic ? "deterministic " : "",
                      budget.invariant ? "batch-invariant " : "", limits.empty() ? "" : " with ",
                      fmt::join(limits, " and "));
@@ -52,24 +51,23 @@ std::string invariance_of(const Row& row) { return !row.batch_invariant ? "" : *
 using Roles = std::vector<std::pair<std::string, const Row*>>;
 
 std::string format_roles(const Roles& roles) {
-  std::vector<bench::TextColumn> columns{{"", true},
-                                         {"variant", true},
-                                         {"stored as", true},
-                                         {"time"},
-                                         {std::string(bench::throughput_unit(*roles.front().second))},
-                                         {"error"},
-                                         {"deterministic", true},
-                                         {"batch-invariant", true}};
+  std::vector<TextColumn> columns{{"", true},
+                                  {"variant", true},
+                                  {"stored as", true},
+                                  {"time"},
+                                  {std::string(throughput_unit(*roles.front().second))},
+                                  {"error"},
+                                  {"deterministic", true},
+                                  {"batch-invariant", true}};
   for (const auto& [role, row] : roles) {
     auto column = columns.begin();
     for (const std::string& cell :
-         {role, full_label_of(*row), row->dtype, bench::format_time(row->time_us),
-          bench::format_amount(bench::throughput_of(*row)), bench::format_error(bench::ranking_error(*row)),
-          determinism_of(*row), invariance_of(*row)}) {
+         {role, full_label_of(*row), row->dtype, format_time(row->time_us), format_amount(throughput_of(*row)),
+          format_error(ranking_error(*row)), determinism_of(*row), invariance_of(*row)}) {
       (column++)->cells.push_back(cell);
     }
   }
-  return bench::format_columns(columns);
+  return format_columns(columns);
 }
 
 std::string format_range_limit(const Pick& pick) {
@@ -100,7 +98,7 @@ std::string format_winner(const Pick& pick) {
   if (ranking.size() == 1) text += "  There is no runner-up: nothing else qualifies.\n";
   if (winner.result_spread > 0.0) {
     text += fmt::format("  That is the error of one run. Repeated runs of {} differed by up to {}.\n",
-                        printable(winner.variant), bench::format_error(winner.result_spread));
+                        printable(winner.variant), format_error(winner.result_spread));
   }
   text += "\n" + how_to_get(winner);
   if (budget.invariant) text += "  Only ulpbench's own calls promise batch invariance.\n";
@@ -141,13 +139,12 @@ std::string format_left_out(const std::vector<LeftOut>& left_out) {
 }
 
 /// The fastest first, and those without a total last.
-std::string format_totals(std::vector<bench::LayerTotal> totals) {
-  std::ranges::stable_sort(
-      totals, {}, [](const bench::LayerTotal& total) { return std::pair(!total.row.time_us, total.row.time_us); });
-  const auto differs = [&](const bench::LayerTotal& total) { return total.row.dtype != totals.front().row.dtype; };
+std::string format_totals(std::vector<LayerTotal> totals) {
+  std::ranges::stable_sort(totals, {},
+                           [](const LayerTotal& total) { return std::pair(!total.row.time_us, total.row.time_us); });
+  const auto differs = [&](const LayerTotal& total) { return total.row.dtype != totals.front().row.dtype; };
   if (totals.empty()) return {};
-  return bench::format_layer_totals(totals, std::ranges::any_of(totals, differs) ? name_with_type : full_label_of) +
-         "\n";
+  return format_layer_totals(totals, std::ranges::any_of(totals, differs) ? name_with_type : full_label_of) + "\n";
 }
 
 }  // namespace
@@ -156,4 +153,4 @@ std::string format_pick(const Pick& pick) {
   return format_source(pick) + format_totals(pick.layer_totals) + format_answer(pick) + format_left_out(pick.left_out);
 }
 
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

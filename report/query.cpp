@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "bench/binding.hpp"
-#include "bench/operation.hpp"
-#include "bench/runner/shapes.hpp"
+#include "bench/ops/list.hpp"
+#include "bench/request/shapes.hpp"
+#include "launch/binding.hpp"
 #include "reference/numbers/distribution.hpp"
 #include "reference/text/text.hpp"
 
-namespace ulpbench::tools {
+namespace ulpbench::report {
 namespace {
 
 /// The name of the first operation that fits.
@@ -23,7 +23,7 @@ std::string first_operation(const Predicate& fits) {
 }
 
 std::string operation_with(bench::Flag flag) {
-  return first_operation([&](const bench::OperationModule* module) { return module->heeds(flag); });
+  return first_operation([&](const bench::OperationModule* module) { return module->takes(flag); });
 }
 
 /// A flag that only one operation has also chooses that operation.
@@ -80,7 +80,7 @@ void check_and_normalise(ProblemQuery& query) {
     imply_operation(query, "--axis", operation_with(bench::Flag::axis));
   }
   if (!query.split_k.empty()) {
-    query.split_k = bench::split_name(bench::parse_split(query.split_k));
+    query.split_k = launch::split_name(launch::parse_split(query.split_k));
     imply_operation(query, "--split-k", operation_with(bench::Flag::split_k));
   }
   if (query.invariant) imply_operation(query, "--invariant", operation_with(bench::Flag::split_k));
@@ -146,4 +146,4 @@ std::string run_command(const io::Row& row, bool invariant) {
   return run_command(query);
 }
 
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

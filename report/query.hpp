@@ -7,9 +7,9 @@
 
 #include "io/results/row.hpp"
 
-namespace ulpbench::tools {
+namespace ulpbench::report {
 
-/// Values as `ulpbench run` takes them. What is left empty is the only value in the rows, or else the usual one.
+/// Values as `ulpbench run` takes them. An empty one means the only value in the rows, or else the usual one.
 struct ProblemQuery {
   std::string op;
   std::string shape;
@@ -46,4 +46,4 @@ std::string operation_of_rank(std::size_t rank);
 std::string run_command(const ProblemQuery& query);
 std::string run_command(const io::Row& row, bool invariant = false);
 
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

@@ -9,7 +9,7 @@
 #include "reference/text/text.hpp"
 #include "report/page_data.hpp"
 
-namespace ulpbench::tools {
+namespace ulpbench::report {
 namespace {
 
 /// With no "<", nothing in a user's text can end the script element that holds the JSON.
@@ -65,4 +65,4 @@ void check_page_name(const std::filesystem::path& file) {
   io::check_writable(file);
 }
 
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

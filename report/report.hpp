@@ -7,12 +7,13 @@
 #include "report/embedded.hpp"
 #include "report/results.hpp"
 
-namespace ulpbench::tools {
+namespace ulpbench::report {
 
 /// Throws std::invalid_argument if there are no rows, and std::runtime_error, naming the package, without Chart.js.
 std::string report_page(const Results& results, std::span<const EmbeddedFile> chart_library = chart_library_files());
 
-/// Refuses a file that cannot be written. A slip such as `report --out results/*.json` must not replace results either.
+/// Refuses a file that cannot be written, or that has the name of a result file: `report --out results/*.json` must not
+/// replace results.
 void check_page_name(const std::filesystem::path& file);
 
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

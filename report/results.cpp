@@ -11,9 +11,7 @@
 #include "report/embedded.hpp"
 #include "report/rows/frontier.hpp"
 
-namespace ulpbench::tools {
-
-using io::Row;
+namespace ulpbench::report {
 
 Results load_results(std::span<const std::filesystem::path> paths) {
   if (!paths.empty()) return {io::load_all_runs(paths), false};
@@ -90,17 +88,17 @@ std::vector<io::Run> without_unreliable_figures(std::span<const io::Run> runs) {
   return cleared;
 }
 
-Row merge_repeats(bench::RowGroup repeats) {
+Row merge_repeats(RowGroup repeats) {
   for (const io::Status trouble : {io::Status::failed, io::Status::unsupported}) {
     const auto found = std::ranges::find(repeats, trouble, &Row::status);
     if (found != repeats.end()) return **found;
   }
-  bench::RowGroup timed = repeats;
-  std::erase_if(timed, [](const Row* row) { return !bench::is_timed(*row); });
+  RowGroup timed = repeats;
+  std::erase_if(timed, [](const Row* row) { return !io::is_timed(*row); });
   std::ranges::stable_sort(timed, {}, &Row::time_us);
   Row merged = timed.empty() ? *repeats.front() : *timed[timed.size() / 2];
   for (const Row* row : repeats) {
-    bench::keep_worst_errors(merged, *row);
+    keep_worst_errors(merged, *row);
     if (timed.empty() && is_contended(*row)) merged.contended = true;
   }
   if (timed.size() > 1) {
@@ -110,4 +108,4 @@ Row merge_repeats(bench::RowGroup repeats) {
   return merged;
 }
 
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

@@ -8,7 +8,7 @@
 #include "io/results/row.hpp"
 #include "report/rows/sweep.hpp"
 
-namespace ulpbench::tools {
+namespace ulpbench::report {
 
 struct Results {
   std::vector<io::Run> runs;
@@ -43,8 +43,8 @@ std::string fixed_split_of(const io::Row& row);
 /// What the row declares or, if it declares nothing, what its repeated runs showed.
 bool is_deterministic(const io::Row& row);
 
-/// Whether the row's operands are a rounding of the very values that other stored types get, so that its
-/// `source_rel_error` can be ranked against theirs. The hard distributions are narrowed to fit each type.
+/// Whether the row's operands were rounded from the same values as those of other stored types, so that its
+/// `source_rel_error` can be ranked against theirs. `wide` and `cancelling` are not: their range depends on the type.
 bool shares_source_across_types(const io::Row& row);
 
 /// Without the speeds and energy of a contended row, and the bias and elementwise errors of a result that is not
@@ -53,9 +53,9 @@ io::Row without_unreliable_figures(io::Row row);
 /// The same for each row, which also loses its ratio if its peer was contended.
 std::vector<io::Run> without_unreliable_figures(std::span<const io::Run> runs);
 
-/// One row for several measurements of the same thing: the one with the median time, the worst status and errors
-/// of all, and spreads that also cover the differences between them. The errors of a contended measurement count, but
-/// not its time, and the merged row is contended only if no other was timed.
-io::Row merge_repeats(bench::RowGroup repeats);
+/// One row for several measurements of the same thing. It is the one with the median time, but has the worst status and
+/// errors of all, and its spread of time also covers their range. A contended measurement gives its errors but not its
+/// time. The merged row is contended only if no other was timed.
+io::Row merge_repeats(RowGroup repeats);
 
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

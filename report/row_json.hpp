@@ -4,10 +4,10 @@
 #include "io/results/row.hpp"
 #include "reference/text/json.hpp"
 
-namespace ulpbench::tools {
+namespace ulpbench::report {
 
 /// As a result file holds it, with its `label` and the `error` that decisions go by.
 Json json_of(const io::Row& row);
 Json json_of(const io::Context& context);
 
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "bench/gpu/inspect.hpp"
-#include "bench/gpu/outliers.cuh"
-#include "bench/hash.hpp"
+#include "bench/gpu/mismatches.cuh"
+#include "bench/problem/hash.hpp"
 #include "kernels/runtime/integers.hpp"
 #include "reference/gemm/extents.hpp"
 
@@ -39,8 +39,8 @@ __global__ void count_nonfinite_elements(DeviceArray array, unsigned long long* 
   add_to(total, count);
 }
 
-__global__ void compare_elements(DeviceArray array, const void* expected, Outliers* total) {
-  Outliers found;
+__global__ void compare_elements(DeviceArray array, const void* expected, Mismatches* total) {
+  Mismatches found;
   for (std::int64_t i = first_index(); i < array.size; i += index_step()) {
     if (canonical_bits(array.data, array.type, i) != canonical_bits(expected, array.type, i)) note(found, i);
   }
@@ -76,28 +76,28 @@ bool GuardedResult::bands_are_intact() const {
   return download(damaged) == 0;
 }
 
-Outliers* Inspector::cleared_outliers() const {
-  const Outliers none;
+Mismatches* Inspector::cleared_mismatches() const {
+  const Mismatches none;
   upload(totals_.data(), std::as_bytes(std::span(&none, 1)));
-  return totals_.data<Outliers>();
+  return totals_.data<Mismatches>();
 }
 
 Hash Inspector::hash(const DeviceArray& array) const {
-  unsigned long long* total = &cleared_outliers()->count;
+  unsigned long long* total = &cleared_mismatches()->count;
   hash_elements<<<blocks_for(array.size), kThreads>>>(array, total);
   check(cudaGetLastError(), "hashing the result");
   return Hash{download(total)};
 }
 
 std::int64_t Inspector::count_nonfinite(const DeviceArray& array) const {
-  unsigned long long* total = &cleared_outliers()->count;
+  unsigned long long* total = &cleared_mismatches()->count;
   count_nonfinite_elements<<<blocks_for(array.size), kThreads>>>(array, total);
   check(cudaGetLastError(), "counting infinities and NaN");
   return static_cast<std::int64_t>(download(total));
 }
 
-Outliers Inspector::compare(const DeviceArray& array, const void* expected) const {
-  Outliers* total = cleared_outliers();
+Mismatches Inspector::compare(const DeviceArray& array, const void* expected) const {
+  Mismatches* total = cleared_mismatches();
   compare_elements<<<blocks_for(array.size), kThreads>>>(array, expected, total);
   check(cudaGetLastError(), "comparing the result with its replay");
   return download(total);

@@ -1,11 +1,12 @@
-// Looks at every element of a result where it lies, on the GPU. All of these wait for the default stream.
+// Hashes, compares and counts the elements of a result on the GPU, without copying it to the host. All of these wait
+// for the default stream.
 #pragma once
 
 #include <cstdint>
 
 #include "bench/gpu/memory.hpp"
-#include "bench/outliers.hpp"
-#include "bench/row.hpp"
+#include "bench/problem/mismatches.hpp"
+#include "bench/problem/row.hpp"
 #include "ulpbench/replay.hpp"
 
 namespace ulpbench::bench {
@@ -17,7 +18,7 @@ struct DeviceArray {
   std::int64_t size = 0;
 };
 
-/// A result's memory, between two guard bands.
+/// A result's memory, between two guard bands: stretches of a known byte, which show a write outside the result.
 class GuardedResult {
  public:
   GuardedResult() = default;
@@ -43,13 +44,13 @@ class Inspector {
   /// The same as `hash_of` gives on the host.
   Hash hash(const DeviceArray& array) const;
   /// By their bits. All NaNs are equal.
-  Outliers compare(const DeviceArray& array, const void* expected) const;
+  Mismatches compare(const DeviceArray& array, const void* expected) const;
   std::int64_t count_nonfinite(const DeviceArray& array) const;
   /// Device memory in which a kernel can `publish` what it finds.
-  Outliers* cleared_outliers() const;
+  Mismatches* cleared_mismatches() const;
 
  private:
-  DeviceBuffer totals_{sizeof(Outliers)};
+  DeviceBuffer totals_{sizeof(Mismatches)};
 };
 
 Tensor download(const DeviceArray& array, const Shape& shape);

@@ -24,7 +24,7 @@ class DeviceBuffer {
   }
   std::size_t size() const { return size_; }
 
-  /// If it is smaller, it moves and is zeroed.
+  /// If the buffer is smaller than this, it is allocated anew and zeroed, so its address changes.
   void grow_to(std::size_t bytes);
 
  private:

@@ -2,25 +2,18 @@
 
 #include <fmt/format.h>
 
-#include "bench/user_kernel.hpp"
+#include "bench/problem/user_kernel.hpp"
 
 namespace ulpbench::bench {
 
-std::unique_ptr<GpuOperation> make_gpu_operation(Operation operation) {
-  switch (operation) {  // With no default, the compiler reports an operation that lacks its part here.
-    case Operation::gemm: return make_gpu_gemm();
-    case Operation::sum: return make_gpu_sum();
-    case Operation::affine: return make_gpu_affine();
-  }
-  throw std::invalid_argument("unknown operation");
-}
-
 Launcher GpuOperation::launcher(const DeviceProblem& device, const Contender& contender, DeviceBuffer& workspace,
-                                const Referee& referee) {
-  if (contender.origin() == Origin::vendor) return vendor_launcher(device, *contender.variant, workspace, referee);
+                                const Autotuner& autotuner) {
+  if (contender.origin() == Origin::vendor) return vendor_launcher(device, *contender.variant, workspace, autotuner);
   if (contender.origin() == Origin::user) return library_launcher(device, contender.user->library, workspace);
   const OperationModule& module = *device.problem.module;
-  if (const auto reason = module.why_no_kernel(device.problem, contender, device.arch)) throw Unsupported(*reason);
+  if (const auto reason = module.why_unsupported(device.problem, contender, {device.arch, true})) {
+    throw Unsupported(*reason);
+  }
   Launcher ours = our_launcher(device, contender, workspace);
   ours.algorithm = module.describe_plan(device.problem, contender, device.arch);
   return ours;
@@ -31,7 +24,7 @@ CheckResult GpuOperation::check(const DeviceProblem& device, const Operands&, co
   return truth.check(download(device.result, result_shape(device.problem)), contender);
 }
 
-Launcher GpuOperation::vendor_launcher(const DeviceProblem&, const Variant&, DeviceBuffer&, const Referee&) {
+Launcher GpuOperation::vendor_launcher(const DeviceProblem&, const Variant&, DeviceBuffer&, const Autotuner&) {
   throw Unsupported("the vendor has no kernel for this operation");
 }
 

@@ -8,7 +8,8 @@
 #include <vector>
 
 #include "bench/gpu/inspect.hpp"
-#include "bench/gpu/stopwatch.hpp"
+#include "bench/problem/operation.hpp"
+#include "bench/problem/truth.hpp"
 #include "ulpbench/user_kernel.h"
 
 namespace ulpbench::bench {
@@ -25,10 +26,10 @@ struct DeviceProblem {
 /// Queues work on a stream. It takes the arrays that it was set up on, or any copy of them that is aligned as they are.
 using Launch = std::function<void(const DeviceProblem& arrays, kernels::Stream)>;
 
-/// Gives the place of the fastest candidate. One that throws is passed over.
-using Referee = std::function<std::size_t(std::span<const Launch> candidates)>;
+/// Times the candidates and returns the index of the fastest. One that throws is left out.
+using Autotuner = std::function<std::size_t(std::span<const Launch> candidates)>;
 
-/// A contender, set up on one problem.
+/// The launch of one contender on one problem, with what its row says about it.
 struct Launcher {
   Launch launch;
   std::string algorithm;
@@ -41,13 +42,14 @@ class GpuOperation {
 
   /// Fills in its vendor's library, and the settings that change that library's arithmetic.
   virtual void describe(Context&) {}
-  /// What our or the vendor's kernel and its check need beyond operands and result, where that can be much.
+  /// The device memory that our or the vendor's kernel and its check need beyond operands and result. Zero if it is
+  /// little.
   virtual double workspace_bytes(const Problem&, const Contender&) const { return 0; }
 
-  /// It may throw Unsupported, now or at a launch. The launcher refers to `workspace`, which other launchers of the
-  /// same origin may share and grow. A referee, if there is one, chooses among a vendor's candidates.
+  /// This may throw Unsupported, and so may a launch. The launcher refers to `workspace`, which other launchers of the
+  /// same origin may share and grow. The autotuner chooses among a vendor's candidates; without one the first is taken.
   Launcher launcher(const DeviceProblem& device, const Contender& contender, DeviceBuffer& workspace,
-                    const Referee& referee);
+                    const Autotuner& autotuner);
 
   /// By default the result is checked on the host.
   virtual CheckResult check(const DeviceProblem& device, const Operands& host, const Contender& contender,
@@ -55,18 +57,13 @@ class GpuOperation {
 
  private:
   virtual Launcher our_launcher(const DeviceProblem& device, const Contender& ours, DeviceBuffer& workspace) = 0;
-  // These two decline, unless the operation has a vendor's kernel, or a launcher in user_kernel.h.
+  // By default these two throw Unsupported. An operation overrides them if it has a vendor's kernel, or a launcher in
+  // user_kernel.h.
   virtual Launcher vendor_launcher(const DeviceProblem& device, const Variant& peer, DeviceBuffer& workspace,
-                                   const Referee& referee);
+                                   const Autotuner& autotuner);
   virtual Launcher library_launcher(const DeviceProblem& device, const ulpbench_kernel& library,
                                     DeviceBuffer& workspace);
 };
-
-std::unique_ptr<GpuOperation> make_gpu_operation(Operation operation);
-// Each stands in its operation's folder.
-std::unique_ptr<GpuOperation> make_gpu_gemm();
-std::unique_ptr<GpuOperation> make_gpu_sum();
-std::unique_ptr<GpuOperation> make_gpu_affine();
 
 /// For one of our launchers that take a workspace. `bind` gives its descriptor for any copy of the arrays.
 template <class Bind, class Descriptor>
@@ -90,7 +87,7 @@ Launcher call_library(const DeviceProblem& device, const Bind& bind,
                       std::size_t (*workspace_bytes)(const Descriptor*), DeviceBuffer& workspace) {
   const Descriptor first = bind(device);
   const std::size_t bytes = workspace_bytes != nullptr ? workspace_bytes(&first) : 0;
-  workspace.grow_to(bytes + 1);  // It gets a pointer even if it asks for nothing.
+  workspace.grow_to(bytes + 1);  // The pointer is not null even if the kernel asks for nothing.
   const auto call = [=, &workspace](const DeviceProblem& arrays, kernels::Stream stream) {
     const Descriptor descriptor = bind(arrays);
     const ulpbench_launch where{stream, workspace.data(), bytes};

@@ -4,12 +4,12 @@
 #include <chrono>
 #include <deque>
 
-#include "bench/gpu/module.hpp"
-#include "bench/hash.hpp"
-#include "bench/runner/fixtures.hpp"
+#include "bench/problem/hash.hpp"
+#include "bench/problem/truth.hpp"
 #include "bench/runner/run.hpp"
-#include "bench/runner/speed.hpp"
-#include "report/rows/frontier.hpp"
+#include "bench/timing/speed.hpp"
+#include "bench/timing/turns.hpp"
+#include "launch/gpu_code.hpp"
 
 namespace ulpbench::bench {
 namespace {
@@ -38,36 +38,37 @@ Row blank_row(const Race& race) {
   row.dist = "inputs";
   row.input_hash = hash_of(race.arguments);
   row.backend = race.gpu ? "gpu" : "cpu";
-  if (race.gpu) row.arch = name_of(gpu_module().arch_of(*race.gpu));
+  if (race.gpu) row.arch = name_of(launch::gpu_launchers().arch_of(*race.gpu));
   row.origin = Origin::user;
-  row.peer = race.racers.front().name;
+  row.peer = race.implementations.front().name;
   return row;
 }
 
-/// One racer's row while it is being measured. Whatever its function throws ends in the row's status.
-class Lane {
+/// One implementation's row while it is being measured. Whatever its function throws ends in the row's status.
+class PendingRaceRow {
  public:
-  Lane(Row row, const Racer& racer, CallTimer& timer) : row_(std::move(row)), timer_(timer) {
-    row_.variant = racer.name;
+  PendingRaceRow(Row row, const Implementation& implementation, CallTimer& timer)
+      : row_(std::move(row)), timer_(timer) {
+    row_.variant = implementation.name;
     attempt([&] {
-      const check::Judgement judgement = racer.judge();
+      const check::Judgement judgement = implementation.judge();
       set_errors(row_, judgement.metrics);
       if (!check::passes(judgement)) {
         row_.status = Status::failed;
         row_.message = check::one_line(judgement);
       }
-      // A function may rightly give infinities, as a masked score is. Its judgement has seen to those.
+      // A function may rightly give infinities, such as masked scores. If its judgement passed, they are right.
       if (row_.status == Status::ok) row_.nonfinite = 0;
       mark_nonfinite(row_, *row_.nonfinite, *row_.checked_elements, false);
-      call_ = racer.prepare();
+      call_ = implementation.prepare();
       for (int launch = 0; launch < kWarmUpCalls; ++launch) call_->launch();
       call_->release_result();
     });
-    pilot_ = sample();
+    first_timing_ = sample();
   }
 
   int samples_wanted(std::optional<int> requested) const {
-    return pilot_ ? requested.value_or(samples_for(*pilot_)) : 0;
+    return first_timing_ ? requested.value_or(samples_for(*first_timing_)) : 0;
   }
 
   /// A wrong result is timed too, since a user may want to know what the right one may cost.
@@ -81,7 +82,7 @@ class Lane {
     return timing;
   }
 
-  /// The outputs are counted as if they had the row's type.
+  /// The outputs' bytes are counted as if they had the row's type.
   Row finish(std::span<const Timing> timings, double argument_bytes) const {
     Row row = row_;
     const auto output_bytes = static_cast<double>(row.checked_elements.value_or(0) * size_of(parse_dtype(row.dtype)));
@@ -105,7 +106,7 @@ class Lane {
   Row row_;
   CallTimer& timer_;
   std::unique_ptr<Call> call_;
-  std::optional<Timing> pilot_;
+  std::optional<Timing> first_timing_;
   bool gated_ = true;
 };
 
@@ -113,27 +114,27 @@ class Lane {
 
 Run run_race(const Race& race, const std::function<bool()>& should_stop) {
   const std::unique_ptr<CallTimer> timer =
-      race.gpu ? gpu_module().open_timer(*race.gpu) : std::make_unique<HostTimer>();
+      race.gpu ? ULPBENCH_FROM_GPU_CODE(ulpbench_gpu_make_timer)(*race.gpu) : std::make_unique<HostTimer>();
   Run run{.context = new_context(race.command)};
   timer->describe(run.context);
 
   const Row blank = blank_row(race);
-  std::deque<Lane> lanes;
-  std::vector<Turn> turns;
-  for (const Racer& racer : race.racers) {
+  std::deque<PendingRaceRow> pending;
+  std::vector<RowSampler> samplers;
+  for (const Implementation& implementation : race.implementations) {
     if (should_stop()) return run;
-    Lane& lane = lanes.emplace_back(blank, racer, *timer);
-    turns.push_back({racer.name, lane.samples_wanted(race.repetitions),
-                     [&] { return should_stop() ? std::nullopt : lane.sample(); }});
+    PendingRaceRow& own = pending.emplace_back(blank, implementation, *timer);
+    samplers.push_back({implementation.name, own.samples_wanted(race.repetitions),
+                        [&] { return should_stop() ? std::nullopt : own.sample(); }});
   }
-  const std::vector<std::vector<Timing>> timings = take_turns(turns);
+  const std::vector<std::vector<Timing>> timings = take_turns(samplers);
   if (should_stop()) return run;
 
   double bytes = 0;
   for (const Tensor& argument : race.arguments) bytes += static_cast<double>(argument.bytes().size());
   const std::optional<bool> contended = timer->was_contended();
-  for (std::size_t i = 0; i < lanes.size(); ++i) {
-    set_contended(run.rows.emplace_back(lanes[i].finish(timings[i], bytes)), contended);
+  for (std::size_t i = 0; i < pending.size(); ++i) {
+    set_contended(run.rows.emplace_back(pending[i].finish(timings[i], bytes)), contended);
   }
   set_peer_ratios(run.rows, run.context);
   return run;

@@ -7,16 +7,16 @@
 #include <string>
 #include <vector>
 
-#include "bench/user_kernel.hpp"
+#include "bench/problem/user_kernel.hpp"
 #include "judge/check/check.hpp"
 
 namespace ulpbench::bench {
 
-struct Racer {
+struct Implementation {
   std::string name;
   /// Calls the implementation on arguments of its own. An exception fails its row.
   std::function<check::Judgement()> judge;
-  /// Called once it has been judged. Of the call only `stream`, `waits`, `launch` and `release_result` are used.
+  /// Sets it up for timing, after `judge`. Only `stream`, `waits`, `launch` and `release_result` are then called.
   std::function<std::unique_ptr<Call>()> prepare;
 };
 
@@ -24,13 +24,13 @@ struct Race {
   std::string function;           ///< the reference's name
   std::vector<Tensor> arguments;  ///< Those that are arrays. They identify the problem.
   std::optional<int> gpu;         ///< where the arguments are
-  std::vector<Racer> racers;
+  std::vector<Implementation> implementations;
   std::optional<int> repetitions;
   std::string command;  ///< for the context
 };
 
-/// One row for each racer, with the first as the peer of all. A row whose judgement does not pass has failed. Once
-/// `should_stop` is true, it returns no rows.
+/// One row for each implementation, with the first as the peer of all. A row whose judgement does not pass has failed.
+/// Once `should_stop` is true, it returns no rows.
 Run run_race(const Race& race, const std::function<bool()>& should_stop);
 
 }  // namespace ulpbench::bench

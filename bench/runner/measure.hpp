@@ -6,16 +6,13 @@
 #include <span>
 #include <vector>
 
-#include "bench/backend.hpp"
+#include "bench/backend/backend.hpp"
 
 namespace ulpbench::bench {
 
-/// All that is known of the row before it is measured, which includes its key.
-Row planned_row(const Problem& problem, const Contender& contender, const Venue& venue);
-
-/// Hands the rows to `finished` in order, as soon as they are final: those that take turns, together. Without
-/// `repetitions`, each gets as many samples as fit in a third of a second. Once `stop` is true, or the device is lost,
-/// the unfinished rows are dropped. Throws std::bad_alloc if the host's memory runs out, which is no row's fault.
+/// Passes the rows to `finished` in order, as soon as they are final. Timed rows become final together, after their
+/// last turn. Without `repetitions`, each gets as many samples as fit in a third of a second. Once `stop` is true, or
+/// the device is lost, the unfinished rows are dropped. Throws std::bad_alloc if the host's memory runs out.
 void measure_job(const Job& job, Backend& backend, std::optional<int> repetitions, const std::function<bool()>& stop,
                  const std::function<void(std::span<const Row>)>& finished);
 

@@ -3,8 +3,8 @@
 #include <set>
 #include <utility>
 
+#include "bench/timing/speed.hpp"
 #include "io/results/result_file.hpp"
-#include "report/rows/frontier.hpp"
 
 namespace ulpbench::bench {
 

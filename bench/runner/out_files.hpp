@@ -10,17 +10,18 @@
 #include <string>
 #include <vector>
 
-#include "bench/row.hpp"
+#include "bench/problem/row.hpp"
 #include "io/file_lock.hpp"
 #include "io/results/backup.hpp"
 
 namespace ulpbench::bench {
 
-/// Each save writes whole files, which over thousands of problems would take longer than measuring them. So once
-/// saving has had its share of the time, a thread does it, and takes whatever has been added since its last save.
+/// Each save rewrites whole files, which over thousands of problems would take longer than measuring them. So `add`
+/// saves at once only while saving has taken under a second plus a tenth of the run. Beyond that a thread saves, and
+/// takes all rows that were added since its last save.
 class OutFiles {
  public:
-  /// Claims the files. Throws std::invalid_argument if one cannot be written, or another run has it.
+  /// Locks the files. Throws std::invalid_argument if one cannot be written, or another run has locked it.
   explicit OutFiles(std::span<const std::filesystem::path> files);
   ~OutFiles() { wait(); }
   OutFiles(const OutFiles&) = delete;
@@ -29,7 +30,7 @@ class OutFiles {
   /// Sets what the files hold before any new row. It writes nothing yet.
   void start(Run run);
   void add(std::span<const Row> rows);
-  /// Returns once the files hold all that was added, with the cause if they do not.
+  /// Waits until all added rows are saved. Returns why a save failed, or nothing.
   std::string wait();
   /// The same, but it saves once more unless the last save succeeded.
   std::string finish();
@@ -47,7 +48,7 @@ class OutFiles {
   Clock::duration waited_{};
   std::future<void> saver_;
 
-  // These belong to whoever is saving.
+  // Only the thread that is saving may touch these.
   Run saved_;
   bool is_current_ = false;
   std::string failure_;

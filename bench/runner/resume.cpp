@@ -5,8 +5,7 @@
 #include <map>
 #include <set>
 
-#include "bench/runner/measure.hpp"
-#include "bench/runner/narrow.hpp"
+#include "bench/request/filter.hpp"
 #include "io/results/result_file.hpp"
 
 namespace ulpbench::bench {
@@ -22,8 +21,8 @@ std::string setting_of(const Context& context) {
   return text;
 }
 
-/// Their times mean nothing, or their operands came from another version of the generator.
-void forget_unusable_rows(const std::vector<Job>& jobs, std::vector<Row>& finished, const Venue& venue) {
+/// Removes the rows that must be measured again.
+void forget_unusable_rows(const std::vector<Job>& jobs, std::vector<Row>& finished, const Platform& platform) {
   std::set<std::string> contended;
   std::map<std::string, io::Count> generator_of;
   for (const Row& row : finished) {
@@ -33,7 +32,7 @@ void forget_unusable_rows(const std::vector<Job>& jobs, std::vector<Row>& finish
   std::set<std::string> again;
   for (const auto& [problem, contenders] : jobs) {
     for (const Contender& contender : contenders) {
-      const Row row = planned_row(problem, contender, venue);
+      const Row row = planned_row(problem, contender, platform);
       const std::string key = row_key(row);
       if (contended.contains(problem_key(row)) || generator_of[key] != row.generator) again.insert(key);
     }
@@ -67,14 +66,14 @@ std::string adopt_saved_rows(Run& run, const std::vector<std::filesystem::path>&
                      now.driver_version);
 }
 
-void drop_finished_rows(std::vector<Job>& jobs, std::vector<Row>& finished, const Venue& venue) {
-  forget_unusable_rows(jobs, finished, venue);
+void drop_finished_rows(std::vector<Job>& jobs, std::vector<Row>& finished, const Platform& platform) {
+  forget_unusable_rows(jobs, finished, platform);
   std::map<std::string, std::string> mode_of;
   for (const Row& row : finished) mode_of[row_key(row)] = row.cublas_mode;
   drop_rows_if(jobs, [&](const Problem& problem, const Contender& contender) {
-    const auto found = mode_of.find(row_key(planned_row(problem, contender, venue)));
+    const auto found = mode_of.find(row_key(planned_row(problem, contender, platform)));
     if (found == mode_of.end()) return false;
-    if (found->second.empty() || found->second == venue.cublas_mode) return true;
+    if (found->second.empty() || found->second == platform.cublas_mode) return true;
     throw std::invalid_argument(fmt::format("--resume: {} was measured with --cublas {}; choose another --out",
                                             benchmark_name(problem, contender), found->second));
   });

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "bench/operation.hpp"
+#include "bench/problem/problem.hpp"
 
 namespace ulpbench::bench {
 
@@ -13,8 +13,9 @@ namespace ulpbench::bench {
 /// Throws std::invalid_argument if they come from another kind of device, build or cuBLAS.
 std::string adopt_saved_rows(Run& run, const std::vector<std::filesystem::path>& files);
 
-/// Takes out of `jobs` the rows that `finished` holds. But a problem that was timed on a shared GPU is measured again,
-/// whole: its rows leave `finished` instead. So does a row whose operands came from another version of the generator.
-void drop_finished_rows(std::vector<Job>& jobs, std::vector<Row>& finished, const Venue& venue);
+/// Removes from `jobs` the rows that `finished` holds. Two kinds of row are removed from `finished` instead, and so
+/// measured again: all rows of a problem that was timed on a shared GPU, and rows whose operands came from another
+/// version of the generator.
+void drop_finished_rows(std::vector<Job>& jobs, std::vector<Row>& finished, const Platform& platform);
 
 }  // namespace ulpbench::bench

@@ -5,13 +5,13 @@
 #include <ctime>
 #include <new>
 
-#include "bench/runner/build.hpp"
 #include "bench/runner/measure.hpp"
+#include "bench/runner/memory_limit.hpp"
 #include "bench/runner/out_files.hpp"
 #include "bench/runner/resume.hpp"
-#include "bench/runner/room.hpp"
+#include "bench/timing/speed.hpp"
 #include "io/whole_file.hpp"
-#include "report/rows/frontier.hpp"
+#include "launch/build.hpp"
 
 namespace ulpbench::bench {
 namespace {
@@ -28,7 +28,7 @@ void measure_all(const std::vector<Job>& jobs, Backend& backend, const RunOption
   for (std::size_t i = 0; i < jobs.size() && result.ending == Ending::finished; ++i) {
     const Job& job = jobs[i];
     if (job.contenders.back().user) files.wait();  // A user's kernel may crash the process.
-    callbacks.on_job(i, jobs.size(), describe_problem(blank_row(job.problem, job.contenders[0])));
+    callbacks.on_job(i, jobs.size(), describe_problem(planned_row(job.problem, job.contenders[0], backend.platform())));
     const std::size_t first = rows.size();
     try {
       measure_job(job, backend, options.repetitions, callbacks.should_stop, keep);
@@ -45,8 +45,8 @@ void measure_all(const std::vector<Job>& jobs, Backend& backend, const RunOption
 }  // namespace
 
 Context new_context(const std::string& command) {
-  return {.version = std::string(kVersion),
-          .commit = std::string(kCommit),
+  return {.version = std::string(launch::kVersion),
+          .commit = std::string(launch::kCommit),
           .command = command,
           .date = fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(std::time(nullptr)))};
 }
@@ -60,10 +60,10 @@ RunResult run_jobs(std::vector<Job> jobs, Backend& backend, const RunOptions& op
   if (options.resume) {
     const std::string warning = adopt_saved_rows(run, options.out);
     if (!warning.empty()) callbacks.on_note("warning: " + warning);
-    drop_finished_rows(jobs, run.rows, backend.venue());
+    drop_finished_rows(jobs, run.rows, backend.platform());
     callbacks.on_note(fmt::format("Keeping {} rows from --out.", run.rows.size()));
   }
-  for (const Job& job : jobs) require_room(job, backend);
+  for (const Job& job : jobs) require_memory(job, backend);
   if (!run.context.copy_gbytes_per_s) run.context.copy_gbytes_per_s = backend.measure_copy_gbytes_per_s();
 
   files.start(run);
@@ -78,7 +78,7 @@ RunResult run_jobs(std::vector<Job> jobs, Backend& backend, const RunOptions& op
 
 void profile_jobs(const std::vector<Job>& jobs, Backend& backend,
                   const std::function<void(const std::string& name, const Row& row)>& on_row) {
-  for (const Job& job : jobs) require_room(job, backend);
+  for (const Job& job : jobs) require_memory(job, backend);
   for (const Job& job : jobs) {
     const std::vector<Row> rows = profile_job(job, backend);
     for (std::size_t i = 0; i < rows.size(); ++i) on_row(benchmark_name(job.problem, job.contenders[i]), rows[i]);

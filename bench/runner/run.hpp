@@ -1,4 +1,13 @@
-// A whole run: its jobs in turn, and its files. It prints nothing; a front end hears of its progress by callbacks.
+// The runner turns jobs into rows. A job is one problem and the contenders to be measured on it. For each job:
+//
+// 1. The operands are made and loaded where the kernels run, and the true answer is computed once (SolvedProblem).
+// 2. Each contender runs once. Its result is checked, against the replay or an error bound, and its errors are
+//    measured (PendingRow). A kernel that fails spoils only its own row.
+// 3. The contenders are timed in turns, in random order, so that a drift of the clock hits all alike (bench/timing).
+//    Each sample's result is hashed, and one with a new hash is checked too, which catches rare race conditions.
+// 4. The finished rows go to the caller and into the files of --out, from which --resume can go on (OutFiles).
+//
+// Without a GPU the replay gives the results, and there are no times. Nothing here prints: a front end gets callbacks.
 #pragma once
 
 #include <filesystem>
@@ -8,7 +17,7 @@
 #include <string>
 #include <vector>
 
-#include "bench/backend.hpp"
+#include "bench/backend/backend.hpp"
 
 namespace ulpbench::bench {
 

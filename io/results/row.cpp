@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "reference/architectures/table.hpp"
+
 namespace ulpbench::io {
 namespace {
 
@@ -26,6 +28,15 @@ std::string_view name_of(Origin origin) {
     case Origin::user: return "user";
   }
   return {};
+}
+
+bool is_timed(const Row& row) { return row.status == Status::ok && row.time_us > 0.0 && row.contended != true; }
+
+bool has_unusual_path(const Row& row) {
+  for (const Arch arch : architectures()) {
+    if (row.arch == name_of(arch)) return !row.path.empty() && row.path != name_of(traits_of(arch).usual_path);
+  }
+  return false;
 }
 
 std::string timing_of(const Row& row) { return row.timing.empty() ? std::string(kColdTiming) : row.timing; }
@@ -54,7 +65,7 @@ std::string describe_problem(const Row& row) {
 }
 
 std::string label_of(const Row& row) {
-  std::string unusual = row.path == "mma" && row.arch == "hopper" ? "mma" : "";
+  std::string unusual = has_unusual_path(row) ? row.path : "";
   if (!unusual_split(row).empty()) unusual += (unusual.empty() ? "split-k " : ", split-k ") + row.split_k;
   return unusual.empty() ? row.variant : fmt::format("{} ({})", row.variant, unusual);
 }

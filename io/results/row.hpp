@@ -144,6 +144,11 @@ std::string problem_key(const Row& row);
 /// already made.
 std::string row_key(const Row& row);
 
+/// Whether the row is ok and has a time to rely on: one that no other process disturbed.
+bool is_timed(const Row& row);
+/// Whether the row has a path, and its architecture would take another by default.
+bool has_unusual_path(const Row& row);
+
 /// Also where the file leaves it out.
 std::string timing_of(const Row& row);
 

@@ -199,14 +199,18 @@ void run_mainloop(const Mainloop& job, const GemmPlan& plan, Stream stream) {
   } else if constexpr (Policy::kElement == Element::fp32) {
     if (can_run_thin_ffma(job, plan.thin)) return run_thin_ffma(job, plan.thin, stream);
     run_ffma<Policy>(job, plan.tile, stream);
-  } else if (plan.pipeline == Pipeline::wgmma) {
-    if constexpr (!kHasWgmma) {
-      throw std::invalid_argument("this build has no wgmma kernels; build it again with -DULPBENCH_WGMMA=ON");
-    } else {
-      run_wgmma<Policy>(job, plan, stream);
+  } else {
+    switch (plan.pipeline) {
+      case Pipeline::wgmma:
+        if constexpr (kHasWgmma) return run_wgmma<Policy>(job, plan, stream);
+        throw std::invalid_argument("this build has no wgmma kernels; build it again with -DULPBENCH_WGMMA=ON");
+      case Pipeline::mma:
+        if constexpr (!is_fp8(Policy::kElement)) return run_mma<Policy>(job, plan.tile, stream);
+        break;
+      case Pipeline::cuda_cores:
+      case Pipeline::dmma: break;
     }
-  } else if constexpr (!is_fp8(Policy::kElement)) {
-    run_mma<Policy>(job, plan.tile, stream);
+    throw std::invalid_argument("the plan's pipeline has no kernel for this method");
   }
 }
 

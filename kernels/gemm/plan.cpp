@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <span>
+#include <stdexcept>
 
 #include "kernels/gemm/method.hpp"
 #include "kernels/gemm/tiles.hpp"
 #include "kernels/gemm/wgmma/plan.hpp"
+#include "kernels/runtime/arch.hpp"
 #include "kernels/runtime/integers.hpp"
 
 namespace ulpbench::kernels {
@@ -17,8 +19,12 @@ constexpr std::int64_t kSplitGranule = 128;
 Pipeline choose_pipeline(const Gemm& problem, Arch arch) {
   if (recipe_of(problem.method).element == Element::fp32) return Pipeline::cuda_cores;
   if (recipe_of(problem.method).element == Element::fp64) return Pipeline::dmma;
-  if (problem.path == Path::best) return arch == Arch::hopper ? Pipeline::wgmma : Pipeline::mma;
-  return problem.path == Path::wgmma ? Pipeline::wgmma : Pipeline::mma;
+  switch (problem.path) {
+    case Path::best: return traits_of(arch).has_wgmma ? Pipeline::wgmma : Pipeline::mma;
+    case Path::wgmma: return Pipeline::wgmma;
+    case Path::mma: return Pipeline::mma;
+  }
+  throw std::invalid_argument("unknown path");
 }
 
 const char* name_of(Pipeline pipeline) {
@@ -114,7 +120,7 @@ std::optional<std::string> why_unsupported(const Gemm& problem, Arch arch) {
   }
   if (problem.batch * (problem.m + problem.n) > kMaxExtent) return "the batch times M + N must stay below 2^31";
   const Pipeline pipeline = choose_pipeline(problem, arch);
-  if (pipeline == Pipeline::wgmma && arch != Arch::hopper) return "wgmma needs a Hopper GPU";
+  if (pipeline == Pipeline::wgmma && !traits_of(arch).has_wgmma) return "wgmma needs a Hopper GPU";
   if (pipeline == Pipeline::mma && is_fp8(recipe_of(problem.method).element)) {
     return "the fp8 kernels need wgmma, on a Hopper GPU";
   }

@@ -6,6 +6,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "kernels/runtime/arch.hpp"
+
 namespace ulpbench::kernels {
 
 int device_attribute(cudaDeviceAttr attribute) {
@@ -39,11 +41,13 @@ bool is_in_green_context(Stream stream) {
 
 int multiprocessor_count() { return device_attribute(cudaDevAttrMultiProcessorCount); }
 
+int compute_capability() {
+  return 10 * device_attribute(cudaDevAttrComputeCapabilityMajor) + device_attribute(cudaDevAttrComputeCapabilityMinor);
+}
+
 Arch current_arch() {
-  const int major = device_attribute(cudaDevAttrComputeCapabilityMajor);
-  if (major < 8) throw std::runtime_error("the kernels need a GPU of compute capability 8.0 (Ampere) or later");
-  if (major == 8) return device_attribute(cudaDevAttrComputeCapabilityMinor) == 9 ? Arch::ada : Arch::ampere;
-  return major == 9 ? Arch::hopper : Arch::blackwell;
+  if (const std::optional<Arch> arch = arch_of_capability(compute_capability())) return *arch;
+  throw std::runtime_error("the kernels need a GPU of compute capability 8.0 (Ampere) or later");
 }
 
 void require_workspace(Workspace workspace, std::size_t needed_bytes) {

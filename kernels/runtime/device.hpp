@@ -22,6 +22,9 @@ bool is_in_green_context(Stream stream);
 /// Of the current device.
 int device_attribute(cudaDeviceAttr attribute);
 
+/// Of the current device, as 10 × major + minor.
+int compute_capability();
+
 /// The number of SMs of the current device. It may size a grid, but must never change a result.
 int multiprocessor_count();
 

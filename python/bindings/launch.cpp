@@ -6,13 +6,13 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
-#include "bench/binding.hpp"
-#include "bench/operation.hpp"
-#include "bench/ops/gemm/binding.hpp"
-#include "bench/ops/gemm/on_views.hpp"
-#include "bench/ops/sum/on_views.hpp"
+#include "launch/gemm/binding.hpp"
+#include "launch/gemm/on_views.hpp"
+#include "launch/sum/binding.hpp"
+#include "launch/sum/on_views.hpp"
 #include "python/bindings/arrays.hpp"
 #include "python/bindings/keywords.hpp"
+#include "reference/architectures/table.hpp"
 
 namespace ulpbench::python {
 namespace {
@@ -29,7 +29,7 @@ View view_of(const Geometry& geometry) {
 
 /// Without a device it only knows the result's shape and type, and that nothing is wrong with the request.
 struct Plan {
-  bench::ViewLaunch launches;
+  launch::ViewLaunch launches;
   std::string_view variant;
   int device = 0;
   std::size_t workspace_bytes = 0;
@@ -37,8 +37,8 @@ struct Plan {
 
 Arch arch_of(std::optional<int> gpu, std::string_view argument) {
   try {
-    return gpu ? bench::gpu_module().arch_of(*gpu) : Arch::hopper;
-  } catch (const bench::NoGpu& reason) {
+    return gpu ? launch::gpu_launchers().arch_of(*gpu) : kDefaultArch;
+  } catch (const launch::NoGpu& reason) {
     throw std::invalid_argument(std::string(argument) + ": it is on a GPU, but " + reason.what());
   }
 }
@@ -52,11 +52,11 @@ const Variant& our_variant(Operation operation, std::string_view name) {
   });
 }
 
-Plan finish(bench::ViewLaunch launches, const Variant& variant, std::optional<int> gpu,
-            const bench::Addresses& alignment) {
+Plan finish(launch::ViewLaunch launches, const Variant& variant, std::optional<int> gpu,
+            const launch::Addresses& alignment) {
   Plan plan{std::move(launches), variant.name, gpu.value_or(0)};
   if (gpu && plan.launches.to_copy.empty())
-    plan.workspace_bytes = bench::workspace_bytes(plan.launches, *gpu, alignment);
+    plan.workspace_bytes = launch::workspace_bytes(plan.launches, *gpu, alignment);
   return plan;
 }
 
@@ -67,8 +67,8 @@ Plan plan_matmul(const Geometry& a, const Geometry& b, std::string_view variant,
   const View left = view_of(a);
   const View right = view_of(b);
   const std::string type(name_of(left.type));
-  const Variant& chosen = variant.empty() ? bench::native_variant(left.type) : our_variant(Operation::gemm, variant);
-  if (!bench::takes_operands(chosen, left.type)) {
+  const Variant& chosen = variant.empty() ? launch::native_variant(left.type) : our_variant(Operation::gemm, variant);
+  if (!launch::takes_operands(chosen, left.type)) {
     throw nb::type_error(
         ("a: it holds " + type +
          ", and the kernels take fp32, fp16, bf16, e4m3 or e5m2; fp64-fma and fp64-int8 also take fp64")
@@ -77,13 +77,13 @@ Plan plan_matmul(const Geometry& a, const Geometry& b, std::string_view variant,
   if (right.type != left.type) {
     throw nb::type_error(("b: it holds " + std::string(name_of(right.type)) + ", but a holds " + type).c_str());
   }
-  const bench::ProductChoices choices{
+  const launch::ProductChoices choices{
       .variant = &chosen,
-      .result = result_dtype.empty() ? bench::native_result(left.type) : parse_dtype(result_dtype),
+      .result = result_dtype.empty() ? launch::native_result(left.type) : parse_dtype(result_dtype),
       .path = path.empty() ? std::nullopt : std::optional(naming("path", [&] { return parse_path(path); })),
-      .split_k = with_keywords([&] { return bench::parse_split(split_k); }),
+      .split_k = with_keywords([&] { return launch::parse_split(split_k); }),
       .scale_shapes = std::move(scale_shapes)};
-  return finish(bench::plan_product(choices, left, right, arch_of(gpu, "a")), *choices.variant, gpu,
+  return finish(launch::plan_product(choices, left, right, arch_of(gpu, "a")), *choices.variant, gpu,
                 {{std::get<3>(a), std::get<3>(b)}});
 }
 
@@ -95,11 +95,11 @@ std::tuple<std::string_view, std::string_view> plan_gradient(std::string_view va
                                                              std::string_view gradient_dtype) {
   const DType operand = parse_dtype(operand_dtype);
   const DType gradient = parse_dtype(gradient_dtype);
-  const Variant& forward = variant.empty() ? bench::native_variant(operand) : our_variant(Operation::gemm, variant);
+  const Variant& forward = variant.empty() ? launch::native_variant(operand) : our_variant(Operation::gemm, variant);
   const GemmArithmetic& arithmetic = forward.gemm();
   const Format format = arithmetic.a.format;
   if (format == Format::fp64 || gradient == DType::fp64) {
-    return {bench::native_variant(DType::fp64).name, name_of(DType::fp64)};
+    return {launch::native_variant(DType::fp64).name, name_of(DType::fp64)};
   }
   std::string_view backward = forward.name;
   if (format == Format::e4m3 || format == Format::e5m2) {
@@ -110,9 +110,9 @@ std::tuple<std::string_view, std::string_view> plan_gradient(std::string_view va
   return {backward, name_of(operand == gradient ? operand : backward == "bf16" ? DType::bf16 : DType::fp32)};
 }
 
-bench::SumChoices sum_choices(DType type, std::string_view variant, std::optional<int> axis,
-                              std::string_view result_dtype) {
-  if (!bench::module_of(Operation::sum).keeps_input_type(type)) {
+launch::SumChoices sum_choices(DType type, std::string_view variant, std::optional<int> axis,
+                               std::string_view result_dtype) {
+  if (is_float(type) && !kernels::is_summed_float(launch::kernel_type(type))) {
     const std::string name(name_of(type));
     throw nb::type_error(
         ("x: it holds " + name + ", and the kernels sum fp64, fp32, fp16, bf16, integers or bool").c_str());
@@ -124,37 +124,37 @@ bench::SumChoices sum_choices(DType type, std::string_view variant, std::optiona
 Plan plan_sum(const Geometry& x, std::string_view variant, std::optional<int> axis, std::string_view result_dtype,
               std::optional<int> gpu) {
   const View terms = view_of(x);
-  const bench::SumChoices choices = sum_choices(terms.type, variant, axis, result_dtype);
+  const launch::SumChoices choices = sum_choices(terms.type, variant, axis, result_dtype);
   arch_of(gpu, "x");
-  return finish(bench::plan_sum(choices, terms), *choices.variant, gpu, {{std::get<3>(x)}});
+  return finish(launch::plan_sum(choices, terms), *choices.variant, gpu, {{std::get<3>(x)}});
 }
 
 Tensor sum_on_host(nb::handle x, std::string_view variant, std::optional<int> axis, std::string_view result_dtype) {
   const BorrowedArray terms = borrow(x, "x");
-  const bench::SumChoices choices = sum_choices(terms.view.type, variant, axis, result_dtype);
+  const launch::SumChoices choices = sum_choices(terms.view.type, variant, axis, result_dtype);
   const InLibrary scope;
-  return bench::replay_sum(choices, terms.view);
+  return launch::replay_sum(choices, terms.view);
 }
 
 // NOLINTBEGIN(performance-no-int-to-ptr): frameworks give addresses and streams as numbers.
 void launch_with_scales(const Plan& plan, std::uintptr_t first, std::uintptr_t second, std::uintptr_t result,
                         std::uintptr_t workspace, std::uintptr_t stream, std::uintptr_t scales_a,
                         std::uintptr_t scales_b) {
-  const bench::GpuModule& gpu = bench::gpu_module();
-  bench::for_each_launch(
-      plan.launches, {{first, second}, result, {scales_a, scales_b}}, [&](const bench::Descriptor& descriptor) {
+  const launch::GpuLaunchers& gpu = launch::gpu_launchers();
+  launch::for_each_launch(
+      plan.launches, {{first, second}, result, {scales_a, scales_b}}, [&](const launch::Descriptor& descriptor) {
         gpu.launch(plan.device, descriptor, {reinterpret_cast<void*>(workspace), plan.workspace_bytes},
                    reinterpret_cast<kernels::Stream>(stream));
       });
 }
 
-void launch(const Plan& plan, std::uintptr_t first, std::uintptr_t second, std::uintptr_t result,
-            std::uintptr_t workspace, std::uintptr_t stream) {
+void launch_without_scales(const Plan& plan, std::uintptr_t first, std::uintptr_t second, std::uintptr_t result,
+                           std::uintptr_t workspace, std::uintptr_t stream) {
   launch_with_scales(plan, first, second, result, workspace, stream, 0, 0);
 }
 
 void wait(const Plan& plan, std::uintptr_t stream) {
-  bench::gpu_module().wait(plan.device, reinterpret_cast<kernels::Stream>(stream));
+  launch::gpu_launchers().wait(plan.device, reinterpret_cast<kernels::Stream>(stream));
 }
 // NOLINTEND(performance-no-int-to-ptr)
 
@@ -171,7 +171,7 @@ void bind_launch(nb::module_& module) {
       .def_prop_ro("needs_zeroed_workspace", [](const Plan& plan) { return plan.launches.needs_zeroed_workspace; })
       .def_ro("variant", &Plan::variant)
       .def_ro("workspace_bytes", &Plan::workspace_bytes)
-      .def("launch", launch, without_gil)
+      .def("launch", launch_without_scales, without_gil)
       .def("launch_with_scales", launch_with_scales, without_gil)
       .def("wait", wait, without_gil);
   module.def("plan_matmul", plan_matmul, "a"_a, "b"_a, "variant"_a, "result_dtype"_a, "path"_a, "split_k"_a,

@@ -5,7 +5,7 @@
 #include <memory>
 #include <stdexcept>
 
-#include "bench/user_kernel.hpp"
+#include "bench/problem/user_kernel.hpp"
 #include "python/bindings/arrays.hpp"
 
 namespace ulpbench::python {

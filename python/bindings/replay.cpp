@@ -4,8 +4,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "bench/ops/gemm/replay_request.hpp"
-#include "bench/ops/sum/replay_request.hpp"
+#include "launch/gemm/replay_request.hpp"
+#include "launch/sum/replay_request.hpp"
 #include "python/bindings/arrays.hpp"
 #include "python/bindings/keywords.hpp"
 #include "python/bindings/long_call.hpp"
@@ -27,30 +27,30 @@ std::pair<Tensor, std::vector<std::string>> replay_product(nb::handle a, nb::han
                                                            std::string result_dtype, std::string arch, std::string path,
                                                            std::string split_k, nb::handle scale_a,
                                                            nb::handle scale_b) {
-  const bench::GemmReplayRequest request{.variant = std::move(variant),
-                                         .dtype = std::move(dtype),
-                                         .result_dtype = std::move(result_dtype),
-                                         .arch = std::move(arch),
-                                         .path = std::move(path),
-                                         .split_k = std::move(split_k)};
-  with_keywords([&] { bench::check_flags(request); });
+  const launch::GemmReplayRequest request{.variant = std::move(variant),
+                                          .dtype = std::move(dtype),
+                                          .result_dtype = std::move(result_dtype),
+                                          .arch = std::move(arch),
+                                          .path = std::move(path),
+                                          .split_k = std::move(split_k)};
+  with_keywords([&] { launch::check_flags(request); });
   auto [result, order, notes] = LongCall("replay").run_apart(
       [request, left = operand(a, "a"), right = operand(b, "b"), initial = operand_if_given(add, "add"),
        scales =
-           bench::GivenScales{operand_if_given(scale_a, "scale_a"), operand_if_given(scale_b, "scale_b")}]() mutable {
+           launch::GivenScales{operand_if_given(scale_a, "scale_a"), operand_if_given(scale_b, "scale_b")}]() mutable {
         return with_keywords([&] {
-          return bench::replay_product(request, std::move(left), std::move(right), std::move(initial),
-                                       std::move(scales));
+          return launch::replay_product(request, std::move(left), std::move(right), std::move(initial),
+                                        std::move(scales));
         });
       });
   return {std::move(result), std::move(notes)};
 }
 
 Tensor replay_one_sum(nb::handle x, std::string variant, std::optional<int> axis, std::string result_dtype) {
-  const bench::SumReplayRequest request{
+  const launch::SumReplayRequest request{
       .variant = std::move(variant), .axis = axis, .result_dtype = std::move(result_dtype)};
   return LongCall("replay").run_apart(
-      [request, terms = to_tensor(x, "x")] { return bench::replay_sum(request, terms); });
+      [request, terms = to_tensor(x, "x")] { return launch::replay_sum(request, terms); });
 }
 
 }  // namespace

@@ -26,9 +26,9 @@ std::string save(const io::Run& run, const std::filesystem::path& file) {
   return saved.note();
 }
 
-void report(const io::Run& run, const std::filesystem::path& file) {
-  tools::check_page_name(file);
-  io::write_atomically(file, tools::report_page({{run}}));
+void write_report(const io::Run& run, const std::filesystem::path& file) {
+  report::check_page_name(file);
+  io::write_atomically(file, report::report_page({{run}}));
 }
 
 }  // namespace
@@ -36,10 +36,10 @@ void report(const io::Run& run, const std::filesystem::path& file) {
 void bind_results(nb::module_& module) {
   const nb::call_guard<InLibrary> in_library;
   nb::class_<io::Run>(module, "Run")
-      .def("to_text", bench::format_run, in_library)
+      .def("to_text", report::format_run, in_library)
       .def("to_json", io::to_json, in_library)
       .def("save", save, in_library)
-      .def("report", report, in_library);
+      .def("report", write_report, in_library);
 }
 
 }  // namespace ulpbench::python

@@ -7,12 +7,12 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "bench/backend/choose_backend.hpp"
 #include "bench/race/race.hpp"
-#include "bench/runner/choose_backend.hpp"
-#include "bench/runner/inputs.hpp"
-#include "bench/runner/narrow.hpp"
-#include "bench/runner/result_types.hpp"
-#include "bench/runner/room.hpp"
+#include "bench/request/filter.hpp"
+#include "bench/request/inputs.hpp"
+#include "bench/request/result_types.hpp"
+#include "bench/runner/memory_limit.hpp"
 #include "python/bindings/keywords.hpp"
 #include "python/bindings/long_call.hpp"
 #include "python/bindings/python_call.hpp"
@@ -23,9 +23,9 @@ namespace {
 using namespace nb::literals;
 using Texts = std::vector<std::string>;
 
-/// `entrant` is an Entrant of _calls.py. The kernel refers to it, to `errors` and to `venue`.
+/// `entrant` is an Entrant of _calls.py. The kernel refers to it, to `errors` and to `platform`.
 std::shared_ptr<const bench::UserKernel> user_kernel(nb::handle entrant, UserErrors& errors,
-                                                     const bench::Venue& venue) {
+                                                     const bench::Platform& platform) {
   const auto library = nb::cast<std::optional<std::filesystem::path>>(entrant.attr("library"));
   bench::UserKernel kernel = library ? *bench::load_kernel(*library) : bench::UserKernel{};
   if (const auto name = nb::cast<std::string>(entrant.attr("name")); !name.empty())
@@ -33,11 +33,11 @@ std::shared_ptr<const bench::UserKernel> user_kernel(nb::handle entrant, UserErr
   if (const auto intended = nb::cast<std::string>(entrant.attr("intended")); !intended.empty())
     kernel.intended = intended;
   if (library) return std::make_shared<bench::UserKernel>(kernel);
-  kernel.prepare = [entrant, &errors, &venue](const bench::Problem& problem, const bench::Operands& operands) {
+  kernel.prepare = [entrant, &errors, &platform](const bench::Problem& problem, const bench::Operands& operands) {
     return errors.guard([&] {
-      std::vector<bool> transposed(operands.stored.size());
-      for (std::size_t i = 0; i < transposed.size(); ++i) transposed[i] = problem.module->is_transposed(problem, i);
-      return make_call(entrant.attr("prepare")(operands.stored, transposed, venue.on_gpu), errors);
+      std::vector<bool> transposed;
+      for (const bench::OperandShape& operand : sizes_of(problem).operands) transposed.push_back(operand.is_transposed);
+      return make_call(entrant.attr("prepare")(operands.stored, transposed, platform.on_gpu), errors);
     });
   };
   return std::make_shared<bench::UserKernel>(kernel);
@@ -97,9 +97,9 @@ std::pair<io::Run, Texts> run(const nb::list& entrants, const nb::dict& inputs, 
   keywords.read("shard", shard);
 
   UserErrors errors;
-  bench::Venue venue;
+  bench::Platform platform;
   for (const nb::handle entrant : entrants) {
-    request.kernels.push_back(user_kernel(entrant, errors, venue));
+    request.kernels.push_back(user_kernel(entrant, errors, platform));
     if (request.kernels.back()->prepare) continue;
     where.also_needs_gpu = "--kernel";
     options.inputs.push_back(nb::cast<std::filesystem::path>(entrant.attr("library")));
@@ -124,10 +124,10 @@ std::pair<io::Run, Texts> run(const nb::list& entrants, const nb::dict& inputs, 
   bench::RunResult result = call.run([&] {
     // The table says so if the replay stood in for a GPU.
     const std::unique_ptr<bench::Backend> backend = bench::choose_backend(where, [](const std::string&) {});
-    venue = backend->venue();
-    std::vector<bench::Job> jobs = bench::plan_jobs(request, venue);
+    platform = backend->platform();
+    std::vector<bench::Job> jobs = bench::plan_jobs(request, platform);
     if (request.result_types.empty()) {
-      for (const bench::Job& job : jobs) bench::require_room(job, *backend);
+      for (const bench::Job& job : jobs) bench::require_memory(job, *backend);
       jobs = bench::match_result_types(jobs, callbacks.should_stop);
     }
     bench::keep_matching(jobs, filter);
@@ -152,7 +152,7 @@ io::Run race(const nb::list& entrants, std::string function, const nb::dict& arg
   for (const auto [name, array] : arguments) race.arguments.push_back(to_tensor(array, nb::cast<std::string>(name)));
   UserErrors errors;
   for (const nb::handle entrant : entrants) {
-    race.racers.push_back(
+    race.implementations.push_back(
         {nb::cast<std::string>(entrant.attr("name")),
          [entrant, &errors] {
            return errors.guard([&] { return nb::cast<check::Judgement>(entrant.attr("judge")()); });

@@ -72,7 +72,7 @@ def run(
         _keywords.integer(device, "device", 0, 1023)
     entrants = _entrants(kernels, intended, array, operands)
     if place := next((entrant.place for entrant in entrants if entrant.place), None):
-        backend, device = _venue_for(place, backend, device)
+        backend, device = _backend_for(place, backend, device)
 
     keywords = {
         "operation": _keywords.text(operation, "operation"),
@@ -139,7 +139,7 @@ def _place_for(array: str | None, operands: dict[str, Array]) -> Place:
     return Place.named(array or next((name for name in ("torch", "jax", "cupy") if sys.modules.get(name)), "numpy"))
 
 
-def _venue_for(place: Place, backend: str | None, device: int | None) -> tuple[str | None, int | None]:
+def _backend_for(place: Place, backend: str | None, device: int | None) -> tuple[str | None, int | None]:
     """A function is timed on the GPU that its arrays are on."""
     if backend == "model":
         return backend, device

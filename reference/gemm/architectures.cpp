@@ -1,36 +1,14 @@
-// What each architecture's tensor cores can do. The figures agree with Khattak and Mikaitis, "Accurate Models of
-// NVIDIA Tensor Cores" (doi 10.1145/3830409).
+// Which arithmetics an architecture can do, and the tensor core that does each.
 #include <algorithm>
 #include <string>
 
+#include "reference/architectures/table.hpp"
 #include "reference/gemm/integer_lines.hpp"
 #include "reference/gemm/step.hpp"
 #include "ulpbench/replay.hpp"
 
 namespace ulpbench {
 namespace {
-
-struct Generation {
-  int block_length;  ///< for fp16 and bf16; tf32 has half of it and fp8 twice
-  int aligned_bits;
-  int fp8_aligned_bits;  ///< zero without fp8
-  int fp32_floor;
-  int fp16_floor;
-  bool widens_fp8_mma = false;  ///< Its fp8 mma.sync runs on the fp16 unit, not on the native one.
-};
-
-Generation generation_of(Arch arch) {
-  switch (arch) {
-    // Volta has no floor in fp32, and no product of its fp16 operands comes near this one.
-    case Arch::volta: return {4, 23, 0, -132, -19};
-    case Arch::ampere: return {8, 24, 0, -132, -20};
-    case Arch::ada: return {8, 24, 13, -132, -20};
-    case Arch::hopper: return {16, 25, 13, -133, -21, true};
-    case Arch::blackwell: return {16, 25, 25, -133, -21, true};
-    case Arch::sm120: return {16, 25, 25, -133, -21};
-  }
-  return {};
-}
 
 std::optional<std::string> why_no_tensor_core(const GemmArithmetic& arithmetic, Arch arch) {
   const Format format = arithmetic.a.format;
@@ -39,8 +17,8 @@ std::optional<std::string> why_no_tensor_core(const GemmArithmetic& arithmetic, 
     return "no tensor core multiplies " + name + " by " + std::string(name_of(arithmetic.b.format));
   }
   if (format == Format::fp64 || format == Format::fp32) return "there is no model of a tensor core for " + name;
-  if ((arch == Arch::volta && format != Format::fp16) ||
-      (is_fp8(format) && generation_of(arch).fp8_aligned_bits == 0)) {
+  const TensorCoreGeneration generation = traits_of(arch).tensor_cores;
+  if ((generation.has_only_fp16 && format != Format::fp16) || (is_fp8(format) && generation.fp8_aligned_bits == 0)) {
     return std::string(name_of(arch)) + " has no " + name + " tensor cores";
   }
   if (arithmetic.accumulator != Format::fp32 && (arithmetic.accumulator != Format::fp16 || format != Format::fp16)) {
@@ -79,7 +57,7 @@ std::optional<std::string> why_unsupported(const GemmArithmetic& arithmetic, con
 }
 
 TensorCore tensor_core_of(const GemmArithmetic& arithmetic, const GemmOrder& order) {
-  const Generation generation = generation_of(order.arch);
+  const TensorCoreGeneration generation = traits_of(order.arch).tensor_cores;
   TensorCore core{
       .block_length = generation.block_length,
       .aligned_bits = generation.aligned_bits,

@@ -10,8 +10,6 @@
 namespace ulpbench {
 namespace {
 
-constexpr Named<Arch> kArchs[] = {{Arch::volta, "volta"},   {Arch::ampere, "ampere"},       {Arch::ada, "ada"},
-                                  {Arch::hopper, "hopper"}, {Arch::blackwell, "blackwell"}, {Arch::sm120, "sm120"}};
 constexpr Named<Path> kPaths[] = {{Path::wgmma, "wgmma"}, {Path::mma, "mma"}};
 constexpr Named<Layout> kLayouts[] = {{Layout::nt, "nt"}, {Layout::nn, "nn"}, {Layout::tn, "tn"}};
 constexpr Named<Format> kFormats[] = {{Format::fp64, "fp64"}, {Format::fp32, "fp32"}, {Format::tf32, "tf32"},
@@ -33,13 +31,11 @@ std::size_t position_of_name(std::string_view name, std::span<const std::string_
   throw std::invalid_argument("unknown " + std::string(noun) + " '" + std::string(name) + "'; choose from " + choices);
 }
 
-std::string_view name_of(Arch arch) { return name_in(kArchs, arch); }
 std::string_view name_of(Path path) { return name_in(kPaths, path); }
 std::string_view name_of(Layout layout) { return name_in(kLayouts, layout); }
 std::string_view name_of(Format format) { return name_in(kFormats, format); }
 std::string_view name_of(DType type) { return name_in(kTypes, type); }
 
-Arch parse_arch(std::string_view name) { return parse_name(name, kArchs, "architecture"); }
 Path parse_path(std::string_view name) { return parse_name(name, kPaths, "path"); }
 Layout parse_layout(std::string_view name) { return parse_name(name, kLayouts, "layout"); }
 DType parse_dtype(std::string_view name) { return parse_name(name, kTypes, "type"); }

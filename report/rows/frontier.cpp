@@ -4,37 +4,15 @@
 #include <cmath>
 #include <limits>
 #include <tuple>
-#include <unordered_map>
 
-namespace ulpbench::bench {
+namespace ulpbench::report {
 namespace {
 
-/// Below this a row times its launch, and a ratio to the bandwidth of a large copy says nothing.
-constexpr double kFewestBytesAgainstCopy = 1e6;
 /// Results with the same bits get errors that differ in the last digits, if one is held against the exact answer and
 /// the other against long double. To count as smaller, an error must be below this share of the other.
 constexpr double kSmallerError = 1 - 1e-6;
 
 }  // namespace
-
-bool is_timed(const Row& row) { return row.status == Status::ok && row.time_us > 0.0 && row.contended != true; }
-
-void set_peer_ratios(std::span<Row> rows, const Context& context) {
-  std::unordered_map<std::string, double> time_us_of;
-  for (const Row& row : rows) {
-    if (is_timed(row)) time_us_of[problem_key(row) + row.variant] = *row.time_us;
-  }
-  for (Row& row : rows) {
-    row.speed_vs_peer.reset();
-    if (!is_timed(row)) continue;
-    if (row.peer == kCopyPeer && row.gbytes_per_s && context.copy_gbytes_per_s > 0.0) {
-      const double bytes = 1e3 * *row.gbytes_per_s * *row.time_us;
-      if (bytes >= kFewestBytesAgainstCopy) row.speed_vs_peer = *row.gbytes_per_s / *context.copy_gbytes_per_s;
-    } else if (const auto peer = time_us_of.find(problem_key(row) + row.peer); peer != time_us_of.end()) {
-      row.speed_vs_peer = peer->second / *row.time_us;
-    }
-  }
-}
 
 Figure ranking_error(const Row& row) {
   if (row.status != Status::ok) return std::nullopt;
@@ -49,7 +27,7 @@ void keep_worst_errors(Row& worst, const Row& other) {
   }
   worst.nonfinite = std::max(worst.nonfinite, other.nonfinite);
   worst.distinct_results = std::max(worst.distinct_results, other.distinct_results);
-  if (worst.nonfinite > 0) worst.worst_row_error.reset();  // The finite rows alone would flatter it.
+  if (worst.nonfinite > 0) worst.worst_row_error.reset();  // The finite rows alone would make it look too good.
 }
 
 std::vector<bool> on_frontier(std::span<const Row* const> rivals) {
@@ -70,4 +48,4 @@ std::vector<bool> on_frontier(std::span<const Row* const> rivals) {
   return marked;
 }
 
-}  // namespace ulpbench::bench
+}  // namespace ulpbench::report

@@ -7,7 +7,7 @@
 #include "report/rows/frontier.hpp"
 #include "report/rows/text.hpp"
 
-namespace ulpbench::bench {
+namespace ulpbench::report {
 namespace {
 
 std::string product_name(const Row& row) { return fmt::format("{} of {}", row.pass, row.layer); }
@@ -30,7 +30,7 @@ Figure sum_of(const RowGroup& rows, Figure Row::* field) {
   return rows.empty() ? std::nullopt : Figure(sum);
 }
 
-/// Keeps what names the variant and its setting, and nothing that belongs to one product.
+/// A total without figures: the fields that name the variant and its setting, and none that belongs to one product.
 Row blank_total(const Row& first, const RowGroup& all) {
   return {.op = first.op,
           .dtype = first.dtype,
@@ -145,4 +145,4 @@ std::string format_layer_totals(const std::vector<LayerTotal>& totals,
   return text;
 }
 
-}  // namespace ulpbench::bench
+}  // namespace ulpbench::report

@@ -6,9 +6,9 @@
 
 #include "report/rows/sweep.hpp"
 
-namespace ulpbench::bench {
+namespace ulpbench::report {
 
-/// What a layer's products share: the problem without its shape, layout and pass, or its layer.
+/// Equal for the rows that are added into one total: the problem's key without shape, layout and pass, and the tokens.
 std::string layer_setting_key(const Row& row);
 /// Such as "layers 4096x14336 and 14336x4096 at 16 tokens, bf16 to bf16, normal, sustained". Of one row or more.
 std::string describe_layers(const RowGroup& rows);
@@ -25,8 +25,8 @@ struct LayerTotal {
 /// that any variant has is expected of all.
 std::vector<LayerTotal> layer_totals(const RowGroup& rows, const std::function<std::string(const Row&)>& name_of);
 
-/// A line for each, and below them what any lacks.
+/// A line for each total, and below them the products that any of them lacks.
 std::string format_layer_totals(const std::vector<LayerTotal>& totals,
                                 const std::function<std::string(const Row&)>& name_of);
 
-}  // namespace ulpbench::bench
+}  // namespace ulpbench::report

@@ -6,7 +6,7 @@
 
 #include "report/rows/text.hpp"
 
-namespace ulpbench::bench {
+namespace ulpbench::report {
 namespace {
 
 constexpr std::size_t kShortestSweep = 5;
@@ -28,7 +28,7 @@ Sweep leading_sweep(std::span<const RowGroup> problems) {
   const std::size_t changing = std::ranges::mismatch(first, second).in1 - first.begin();
 
   Sweep sweep;
-  sweep.letter = changing + 1 == first.size() ? traits_of(*problems[0].front()).last_extent_name : 'n';
+  sweep.letter = changing + 1 == first.size() ? presentation_of(problems[0].front()->op).last_extent_name : 'n';
   for (std::size_t axis = 0; axis < first.size(); ++axis) {
     sweep.pattern += axis > 0 ? "x" : "";
     sweep.pattern += first[axis] == second[axis] ? std::to_string(first[axis]) : std::string(1, sweep.letter);
@@ -68,7 +68,7 @@ std::vector<RowGroup> group_rows(const RowGroup& rows, const std::function<std::
 std::vector<Sweep> find_sweeps(const RowGroup& rows) {
   std::vector<Sweep> sweeps;
   for (const RowGroup& family : group_rows(rows, key_without_shape)) {
-    const std::vector<RowGroup> problems = group_rows(family, problem_key);
+    const std::vector<RowGroup> problems = group_rows(family, io::problem_key);
     for (std::size_t done = 0; done < problems.size(); done += sweeps.back().problems.size()) {
       sweeps.push_back(leading_sweep(std::span(problems).subspan(done)));
     }
@@ -76,4 +76,4 @@ std::vector<Sweep> find_sweeps(const RowGroup& rows) {
   return sweeps;
 }
 
-}  // namespace ulpbench::bench
+}  // namespace ulpbench::report

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "bench/row.hpp"
+#include "report/rows/presentation.hpp"
 
-namespace ulpbench::bench {
+namespace ulpbench::report {
 
 using RowGroup = std::vector<const Row*>;
 
@@ -27,4 +27,4 @@ struct Sweep {
 /// Every problem once. Five or more that follow each other form a sweep; any other is a sweep of one, with no pattern.
 std::vector<Sweep> find_sweeps(const RowGroup& rows);
 
-}  // namespace ulpbench::bench
+}  // namespace ulpbench::report

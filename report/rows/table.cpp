@@ -10,7 +10,7 @@
 #include "report/rows/sweep.hpp"
 #include "report/rows/text.hpp"
 
-namespace ulpbench::bench {
+namespace ulpbench::report {
 namespace {
 
 using CellOf = std::function<std::string(const Row&)>;
@@ -25,26 +25,28 @@ std::string error_cell(const Row& row) {
 }
 
 std::string ratio_title(const Row& row) {
-  if (row.op == kFunctionOp) return "vs first";
-  return row.peer == kCopyPeer ? "vs copy" : "vs vendor";
+  if (row.op == io::kFunctionOp) return "vs first";
+  return row.peer == io::kCopyPeer ? "vs copy" : "vs vendor";
 }
 
-/// The mark of a figure that another process may have spoilt.
+/// Adds a question mark to a figure that another process may have disturbed.
 std::string doubted(const Row& row, const std::string& cell) { return row.contended == true ? cell + "?" : cell; }
 
 std::string throughput_cell(const Row& row) { return doubted(row, format_amount(throughput_of(row))); }
 
-/// The other elements' figures would flatter a row that is not finite. Older files still hold them.
+/// Nothing for a result that is not finite, since its other elements would make it look too good. Older files still
+/// hold such figures.
 Figure if_finite(const Row& row, Figure figure) { return row.nonfinite > 0 ? std::nullopt : figure; }
 
 std::string peer_cell(const Row& row) {
   if (!row.speed_vs_peer || row.peer == row.variant) return {};
-  if (row.peer == kCopyPeer) return format_ratio(row.speed_vs_peer);
+  if (row.peer == io::kCopyPeer) return format_ratio(row.speed_vs_peer);
   return fmt::format("{:>5} {}", format_ratio(row.speed_vs_peer), row.peer);
 }
 
 std::string distinct_cell(const Row& row) {
-  if (!row.distinct_results || row.repeated_runs == 1 || (!traits_of(row).order_may_vary && *row.distinct_results == 1))
+  if (!row.distinct_results || row.repeated_runs == 1 ||
+      (!presentation_of(row.op).order_may_vary && *row.distinct_results == 1))
     return {};
   return std::to_string(*row.distinct_results) + (row.repeated_runs ? fmt::format("/{}", *row.repeated_runs) : "");
 }
@@ -58,7 +60,7 @@ std::string title_of(const Row& row) {
   return describe_problem(row) + (row.backend == "model" ? fmt::format(" (CPU replay of {})", row.arch) : "");
 }
 
-/// What the rows have to say. Rows with the same message share a line.
+/// The rows' messages. Rows with the same message share a line.
 std::string format_notes(const RowGroup& rows, bool name_shapes) {
   const auto note_of = [](const Row& row) {
     if (!row.message.empty() || row.nonfinite.value_or(0) == 0) return row.message;
@@ -68,7 +70,7 @@ std::string format_notes(const RowGroup& rows, bool name_shapes) {
   for (const RowGroup& alike : group_rows(rows, note_of)) {
     if (note_of(*alike.front()).empty()) continue;
     std::string names;
-    for (const RowGroup& variant : group_rows(alike, label_of)) {
+    for (const RowGroup& variant : group_rows(alike, io::label_of)) {
       names += (names.empty() ? "" : ", ") + label_of(*variant.front());
       if (name_shapes && variant.size() == 1) names += " at " + variant.front()->shape;
     }
@@ -85,7 +87,7 @@ std::string format_problem(const RowGroup& rows) {
     TextColumn& column = columns.emplace_back(TextColumn{std::string(title), align_left, {}});
     for (const Row* row : rows) column.cells.push_back(cell_of(*row));
   };
-  add("variant", label_of, true);
+  add("variant", io::label_of, true);
   add("time", [](const Row& row) { return doubted(row, format_time(row.time_us)); });
   add(throughput_unit(first), throughput_cell);
   add(ratio_title(first), peer_cell, true);
@@ -94,7 +96,7 @@ std::string format_problem(const RowGroup& rows) {
   if (std::ranges::any_of(rows, [](const Row* row) { return storing_was_inexact(*row); })) {
     add("source error", [](const Row& row) { return format_error(row.source_rel_error); });
   }
-  if (!traits_of(first).counts_flops)
+  if (!presentation_of(first.op).counts_flops)
     add("max ulp", [](const Row& row) { return format_amount(if_finite(row, row.max_ulp_error)); });
   add("bias", [](const Row& row) { return format_bias(if_finite(row, row.bias)); });
   add("distinct", distinct_cell);
@@ -142,7 +144,7 @@ std::string format_sweep(const Sweep& sweep) {
   RowGroup rows;
   for (const RowGroup& problem : sweep.problems) rows.insert(rows.end(), problem.begin(), problem.end());
   std::vector<std::string> labels;
-  for (const RowGroup& variant : group_rows(rows, label_of)) labels.push_back(label_of(*variant.front()));
+  for (const RowGroup& variant : group_rows(rows, io::label_of)) labels.push_back(label_of(*variant.front()));
 
   Row heading = *rows.front();
   heading.shape = sweep.pattern;
@@ -156,8 +158,8 @@ std::string format_sweep(const Sweep& sweep) {
   return text + format_notes(rows, true);
 }
 
-std::string format_setting(const Run& run) {
-  const Context& context = run.context;
+std::string format_setting(const io::Run& run) {
+  const io::Context& context = run.context;
   const Row& first = run.rows.front();
   if (first.backend == "model") {
     return fmt::format("No GPU is used: these are true errors from the CPU replay of {}, with no times.\n", first.arch);
@@ -167,7 +169,7 @@ std::string format_setting(const Run& run) {
   if (!context.cublas_version.empty()) text += ", cuBLAS " + context.cublas_version;
   if (context.copy_gbytes_per_s)
     return fmt::format("{}; a device copy moves {:.0f} GB/s.\n", text, *context.copy_gbytes_per_s);
-  return text + (first.op == kFunctionOp ? ".\n" : "; the GPU is too full or too busy to time a copy.\n");
+  return text + (first.op == io::kFunctionOp ? ".\n" : "; the GPU is too full or too busy to time a copy.\n");
 }
 
 }  // namespace
@@ -182,7 +184,7 @@ std::string format_tables(std::span<const Row> rows) {
   std::erase_if(products, [](const Row* row) { return row->pass.empty(); });
   for (const RowGroup& layers : group_rows(products, layer_setting_key)) {
     text += "\n" + wrapped("Total of " + describe_layers(layers)) +
-            format_layer_totals(layer_totals(layers, label_of), label_of);
+            format_layer_totals(layer_totals(layers, io::label_of), io::label_of);
   }
   return text;
 }
@@ -193,7 +195,7 @@ std::string format_legend(std::span<const Row> rows) {
     if (std::ranges::any_of(rows, applies)) text += fmt::format("{:<14}{}\n", term, meaning);
   };
   const auto has_error = [](const Row& row) { return row.rel_error.has_value(); };
-  explain(is_timed, "*", "no other row of the problem is better in both time and error");
+  explain(io::is_timed, "*", "no other row of the problem is better in both time and error");
   explain([](const Row& row) { return row.contended == true; }, "?",
           "another process was using the GPU, so this speed means nothing; measure it again when the GPU is idle");
   const auto explain_ratio = [&](std::string_view title, std::string_view meaning) {
@@ -216,9 +218,9 @@ std::string format_legend(std::span<const Row> rows) {
   return text;
 }
 
-std::string format_run(const Run& run) {
+std::string format_run(const io::Run& run) {
   if (run.rows.empty()) return {};
   return format_setting(run) + "\n" + format_tables(run.rows) + "\n" + format_legend(run.rows);
 }
 
-}  // namespace ulpbench::bench
+}  // namespace ulpbench::report

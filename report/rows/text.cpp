@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace ulpbench::bench {
+namespace ulpbench::report {
 namespace {
 
 /// Without the exponent's plus sign and leading zero.
@@ -44,15 +44,6 @@ std::string format_amount(Figure amount) {
   return fmt::format("{:.{}f}", *amount, size < 0.9995 ? 3 : size < 9.995 ? 2 : size < 99.95 ? 1 : 0);
 }
 
-const OperationTraits& traits_of(const Row& row) {
-  static const OperationTraits of_any_function;
-  const OperationModule* module = find_module(row.op);
-  return module != nullptr ? module->traits : of_any_function;
-}
-
-Figure throughput_of(const Row& row) { return traits_of(row).counts_flops ? row.tflops : row.gbytes_per_s; }
-std::string_view throughput_unit(const Row& row) { return traits_of(row).counts_flops ? "TFLOP/s" : "GB/s"; }
-
 std::string format_columns(const std::vector<TextColumn>& columns) {
   std::vector<std::string> lines;
   for (const TextColumn& column : columns) {
@@ -71,4 +62,4 @@ std::string format_columns(const std::vector<TextColumn>& columns) {
   return text;
 }
 
-}  // namespace ulpbench::bench
+}  // namespace ulpbench::report

@@ -5,10 +5,10 @@
 #include <string_view>
 #include <vector>
 
-#include "bench/operation.hpp"
 #include "reference/text/text.hpp"
+#include "report/rows/presentation.hpp"
 
-namespace ulpbench::bench {
+namespace ulpbench::report {
 
 // These give empty text for an empty figure.
 std::string format_time(Figure time_us);   ///< "8.42 us", "1.25 ms"
@@ -16,13 +16,6 @@ std::string format_error(Figure error);    ///< "2.94e-4", "0", "inf"
 std::string format_bias(Figure bias);      ///< "-7.0e-4", "+1.2e-8"
 std::string format_ratio(Figure ratio);    ///< "1.02x"
 std::string format_amount(Figure amount);  ///< three digits, or all before the point: "0.500", "51.2", "2989"
-
-/// Of the row's operation. A raced function, or an operation of a later release, gets the defaults.
-const OperationTraits& traits_of(const Row& row);
-
-/// TFLOP/s for a product, and GB/s for the operations that memory limits.
-Figure throughput_of(const Row& row);
-std::string_view throughput_unit(const Row& row);
 
 struct TextColumn {
   std::string title;
@@ -33,4 +26,4 @@ struct TextColumn {
 /// Indented, aligned lines under the titles. A column whose cells are all empty is left out.
 std::string format_columns(const std::vector<TextColumn>& columns);
 
-}  // namespace ulpbench::bench
+}  // namespace ulpbench::report

@@ -1,7 +1,7 @@
 // What the audit reads from kernels whose arithmetic is declared, or is known by construction.
 #include <gmock/gmock.h>
 
-#include "bench/audit_kernels.hpp"
+#include "bench/audit/kernels.hpp"
 #include "judge/audit/calls/random.hpp"
 #include "reference/numbers/format.hpp"
 #include "tests/audit/stand_in.hpp"

@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-#include "bench/row.hpp"
+#include "bench/problem/row.hpp"
 #include "io/results/result_file.hpp"
 #include "tests/support/program.hpp"
 #include "tests/support/scratch.hpp"

@@ -4,9 +4,9 @@
 
 #include <cstring>
 
-#include "bench/ops/gemm/binding.hpp"
 #include "kernels/gemm/tiles.hpp"
 #include "kernels/gemm/wgmma/plan.hpp"
+#include "launch/gemm/binding.hpp"
 #include "tests/gemm/device_product.hpp"
 #include "tests/reference/same_bits.hpp"
 
@@ -50,7 +50,7 @@ class AnyPlan : public GpuTest {
         generate(product_input(draw, Operand::b, extents.k), {extents.batch, extents.n, extents.k}).bytes());
     const DeviceBytes workspace(std::size_t{64} << 20);
     kernels::Gemm problem =
-        bench::bind_gemm(find_variant(Operation::gemm, variant), extents, draw.type, result, layout, Path::mma);
+        launch::bind_gemm(find_variant(Operation::gemm, variant), extents, draw.type, result, layout, Path::mma);
     std::tie(problem.a, problem.b, problem.split_k) = std::tuple(a.data(), b.data(), parts);
     const auto multiply = [&](const GemmPlan& plan) {
       Tensor found(result, {extents.batch, extents.m, extents.n});

@@ -7,8 +7,9 @@
 #include <random>
 #include <sstream>
 
-#include "bench/operation.hpp"
-#include "bench/ops/gemm/binding.hpp"
+#include "kernels/runtime/device.hpp"
+#include "launch/gemm/binding.hpp"
+#include "reference/architectures/table.hpp"
 #include "reference/gemm/quantised.hpp"
 #include "ulpbench/replay.hpp"
 
@@ -72,11 +73,11 @@ class PaddedMatrices {
   DeviceBytes device_;
 };
 
-Arch gpu_arch() { return bench::reference_arch(kernels::current_arch()); }
+Arch gpu_arch() { return arch_of_capability(kernels::compute_capability()).value(); }
 
 kernels::Gemm descriptor_of(const Product& p) {
-  kernels::Gemm problem = bench::bind_gemm(*p.variant, {.batch = p.batch, .m = p.m, .n = p.n, .k = p.k}, p.draw.type,
-                                           p.result_type, p.layout, p.path);
+  kernels::Gemm problem = launch::bind_gemm(*p.variant, {.batch = p.batch, .m = p.m, .n = p.n, .k = p.k}, p.draw.type,
+                                            p.result_type, p.layout, p.path);
   problem.split_k = p.split_k;
   return problem;
 }
@@ -129,7 +130,7 @@ std::vector<Product> every_kernel() {
   std::vector<Product> products;
   for (const Variant& variant : variants(Operation::gemm)) {
     for (const Path path : {Path::wgmma, Path::mma}) {
-      if (variant.peer || (path == Path::wgmma && !bench::module_of(Operation::gemm).has_paths(variant))) continue;
+      if (variant.peer || (path == Path::wgmma && !launch::has_paths(variant))) continue;
       const Product product{.variant = &variant, .path = path};
       if (!kernels::why_unsupported(descriptor_of(product), kernels::current_arch())) products.push_back(product);
     }
@@ -158,7 +159,7 @@ std::vector<Product> every_kernel() {
   if (product.has_scales) {
     scales = {random_scales(product, Operand::a, a), random_scales(product, Operand::b, b)};
     for (const Tensor& each : scales)
-      device_scales.emplace_back(bench::launcher_scales(product.variant->gemm().scaling(), each).bytes());
+      device_scales.emplace_back(launch::launcher_scales(product.variant->gemm().scaling(), each).bytes());
     problem.scales_a = reinterpret_cast<const float*>(device_scales[0].data());
     problem.scales_b = reinterpret_cast<const float*>(device_scales[1].data());
   }
@@ -170,7 +171,7 @@ std::vector<Product> every_kernel() {
 
   const std::vector<std::int64_t> rows = rows_to_compare(product);
   const Tensor expected = replay_gemm(product.variant->gemm(), a, b,
-                                      {.order = bench::replay_order(problem, gpu_arch()),
+                                      {.order = launch::replay_order(problem, gpu_arch()),
                                        .layout = Layout::nt,
                                        .result_type = product.result_type,
                                        .selection = {.rows = rows},

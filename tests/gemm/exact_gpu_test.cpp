@@ -2,8 +2,8 @@
 // paddings and batches, with those of every other variant.
 #include <gmock/gmock.h>
 
-#include "bench/ops/gemm/binding.hpp"
 #include "kernels/gemm/plan.hpp"
+#include "launch/gemm/binding.hpp"
 #include "tests/gemm/device_product.hpp"
 #include "tests/gemm/hard_products.hpp"
 #include "tests/reference/same_bits.hpp"
@@ -79,7 +79,7 @@ TEST_P(ProductByResidues, GivesTheSameBitsInAnyPanels) {
          {Cut{2, 96, 96, 384}, {1, 32, 96, 384}, {1, 96, 64, 384}, {3, 64, 32, 384}, {2, 64, 64, 128}}) {
       Tensor found(stored, expected.shape());
       const DeviceBytes c(found.bytes().size(), 0xff);
-      kernels::Gemm problem = bench::bind_gemm(variant, {3, 70, 90, 300}, stored, stored, Layout::tn, GetParam());
+      kernels::Gemm problem = launch::bind_gemm(variant, {3, 70, 90, 300}, stored, stored, Layout::tn, GetParam());
       std::tie(problem.a, problem.b, problem.c) = std::tuple(device_a.data(), device_b.data(), c.data());
       kernels::GemmPlan plan = kernels::plan_gemm(problem, kernels::current_arch());
       plan.panels = {plan.panels.moduli, plan.panels.usual_moduli, cut.products, cut.rows, cut.columns, cut.k,
@@ -114,8 +114,8 @@ TEST_P(ProductByResidues, ChoosesItsModuliAnewEachTimeThatAGraphRuns) {
   const DeviceBytes a(products[0].a.bytes());
   const DeviceBytes b(products[0].b.bytes());
   const DeviceBytes c(found.bytes());
-  kernels::Gemm problem = bench::bind_gemm(find_variant(Operation::gemm, "exact"), {1, 37, 19, 141}, DType::fp32,
-                                           DType::fp32, Layout::nt, GetParam());
+  kernels::Gemm problem = launch::bind_gemm(find_variant(Operation::gemm, "exact"), {1, 37, 19, 141}, DType::fp32,
+                                            DType::fp32, Layout::nt, GetParam());
   std::tie(problem.a, problem.b, problem.c) = std::tuple(a.data(), b.data(), c.data());
   const DeviceBytes workspace(kernels::workspace_bytes(problem));
   const CapturedGraph graph([&](kernels::Stream stream) { kernels::gemm(problem, workspace.workspace(), stream); });

@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-#include "bench/gpu/device.hpp"
+#include "launch/gpu/device.hpp"
 #include "tests/gemm/device_product.hpp"
 #include "ulpbench/gemm.hpp"
 
@@ -48,7 +48,7 @@ TEST_F(GreenContext, StaysCurrentThroughALaunch) {
   CUcontext during = nullptr;
   CUcontext after = nullptr;
   {
-    const bench::CurrentDevice current(0);
+    const launch::CurrentDevice current(0);
     ULPBENCH_DRIVER(cuCtxGetCurrent, &during);
   }
   ULPBENCH_DRIVER(cuCtxGetCurrent, &after);

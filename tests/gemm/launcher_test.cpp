@@ -3,7 +3,7 @@
 
 #include <thread>
 
-#include "bench/ops/gemm/binding.hpp"
+#include "launch/gemm/binding.hpp"
 #include "tests/gemm/device_product.hpp"
 
 namespace ulpbench::testing {
@@ -66,8 +66,8 @@ TEST_F(GemmLauncher, DoesNotTakeTheCallersEarlierErrorForItsOwn) {
 TEST_F(GemmLauncher, NeedsAtMostTwiceTheOperandsAndAFewWordsForEachLine) {
   for (const Product& kernel : every_kernel()) {
     if (kernel.variant->gemm().multiplier == Multiplier::exact) continue;  // residues_test.cpp has their limit.
-    const Gemm problem = bench::bind_gemm(*kernel.variant, {.batch = 1, .m = 4096, .n = 4096, .k = 4096}, DType::fp32,
-                                          DType::fp32, Layout::nn, kernel.path);
+    const Gemm problem = launch::bind_gemm(*kernel.variant, {.batch = 1, .m = 4096, .n = 4096, .k = 4096}, DType::fp32,
+                                           DType::fp32, Layout::nn, kernel.path);
     EXPECT_LE(kernels::workspace_bytes(problem), sizeof(float) * 2 * 4096 * (2 * 4096 + 5)) << kernel.variant->name;
   }
 }
@@ -115,8 +115,8 @@ TEST_F(GemmLauncher, ReachesPastTwoToThe31Elements) {
   a.upload(std::as_bytes(std::span(ones).first(kK)), (kM - 1) * kK * sizeof(float));
   for (const Product& kernel : every_kernel()) {
     const DeviceBytes c(kM * kN * sizeof(float), 0xff);
-    Gemm problem = bench::bind_gemm(*kernel.variant, {.batch = 1, .m = kM, .n = kN, .k = kK}, DType::fp32, DType::fp32,
-                                    Layout::nt, kernel.path);
+    Gemm problem = launch::bind_gemm(*kernel.variant, {.batch = 1, .m = kM, .n = kN, .k = kK}, DType::fp32, DType::fp32,
+                                     Layout::nt, kernel.path);
     std::tie(problem.a, problem.b, problem.c) = std::tuple(a.data(), b.data(), c.data());
     kernels::gemm(problem, workspace.workspace(), nullptr);
     std::vector<float> last_rows(2 * kN);

@@ -4,9 +4,9 @@
 #include <cstring>
 #include <random>
 
-#include "bench/binding.hpp"
 #include "kernels/gemm/residues/panels.hpp"
 #include "kernels/gemm/residues/rounding.hpp"
+#include "launch/binding.hpp"
 #include "reference/numbers/distribution.hpp"
 #include "tests/gemm/hard_products.hpp"
 #include "tests/reference/same_bits.hpp"
@@ -58,7 +58,7 @@ TEST(Rounding, IsSettledOnlyIfBothEndsOfTheIntervalRoundAlike) {
   int settled = 0;
   constexpr int kTrials = 100'000;
   for (int trial = 0; trial < kTrials; ++trial) {
-    const Encoding encoding = encoding_of(bench::kernel_type(kResultTypes[trial % 4]));
+    const Encoding encoding = encoding_of(launch::kernel_type(kResultTypes[trial % 4]));
     // Near a power of two or a tie, in the normal range, among the subnormals or at overflow.
     const int ulp = 8 + static_cast<int>(random() % 50);
     const auto up_to_an_ulp = [&] { return static_cast<std::int64_t>(random() >> (64 - ulp) >> random() % 12); };
@@ -133,7 +133,7 @@ Outcome multiply_by_residues(const HardProduct& product, DType result, int modul
   a.encode(outcome.moduli, is_exact);
   b.encode(outcome.moduli, is_exact);
   const Basis& basis = kBases[outcome.moduli - 1];
-  const Encoding encoding = encoding_of(bench::kernel_type(result));
+  const Encoding encoding = encoding_of(launch::kernel_type(result));
   for (std::int64_t index = 0; index < outcome.result.size(); ++index) {
     const std::int64_t row = index / n * a.k;
     const std::int64_t column = index % n * a.k;

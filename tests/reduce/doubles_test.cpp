@@ -103,7 +103,7 @@ TEST(ExactDoubles, PlansCoverTheAxisAndFitTheKernel) {
     for (const std::int64_t inner : {1, 3, 32, 1000}) {
       for (std::int64_t length = 0; outer * length * inner <= std::int64_t{1} << 38; length = length * 3 / 2 + 1) {
         const kernels::Sum problem =
-            bench::bind_sum(sum_variant("exact"), {outer, length, inner}, DType::fp64, DType::fp64);
+            launch::bind_sum(sum_variant("exact"), {outer, length, inner}, DType::fp64, DType::fp64);
         const kernels::SumPlan plan = kernels::plan_sum(problem);
         const std::int64_t last_part = length - (plan.parts - 1) * plan.part_length;
         EXPECT_GE(last_part, std::min<std::int64_t>(length, 1));
@@ -114,7 +114,7 @@ TEST(ExactDoubles, PlansCoverTheAxisAndFitTheKernel) {
       }
     }
   }
-  const auto too_many = bench::bind_sum(sum_variant("exact"), {std::int64_t{1} << 36, 1, 1}, DType::fp64, DType::fp64);
+  const auto too_many = launch::bind_sum(sum_variant("exact"), {std::int64_t{1} << 36, 1, 1}, DType::fp64, DType::fp64);
   EXPECT_THAT(kernels::why_unsupported(too_many), Optional(HasSubstr("2^35 results")));
 }
 

@@ -88,7 +88,7 @@ TEST(SumBound, HoldsForEveryVariantTypeAndDistribution) {
           const TrueSums truth = true_sums(x, 0);
           for (const DType result : {DType::fp64, DType::fp32, DType::bf16}) {
             const Tensor y = replay(variant, x, 0, result);
-            const SumOrder order = bench::replay_order(problem_for(variant, x, 0, result));
+            const SumOrder order = launch::replay_order(problem_for(variant, x, 0, result));
             const ReductionBound bound = sum_bound(variant.sum(), order, shape[0], type, result);
             for (std::int64_t i = 0; i < y.size(); ++i) {
               if (type == DType::fp16 && !std::isfinite(y.at(i))) continue;

@@ -1,6 +1,6 @@
 // The kernels of sums and affine maps against their replay, bit for bit.
 #include "tests/support/gpu.hpp"
-#include "bench/ops/affine/binding.hpp"
+#include "launch/affine/binding.hpp"
 
 #include <array>
 #include <cstring>
@@ -250,7 +250,7 @@ TEST_F(SumKernels, ExactBinsOfDoublesCarryBeforeTheyOverflow) {
       ASSERT_EQ(cudaMemcpy(x.data() + bytes, x.data(), bytes, cudaMemcpyDeviceToDevice), cudaSuccess);
     }
     for (const std::int64_t inner : {1, 1 << 15}) {
-      const auto problem = bench::bind_sum(sum_variant("exact"), {1, kCount / inner, inner}, DType::fp64, DType::fp64);
+      const auto problem = launch::bind_sum(sum_variant("exact"), {1, kCount / inner, inner}, DType::fp64, DType::fp64);
       EXPECT_EQ(run(problem, x.data(), Tensor(DType::fp64, {inner})).at(inner - 1), term * problem.length) << inner;
     }
   }
@@ -272,7 +272,7 @@ TEST_F(SumKernels, ExactBinsHoldAQuarterBillionOfTheLargestSignificands) {
       ASSERT_EQ(cudaMemcpy(x.data() + bytes, x.data(), bytes, cudaMemcpyDeviceToDevice), cudaSuccess);
     }
     for (const std::int64_t outer : {1, 4096}) {
-      const auto problem = bench::bind_sum(sum_variant("exact"), {outer, kCount / outer, 1}, DType::fp32, DType::fp32);
+      const auto problem = launch::bind_sum(sum_variant("exact"), {outer, kCount / outer, 1}, DType::fp32, DType::fp32);
       EXPECT_EQ(run(problem, x.data(), Tensor(DType::fp32, {outer})).at(0), term * problem.length) << outer;
     }
   }
@@ -302,7 +302,7 @@ TEST_F(SumKernels, AtomicSumsStayWithinTheirBound) {
   for (const char* name : {"atomic", "shuffle-atomic"}) {
     const kernels::Sum problem = problem_for(sum_variant(name), x, {}, DType::fp32);
     const ReductionBound bound =
-        sum_bound(sum_variant(name).sum(), bench::replay_order(problem), x.size(), DType::fp32, DType::fp32);
+        sum_bound(sum_variant(name).sum(), launch::replay_order(problem), x.size(), DType::fp32, DType::fp32);
     const Tensor y = run(problem, device_x.data(), Tensor(DType::fp32, {}));
     EXPECT_LE(std::abs(y.at(0) - truth.values[0]), bound.at(truth, 0)) << name;
   }
@@ -351,13 +351,13 @@ TEST_F(SumKernels, MoreThanFourBillionElements) {
 
   const Tensor last = tensor_of({-0x1p63}, DType::bf16);
   x.upload(last.bytes(), 2 * (kCount - 1));
-  const auto exact = bench::bind_sum(sum_variant("exact"), {.length = kCount}, DType::bf16, DType::fp32);
+  const auto exact = launch::bind_sum(sum_variant("exact"), {.length = kCount}, DType::bf16, DType::fp32);
   EXPECT_EQ(run(exact, x.data(), Tensor(DType::fp32, {})).at(0),
             static_cast<float>(207 * 0x1p24 * (kCount - 1) - 0x1p63));
 
   const std::int64_t last_as_int16 = last.as<std::int16_t>()[0];
   for (const SumExtents extents : {SumExtents{1, kCount, 1}, {kSide, kSide, 1}, {1, kSide, kSide}}) {
-    const auto problem = bench::bind_sum(sum_variant("shuffle"), extents, DType::int16, DType::int64);
+    const auto problem = launch::bind_sum(sum_variant("shuffle"), extents, DType::int16, DType::int64);
     Tensor expected(DType::int64, {extents.outer * extents.inner});
     std::ranges::fill(expected.as<std::int64_t>(), 0x4f4f * extents.length);
     expected.as<std::int64_t>().back() += last_as_int16 - 0x4f4f;
@@ -369,7 +369,7 @@ TEST(SumWorkspace, StaysUnderFourMebibytesForAWholeTensor) {
   for (const Variant& variant : variants(Operation::sum)) {
     for (std::int64_t length = 1; !variant.peer && length <= std::int64_t{1} << 38; length *= 2) {
       for (const DType type : {DType::fp32, DType::fp64}) {
-        const auto problem = bench::bind_sum(variant, {.length = length}, type, type);
+        const auto problem = launch::bind_sum(variant, {.length = length}, type, type);
         if (kernels::why_unsupported(problem)) break;
         EXPECT_LT(kernels::workspace_bytes(problem), 4 << 20) << variant.name << " " << length;
       }
@@ -396,7 +396,7 @@ TEST_F(AffineKernels, EveryVariantEqualsItsReplayAtAnyBatchAndAlignment) {
       for (const Variant& variant : variants(Operation::affine)) {
         Tensor y(DType::fp32, b.shape());
         const Guarded device_y(y, misalignment);
-        kernels::affine({bench::affine_method(variant), batch, device_a.data<float>(), device_b.data<float>(),
+        kernels::affine({launch::affine_method(variant), batch, device_a.data<float>(), device_b.data<float>(),
                          device_y.data<float>()},
                         nullptr);
         device_y.download(y);

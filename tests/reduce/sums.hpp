@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "bench/ops/sum/binding.hpp"
+#include "launch/sum/binding.hpp"
 #include "reference/numbers/format.hpp"
 
 namespace ulpbench::testing {
@@ -25,12 +25,12 @@ inline Tensor tensor_of(const std::vector<double>& values, DType type = DType::f
 inline const Variant& sum_variant(std::string_view name) { return find_variant(Operation::sum, name); }
 
 inline kernels::Sum problem_for(const Variant& variant, const Tensor& x, std::optional<int> axis, DType result) {
-  return bench::bind_sum(variant, sum_extents(x.shape(), axis), x.dtype(), result);
+  return launch::bind_sum(variant, sum_extents(x.shape(), axis), x.dtype(), result);
 }
 
 /// In the order of the kernel's plan.
 inline Tensor replay(const Variant& variant, const Tensor& x, std::optional<int> axis, DType result) {
-  return replay_sum(x, axis, variant.sum(), bench::replay_order(problem_for(variant, x, axis, result)), result);
+  return replay_sum(x, axis, variant.sum(), launch::replay_order(problem_for(variant, x, axis, result)), result);
 }
 
 struct HardSum {

@@ -1,6 +1,6 @@
 #include "bench/ops/gemm/gpu/replay/device_replay.hpp"
 
-#include "bench/ops/gemm/binding.hpp"
+#include "launch/gemm/binding.hpp"
 #include "reference/gemm/quantised.hpp"
 #include "reference/numbers/distribution.hpp"
 #include "reference/numbers/format.hpp"
@@ -91,8 +91,8 @@ TEST_F(DeviceReplay, TakesTheCallersScales) {
     const Tensor expected = replay_gemm(arithmetic, a.values, b.values, test.options);
     const DeviceBytes device_a(a.values.bytes());
     const DeviceBytes device_b(b.values.bytes());
-    const DeviceBytes scales_a(bench::launcher_scales(arithmetic.scaling(), a.scales).bytes());
-    const DeviceBytes scales_b(bench::launcher_scales(arithmetic.scaling(), b.scales).bytes());
+    const DeviceBytes scales_a(launch::launcher_scales(arithmetic.scaling(), a.scales).bytes());
+    const DeviceBytes scales_b(launch::launcher_scales(arithmetic.scaling(), b.scales).bytes());
     Tensor actual(expected.dtype(), expected.shape());
     const DeviceBytes result(actual.bytes().size(), 0x55);
     bench::replay_on_device(

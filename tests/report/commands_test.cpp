@@ -8,7 +8,7 @@
 #include "tests/support/program.hpp"
 #include "tests/support/scratch.hpp"
 
-namespace ulpbench::tools {
+namespace ulpbench::report {
 namespace {
 
 using ::testing::HasSubstr;
@@ -130,4 +130,4 @@ TEST_F(DecideCommands, AReportNeverReplacesResults) {
 }
 
 }  // namespace
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

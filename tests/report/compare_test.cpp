@@ -7,7 +7,7 @@
 
 #include "tests/report/special_rows.hpp"
 
-namespace ulpbench::tools {
+namespace ulpbench::report {
 namespace {
 
 using io::Row;
@@ -25,10 +25,10 @@ using ulpbench::testing::sum_row;
 constexpr bool kRegression = true;
 constexpr bool kTolerated = false;
 
-std::vector<std::pair<ChangeKind, bool>> kinds_of(const Comparison& comparison) {
+std::vector<std::pair<ChangeKind, bool>> kinds_of(const RunComparison& comparison) {
   std::vector<std::pair<ChangeKind, bool>> kinds;
   kinds.reserve(comparison.changes.size());
-  for (const Change& change : comparison.changes) kinds.emplace_back(change.kind, change.regression);
+  for (const RowChange& change : comparison.changes) kinds.emplace_back(change.kind, change.regression);
   return kinds;
 }
 
@@ -68,7 +68,7 @@ TEST(Compare, JudgesOnlyTheTimeOfRowsWhoseOperandsCameFromAnotherGenerator) {
   Row after = product_row("fp16", 2000, 1e-3);
   after.result_hash = io::Hash{2};
   after.generator = 2;
-  const Comparison comparison = compare(std::array{run_of({kRow})}, std::array{run_of({after})}, {});
+  const RunComparison comparison = compare(std::array{run_of({kRow})}, std::array{run_of({after})}, {});
   EXPECT_THAT(kinds_of(comparison), only(ChangeKind::slower, kRegression));
   EXPECT_THAT(comparison.warnings, ElementsAre(HasSubstr("not compared in 1 of 1 rows")));
   EXPECT_THAT(changes(after, error_becomes(1)), only(ChangeKind::less_accurate, kRegression));
@@ -131,7 +131,7 @@ TEST(Compare, CountsARowThatStoppedWorkingButNotOneThatNeverDid) {
 TEST(Compare, CountsALostRowAndNothingInCommon) {
   EXPECT_THAT(changes(kRow, [](Row& row) { row.seed = 5; }),
               ElementsAre(Pair(ChangeKind::missing, kRegression), Pair(ChangeKind::added, kTolerated)));
-  const Comparison empty = compare(std::array{run_of({})}, std::array{run_of({kRow})}, {});
+  const RunComparison empty = compare(std::array{run_of({})}, std::array{run_of({kRow})}, {});
   EXPECT_TRUE(empty.regressed());
   EXPECT_THAT(format_comparison(empty, 10), HasSubstr("no rows in common"));
 }
@@ -142,7 +142,7 @@ TEST(Compare, WarnsOfAnotherDeviceOrClock) {
   std::array after{run_of(product_rows(), "H200")};
   after[0].context.peak_sm_clock_mhz = 1755;
   after[0].rows[2].sm_clock_mhz = 1200;
-  const Comparison comparison = compare(before, after, {});
+  const RunComparison comparison = compare(before, after, {});
   EXPECT_THAT(comparison.warnings,
               ElementsAre(HasSubstr("H100 -> H200"), HasSubstr("1980 -> 1755"), HasSubstr("1500 -> 1200")));
   EXPECT_FALSE(comparison.regressed());
@@ -161,7 +161,8 @@ TEST(Compare, JudgesTheBitsOfAContendedRowButNotItsTime) {
   EXPECT_THAT(changes(slow, [](Row& row) { row = kRow; }), only(ChangeKind::contended, kTolerated));
   EXPECT_THAT(compare(std::array{run_of({kRow})}, std::array{run_of({slow, slow, kRow})}, {}).changes, IsEmpty());
   hash_changes(slow);
-  const Comparison comparison = compare(std::array{run_of({kRow})}, std::array{run_of({slow})}, {.fail_on_bits = true});
+  const RunComparison comparison =
+      compare(std::array{run_of({kRow})}, std::array{run_of({slow})}, {.fail_on_bits = true});
   EXPECT_THAT(kinds_of(comparison),
               ElementsAre(Pair(ChangeKind::contended, kTolerated), Pair(ChangeKind::bits, kRegression)));
   EXPECT_THAT(comparison.warnings, ElementsAre(HasSubstr("in NEW, another process used the GPU")));
@@ -194,7 +195,7 @@ TEST(Compare, KeepsTheDevicesOfOneSideApart) {
     return std::array{run_of({product_row("fp16", h100_us, 0)}, "H100"),
                       run_of({product_row("fp16", h200_us, 0)}, "H200")};
   };
-  const Comparison comparison = compare(fleet(1000, 500), fleet(1000, 900), {});
+  const RunComparison comparison = compare(fleet(1000, 500), fleet(1000, 900), {});
   ASSERT_THAT(kinds_of(comparison), only(ChangeKind::slower, kRegression));
   EXPECT_THAT(comparison.changes[0].problem, HasSubstr("H200"));
 }
@@ -217,4 +218,4 @@ TEST(Compare, TakesRepeatedRunsOfOneSideAsItsNoise) {
 }
 
 }  // namespace
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

@@ -25,7 +25,7 @@ using ulpbench::testing::product_rows;
 using ulpbench::testing::run_of;
 
 TEST(DocumentFigures, ShowTheRecordedResults) {
-  if (shipped_result_files().empty()) GTEST_SKIP() << "results/h100 is empty";
+  if (report::shipped_result_files().empty()) GTEST_SKIP() << "results/h100 is empty";
   EXPECT_THAT(io::read_text("README.md"), AllOf(HasSubstr("\n<!-- figures:headline"), HasSubstr("docs/frontier.svg")));
   for (const StaleDocument& document : stale_documents(".")) {
     ADD_FAILURE() << document.file << " differs from results/h100; run tools/figures";

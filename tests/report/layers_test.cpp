@@ -8,7 +8,7 @@
 #include "tests/report/special_rows.hpp"
 #include "tools/tables/figures.hpp"
 
-namespace ulpbench::tools {
+namespace ulpbench::report {
 namespace {
 
 using ::testing::AllOf;
@@ -120,7 +120,7 @@ TEST(CompareTimings, MatchesAnOlderFileWithTheColdRows) {
   io::Row cold = product_row("bf16", 10, 1e-3);
   const std::array before{run_of({cold})};
   cold.timing = "cold";
-  const Comparison comparison =
+  const RunComparison comparison =
       compare(before, std::array{run_of({sustained(product_row("bf16", 99, 1e-3)), cold})}, {});
   EXPECT_FALSE(comparison.regressed());
   EXPECT_EQ(comparison.common_rows, 1);
@@ -128,11 +128,11 @@ TEST(CompareTimings, MatchesAnOlderFileWithTheColdRows) {
 
 TEST(LayerFigures, GiveTotalsAndStayOutOfTheColdTables) {
   const std::array runs{run_of(two_layers()), run_of({sustained(product_row("tf32x3", 1, 3e-7))})};
-  EXPECT_THAT(markdown_figures("layer-totals tokens=16", runs),
+  EXPECT_THAT(tools::markdown_figures("layer-totals tokens=16", runs),
               AllOf(HasSubstr("| `bf16` | 30.0 us | 60.0 us | 90.0 us | 180 us | 2.00e-3 |"),
                     HasSubstr("| `cublas-e4m3` | 7.50 us | none | none |  |  |")));
-  EXPECT_THAT(markdown_figures("rows", runs), AllOf(HasSubstr("| sustained |"), Not(HasSubstr("bf16"))));
-  EXPECT_EQ(markdown_figures("gemm", runs) + markdown_figures("headline", runs), "");
+  EXPECT_THAT(tools::markdown_figures("rows", runs), AllOf(HasSubstr("| sustained |"), Not(HasSubstr("bf16"))));
+  EXPECT_EQ(tools::markdown_figures("gemm", runs) + tools::markdown_figures("headline", runs), "");
 }
 
 TEST(LayerFigures, GiveTheGeometricMeanAndTheCostOfInvariance) {
@@ -144,9 +144,9 @@ TEST(LayerFigures, GiveTheGeometricMeanAndTheCostOfInvariance) {
     rows.push_back(with_split(product_row("bf16", 10, 1e-3, shape), split));
     rows.back().speed_vs_peer = ratio;
   }
-  EXPECT_THAT(markdown_figures("ratios-by-tokens", std::array{run_of(rows)}),
+  EXPECT_THAT(tools::markdown_figures("ratios-by-tokens", std::array{run_of(rows)}),
               HasSubstr("| 16 | 2.00× | 1.00× | 1.00× | 0.50× | 2.00× |"));
 }
 
 }  // namespace
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

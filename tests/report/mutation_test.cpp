@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "bench/runner/model.hpp"
-#include "bench/runner/request.hpp"
+#include "bench/backend/model.hpp"
+#include "bench/request/request.hpp"
 #include "bench/runner/run.hpp"
 #include "io/results/fields.hpp"
 #include "io/results/formats.hpp"
@@ -18,7 +18,7 @@
 #include "tests/support/mutator.hpp"
 #include "tests/support/scratch.hpp"
 
-namespace ulpbench::tools {
+namespace ulpbench::report {
 namespace {
 
 constexpr int kMutants = 300;
@@ -103,9 +103,9 @@ TEST_F(Mutations, OfResultsAreUsedOrRefusedByEveryCommand) {
     Results results;
     answer_or_refuse([&] { results.runs = io::load_runs(scratch.write("rows", mutant)); });
     if (measurements_of(results.runs).empty()) continue;
-    bench::format_run(results.runs.front());
+    format_run(results.runs.front());
     page_data(results);
-    const Comparison comparison = compare({&sample, 1}, results.runs, {});
+    const RunComparison comparison = compare({&sample, 1}, results.runs, {});
     format_comparison(comparison, 3);
     comparison_as_json(comparison);
     for (const ProblemQuery& query : queries) {
@@ -120,7 +120,7 @@ TEST_F(Mutations, OfResultsAreUsedOrRefusedByEveryCommand) {
 
 TEST_F(Mutations, OfAFileAreResumedWithEveryRowOrRefused) {
   const auto backend = bench::make_model_backend(Arch::hopper);
-  const auto jobs = bench::plan_jobs({.variants = {"bf16"}, .layers = {"4x8"}, .tokens = {"2"}}, backend->venue());
+  const auto jobs = bench::plan_jobs({.variants = {"bf16"}, .layers = {"4x8"}, .tokens = {"2"}}, backend->platform());
   const io::Run sample = bench::run_jobs(jobs, *backend).run;
   for (int turn = 0; turn < kMutants; ++turn) {
     const std::string mutant = spoilt_file(sample, turn);
@@ -128,7 +128,7 @@ TEST_F(Mutations, OfAFileAreResumedWithEveryRowOrRefused) {
     answer_or_refuse([&] {
       const bench::RunOptions options{.out = {scratch.write("rows.json", mutant)}, .resume = true};
       const io::Run resumed = bench::run_jobs(jobs, *backend, options).run;
-      bench::format_run(resumed);
+      format_run(resumed);
       for (const io::Row& row : sample.rows) EXPECT_EQ(std::ranges::count(resumed.rows, row_key(row), io::row_key), 1);
     });
   }
@@ -157,4 +157,4 @@ TEST_F(Mutations, OfFlagsGiveUsableProblemsOrAreRefused) {
 }
 
 }  // namespace
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

@@ -5,7 +5,7 @@
 #include "report/advice.hpp"
 #include "tests/report/special_rows.hpp"
 
-namespace ulpbench::tools {
+namespace ulpbench::report {
 namespace {
 
 using io::Row;
@@ -73,7 +73,7 @@ TEST(MergedRepeats, HaveTheWorstOfEveryErrorWhicheverHasTheMedianTime) {
   std::vector rows{product_row("fp16", 10, 1e-4), product_row("fp16", 20, 1e-4), product_row("fp16", 30, 1e-4)};
   for (Row& row : rows) row.worst_row_error = row.max_abs_error = row.max_ulp_error = 1;
   rows[0].worst_row_error = rows[2].max_abs_error = rows[2].max_ulp_error = 7;
-  const Row merged = merge_repeats(bench::pointers_to(rows));
+  const Row merged = merge_repeats(pointers_to(rows));
   EXPECT_EQ(merged.time_us, 20);
   EXPECT_THAT((std::vector{merged.worst_row_error, merged.max_abs_error, merged.max_ulp_error}), ::testing::Each(7));
 }
@@ -302,4 +302,4 @@ TEST(PickProblem, CannotNameTheFastestFromTheReplay) {
 }
 
 }  // namespace
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

@@ -8,7 +8,7 @@
 #include "tests/support/program.hpp"
 #include "tests/support/scratch.hpp"
 
-namespace ulpbench::tools {
+namespace ulpbench::report {
 namespace {
 
 using ::testing::HasSubstr;
@@ -254,4 +254,4 @@ at 390, overflow: false
 }
 
 }  // namespace
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

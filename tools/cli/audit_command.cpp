@@ -3,7 +3,7 @@
 #include <iostream>
 #include <memory>
 
-#include "bench/audit_kernels.hpp"
+#include "bench/audit/kernels.hpp"
 #include "judge/audit/audit.hpp"
 #include "reference/text/text.hpp"
 #include "tools/cli/commands.hpp"

@@ -4,7 +4,7 @@
 #include <memory>
 #include <stdexcept>
 
-#include "bench/runner/shapes.hpp"
+#include "bench/request/shapes.hpp"
 #include "io/results/result_file.hpp"
 #include "io/whole_file.hpp"
 #include "report/compare.hpp"
@@ -42,7 +42,7 @@ std::string plain_shape(const std::string& text) {
   return to_string(shapes.front());
 }
 
-void add_problem_options(CLI::App& command, ProblemQuery& query) {
+void add_problem_options(CLI::App& command, report::ProblemQuery& query) {
   const auto add = [&](const std::string& flag, std::string& value, const std::string& help) {
     return command.add_option(flag, value, help)->group("The problem");
   };
@@ -73,17 +73,17 @@ void add_problem_options(CLI::App& command, ProblemQuery& query) {
 void add_pick_command(CLI::App& app, int& exit_status) {
   struct Options {
     Names files;
-    ProblemQuery query;
-    Budget budget;
+    report::ProblemQuery query;
+    report::Budget budget;
     bool json = false;
   };
   const auto options = std::make_shared<Options>();
   CLI::App& command = *app.add_subcommand("pick", "Name the best variant within a budget of error or time");
   add_files(command, options->files);
-  add_limit(command, "--max-error", options->budget.max_error, parse_error_limit,
+  add_limit(command, "--max-error", options->budget.max_error, report::parse_error_limit,
             "Pick the fastest variant whose relative error is at most this, such as 1e-5")
       ->type_name("ERROR");
-  add_limit(command, "--max-time", options->budget.max_time_us, parse_time_limit_us,
+  add_limit(command, "--max-time", options->budget.max_time_us, report::parse_time_limit_us,
             "Pick the most accurate variant that takes at most this, such as 500us or 2ms")
       ->type_name("TIME");
   command.add_flag("--deterministic", options->budget.deterministic, "Only variants that give the same bits every run");
@@ -95,8 +95,9 @@ void add_pick_command(CLI::App& app, int& exit_status) {
       "With no budget it lists the frontier. Exit status: 1 if nothing qualifies; 2 if the files lack the problem.");
   command.callback([options, &exit_status] {
     if (!options->query.shape.empty()) options->query.shape = plain_shape(options->query.shape);
-    const Pick result = pick(load_results(paths_of(options->files)), options->query, options->budget);
-    std::cout << (options->json ? pick_as_json(result) : format_pick(result));
+    const report::Pick result =
+        report::pick(report::load_results(paths_of(options->files)), options->query, options->budget);
+    std::cout << (options->json ? report::pick_as_json(result) : report::format_pick(result));
     exit_status = result.ranking.empty() ? 1 : 0;
   });
 }
@@ -112,12 +113,12 @@ void add_report_command(CLI::App& app) {
   command.add_option("--out", options->out, "The page to write")->type_name("FILE.html")->capture_default_str();
   command.callback([options] {
     io::check_is_no_input(options->out, io::result_files(paths_of(options->files)));
-    check_page_name(options->out);
-    const Results results = load_results(paths_of(options->files));
-    io::write_atomically(options->out, report_page(results));
-    std::cout << "Wrote " << options->out << " from " << measurements_of(results.runs).size() << " rows"
+    report::check_page_name(options->out);
+    const report::Results results = report::load_results(paths_of(options->files));
+    io::write_atomically(options->out, report::report_page(results));
+    std::cout << "Wrote " << options->out << " from " << report::measurements_of(results.runs).size() << " rows"
               << (results.shipped ? " of the shipped H100 results.\n" : ".\n");
-    const std::string warning = contention_warning(measurements_of(results.runs));
+    const std::string warning = report::contention_warning(report::measurements_of(results.runs));
     if (!warning.empty()) std::cout << wrapped("Warning: " + warning, 0, 2);
   });
 }
@@ -127,7 +128,7 @@ void add_compare_command(CLI::App& app, int& exit_status) {
     Names both;
     Names before;
     Names after;
-    Thresholds thresholds;
+    report::Thresholds thresholds;
     std::string fail_on;
     bool all = false;
     bool json = false;
@@ -139,10 +140,10 @@ void add_compare_command(CLI::App& app, int& exit_status) {
       ->type_name("OLD NEW");
   command.add_option("--old", options->before, "Several files or folders in place of OLD")->type_name("FILE");
   command.add_option("--new", options->after, "Several files or folders in place of NEW")->type_name("FILE");
-  add_limit(command, "--max-slowdown", options->thresholds.max_slowdown, parse_growth_limit,
+  add_limit(command, "--max-slowdown", options->thresholds.max_slowdown, report::parse_growth_limit,
             "How much longer a row may take, beyond its noise, as 5% or 1.05x (default: 10%)")
       ->type_name("GROWTH");
-  add_limit(command, "--max-error-growth", options->thresholds.max_error_growth, parse_growth_limit,
+  add_limit(command, "--max-error-growth", options->thresholds.max_error_growth, report::parse_growth_limit,
             "How much its error may grow, beyond its noise, as 50% or 1.5x (default: 10%)")
       ->type_name("GROWTH");
   command.add_option("--fail-on", options->fail_on, "Also fail if the result of a deterministic row changed")
@@ -161,10 +162,10 @@ void add_compare_command(CLI::App& app, int& exit_status) {
     if (after.empty()) after = {both.back()};
     thresholds.fail_on_bits = fail_on == "bits";
     const auto old_runs = io::load_all_runs(paths_of(before));
-    const Comparison comparison = compare(old_runs, io::load_all_runs(paths_of(after)), thresholds);
+    const report::RunComparison comparison = report::compare(old_runs, io::load_all_runs(paths_of(after)), thresholds);
     constexpr std::size_t kMostPerKind = 30;
     const std::size_t most = all ? std::numeric_limits<std::size_t>::max() : kMostPerKind;
-    std::cout << (json ? comparison_as_json(comparison) : format_comparison(comparison, most));
+    std::cout << (json ? report::comparison_as_json(comparison) : report::format_comparison(comparison, most));
     exit_status = comparison.regressed() ? 1 : 0;
   });
 }

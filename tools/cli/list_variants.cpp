@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "bench/operation.hpp"
+#include "bench/ops/list.hpp"
 #include "io/results/row.hpp"
 #include "reference/text/json.hpp"
 #include "ulpbench/variants.hpp"

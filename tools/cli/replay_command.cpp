@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
-#include "bench/ops/gemm/replay_request.hpp"
 #include "io/whole_file.hpp"
+#include "launch/gemm/replay_request.hpp"
 #include "tools/cli/commands.hpp"
 
 namespace ulpbench::tools {
@@ -17,7 +17,7 @@ struct ReplayArguments {
   std::string scale_a;
   std::string scale_b;
   std::string out;
-  bench::GemmReplayRequest request{.arch = "hopper"};
+  launch::GemmReplayRequest request{.arch = "hopper"};
 };
 
 std::optional<io::TensorFile> load_if_given(const std::string& argument) {
@@ -25,7 +25,7 @@ std::optional<io::TensorFile> load_if_given(const std::string& argument) {
 }
 
 void replay_product(const ReplayArguments& arguments) {
-  bench::check_flags(arguments.request);
+  launch::check_flags(arguments.request);
   io::check_writable(arguments.out);
   for (const std::string& input : {arguments.a, arguments.b, arguments.add, arguments.scale_a, arguments.scale_b}) {
     if (!input.empty()) io::check_is_no_input(arguments.out, std::array{io::path_in(input)});
@@ -33,8 +33,8 @@ void replay_product(const ReplayArguments& arguments) {
   io::TensorFile a = io::load_tensor(arguments.a);
   io::TensorFile b = io::load_tensor(arguments.b);
   const auto [result, order, notes] =
-      bench::replay_product(arguments.request, std::move(a), std::move(b), load_if_given(arguments.add),
-                            {load_if_given(arguments.scale_a), load_if_given(arguments.scale_b)});
+      launch::replay_product(arguments.request, std::move(a), std::move(b), load_if_given(arguments.add),
+                             {load_if_given(arguments.scale_a), load_if_given(arguments.scale_b)});
   for (const std::string& note : notes) std::cerr << "note: " << note << '\n';
   io::save_npy(arguments.out, result);
   std::cout << "Wrote " << arguments.out << ": " << to_string(result.shape())

@@ -7,11 +7,11 @@
 #include <stdexcept>
 #include <utility>
 
-#include "bench/runner/choose_backend.hpp"
-#include "bench/runner/inputs.hpp"
-#include "bench/runner/narrow.hpp"
+#include "bench/backend/choose_backend.hpp"
+#include "bench/problem/user_kernel.hpp"
+#include "bench/request/filter.hpp"
+#include "bench/request/inputs.hpp"
 #include "bench/runner/run.hpp"
-#include "bench/user_kernel.hpp"
 #include "reference/text/text.hpp"
 #include "report/rows/table.hpp"
 #include "tools/cli/commands.hpp"
@@ -100,7 +100,7 @@ int measure(std::vector<bench::Job> jobs, bench::Backend& backend, const bench::
   bench::RunCallbacks callbacks = print_progress();
   callbacks.should_stop = [&] { return interrupt.signal() != 0; };
   const auto [run, ending, error] = bench::run_jobs(std::move(jobs), backend, options, callbacks);
-  std::cout << bench::format_run(run) << std::flush;
+  std::cout << report::format_run(run) << std::flush;
   if (!error.empty()) throw std::invalid_argument(error);
   if (ending != Ending::finished) {
     print_note(fmt::format("{} after {} rows.{}",
@@ -119,7 +119,7 @@ int run(RunArguments& arguments) {
   arguments.backend.cublas = request.cublas;
   const std::unique_ptr<bench::Backend> backend = bench::choose_backend(arguments.backend, print_note);
 
-  std::vector<bench::Job> jobs = bench::plan_jobs(request, backend->venue());
+  std::vector<bench::Job> jobs = bench::plan_jobs(request, backend->platform());
   bench::keep_matching(jobs, arguments.filter);
   if (!arguments.shard.empty()) bench::keep_shard(jobs, arguments.shard);
   if (arguments.list_names) {

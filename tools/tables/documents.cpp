@@ -33,7 +33,7 @@ std::string with_figures(std::string_view page, std::span<const io::Run> runs) {
 
 std::vector<StaleDocument> stale_documents(const fs::path& root) {
   const std::vector<io::Run> runs =
-      without_unreliable_figures(io::load_all_runs(std::array{root / "results" / "h100"}));
+      report::without_unreliable_figures(io::load_all_runs(std::array{root / "results" / "h100"}));
   std::vector<fs::path> pages{root / "README.md"};
   for (const fs::path& file : fs::directory_iterator(root / "docs")) {
     if (file.extension() == ".md") pages.push_back(file);

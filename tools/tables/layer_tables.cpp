@@ -11,32 +11,32 @@
 namespace ulpbench::tools {
 namespace {
 
-using bench::RowGroup;
-using bench::TextColumn;
 using io::Row;
+using report::RowGroup;
+using report::TextColumn;
 
 constexpr const char* kNoRows = "*No recorded results have such rows; `tools/record` measures them.*\n";
 
-std::string time_cell(const Row& row) { return bench::format_time(row.time_us); }
+std::string time_cell(const Row& row) { return report::format_time(row.time_us); }
 std::string times(double ratio) { return fmt::format("{:.2f}×", ratio); }
 
 std::string layer_total_table(const RowGroup& products) {
-  const std::vector<bench::LayerTotal> totals = bench::layer_totals(products, full_label_of);
+  const std::vector<report::LayerTotal> totals = report::layer_totals(products, report::full_label_of);
   RowGroup rows;
-  for (const bench::LayerTotal& total : totals) rows.push_back(&total.row);
+  for (const report::LayerTotal& total : totals) rows.push_back(&total.row);
   std::vector<TextColumn> columns{column_of("Variant", rows, name_cell, true)};
   for (std::size_t pass = 0; pass < io::kPasses.size(); ++pass) {
     TextColumn& column = columns.emplace_back(TextColumn{std::string(io::kPasses[pass])});
-    for (const bench::LayerTotal& total : totals) {
-      column.cells.push_back(total.pass_times_us[pass] ? bench::format_time(total.pass_times_us[pass]) : "none");
+    for (const report::LayerTotal& total : totals) {
+      column.cells.push_back(total.pass_times_us[pass] ? report::format_time(total.pass_times_us[pass]) : "none");
     }
   }
   const auto worst_error = [](const Row& row) { return row.status == io::Status::unsupported ? "" : error_cell(row); };
   columns.push_back(column_of("Total", rows, time_cell));
   columns.push_back(column_of("Worst error", rows, worst_error));
   columns.push_back(
-      column_of("Worst row", rows, [](const Row& row) { return bench::format_error(row.worst_row_error); }));
-  return fmt::format("**Total of {}**\n\n{}", bench::describe_layers(products), markdown_table(columns));
+      column_of("Worst row", rows, [](const Row& row) { return report::format_error(row.worst_row_error); }));
+  return fmt::format("**Total of {}**\n\n{}", report::describe_layers(products), markdown_table(columns));
 }
 
 /// Of the rows that have this label, or nothing if none has.
@@ -67,7 +67,7 @@ std::int64_t tokens_of(const Row& row) { return extents_of(row.shape).front(); }
 std::string layer_total_tables(std::span<const io::Run> runs, const Wanted& wanted) {
   const std::vector<Row> rows = distinct_rows(runs, [&](const Row& row) { return !row.pass.empty() && wanted(row); });
   std::vector<std::string> tables;
-  for (const RowGroup& products : bench::group_rows(bench::pointers_to(rows), bench::layer_setting_key)) {
+  for (const RowGroup& products : report::group_rows(report::pointers_to(rows), report::layer_setting_key)) {
     tables.push_back(layer_total_table(products));
   }
   return tables.empty() ? kNoRows : fmt::to_string(fmt::join(tables, "\n"));
@@ -78,13 +78,13 @@ std::string ratios_by_tokens_table(std::span<const io::Run> runs, const Wanted& 
   std::erase_if(rows, [](const Row& row) { return !row.speed_vs_peer; });
   if (rows.empty()) return kNoRows;
   std::ranges::stable_sort(rows, {}, tokens_of);
-  const RowGroup all = bench::pointers_to(rows);
-  const auto lines = bench::group_rows(all, [](const Row& row) { return std::to_string(tokens_of(row)); });
+  const RowGroup all = report::pointers_to(rows);
+  const auto lines = report::group_rows(all, [](const Row& row) { return std::to_string(tokens_of(row)); });
   std::vector<TextColumn> columns{{"Tokens"}};
   for (const RowGroup& line : lines) columns[0].cells.push_back(std::to_string(tokens_of(*line.front())));
 
   const std::string first = name_cell(rows.front());
-  for (const RowGroup& variant : bench::group_rows(all, name_cell)) {
+  for (const RowGroup& variant : report::group_rows(all, name_cell)) {
     const std::string label = name_cell(*variant.front());
     TextColumn mean{fmt::format("{} against {}", label, variant.front()->peer)};
     TextColumn slowest{"Slowest"};
@@ -104,16 +104,16 @@ std::string ratios_by_tokens_table(std::span<const io::Run> runs, const Wanted& 
 std::string row_list_table(std::span<const io::Run> runs, const Wanted& wanted) {
   const std::vector<Row> listed = distinct_rows(runs, [&](const Row& row) { return row.pass.empty() && wanted(row); });
   if (listed.empty()) return kNoRows;
-  const RowGroup rows = bench::pointers_to(listed);
+  const RowGroup rows = report::pointers_to(listed);
   return markdown_table(
       {column_of("Variant", rows, name_cell, true),
        column_of(
            "Shape", rows, [](const Row& row) { return pretty_shape(row.shape); }, true),
        column_of("Layout", rows, &Row::layout, true), column_of("Timing", rows, io::timing_of, true),
-       column_of("Time", rows, time_cell), column_of(bench::throughput_unit(listed.front()), rows, speed_cell),
+       column_of("Time", rows, time_cell), column_of(report::throughput_unit(listed.front()), rows, speed_cell),
        column_of("Against its peer", rows, ratio_cell, true),
-       column_of("SM clock, MHz", rows, [](const Row& row) { return bench::format_amount(row.sm_clock_mhz); }),
-       column_of("Joules", rows, [](const Row& row) { return bench::format_amount(row.joules); }),
+       column_of("SM clock, MHz", rows, [](const Row& row) { return report::format_amount(row.sm_clock_mhz); }),
+       column_of("Joules", rows, [](const Row& row) { return report::format_amount(row.joules); }),
        column_of("Error", rows, error_cell)});
 }
 

@@ -9,19 +9,19 @@
 
 namespace ulpbench::tools {
 
-using bench::RowGroup;
-using bench::TextColumn;
 using io::Row;
+using report::RowGroup;
+using report::TextColumn;
 
 std::vector<Row> distinct_rows(std::span<const io::Run> runs, const std::function<bool(const Row&)>& wanted) {
   RowGroup rows;
-  for (const Measurement& measurement : measurements_of(runs)) {
+  for (const report::Measurement& measurement : report::measurements_of(runs)) {
     if (measurement.row->status != io::Status::unsupported && wanted(*measurement.row)) rows.push_back(measurement.row);
   }
   std::vector<Row> distinct;
   const auto key = [](const Row& row) { return io::row_key(row) + row.cublas_mode; };
-  for (const RowGroup& repeats : bench::group_rows(rows, key))
-    distinct.push_back(without_unreliable_figures(merge_repeats(repeats)));
+  for (const RowGroup& repeats : report::group_rows(rows, key))
+    distinct.push_back(report::without_unreliable_figures(report::merge_repeats(repeats)));
   return distinct;
 }
 
@@ -49,15 +49,15 @@ TextColumn column_of(std::string_view title, const RowGroup& rows, const CellOf&
 }
 
 std::string name_cell(const Row& row) {
-  return fmt::format("`{}`{}", row.variant, full_label_of(row).substr(row.variant.size()));
+  return fmt::format("`{}`{}", row.variant, report::full_label_of(row).substr(row.variant.size()));
 }
 
 std::string speed_cell(const Row& row) {
-  return is_contended(row) ? "*GPU shared*" : bench::format_amount(bench::throughput_of(row));
+  return report::is_contended(row) ? "*GPU shared*" : report::format_amount(report::throughput_of(row));
 }
 
 std::string error_cell(const Row& row) {
-  return row.status == io::Status::ok ? bench::format_error(bench::ranking_error(row)) : "**failed**";
+  return row.status == io::Status::ok ? report::format_error(report::ranking_error(row)) : "**failed**";
 }
 
 std::string ratio_cell(const Row& row) {

@@ -14,9 +14,9 @@ using CellOf = std::function<std::string(const io::Row&)>;
 std::vector<io::Row> distinct_rows(std::span<const io::Run> runs, const std::function<bool(const io::Row&)>& wanted);
 
 /// A column whose cells are all empty is left out.
-std::string markdown_table(std::vector<bench::TextColumn> columns);
-bench::TextColumn column_of(std::string_view title, const bench::RowGroup& rows, const CellOf& cell_of,
-                            bool align_left = false);
+std::string markdown_table(std::vector<report::TextColumn> columns);
+report::TextColumn column_of(std::string_view title, const report::RowGroup& rows, const CellOf& cell_of,
+                             bool align_left = false);
 
 /// With a multiplication sign between the extents.
 std::string pretty_shape(std::string shape);

@@ -13,8 +13,8 @@
 namespace ulpbench::tools {
 namespace {
 
-using bench::RowGroup;
 using io::Row;
+using report::RowGroup;
 
 constexpr Box kPlot{62, 78, 856, 418};
 constexpr int kPanelHeight = 470;
@@ -46,7 +46,7 @@ svg { color: var(--quiet); }
 </style>
 )svg";
 
-double error_of(const Row* row) { return *bench::ranking_error(*row); }
+double error_of(const Row* row) { return *report::ranking_error(*row); }
 bool is_vendors(const Row* row) { return row->origin == io::Origin::vendor; }
 
 /// A logarithm has no place for an error of zero, so it gets a tick of its own, a decade or more below all others.
@@ -199,9 +199,9 @@ std::string draw_label(const Row* row, std::string_view text, Point point, const
 
 /// Those that can be drawn, of the operands stored in this type.
 RowGroup rows_stored_as(std::span<const Row> headline, std::string_view type) {
-  RowGroup rows = bench::pointers_to(headline);
+  RowGroup rows = report::pointers_to(headline);
   std::erase_if(rows, [&](const Row* row) {
-    return row->dtype != type || !bench::is_timed(*row) || !std::isfinite(bench::ranking_error(*row).value_or(NAN));
+    return row->dtype != type || !io::is_timed(*row) || !std::isfinite(report::ranking_error(*row).value_or(NAN));
   });
   return rows;
 }
@@ -212,7 +212,7 @@ std::string draw_panel(const RowGroup& rows, const std::string& heading) {
   std::erase_if(peers, std::not_fn(is_vendors));
 
   const Axes axes(rows);
-  const std::vector<bool> best = bench::on_frontier(rows);
+  const std::vector<bool> best = report::on_frontier(rows);
   const std::vector<Point> all_steps = staircase(rows, axes);
   const std::vector<Point> peer_steps = staircase(peers, axes);
   std::vector<Point> gain = all_steps;

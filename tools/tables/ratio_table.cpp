@@ -10,8 +10,8 @@
 namespace ulpbench::tools {
 namespace {
 
-using bench::RowGroup;
 using io::Row;
+using report::RowGroup;
 
 std::string ratio_and_problem(const Row& row) {
   const std::string layout = row.layout.empty() || row.layout == "nt" ? "" : " `" + row.layout + "`";
@@ -37,11 +37,11 @@ std::string ratio_table(std::span<const io::Run> runs, const std::function<bool(
     return fmt::format("{} {} {}", name_cell(row), io::timing_of(row), row.peer);
   };
 
-  bench::TextColumn problems{"Problems"};
-  bench::TextColumn mean{"Mean"};
+  report::TextColumn problems{"Problems"};
+  report::TextColumn mean{"Mean"};
   RowGroup slowest;
   RowGroup fastest;
-  for (const RowGroup& line : bench::group_rows(bench::pointers_to(rows), line_of)) {
+  for (const RowGroup& line : report::group_rows(report::pointers_to(rows), line_of)) {
     problems.cells.push_back(std::to_string(line.size()));
     mean.cells.push_back(fmt::format("{:.2f}×", geometric_mean(line)));
     slowest.push_back(line.front());

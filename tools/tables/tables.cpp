@@ -6,7 +6,7 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "bench/operation.hpp"
+#include "bench/ops/list.hpp"
 #include "io/results/fields.hpp"
 #include "reference/gemm/decomposition.hpp"
 #include "report/results.hpp"
@@ -22,11 +22,11 @@
 namespace ulpbench::tools {
 namespace {
 
-using bench::RowGroup;
-using bench::TextColumn;
 using io::Row;
+using report::RowGroup;
+using report::TextColumn;
 
-std::string bias_cell(const Row& row) { return bench::format_bias(row.bias); }
+std::string bias_cell(const Row& row) { return report::format_bias(row.bias); }
 
 /// The other rows have the tables of layer_tables.hpp.
 bool is_cold_and_alone(const Row& row) { return io::timing_of(row) == io::kColdTiming && row.pass.empty(); }
@@ -92,20 +92,20 @@ std::string heading_of(const Row& row, std::string shape, bool with_type, const 
 }
 
 std::string problem_table(const RowGroup& rows, io::Count sm_count) {
-  const bench::OperationTraits& traits = bench::traits_of(*rows.front());
+  const report::Presentation traits = report::presentation_of(rows.front()->op);
   const auto distinct = [&](const Row& row) {
     return traits.order_may_vary && row.distinct_results ? std::to_string(*row.distinct_results) : "";
   };
   const auto differing = [](const Row& row) {
     return row.differing_share ? fmt::format("{:.1f}% from `{}`", 100 * *row.differing_share, row.differs_from) : "";
   };
-  const auto ulp = [&](const Row& row) { return traits.counts_flops ? "" : bench::format_amount(row.max_ulp_error); };
+  const auto ulp = [&](const Row& row) { return traits.counts_flops ? "" : report::format_amount(row.max_ulp_error); };
   const auto bias = [&](const Row& row) { return traits.counts_flops ? bias_cell(row) : ""; };
-  const auto condition = [](const Row& row) { return bench::format_amount(row.condition_number); };
+  const auto condition = [](const Row& row) { return report::format_amount(row.condition_number); };
   return heading_of(*rows.front(), rows.front()->shape, false) +
          markdown_table({column_of("Variant", rows, name_cell, true), column_of("Stored as", rows, &Row::dtype, true),
-                         column_of("Time", rows, [](const Row& row) { return bench::format_time(row.time_us); }),
-                         column_of(bench::throughput_unit(*rows.front()), rows, speed_cell),
+                         column_of("Time", rows, [](const Row& row) { return report::format_time(row.time_us); }),
+                         column_of(report::throughput_unit(*rows.front()), rows, speed_cell),
                          column_of("Against its peer", rows, ratio_cell, true),
                          column_of("Of peak", rows, [&](const Row& row) { return peak_cell(row, sm_count); }),
                          column_of("Error", rows, error_cell), column_of("Max ulp", rows, ulp),
@@ -114,7 +114,7 @@ std::string problem_table(const RowGroup& rows, io::Count sm_count) {
                          column_of("Bits differ", rows, differing, true)});
 }
 
-RowGroup rows_of(const bench::Sweep& sweep) {
+RowGroup rows_of(const report::Sweep& sweep) {
   RowGroup rows;
   for (const RowGroup& problem : sweep.problems) rows.insert(rows.end(), problem.begin(), problem.end());
   return rows;
@@ -124,13 +124,13 @@ RowGroup rows_of(const bench::Sweep& sweep) {
 std::string common_split(const RowGroup& rows) {
   std::set<std::string> splits;
   for (const Row* row : rows) {
-    if (row->origin == io::Origin::ours) splits.insert(fixed_split_of(*row));
+    if (row->origin == io::Origin::ours) splits.insert(report::fixed_split_of(*row));
   }
   return splits.size() == 1 ? *splits.begin() : "";
 }
 
 /// Variants down and sizes across. A long sweep shows evenly spaced sizes, which end with its last.
-std::string sweep_table(const bench::Sweep& sweep, std::string_view title, const CellOf& cell_of) {
+std::string sweep_table(const report::Sweep& sweep, std::string_view title, const CellOf& cell_of) {
   constexpr std::size_t kMostColumns = 8;
   const RowGroup rows = rows_of(sweep);
   const auto name_of = [split = common_split(rows)](Row row) {
@@ -138,7 +138,7 @@ std::string sweep_table(const bench::Sweep& sweep, std::string_view title, const
     return name_cell(row);
   };
   RowGroup variants;
-  for (const RowGroup& variant : bench::group_rows(rows, name_of)) variants.push_back(variant.front());
+  for (const RowGroup& variant : report::group_rows(rows, name_of)) variants.push_back(variant.front());
 
   std::vector<TextColumn> columns{column_of(fmt::format("{} at {} =", title, sweep.letter), variants, name_of, true)};
   const std::size_t step = (sweep.problems.size() + kMostColumns - 1) / kMostColumns;
@@ -153,27 +153,27 @@ std::string sweep_table(const bench::Sweep& sweep, std::string_view title, const
 }
 
 /// Sweeps are found file by file, since each was recorded by one command.
-std::vector<bench::Sweep> sweeps_in(std::span<const io::Run> runs, const std::function<bool(const Row&)>& wanted) {
-  std::vector<bench::Sweep> sweeps;
+std::vector<report::Sweep> sweeps_in(std::span<const io::Run> runs, const std::function<bool(const Row&)>& wanted) {
+  std::vector<report::Sweep> sweeps;
   for (const io::Run& run : runs) {
-    RowGroup rows = bench::pointers_to(run.rows);
+    RowGroup rows = report::pointers_to(run.rows);
     std::erase_if(rows, [&](const Row* row) { return row->status == io::Status::unsupported || !wanted(*row); });
-    std::ranges::move(bench::find_sweeps(rows), std::back_inserter(sweeps));
+    std::ranges::move(report::find_sweeps(rows), std::back_inserter(sweeps));
   }
   return sweeps;
 }
 
-std::string problem_tables(const std::vector<bench::Sweep>& sweeps, io::Count sm_count) {
+std::string problem_tables(const std::vector<report::Sweep>& sweeps, io::Count sm_count) {
   std::vector<io::Run> singles(1);
-  for (const bench::Sweep& sweep : sweeps) {
+  for (const report::Sweep& sweep : sweeps) {
     if (!sweep.pattern.empty()) continue;
     for (const Row* row : sweep.problems.front()) singles.front().rows.push_back(*row);
   }
   const std::vector<Row> rows = distinct_rows(singles, [](const Row&) { return true; });
   const auto heading = [](const Row& row) { return heading_of(row, row.shape, false); };
-  std::vector<RowGroup> problems = bench::group_rows(bench::pointers_to(rows), heading);
+  std::vector<RowGroup> problems = report::group_rows(report::pointers_to(rows), heading);
   // Products are recorded with the most variants where they matter most.
-  if (!rows.empty() && bench::traits_of(rows.front()).counts_flops)
+  if (!rows.empty() && report::presentation_of(rows.front().op).counts_flops)
     std::ranges::stable_sort(problems, std::greater(), &RowGroup::size);
   std::vector<std::string> tables;
   for (RowGroup& problem : problems) {
@@ -185,16 +185,16 @@ std::string problem_tables(const std::vector<bench::Sweep>& sweeps, io::Count sm
   return fmt::format("{}", fmt::join(tables, "\n"));
 }
 
-std::string sweep_tables(const std::vector<bench::Sweep>& sweeps, bool of_speed) {
+std::string sweep_tables(const std::vector<report::Sweep>& sweeps, bool of_speed) {
   std::vector<std::string> tables;
-  for (const bench::Sweep& sweep : sweeps) {
+  for (const report::Sweep& sweep : sweeps) {
     if (sweep.pattern.empty()) continue;
     const Row& first = *sweep.problems.front().front();
     // A product's K is swept for error, and the rest for speed.
-    const bench::OperationTraits& traits = bench::traits_of(first);
+    const report::Presentation traits = report::presentation_of(first.op);
     if (traits.counts_flops && of_speed == (sweep.letter == traits.last_extent_name)) continue;
     tables.push_back(heading_of(first, sweep.pattern, true, common_split(rows_of(sweep))) +
-                     (of_speed ? sweep_table(sweep, bench::throughput_unit(first), speed_cell)
+                     (of_speed ? sweep_table(sweep, report::throughput_unit(first), speed_cell)
                                : sweep_table(sweep, "Error", error_cell)));
   }
   return fmt::format("{}", fmt::join(tables, "\n"));
@@ -213,7 +213,7 @@ std::string context_list(std::span<const io::Run> runs) {
       "Driver {}, CUDA runtime {}, cuBLAS {}, CUB {}.\n\n"
       "<details><summary>The commands</summary>\n\n```sh\n{}```\n\n</details>\n",
       fmt::join(builds, " and "), first.device, first.sm_count.value_or(0),
-      bench::format_amount(first.peak_sm_clock_mhz), bench::format_amount(first.copy_gbytes_per_s),
+      report::format_amount(first.peak_sm_clock_mhz), report::format_amount(first.copy_gbytes_per_s),
       first.driver_version, first.cuda_version, first.cublas_version, first.cub_version, commands);
 }
 
@@ -234,16 +234,15 @@ std::function<bool(const Row&)> parse_condition(const std::string& word) {
 
 std::vector<Row> headline_rows(std::span<const io::Run> runs) {
   return distinct_rows(runs, [](const Row& row) {
-    const bench::OperationModule& product = bench::module_of(Operation::gemm);
-    return row.op == product.name() && row.shape == product.traits.headline_shape && row.dist == "normal" &&
-           is_cold_and_alone(row) && row.layout == "nt" &&
-           row.result_dtype == (row.dtype == "fp64" ? "fp64" : "fp32") && full_label_of(row) == row.variant &&
-           (bench::is_timed(row) || (row.status == io::Status::ok && is_contended(row)));
+    return row.op == name_of(Operation::gemm) && row.shape == report::presentation_of(row.op).headline_shape &&
+           row.dist == "normal" && is_cold_and_alone(row) && row.layout == "nt" &&
+           row.result_dtype == (row.dtype == "fp64" ? "fp64" : "fp32") && report::full_label_of(row) == row.variant &&
+           (io::is_timed(row) || (row.status == io::Status::ok && report::is_contended(row)));
   });
 }
 
 std::string markdown_figures(std::string_view request, std::span<const io::Run> recorded) {
-  const std::vector<io::Run> runs = without_unreliable_figures(recorded);
+  const std::vector<io::Run> runs = report::without_unreliable_figures(recorded);
   std::istringstream words{std::string(request)};
   std::string name;
   words >> name;

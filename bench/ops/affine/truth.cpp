@@ -1,9 +1,10 @@
-#include "bench/ops/affine/truth.hpp"
-
+// The affine map's true answer, and the check of a result against it.
 #include <cmath>
 
+#include "bench/ops/affine/operation.hpp"
 #include "reference/gemm/extents.hpp"
 #include "reference/reduce/truth.hpp"
+#include "ulpbench/explain.hpp"
 
 namespace ulpbench::bench {
 namespace {
@@ -36,21 +37,25 @@ class AffineTruth final : public Truth {
     if (contender.origin() == Origin::ours) {
       return compare_with_replay(result, replay_affine(stored[0], stored[1], contender.variant->affine()));
     }
-    // Rounding every product and every sum is the worst that any spelling in fp32 does.
+    // No way to write the map in fp32 errs more than the one that rounds every product and every sum.
     const ReductionBound bound = affine_bound(AffineArithmetic::nofma);
     const TrueSums whole = true_affine(stored[0], stored[1]);
-    Outliers found;
+    Mismatches found;
     for (std::int64_t i = result.size() - 1; i >= 0; --i) {
       const bool may_overflow = !std::isfinite(static_cast<float>(whole.magnitudes[i]));
       if (may_overflow || std::abs(result.at(i) - whole.values[i]) <= bound.at(whole, i)) continue;
       found = {found.count + 1, static_cast<unsigned long long>(i)};
     }
     if (found.count == 0) return {};
-    return {describe_outliers(found, result.size(), result.shape(), result.at(found.first),
-                              "are further off than fp32 can be in any order")};
+    return {describe_mismatches(found, result.size(), result.shape(), result.at(found.first),
+                                "are further off than fp32 can be in any order")};
   }
 
  private:
+  explain::Report explain(const Tensor& result) const override {
+    return explain::affine({operands_.stored[0]}, {operands_.stored[1]}, {{result}}, {.arch = arch_});
+  }
+
   std::vector<double> bounds(const Contender& contender) const override {
     const ReductionBound bound = affine_bound(contender.variant->affine());
     std::vector<double> each(values_.size());
@@ -66,7 +71,7 @@ class AffineTruth final : public Truth {
   }
 
   TrueSums selected_;
-  Tensor fused_;  ///< what the other spellings' bits are compared with
+  Tensor fused_;  ///< the result of `fma`, with which the other variants' bits are compared
 };
 
 }  // namespace

@@ -1,7 +1,6 @@
-target_sources(ulpbench_bench PRIVATE
-  binding.cpp check.cpp layer.cpp on_views.cpp operation.cpp replay_request.cpp scale_shapes.cpp screen.cpp truth.cpp)
+target_sources(ulpbench_bench PRIVATE check.cpp operation.cpp screen.cpp truth.cpp)
 if(ULPBENCH_CUDA)
-  target_sources(ulpbench_gpu_code PRIVATE
+  target_sources(ulpbench_bench_gpu PRIVATE
     gpu/cublas.cpp gpu/cublas_library.cpp gpu/emulation.cpp gpu/operation.cpp gpu/replay/device_replay.cu
     gpu/screen.cu gpu/staging.cpp $<TARGET_OBJECTS:ulpbench_peer_casts>)
 
@@ -13,6 +12,6 @@ if(ULPBENCH_CUDA)
   get_target_property(cublas_headers CUDA::cublasLt INTERFACE_INCLUDE_DIRECTORIES)
   get_target_property(cublas_library CUDA::cublasLt IMPORTED_LOCATION)
   cmake_path(GET cublas_library PARENT_PATH cublas_folder)
-  target_include_directories(ulpbench_gpu_code SYSTEM PRIVATE ${cublas_headers})
-  target_compile_definitions(ulpbench_gpu_code PRIVATE ULPBENCH_CUBLAS_FOLDER="${cublas_folder}")
+  target_include_directories(ulpbench_bench_gpu SYSTEM PRIVATE ${cublas_headers})
+  target_compile_definitions(ulpbench_bench_gpu PRIVATE ULPBENCH_CUBLAS_FOLDER="${cublas_folder}")
 endif()

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "bench/ops/gemm/binding.hpp"
+#include "bench/ops/gemm/operation.hpp"
 #include "reference/gemm/lines.hpp"
 #include "reference/gemm/quantised.hpp"
 
@@ -23,11 +23,11 @@ CheckResult screen_product(ProductInspector& inspector, const Problem& problem, 
   }
   if (!converted.empty()) inspector.use_operands(converted);
   const std::vector<Tensor>& screened = converted.empty() ? operands.stored : converted;
-  std::optional<Outliers> fewest;
+  std::optional<Mismatches> fewest;
   for (const Screen& screen : screens_for(intended, problem.stored, problem.result, screened)) {
-    const Outliers outliers = inspector.screen(screen);
-    if (outliers.count == 0) return {};
-    if (!fewest || outliers.count < fewest->count) fewest = outliers;
+    const Mismatches mismatches = inspector.screen(screen);
+    if (mismatches.count == 0) return {};
+    if (!fewest || mismatches.count < fewest->count) fewest = mismatches;
   }
   const std::string_view arithmetic = intended != nullptr ? intended->name : "fp32, tf32, fp16 or bf16";
   return {inspector.describe(*fewest, fmt::format("are further off than {} can be in any order", arithmetic))};
@@ -44,7 +44,7 @@ class HostInspector final : public ProductInspector {
         selection_(sample_product(gemm_extents(problem), problem.seed)),
         selected_(select(result, selection_)) {}
 
-  /// Equal bits in a sample are not yet equal bits.
+  /// If only a sample was compared and it is equal, `matches_replay` stays unknown.
   CheckResult compare_with_replay(const Contender& contender) override {
     const GemmOptions options = with_scales(gemm_options(problem_, contender, arch_, selection_), operands_);
     CheckResult found =
@@ -55,20 +55,21 @@ class HostInspector final : public ProductInspector {
 
   void use_operands(std::span<const Tensor> converted) override { converted_ = converted; }
 
-  Outliers screen(const Screen& screen) override {
+  Mismatches screen(const Screen& screen) override {
     const std::span<const Tensor> operands = converted_.empty() ? std::span(stored_) : converted_;
     const LineProduct product =
         line_product(operands[0], operands[1], {.layout = problem_.layout, .selection = selection_});
     const std::vector<ScreenFactor> a = factors_of(product.a, screen.a, screen);
     const std::vector<ScreenFactor> b = factors_of(product.b, screen.b, screen);
     const std::int64_t k = product.k();
-    Outliers found;
+    Mismatches found;
     for (const TileSpan& tile : product.tiles) {
       for (int row = 0; row < tile.rows; ++row) {
         for (int column = 0; column < tile.columns; ++column) {
           const std::int64_t index = product.index_of(tile, row, column);
-          const Witness witness = witness_of(&a[(tile.row + row) * k], &b[(tile.b_line + column) * k], k, screen);
-          if (witness.admits(selected_.at(index), screen)) continue;
+          const RunningBound bound =
+              running_bound_of(&a[(tile.row + row) * k], &b[(tile.b_line + column) * k], k, screen);
+          if (bound.admits(selected_.at(index), screen)) continue;
           found = {found.count + 1, std::min<unsigned long long>(found.first, index_in_result(index))};
         }
       }
@@ -76,8 +77,8 @@ class HostInspector final : public ProductInspector {
     return found;
   }
 
-  std::string describe(const Outliers& outliers, std::string_view fault) override {
-    return describe_outliers(outliers, selected_.size(), result_.shape(), result_.at(outliers.first), fault);
+  std::string describe(const Mismatches& mismatches, std::string_view fault) override {
+    return describe_mismatches(mismatches, selected_.size(), result_.shape(), result_.at(mismatches.first), fault);
   }
 
  private:
@@ -119,7 +120,8 @@ CheckResult check_product(ProductInspector& inspector, const Problem& problem, c
   CheckResult screened = screen_product(inspector, problem, operands, contender.variant);
   if (screened.failure || contender.variant == nullptr || contender.variant->peer) return screened;
   try {
-    // Equal bits are worth knowing, but another order is no fault.
+    // A user's kernel may also equal the replay, which its row then says. If it differs, it may just add in another
+    // order.
     CheckResult replayed = inspector.compare_with_replay(contender);
     return replayed.failure ? screened : replayed;
   } catch (const std::invalid_argument&) {  // This architecture has no replay of the intended arithmetic.

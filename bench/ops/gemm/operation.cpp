@@ -2,14 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "bench/ops/gemm/binding.hpp"
-#include "bench/ops/gemm/check.hpp"
-#include "bench/ops/gemm/layer.hpp"
-#include "bench/ops/gemm/truth.hpp"
 #include "io/tensors/tensor_file.hpp"
-#include "reference/gemm/quantised.hpp"
 #include "reference/numbers/format.hpp"
-#include "ulpbench/explain.hpp"
 
 namespace ulpbench::bench {
 namespace {
@@ -37,47 +31,21 @@ std::string_view cublas_peer(const GemmArithmetic& arithmetic) {
 }
 
 class GemmModule final : public OperationModule {
+  using enum DType;
+
  public:
   GemmModule()
       : OperationModule({.operation = Operation::gemm,
                          .operand_count = 2,
                          .flags = {Flag::layout, Flag::path, Flag::split_k, Flag::cublas, Flag::layer},
+                         .stored_types = {fp64, fp32, fp16, bf16, e4m3, e5m2},
+                         .result_types = {fp64, fp32, fp16, bf16},
+                         .kept_input_types = {fp16, bf16, e4m3, e5m2},
                          .min_rank = 3,
                          .max_rank = 4,
                          .min_extent = 1,
                          .shape_rule = "a gemm shape is MxNxK or BxMxNxK",
-                         .headline_shape = "4096x4096x4096",
-                         .counts_flops = true,
-                         .last_extent_name = 'K',
-                         .vendor = "cuBLAS",
-                         .descriptor = "Gemm",
-                         .python_call = "matmul(a, b"}) {}
-
-  std::vector<DType> stored_types() const override {
-    return {DType::fp64, DType::fp32, DType::fp16, DType::bf16, DType::e4m3, DType::e5m2};
-  }
-  std::vector<DType> result_types(DType) const override { return {DType::fp64, DType::fp32, DType::fp16, DType::bf16}; }
-  DType usual_result(DType) const override { return DType::fp32; }
-  std::vector<Shape> usual_shapes(const Venue& venue, bool) const override {
-    return {Shape(3, venue.on_gpu ? 4096 : 256)};
-  }
-
-  /// fp16 with no cast to pay for.
-  std::vector<Job> tour_after(const Job& job) const override {
-    Job native = job;
-    native.problem.stored = DType::fp16;
-    std::erase_if(native.contenders, [](const Contender& contender) {
-      const GemmArithmetic& arithmetic = contender.variant->gemm();
-      return arithmetic.a.format != Format::fp16 || !arithmetic.only_converts();
-    });
-    return {native};
-  }
-
-  std::vector<Problem> passes_of(const Problem& problem) const override { return layer_products(problem); }
-
-  bool has_paths(const Variant& variant) const override {
-    return variant.gemm().multiplier == Multiplier::tensor_core || variant.gemm().multiplier == Multiplier::exact;
-  }
+                         .usual_shapes = {.on_gpu = {Shape(3, 4096)}, .replayed = {Shape(3, 256)}}}) {}
 
   Shape fit_inputs(std::span<io::TensorFile> files) const override {
     const io::ProductShape product = io::fit_product(files[0], files[1]);
@@ -89,34 +57,16 @@ class GemmModule final : public OperationModule {
                               : Shape{product.batch, product.m, product.n, product.k};
   }
 
-  bool keeps_input_type(DType type) const override { return is_float(type) && type != DType::fp64; }
-
-  Problem problem_of(std::span<const View> operands) const override {
-    Shape shape = operands[0].shape;
-    shape.insert(shape.end() - 1, operands[1].shape.back());
-    // A single row or column is dense in both layouts. It counts as `nt` if K runs fastest.
-    const Shape& strides = operands[1].strides;
-    const bool is_nn = is_dense(operands[1]) && strides.end()[-2] >= strides.back();
-    return {.module = this,
-            .shape = shape,
-            .stored = operands[0].type,
-            .result = native_result(operands[0].type),
-            .layout = is_nn ? Layout::nn : Layout::nt};
-  }
-
-  std::vector<Shape> operand_shapes(const Problem& problem) const override {
+  ProblemSizes sizes(const Problem& problem) const override {
     const auto [batch, m, n, k] = gemm_extents(problem);
-    return {has_k_last(Operand::a, problem.layout) ? matrices(problem, m, k) : matrices(problem, k, m),
-            has_k_last(Operand::b, problem.layout) ? matrices(problem, n, k) : matrices(problem, k, n)};
-  }
-
-  Shape result_shape(const Problem& problem) const override {
-    const GemmExtents extents = gemm_extents(problem);
-    return matrices(problem, extents.m, extents.n);
-  }
-
-  bool is_transposed(const Problem& problem, std::size_t operand) const override {
-    return problem.layout == (operand == 0 ? Layout::tn : Layout::nt);
+    const Shape a = has_k_last(Operand::a, problem.layout) ? matrices(problem, m, k) : matrices(problem, k, m);
+    const Shape b = has_k_last(Operand::b, problem.layout) ? matrices(problem, n, k) : matrices(problem, k, n);
+    const Shape result = matrices(problem, m, n);
+    // An operand is copied while it is transposed. Of the result the host holds only a sample.
+    return {.operands = {{a, problem.layout == Layout::tn}, {b, problem.layout == Layout::nt}},
+            .result = result,
+            .extra_host_bytes = problem.layout != Layout::nt ? 2 * (elements_of(a) + elements_of(b)) : 0,
+            .flops = 2 * elements_of(result) * k};
   }
 
   /// Both are drawn with K last, so that all layouts multiply the same values.
@@ -128,66 +78,42 @@ class GemmModule final : public OperationModule {
     return values.transposed();
   }
 
-  Operands quantise(const Problem& problem, std::vector<Tensor> source) const override {
-    Operands operands{.source = std::move(source)};
-    for (const Operand which : {Operand::a, Operand::b}) {
-      const Tensor& values = operands.source[operands.stored.size()];
-      Quantised quantised = ulpbench::quantise(problem.quantised, which, values, problem.layout);
-      operands.stored.push_back(std::move(quantised.values));
-      operands.scales.push_back(std::move(quantised.scales));
-    }
-    return operands;
-  }
-
-  Figure flops(const Problem& problem) const override { return 2 * result_elements(problem) * gemm_extents(problem).k; }
-
-  /// An operand's copy while it is transposed. Of the result there is only a sample.
-  double extra_host_bytes(const Problem& problem) const override {
-    return problem.layout != Layout::nt ? 2 * operand_elements(problem) : 0;
-  }
-
   std::unique_ptr<Truth> solve(const Problem& problem, const Operands& operands, Arch arch,
                                std::int64_t max_products) const override {
     return solve_gemm(problem, operands, arch, max_products);
   }
 
-  explain::Report explain(const Problem& problem, const Operands& operands, const Tensor& result,
-                          const explain::Options& options) const override {
-    const auto in_formula = [&](std::size_t operand) {
-      Tensor values = true_operand(problem, operands, operand);
-      return is_transposed(problem, operand) ? values.transposed() : values;
+  void describe(const Problem& problem, const Contender& contender, Row& row) const override {
+    row.layout = name_of(problem.layout);
+    row.split_k = launch::split_name(contender.split_k);
+    if (contender.origin() == Origin::vendor) return;
+    row.peer =
+        cublas_peer(contender.variant ? contender.variant->gemm() : GemmArithmetic{.a = {format_of(problem.stored)}});
+    if (contender.user) return;
+    // No split of K changes the bits of an exact sum.
+    const bool is_exact = contender.variant->gemm().multiplier == Multiplier::exact;
+    row.batch_invariant = is_exact || contender.split_k != kernels::kSplitAuto;
+  }
+
+  std::optional<std::string> why_unsupported(const Problem& problem, const Contender& ours,
+                                             const Platform& platform) const override {
+    const Arch arch = platform.arch;
+    const auto why_no_kernel = [&](const Contender& contender) {
+      return kernels::why_unsupported(bind_gemm(problem, contender), launch::kernel_arch(arch));
     };
-    return explain::gemm({in_formula(0)}, {in_formula(1)}, {{result}}, options);
-  }
-
-  /// A user's kernel cannot be given scales.
-  Scaling quantised_for(const Problem& problem, const Contender& contender) const override {
-    if (contender.user || problem.stored != DType::e4m3 || !contender.variant->gemm().takes_scales())
-      return Scaling::none;
-    return contender.variant->gemm().scaling();
-  }
-
-  std::string_view peer_of(const Problem& problem, const Contender& contender) const override {
-    if (contender.origin() == Origin::vendor) return {};
-    return cublas_peer(contender.variant ? contender.variant->gemm()
-                                         : GemmArithmetic{.a = {format_of(problem.stored)}});
-  }
-
-  std::optional<std::string> why_no_kernel(const Problem& problem, const Contender& ours, Arch arch) const override {
-    return kernels::why_unsupported(bind_gemm(problem, ours), kernel_arch(arch));
-  }
-
-  std::optional<std::string> why_no_replay(const Problem& problem, const Contender& ours, Arch arch) const override {
+    if (platform.on_gpu) return why_no_kernel(ours);
+    // The replay also does what this architecture has no kernel for, so it takes the limits of fp32-fma, which all
+    // kernels have. The exact and the fp64 variants run anywhere, and take other types.
     const Contender general{.variant = &find_variant(Operation::gemm, "fp32-fma"), .split_k = ours.split_k};
     const bool runs_anywhere =
         ours.variant->gemm().multiplier == Multiplier::exact || ours.variant->gemm().accumulator == Format::fp64;
-    if (auto reason = why_no_kernel(problem, runs_anywhere ? ours : general, arch)) return reason;
-    if (ours.path == Path::wgmma && arch != Arch::hopper) return "wgmma exists only on Hopper";
-    return why_unsupported(ours.variant->gemm(), gemm_options(problem, ours, arch, {}).order);
+    if (auto reason = why_no_kernel(runs_anywhere ? ours : general)) return reason;
+    if (ours.path && !has_path(arch, *ours.path)) return "wgmma exists only on Hopper";
+    return ulpbench::why_unsupported(ours.variant->gemm(), gemm_options(problem, ours, arch, {}).order);
   }
 
   std::string describe_plan(const Problem& problem, const Contender& ours, Arch arch) const override {
-    return kernels::describe(kernels::plan_gemm(bind_gemm(problem, ours), kernel_arch(arch)));
+    return kernels::describe(kernels::plan_gemm(bind_gemm(problem, ours), launch::kernel_arch(arch)));
   }
 
   Tensor replay(const Problem& problem, const Contender& ours, const Operands& operands, Arch arch,
@@ -202,6 +128,34 @@ class GemmModule final : public OperationModule {
 const OperationModule& gemm_module() {
   static const GemmModule module;
   return module;
+}
+
+kernels::Gemm bind_gemm(const Problem& problem, const Contender& ours) {
+  kernels::Gemm gemm = launch::bind_gemm(*ours.variant, gemm_extents(problem), problem.stored, problem.result,
+                                         problem.layout, ours.path);
+  gemm.split_k = ours.split_k;
+  return gemm;
+}
+
+GemmExtents gemm_extents(const Problem& problem) {
+  const auto last = problem.shape.rbegin();
+  return {.batch = problem.shape.size() == 4 ? last[3] : 1, .m = last[2], .n = last[1], .k = last[0]};
+}
+
+GemmOptions gemm_options(const Problem& problem, const Contender& contender, Arch arch, const Selection& selection) {
+  const bool ours = contender.origin() == Origin::ours;
+  return {.order = ours ? launch::replay_order(bind_gemm(problem, contender), arch)
+                        : GemmOrder{arch, traits_of(arch).usual_path},
+          .layout = problem.layout,
+          .result_type = problem.result,
+          .selection = selection};
+}
+
+GemmOptions with_scales(GemmOptions options, const Operands& operands) {
+  if (operands.scales.empty()) return options;
+  options.scale_a = &operands.scales.front();
+  options.scale_b = &operands.scales.back();
+  return options;
 }
 
 }  // namespace ulpbench::bench

@@ -12,7 +12,7 @@
 #include <span>
 #include <vector>
 
-#include "bench/exactness.hpp"
+#include "bench/ops/exactness.hpp"
 #include "ulpbench/variants.hpp"
 
 namespace ulpbench::bench {
@@ -62,7 +62,7 @@ ULPBENCH_HOST_DEVICE inline ScreenFactor make_factor(double stored, Conversion c
 }
 
 /// The fp64 sum of one element's terms, and how far an honest result may lie from it.
-class Witness {
+class RunningBound {
  public:
   /// Call `mark` after each run of this many terms, and after the last term.
   static constexpr int kTermsPerMark = 16;
@@ -141,6 +141,6 @@ class Witness {
 };
 
 /// Of one element, from the K factors of its row and its column.
-Witness witness_of(const ScreenFactor* a, const ScreenFactor* b, std::int64_t k, const Screen& screen);
+RunningBound running_bound_of(const ScreenFactor* a, const ScreenFactor* b, std::int64_t k, const Screen& screen);
 
 }  // namespace ulpbench::bench

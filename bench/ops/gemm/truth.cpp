@@ -1,13 +1,13 @@
-#include "bench/ops/gemm/truth.hpp"
-
+// The product's true answer, and the check of a result against it.
 #include <algorithm>
 #include <cmath>
 
-#include "bench/ops/gemm/binding.hpp"
 #include "bench/ops/gemm/check.hpp"
+#include "bench/ops/gemm/operation.hpp"
 #include "reference/gemm/bound.hpp"
 #include "reference/gemm/exact.hpp"
 #include "reference/gemm/product.hpp"
+#include "ulpbench/explain.hpp"
 
 namespace ulpbench::bench {
 namespace {
@@ -29,8 +29,8 @@ void insert_sorted(std::vector<std::int64_t>& indices, std::int64_t index) {
   if (!std::ranges::binary_search(indices, index)) indices.insert(std::ranges::lower_bound(indices, index), index);
 }
 
-/// Of a user's operands it also takes the row and the column with the largest value, since one outlier is enough to
-/// overflow a narrow format.
+/// A seeded sample of the result. For a user's operands it also holds the row and the column with the largest value,
+/// since one such value is enough to overflow a narrow format.
 Selection measured_elements(const Problem& problem, const Operands& operands, std::int64_t max_products) {
   const GemmExtents extents = gemm_extents(problem);
   Selection selection = sample_product(extents, problem.seed, max_products);
@@ -63,14 +63,22 @@ class GemmTruth final : public Truth {
   bool replays_only_the_selection() const override { return !selection_.rows.empty(); }
 
  private:
+  explain::Report explain(const Tensor& result) const override {
+    const auto in_formula = [&](std::size_t operand) {
+      Tensor values = true_operand(problem_, operands_, operand);
+      return sizes_of(problem_).operands[operand].is_transposed ? values.transposed() : values;
+    };
+    return explain::gemm({in_formula(0)}, {in_formula(1)}, {{result}}, {.arch = arch_});
+  }
+
   std::vector<double> bounds(const Contender& contender) const override {
     const GemmOptions options = with_scales(gemm_options(problem_, contender, arch_, selection_), operands_);
     if (why_unsupported(contender.variant->gemm(), options.order)) return {};
     return error_bounds(contender.variant->gemm(), operands_.stored[0], operands_.stored[1], options);
   }
 
-  /// Long double has only 11 bits more than fp64. And where an element's terms cancel, its error can pass the half ulp
-  /// that an exact product is held to.
+  /// The usual true values are sums in long double, which has only 11 bits more than fp64. That is too few to measure
+  /// an fp64 result, or to hold an exact product to half an ulp where terms cancel. Those get exact values.
   const std::vector<long double>& values_for(const Contender& contender, double rel_error) const override {
     constexpr double kAsFineAsFp64 = 0x1p-30;  // fp64's sums stay below it even when they cancel, and fp32's above.
     const bool is_exact = contender.variant != nullptr && contender.variant->gemm().multiplier == Multiplier::exact;

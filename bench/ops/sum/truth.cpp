@@ -1,12 +1,12 @@
-#include "bench/ops/sum/truth.hpp"
-
+// The sum's true answer, and the check of a result against it.
 #include <fmt/format.h>
 
 #include <cmath>
 
-#include "bench/exactness.hpp"
-#include "bench/ops/sum/binding.hpp"
+#include "bench/ops/exactness.hpp"
+#include "bench/ops/sum/operation.hpp"
 #include "reference/reduce/truth.hpp"
+#include "ulpbench/explain.hpp"
 
 namespace ulpbench::bench {
 namespace {
@@ -45,6 +45,10 @@ class SumTruth final : public Truth {
   }
 
  private:
+  explain::Report explain(const Tensor& result) const override {
+    return explain::sum({operands_.stored[0]}, problem_.axis, {{result}}, {.arch = arch_});
+  }
+
   ReductionBound bound_of(const Contender& contender) const {
     return sum_bound(sum_arithmetic(contender), sum_order(problem_, contender), extents_.length, problem_.stored,
                      problem_.result);
@@ -61,7 +65,7 @@ class SumTruth final : public Truth {
     row.condition_number = condition_number(selected_);
   }
 
-  /// It stops at the first term that is too fine, which on most data is the very first.
+  /// Whether no order of this element's terms rounds. On most data the first term already shows that one does.
   bool is_exact_in_any_order(std::int64_t element, Format accumulator) const {
     const std::int64_t first = element / extents_.inner * extents_.length * extents_.inner + element % extents_.inner;
     const int bits = traits_of(accumulator).fraction_bits + 1;
@@ -72,15 +76,16 @@ class SumTruth final : public Truth {
     return true;
   }
 
-  /// For floats in an unknown order: how the result is further off than honest rounding can be, if it is.
+  /// For floats that were added in an unknown order: says which element is further off than rounding explains, if one
+  /// is.
   std::optional<std::string> screen(const Tensor& result, const Contender& contender) const {
     const SumArithmetic arithmetic = sum_arithmetic(contender);
     const bool narrow = arithmetic.accumulator == Accumulator::narrow;
     const Format accumulator = accumulator_format(narrow ? Accumulator::narrow : Accumulator::wide, problem_.stored);
     const Format format = format_of(problem_.result);
     const ReductionBound worst_case = bound_of(contender);
-    // The worst case of a long sum exceeds the sum itself. Unless one running sum may stall, rounding errors add up
-    // like a random walk.
+    // The worst-case bound of a long sum exceeds the sum itself, so rounding errors are taken to add up like a random
+    // walk. That does not hold for one long running sum, which may stall: grow so large that further terms round away.
     const bool may_stall =
         narrow || arithmetic.schedule == Schedule::sequential || arithmetic.schedule == Schedule::atomic;
     const double step = kWalkMargin * unit_roundoff({accumulator});

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "kernels/gemm/plan.hpp"
+#include "kernels/runtime/arch.hpp"
 #include "kernels/runtime/integers.hpp"
 
 namespace ulpbench::kernels {
@@ -94,12 +95,13 @@ std::int64_t longest_part(const Gemm& problem) {
 /// Beyond 64 rows the usual pipeline wins back its pass over the long operand. Each product of a batch needs a
 /// cluster of its own.
 bool has_long_rows(const Gemm& problem, Arch arch) {
-  return arch == Arch::hopper && is_thin(problem, 64) && problem.k > longest_part(problem) && problem.k % 4 == 0 &&
-         problem.k <= kLargestCluster * longest_part(problem) && problem.batch <= kNominalSms / kLargestCluster;
+  return traits_of(arch).has_thin_kernels && is_thin(problem, 64) && problem.k > longest_part(problem) &&
+         problem.k % 4 == 0 && problem.k <= kLargestCluster * longest_part(problem) &&
+         problem.batch <= kNominalSms / kLargestCluster;
 }
 
 ThinPlan plan_fp16x3(const Gemm& problem, Arch arch, const GemmPlan& usual) {
-  if (arch != Arch::hopper || problem.operand_type != Type::fp32) return {};
+  if (!traits_of(arch).has_thin_kernels || problem.operand_type != Type::fp32) return {};
   const bool long_is_b = problem.n > problem.m;
   const int rows = static_cast<int>(short_rows(problem));
   if (problem.k <= kLongestShortRow) {

@@ -29,7 +29,8 @@ constexpr int size_of(Type type) {
   }
 }
 
-enum class Arch { ampere, ada, hopper, blackwell };
+/// `blackwell` is the data centre's, sm_100. `sm120` is that of the GeForce and RTX PRO cards.
+enum class Arch { ampere, ada, hopper, blackwell, sm120 };
 
 /// The architecture of the current device. Throws std::runtime_error if there is none, or it predates Ampere.
 Arch current_arch();

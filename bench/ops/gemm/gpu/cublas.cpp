@@ -6,11 +6,11 @@
 #include <optional>
 #include <vector>
 
-#include "bench/ops/gemm/binding.hpp"
 #include "bench/ops/gemm/gpu/cast.hpp"
 #include "bench/ops/gemm/gpu/cublas_library.hpp"
 #include "bench/ops/gemm/gpu/emulation.hpp"
 #include "bench/ops/gemm/gpu/staging.hpp"
+#include "bench/ops/gemm/operation.hpp"
 #include "reference/numbers/format.hpp"
 
 namespace ulpbench::bench {
@@ -18,7 +18,7 @@ namespace {
 
 constexpr int kMaxCandidates = 16;
 
-/// What cuBLASLt may use for itself. The casts' arrays follow it.
+/// The part of the workspace that cuBLASLt may use for itself. The arrays of the casts lie after it.
 std::size_t library_workspace_bytes(const Problem& problem, const Variant& peer) {
   return peer.emulated ? Emulation::workspace_bytes(gemm_extents(problem)) : 64 << 20;
 }
@@ -72,7 +72,7 @@ class Matmul {
         cublas().cublasLtMatmulAlgoGetHeuristic(handle_, operation_.get(), b_.get(), a_.get(), c_.get(), c_.get(),
                                                 preference.get(), kMaxCandidates, found.data(), &count);
     if (status == CUBLAS_STATUS_NOT_SUPPORTED) return {};
-    // Rows that fp8 cannot take may be called invalid instead.
+    // For row lengths that its fp8 cannot take, cuBLASLt may report an invalid value instead.
     if (status == CUBLAS_STATUS_INVALID_VALUE && form_.operands == DType::e4m3) return {};
     check_blas(status, "looking for an algorithm");
     std::vector<cublasLtMatmulAlgo_t> algorithms;
@@ -101,7 +101,7 @@ class Matmul {
     set(cublas().cublasLtMatmulDescSetAttribute, operation_.get(), attribute, value);
   }
 
-  /// Its A is our B. The library that is loaded may be older than the header.
+  /// cuBLASLt's A is our B. The library that is loaded may be older than the header.
   void scale_blocks([[maybe_unused]] const Staging& staging) {
 #if CUBLAS_VERSION >= 120900
     if (cublas().cublasLtGetVersion() >= 120900) {
@@ -189,7 +189,7 @@ double Cublas::workspace_bytes(const Problem& problem, const Variant& peer) {
 }
 
 Launcher Cublas::launcher(const DeviceProblem& device, const Variant& peer, DeviceBuffer& workspace,
-                          const Referee& referee) const {
+                          const Autotuner& autotuner) const {
   const Problem& problem = device.problem;
   const GemmArithmetic& arithmetic = peer.gemm();
   const auto [batch, m, n, k] = gemm_extents(problem);
@@ -213,7 +213,7 @@ Launcher Cublas::launcher(const DeviceProblem& device, const Variant& peer, Devi
       if (c.type != arrays.result.type) cast({c, arrays.result}, {}, stream);
     };
   };
-  // Only a launch tells whether an algorithm emulates. One that does not must not win the race in its name.
+  // Only a launch tells whether an algorithm emulates. One that does not is dropped, since the row claims emulation.
   const auto emulated_bits = [&](const cublasLtMatmulAlgo_t& algorithm) {
     return matmul->emulation()->bits_of([&] { launch_of(algorithm)(device, nullptr); });
   };
@@ -224,7 +224,7 @@ Launcher Cublas::launcher(const DeviceProblem& device, const Variant& peer, Devi
 
   std::vector<Launch> launches(candidates.size());
   std::ranges::transform(candidates, launches.begin(), launch_of);
-  const std::size_t chosen = referee ? referee(launches) : 0;
+  const std::size_t chosen = autotuner ? autotuner(launches) : 0;
   std::string algorithm = describe_algorithm(candidates[chosen]);
   if (peer.emulated) algorithm += fmt::format(", emulated with {} bits", emulated_bits(candidates[chosen]));
   return {.launch = launches[chosen],

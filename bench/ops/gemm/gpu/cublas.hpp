@@ -16,10 +16,10 @@ class Cublas {
   Cublas();
   static std::string version();
 
-  /// The referee chooses among cuBLASLt's candidates. Without one it takes the first, as applications do.
+  /// The autotuner chooses among cuBLASLt's candidates. Without one it takes the first, as applications do.
   /// Throws Unsupported if there is none. The launcher refers to this object and to `workspace`.
   Launcher launcher(const DeviceProblem& device, const Variant& peer, DeviceBuffer& workspace,
-                    const Referee& referee) const;
+                    const Autotuner& autotuner) const;
 
   /// The workspace of that launcher, with the casts' arrays.
   static double workspace_bytes(const Problem& problem, const Variant& peer);

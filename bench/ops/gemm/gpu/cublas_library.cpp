@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
-#include "bench/problem.hpp"
+#include "bench/problem/problem.hpp"
 
 namespace ulpbench::bench {
 namespace {

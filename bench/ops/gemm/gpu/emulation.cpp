@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "bench/ops/gemm/gpu/cublas_library.hpp"
-#include "bench/problem.hpp"
+#include "bench/problem/problem.hpp"
 #include "kernels/runtime/integers.hpp"
 
 #define ULPBENCH_FIRST_EMULATING_CUBLAS 130100

@@ -11,14 +11,14 @@
 
 namespace ulpbench::bench {
 
-/// It has cuBLASLt emulate whenever it can, with as many bits as cuBLASLt finds that the operands need.
+/// Makes cuBLASLt emulate whenever it can, with as many bits as cuBLASLt finds that the operands need.
 class Emulation {
  public:
   /// These two throw Unsupported if the header or the loaded library is too old.
   static cublasComputeType_t compute_type();
   explicit Emulation(cublasLtMatmulDesc_t operation);
 
-  /// With less, cuBLASLt may offer only its native kernels.
+  /// The workspace to offer. With less, cuBLASLt may offer only its native kernels.
   static std::size_t workspace_bytes(const GemmExtents& extents);
 
   /// How many bits of the operands this launch, on the default stream, keeps. Zero if it does not emulate.

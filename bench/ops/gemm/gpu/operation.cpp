@@ -4,10 +4,11 @@
 #include <array>
 #include <cstdlib>
 
-#include "bench/ops/gemm/binding.hpp"
 #include "bench/ops/gemm/check.hpp"
 #include "bench/ops/gemm/gpu/cublas.hpp"
 #include "bench/ops/gemm/gpu/screen.hpp"
+#include "bench/ops/gemm/operation.hpp"
+#include "bench/problem/user_kernel.hpp"
 
 namespace ulpbench::bench {
 namespace {
@@ -17,7 +18,7 @@ class DeviceScales {
  public:
   explicit DeviceScales(const DeviceProblem& device) {
     for (std::size_t i = 0; i < device.scales.size(); ++i) {
-      buffers_.at(i) = DeviceBuffer(launcher_scales(device.problem.quantised, device.scales[i]).bytes());
+      buffers_.at(i) = DeviceBuffer(launch::launcher_scales(device.problem.quantised, device.scales[i]).bytes());
     }
   }
   const float* a() const { return buffers_[0].data<float>(); }
@@ -50,10 +51,10 @@ class DeviceInspector final : public ProductInspector {
     replayed.scales_b = scales.b();
     replay_on_device(contender.variant->gemm(), gemm_options(device_.problem, contender, device_.arch, {}).order,
                      replayed);
-    const Outliers outliers = inspector_.compare(result, replay.data());
-    if (outliers.count == 0) return {.matches_replay = true};
-    return replay_differs(outliers, result_shape(device_.problem), download_element(result, outliers.first),
-                          download_element({replay.data(), result.type}, outliers.first));
+    const Mismatches mismatches = inspector_.compare(result, replay.data());
+    if (mismatches.count == 0) return {.matches_replay = true};
+    return replay_differs(mismatches, result_shape(device_.problem), download_element(result, mismatches.first),
+                          download_element({replay.data(), result.type}, mismatches.first));
   }
 
   void use_operands(std::span<const Tensor> converted) override {
@@ -63,11 +64,11 @@ class DeviceInspector final : public ProductInspector {
     screened_.operand_type = DType::fp64;
   }
 
-  Outliers screen(const Screen& screen) override { return screen_on_device(screened_, screen, inspector_); }
+  Mismatches screen(const Screen& screen) override { return screen_on_device(screened_, screen, inspector_); }
 
-  std::string describe(const Outliers& outliers, std::string_view fault) override {
-    return describe_outliers(outliers, device_.result.size, result_shape(device_.problem),
-                             download_element(device_.result, outliers.first), fault);
+  std::string describe(const Mismatches& mismatches, std::string_view fault) override {
+    return describe_mismatches(mismatches, device_.result.size, result_shape(device_.problem),
+                               download_element(device_.result, mismatches.first), fault);
   }
 
  private:
@@ -124,9 +125,9 @@ class GpuGemm final : public GpuOperation {
   }
 
   Launcher vendor_launcher(const DeviceProblem& device, const Variant& peer, DeviceBuffer& workspace,
-                           const Referee& referee) override {
+                           const Autotuner& autotuner) override {
     if (!cublas_) cublas_.emplace();
-    return cublas_->launcher(device, peer, workspace, referee);
+    return cublas_->launcher(device, peer, workspace, autotuner);
   }
 
   Launcher library_launcher(const DeviceProblem& device, const ulpbench_kernel& library,

@@ -1,5 +1,5 @@
-// Holds every element of a product against the Witness of its terms.
-#include "bench/gpu/outliers.cuh"
+// Holds every element of a product against the RunningBound of its terms.
+#include "bench/gpu/mismatches.cuh"
 #include "bench/ops/gemm/gpu/screen.hpp"
 #include "kernels/runtime/integers.hpp"
 
@@ -10,14 +10,14 @@ namespace {
 constexpr int kThreads = 256;
 constexpr int kTile = 32;
 constexpr int kHalf = kTile / 2;
-constexpr int kDepth = Witness::kTermsPerMark;
+constexpr int kDepth = RunningBound::kTermsPerMark;
 
 __device__ double load(const void* data, DType type, std::int64_t index) {
   return type == DType::fp64 ? static_cast<const double*>(data)[index] : load_as_fp32(data, type, index);
 }
 
 /// Rows of A or columns of B, in one matrix of the batch.
-struct Lines {
+struct StridedOperand {
   const void* data;
   DType type;
   std::int64_t start;
@@ -37,8 +37,8 @@ struct FactorTile {
     return {value[k][line], size[k][line], sign[k][line], lowest[k][line]};
   }
 
-  __device__ void fill(const Lines& lines, std::int64_t first_line, std::int64_t first_k, std::int64_t k_extent,
-                       Conversion conversion, const Screen& screen) {
+  __device__ void fill(const StridedOperand& lines, std::int64_t first_line, std::int64_t first_k,
+                       std::int64_t k_extent, Conversion conversion, const Screen& screen) {
     for (int i = threadIdx.x; i < kDepth * kTile; i += kThreads) {
       const int k = i % kDepth;
       const int line = i / kDepth;
@@ -53,7 +53,7 @@ struct FactorTile {
   }
 };
 
-__global__ void __launch_bounds__(kThreads, 2) screen_product(DeviceProduct product, Screen screen, Outliers* total) {
+__global__ void __launch_bounds__(kThreads, 2) screen_product(DeviceProduct product, Screen screen, Mismatches* total) {
   __shared__ FactorTile a_tile;
   __shared__ FactorTile b_tile;
   const auto [batch, m, n, k] = product.extents;
@@ -64,12 +64,12 @@ __global__ void __launch_bounds__(kThreads, 2) screen_product(DeviceProduct prod
   const std::int64_t left = blockIdx.x % tiles_across * kTile;
   const bool a_k_last = has_k_last(Operand::a, product.layout);
   const bool b_k_last = has_k_last(Operand::b, product.layout);
-  const Lines a{product.a, product.operand_type, matrix * m * k, m, a_k_last ? k : 1, a_k_last ? 1 : m};
-  const Lines b{product.b, product.operand_type, matrix * n * k, n, b_k_last ? k : 1, b_k_last ? 1 : n};
+  const StridedOperand a{product.a, product.operand_type, matrix * m * k, m, a_k_last ? k : 1, a_k_last ? 1 : m};
+  const StridedOperand b{product.b, product.operand_type, matrix * n * k, n, b_k_last ? k : 1, b_k_last ? 1 : n};
   const auto row_of = [](int element) -> int { return threadIdx.x / kHalf + element / 2 * kHalf; };
   const auto column_of = [](int element) -> int { return threadIdx.x % kHalf + element % 2 * kHalf; };
 
-  Witness witnesses[4];
+  RunningBound bounds[4];
   for (std::int64_t first_k = 0; first_k < k; first_k += kDepth) {
     a_tile.fill(a, top, first_k, k, screen.a, screen);
     b_tile.fill(b, left, first_k, k, screen.b, screen);
@@ -77,28 +77,28 @@ __global__ void __launch_bounds__(kThreads, 2) screen_product(DeviceProduct prod
 #pragma unroll 4
     for (int step = 0; step < kDepth; ++step) {
 #pragma unroll
-      for (int e = 0; e < 4; ++e) witnesses[e].add(a_tile.at(step, row_of(e)), b_tile.at(step, column_of(e)));
+      for (int e = 0; e < 4; ++e) bounds[e].add(a_tile.at(step, row_of(e)), b_tile.at(step, column_of(e)));
     }
 #pragma unroll
-    for (Witness& witness : witnesses) witness.mark(screen, first_k + kDepth < k ? first_k + kDepth : k, k);
+    for (RunningBound& bound : bounds) bound.mark(screen, first_k + kDepth < k ? first_k + kDepth : k, k);
     __syncthreads();
   }
 
-  Outliers found;
+  Mismatches found;
 #pragma unroll
   for (int e = 0; e < 4; ++e) {
     if (top + row_of(e) >= m || left + column_of(e) >= n) continue;
     const std::int64_t index = (matrix * m + top + row_of(e)) * n + left + column_of(e);
-    if (!witnesses[e].admits(load(product.result, product.result_type, index), screen)) note(found, index);
+    if (!bounds[e].admits(load(product.result, product.result_type, index), screen)) note(found, index);
   }
   publish(total, found);
 }
 
 }  // namespace
 
-Outliers screen_on_device(const DeviceProduct& product, const Screen& screen, const Inspector& inspector) {
+Mismatches screen_on_device(const DeviceProduct& product, const Screen& screen, const Inspector& inspector) {
   const auto [batch, m, n, k] = product.extents;
-  Outliers* total = inspector.cleared_outliers();
+  Mismatches* total = inspector.cleared_mismatches();
   const auto blocks = static_cast<unsigned>(batch * kernels::ceil_div(m, kTile) * kernels::ceil_div(n, kTile));
   screen_product<<<blocks, kThreads>>>(product, screen, total);
   check(cudaGetLastError(), "screening the result");

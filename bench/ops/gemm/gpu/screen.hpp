@@ -8,6 +8,6 @@
 namespace ulpbench::bench {
 
 /// Against an fp64 product of the operands, which shares no code with cuBLAS or our kernels. It waits for the GPU.
-Outliers screen_on_device(const DeviceProduct& product, const Screen& screen, const Inspector& inspector);
+Mismatches screen_on_device(const DeviceProduct& product, const Screen& screen, const Inspector& inspector);
 
 }  // namespace ulpbench::bench

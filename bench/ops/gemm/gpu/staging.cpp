@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <string>
 
-#include "bench/binding.hpp"
-#include "bench/ops/gemm/binding.hpp"
 #include "bench/ops/gemm/gpu/cast.hpp"
+#include "bench/ops/gemm/operation.hpp"
 #include "kernels/gemm/stages.hpp"
 #include "kernels/runtime/integers.hpp"
 #include "reference/gemm/scaling.hpp"
@@ -111,7 +110,7 @@ Staging::Arrays Staging::prepare(const DeviceProblem& arrays, const DeviceBuffer
     kernels::quantise(
         {.a = packing_for(a, found.a, form_.copies_a ? m : 0, k, has_k_last(Operand::a, layout), scales_a()),
          .b = packing_for(b, found.b, n, k, has_k_last(Operand::b, layout), scales_b()),
-         .stored = kernel_type(a.type),
+         .stored = launch::kernel_type(a.type),
          .recipe = recipe_of(form_.quantises ? kernels::GemmMethod::e4m3_block : kernels::GemmMethod::e4m3),
          .k = static_cast<int>(k),
          .batch = static_cast<int>(batch)},

@@ -1,4 +1,4 @@
-// The way between a problem's arrays and those that cuBLASLt takes. A peer's time includes all of it.
+// Casts, transposes or quantises a problem's arrays into those that cuBLASLt takes. A peer's time includes all of it.
 #pragma once
 
 #include <string_view>
@@ -7,7 +7,7 @@
 
 namespace ulpbench::bench {
 
-/// How cuBLASLt is called. Where that is not how the problem is stored, a pass lies between.
+/// The types and the layout with which cuBLASLt is called. An array that is stored otherwise is copied.
 struct CublasForm {
   CublasForm(const Problem& problem, const GemmArithmetic& arithmetic);
 

@@ -7,8 +7,8 @@
 #include <cub/device/device_segmented_reduce.cuh>
 #include <type_traits>
 
-#include "bench/ops/sum/binding.hpp"
 #include "bench/ops/sum/gpu/cub.hpp"
+#include "bench/ops/sum/operation.hpp"
 #include "reference/numbers/format.hpp"
 
 namespace ulpbench::bench {

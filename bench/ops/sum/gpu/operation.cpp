@@ -1,8 +1,9 @@
 // The sum's launchers.
 #include "bench/gpu/operation.hpp"
 
-#include "bench/ops/sum/binding.hpp"
 #include "bench/ops/sum/gpu/cub.hpp"
+#include "bench/ops/sum/operation.hpp"
+#include "bench/problem/user_kernel.hpp"
 
 namespace ulpbench::bench {
 namespace {
@@ -18,7 +19,7 @@ class GpuSum final : public GpuOperation {
  private:
   Launcher our_launcher(const DeviceProblem& device, const Contender& ours, DeviceBuffer& workspace) override {
     kernels::Sum unbound = bind_sum(device.problem, *ours.variant);
-    // Nobody reads it: the check of the result has the true sum.
+    // The launcher needs this flag, but nothing reads it: the check of the result finds an overflow from the true sum.
     if (kernels::reports_overflow(unbound)) {
       overflow_.grow_to(sizeof(int));
       unbound.overflow = overflow_.data<int>();
@@ -33,7 +34,7 @@ class GpuSum final : public GpuOperation {
   }
 
   Launcher vendor_launcher(const DeviceProblem& device, const Variant&, DeviceBuffer& workspace,
-                           const Referee&) override {
+                           const Autotuner&) override {
     return cub_launcher(device, workspace);
   }
 

@@ -1,4 +1,4 @@
-// The two kinds of hardware, imitated over a slice of K in shared memory. Each thread has a 4×4 patch of the tile.
+// The two kinds of hardware, imitated over a slice of K in shared memory. Each thread has 4×4 elements of the tile.
 #pragma once
 
 #include <algorithm>
@@ -9,40 +9,42 @@
 namespace ulpbench::bench {
 
 inline constexpr int kTileSide = 64;
-inline constexpr int kPatchSide = 4;
-inline constexpr int kThreads = (kTileSide / kPatchSide) * (kTileSide / kPatchSide);
+inline constexpr int kThreadTileSide = 4;
+inline constexpr int kThreads = (kTileSide / kThreadTileSide) * (kTileSide / kThreadTileSide);
 inline constexpr int kSlice = 32;
 
 template <class T>
-using Patch = T[kPatchSide][kPatchSide];
+using ThreadTile = T[kThreadTileSide][kThreadTileSide];
 
-/// Where a thread's patch starts in the tile.
-struct Corner {
+/// Where a thread's own tile starts in the tile.
+struct ThreadOrigin {
   int row;
   int column;
 };
 
 template <class Body>
-__device__ __forceinline__ void for_each_in_patch(const Body& body) {
+__device__ __forceinline__ void for_each_in_thread_tile(const Body& body) {
 #pragma unroll
-  for (int i = 0; i < kPatchSide; ++i) {
+  for (int i = 0; i < kThreadTileSide; ++i) {
 #pragma unroll
-    for (int j = 0; j < kPatchSide; ++j) body(i, j);
+    for (int j = 0; j < kThreadTileSide; ++j) body(i, j);
   }
 }
 
-/// One field of every operand in a slice. A patch's four lines come in one 16-byte load.
+/// One field of every operand in a slice. A thread's four lines come in one 16-byte load.
 template <class T>
 class SliceField {
  public:
   struct alignas(16) Four {
-    T of[kPatchSide];
+    T of[kThreadTileSide];
   };
-  __device__ void set(int k, int line, T value) { fours_[k][line / kPatchSide].of[line % kPatchSide] = value; }
-  __device__ Four at(int k, int first_line) const { return fours_[k][first_line / kPatchSide]; }
+  __device__ void set(int k, int line, T value) {
+    fours_[k][line / kThreadTileSide].of[line % kThreadTileSide] = value;
+  }
+  __device__ Four at(int k, int first_line) const { return fours_[k][first_line / kThreadTileSide]; }
 
  private:
-  Four fours_[kSlice][kTileSide / kPatchSide];
+  Four fours_[kSlice][kTileSide / kThreadTileSide];
 };
 
 struct CudaCores {
@@ -56,15 +58,15 @@ struct CudaCores {
     return false;
   }
 
-  __device__ void add(const Slice& a, const Slice& b, int length, bool /*specials*/, Corner corner,
-                      Patch<float>& sums) const {
+  __device__ void add(const Slice& a, const Slice& b, int length, bool /*specials*/, ThreadOrigin origin,
+                      ThreadTile<float>& sums) const {
     for (int k = 0; k < length; ++k) {
-      const auto x = a.at(k, corner.row);
-      const auto y = b.at(k, corner.column);
+      const auto x = a.at(k, origin.row);
+      const auto y = b.at(k, origin.column);
       if (fused) {
-        for_each_in_patch([&](int i, int j) { sums[i][j] = __fmaf_rn(x.of[i], y.of[j], sums[i][j]); });
+        for_each_in_thread_tile([&](int i, int j) { sums[i][j] = __fmaf_rn(x.of[i], y.of[j], sums[i][j]); });
       } else {
-        for_each_in_patch([&](int i, int j) { sums[i][j] = __fadd_rn(__fmul_rn(x.of[i], y.of[j]), sums[i][j]); });
+        for_each_in_thread_tile([&](int i, int j) { sums[i][j] = __fadd_rn(__fmul_rn(x.of[i], y.of[j]), sums[i][j]); });
       }
     }
   }
@@ -89,55 +91,55 @@ struct TensorCores {
     return is_special(factor.sign);
   }
 
-  __device__ void add(const Slice& a, const Slice& b, int length, bool specials, Corner corner,
-                      Patch<float>& sums) const {
-    Patch<std::uint32_t> codes;
-    for_each_in_patch([&](int i, int j) { codes[i][j] = Sum::code_of(sums[i][j]); });
+  __device__ void add(const Slice& a, const Slice& b, int length, bool specials, ThreadOrigin origin,
+                      ThreadTile<float>& sums) const {
+    ThreadTile<std::uint32_t> codes;
+    for_each_in_thread_tile([&](int i, int j) { codes[i][j] = Sum::code_of(sums[i][j]); });
     for (int first = 0; first < length; first += core.block_length) {
-      if (specials) add_specials(a, b, first, corner, codes);
-      add_block(a, b, first, corner, codes);
+      if (specials) add_specials(a, b, first, origin, codes);
+      add_block(a, b, first, origin, codes);
     }
-    for_each_in_patch([&](int i, int j) { sums[i][j] = Sum::value_of(codes[i][j]); });
+    for_each_in_thread_tile([&](int i, int j) { sums[i][j] = Sum::value_of(codes[i][j]); });
   }
 
-  __device__ void add_specials(const Slice& a, const Slice& b, int first, Corner corner,
-                               Patch<std::uint32_t>& codes) const {
-    Patch<float> sums = {};
+  __device__ void add_specials(const Slice& a, const Slice& b, int first, ThreadOrigin origin,
+                               ThreadTile<std::uint32_t>& codes) const {
+    ThreadTile<float> sums = {};
 #pragma unroll 1
     for (int k = first; k < first + core.block_length; ++k) {
-      const auto x = a.signs.at(k, corner.row);
-      const auto y = b.signs.at(k, corner.column);
-      for_each_in_patch([&](int i, int j) { sums[i][j] += stand_in(x.of[i]) * stand_in(y.of[j]); });
+      const auto x = a.signs.at(k, origin.row);
+      const auto y = b.signs.at(k, origin.column);
+      for_each_in_thread_tile([&](int i, int j) { sums[i][j] += stand_in(x.of[i]) * stand_in(y.of[j]); });
     }
-    for_each_in_patch([&](int i, int j) { codes[i][j] = Sum::with_specials(codes[i][j], sums[i][j]); });
+    for_each_in_thread_tile([&](int i, int j) { codes[i][j] = Sum::with_specials(codes[i][j], sums[i][j]); });
   }
 
   /// On Hopper a product costs one instruction in the first loop and five in the second.
-  __device__ void add_block(const Slice& a, const Slice& b, int first, Corner corner,
-                            Patch<std::uint32_t>& codes) const {
+  __device__ void add_block(const Slice& a, const Slice& b, int first, ThreadOrigin origin,
+                            ThreadTile<std::uint32_t>& codes) const {
     __builtin_assume(core.block_length > 0 && core.block_length % 4 == 0);
-    Patch<int> largest;
-    for_each_in_patch([&](int i, int j) { largest[i][j] = Sum::first_exponent(codes[i][j], core); });
+    ThreadTile<int> largest;
+    for_each_in_thread_tile([&](int i, int j) { largest[i][j] = Sum::first_exponent(codes[i][j], core); });
 #pragma unroll 4
     for (int k = 0; k < core.block_length; ++k) {
-      const auto x = a.exponents.at(first + k, corner.row);
-      const auto y = b.exponents.at(first + k, corner.column);
-      for_each_in_patch([&](int i, int j) { largest[i][j] = std::max(largest[i][j], x.of[i] + y.of[j]); });
+      const auto x = a.exponents.at(first + k, origin.row);
+      const auto y = b.exponents.at(first + k, origin.column);
+      for_each_in_thread_tile([&](int i, int j) { largest[i][j] = std::max(largest[i][j], x.of[i] + y.of[j]); });
     }
-    Patch<int> products = {};
+    ThreadTile<int> products = {};
 #pragma unroll 2
     for (int k = 0; k < core.block_length; ++k) {
-      const auto x = factors(a, first + k, corner.row);
-      const auto y = factors(b, first + k, corner.column);
-      for_each_in_patch(
+      const auto x = factors(a, first + k, origin.row);
+      const auto y = factors(b, first + k, origin.column);
+      for_each_in_thread_tile(
           [&](int i, int j) { products[i][j] += cut_product(x.of[i], y.of[j], largest[i][j], core.aligned_bits); });
     }
-    for_each_in_patch(
+    for_each_in_thread_tile(
         [&](int i, int j) { codes[i][j] = Sum::finish(codes[i][j], largest[i][j], products[i][j], 0, core); });
   }
 
   struct Factors {
-    Factor of[kPatchSide];
+    Factor of[kThreadTileSide];
   };
 
   __device__ static Factors factors(const Slice& slice, int k, int first_line) {
@@ -146,7 +148,7 @@ struct TensorCores {
     const auto signs = slice.signs.at(k, first_line);
     Factors result;
 #pragma unroll
-    for (int i = 0; i < kPatchSide; ++i) result.of[i] = {significands.of[i], exponents.of[i], signs.of[i]};
+    for (int i = 0; i < kThreadTileSide; ++i) result.of[i] = {significands.of[i], exponents.of[i], signs.of[i]};
     return result;
   }
 };

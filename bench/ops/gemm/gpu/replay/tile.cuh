@@ -30,10 +30,10 @@ class ReplayTile {
     column_ = blockIdx.x % tiles_along(extents.n) * kTileSide;
     row_ = blockIdx.x / tiles_along(extents.n) % tiles_along(extents.m) * kTileSide;
     matrix_ = blockIdx.x / tiles_along(extents.n) / tiles_along(extents.m);
-    // A warp has 4×8 patches, so that each of its loads from shared memory covers at most 128 bytes.
+    // A warp has 4×8 thread tiles, so that each of its loads from shared memory covers at most 128 bytes.
     const int warp = threadIdx.x / 32;
     const int lane = threadIdx.x % 32;
-    corner_ = {(warp / 2 * 4 + lane / 8) * kPatchSide, (warp % 2 * 8 + lane % 8) * kPatchSide};
+    origin_ = {(warp / 2 * 4 + lane / 8) * kThreadTileSide, (warp % 2 * 8 + lane % 8) * kThreadTileSide};
   }
 
   __device__ void add(const Pass& pass) {
@@ -46,21 +46,21 @@ class ReplayTile {
       const bool specials_a = load(a_, Operand::a, a, row_, extents.m, length);
       const bool specials_b = load(b_, Operand::b, b, column_, extents.n, length);
       const bool specials = __syncthreads_or(specials_a || specials_b) != 0;
-      hardware_.add(a_, b_, length, specials, corner_, chain_);
+      hardware_.add(a_, b_, length, specials, origin_, chain_);
       __syncthreads();
     }
   }
   __device__ void end_chain() {
     const GemmExtents& extents = job_.product.extents;
     if (job_.a.scaling != Scaling::per_block || extents.k == 0) return move_into(part_, chain_);
-    float scales_a[kPatchSide];
-    float scales_b[kPatchSide];
+    float scales_a[kThreadTileSide];
+    float scales_b[kThreadTileSide];
 #pragma unroll
-    for (int i = 0; i < kPatchSide; ++i) {
-      scales_a[i] = block_factor(job_.a, row_ + corner_.row + i, extents.m);
-      scales_b[i] = block_factor(job_.b, column_ + corner_.column + i, extents.n);
+    for (int i = 0; i < kThreadTileSide; ++i) {
+      scales_a[i] = block_factor(job_.a, row_ + origin_.row + i, extents.m);
+      scales_b[i] = block_factor(job_.b, column_ + origin_.column + i, extents.n);
     }
-    for_each_in_patch([&](int i, int j) {
+    for_each_in_thread_tile([&](int i, int j) {
       part_[i][j] = add_scaled_chain(part_[i][j], chain_[i][j], scales_a[i], scales_b[j]);
       chain_[i][j] = 0;
     });
@@ -68,7 +68,8 @@ class ReplayTile {
   __device__ void end_part() { move_into(total_, part_); }
 
   __device__ void write() const {
-    for_each_in_patch([&](int i, int j) { write(row_ + corner_.row + i, column_ + corner_.column + j, total_[i][j]); });
+    for_each_in_thread_tile(
+        [&](int i, int j) { write(row_ + origin_.row + i, column_ + origin_.column + j, total_[i][j]); });
   }
 
  private:
@@ -91,8 +92,8 @@ class ReplayTile {
     return line < lines ? planes.scale_of(matrix_ * lines + line, chain_start_) : 0;
   }
 
-  __device__ static void move_into(Patch<float>& to, Patch<float>& from) {
-    for_each_in_patch([&](int i, int j) {
+  __device__ static void move_into(ThreadTile<float>& to, ThreadTile<float>& from) {
+    for_each_in_thread_tile([&](int i, int j) {
       to[i][j] = __fadd_rn(to[i][j], from[i][j]);
       from[i][j] = 0;
     });
@@ -118,10 +119,10 @@ class ReplayTile {
   std::int64_t row_;
   std::int64_t column_;
   std::int64_t chain_start_ = 0;
-  Corner corner_;
-  Patch<float> chain_ = {};
-  Patch<float> part_ = {};
-  Patch<float> total_ = {};
+  ThreadOrigin origin_;
+  ThreadTile<float> chain_ = {};
+  ThreadTile<float> part_ = {};
+  ThreadTile<float> total_ = {};
 };
 
 template <class Hardware>

@@ -1,0 +1,134 @@
+#include "bench/runner/pending_row.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <new>
+
+#include "bench/timing/speed.hpp"
+#include "reference/numbers/format.hpp"
+
+namespace ulpbench::bench {
+namespace {
+
+/// The most multiplications for the true answer. In a thin product each value is used only a few times, so reading the
+/// operands would take seconds before that limit is reached. With a GPU, which checks every element anyway, the number
+/// of values read is therefore limited too.
+std::int64_t reference_products(const Problem& problem, const Backend& backend) {
+  constexpr double kMostValues = 1 << 21;
+  const Figure flops = sizes_of(problem).flops;
+  const std::int64_t most = backend.max_reference_products();
+  if (!flops || !backend.platform().on_gpu) return most;
+  const double uses_of_a_value = std::ceil(*flops / 2 / operand_elements(problem));
+  return static_cast<std::int64_t>(std::min(kMostValues * uses_of_a_value, static_cast<double>(most)));
+}
+
+}  // namespace
+
+SolvedProblem::SolvedProblem(Problem its_problem, Backend& backend)
+    : problem(std::move(its_problem)),
+      operands(make_operands(problem)),
+      truth(problem.module->solve(problem, operands, backend.platform().arch, reference_products(problem, backend))),
+      loaded(backend.load(problem, operands)) {}
+
+template <class Action>
+void PendingRow::attempt(Action action) {
+  try {
+    action();
+  } catch (const Unsupported& reason) {
+    row_.status = Status::unsupported;
+    row_.message = reason.what();
+  } catch (const std::bad_alloc&) {
+    ran_out_of_memory_ = true;
+    fail("the host ran out of memory");
+  } catch (const std::exception& error) {
+    fail(error.what());
+  }
+}
+
+PendingRow::PendingRow(Row row, const Contender& contender, const SolvedProblem& solved)
+    : row_(std::move(row)), contender_(contender), solved_(solved) {
+  if (!is_ok()) return;
+  attempt([&] {
+    kernel_ = solved.loaded->prepare(contender);
+    first_timing_ = run_and_check();
+    kernel_->describe(row_);
+  });
+}
+
+std::optional<Timing> PendingRow::sample() {
+  std::optional<Timing> timing;
+  if (is_ok()) attempt([&] { timing = run_and_check(); });
+  return timing;
+}
+
+void PendingRow::measure_joules(int samples) {
+  if (is_ok()) attempt([&] { row_.joules = kernel_->measure_joules(samples); });
+}
+
+std::optional<Timing> PendingRow::run_and_check() {
+  const KernelRun run = kernel_->run(*solved_.truth);
+  ++runs_;
+  if (!run.stayed_in_bounds) fail("it wrote outside its result, into a guard band");
+  if (!hashes_.insert(run.hash).second) return run.timing;
+
+  check_new_result();
+  const Tensor selected = kernel_->selected_elements(*solved_.truth);
+  update_ranges(selected);
+  if (runs_ == 1) measure_errors(run, selected);
+  return run.timing;
+}
+
+void PendingRow::check_new_result() {
+  const std::string when = runs_ == 1 ? "" : "a repeated run went wrong: ";
+  if (contender_.user && !kernel_->kept_operands()) return fail(when + "it overwrote its operands");
+  const CheckResult check = kernel_->check_every_element(*solved_.truth);
+  row_.matches_replay = check.matches_replay;
+  if (!check.failure) return;
+  const Origin origin = contender_.origin();
+  if (origin == Origin::ours) return fail(when + *check.failure);
+  fail(when + *check.failure + ". Diagnosis: " + solved_.truth->diagnose(kernel_->whole_result(), origin));
+}
+
+void PendingRow::measure_errors(const KernelRun& run, const Tensor& selected) {
+  solved_.truth->measure(selected, contender_, row_);
+  const std::int64_t elements = run.is_whole ? element_count(result_shape(solved_.problem)) : selected.size();
+  mark_nonfinite(row_, kernel_->count_nonfinite(), elements, !run.is_whole);
+  if (run.is_whole) row_.result_hash = run.hash;
+}
+
+void PendingRow::fail(const std::string& message) {
+  row_.message = is_ok() ? message : row_.message + "; " + message;
+  row_.status = Status::failed;
+}
+
+void PendingRow::update_ranges(const Tensor& selected) {
+  lowest_.resize(selected.size(), kInfinity);
+  highest_.resize(selected.size(), -kInfinity);
+  for (std::int64_t i = 0; i < std::ssize(lowest_); ++i) {
+    lowest_[i] = std::fmin(lowest_[i], selected.at(i));
+    highest_[i] = std::fmax(highest_[i], selected.at(i));
+  }
+}
+
+Row PendingRow::finish(std::span<const Timing> timings) const {
+  Row row = row_;
+  if (timings.empty() && first_timing_) timings = {&*first_timing_, 1};
+  const Problem& problem = solved_.problem;
+  if (!timings.empty()) set_speed(row, timings, bytes_moved(problem), sizes_of(problem).flops);
+  if (row.status != Status::ok) return row;
+  // The replay of atomics gives one of their results, and cannot tell how many there are.
+  if (!first_timing_ && row.deterministic == false) {
+    row.message = "atomics add in no fixed order; this is one of the possible results";
+  } else if (runs_ > 1) {
+    double spread = 0;
+    for (std::size_t i = 0; i < lowest_.size(); ++i) spread = std::fmax(spread, highest_[i] - lowest_[i]);
+    row.distinct_results = std::ssize(hashes_);
+    row.repeated_runs = runs_;
+    row.result_spread = spread == 0 ? 0 : spread / solved_.truth->largest_value();
+  } else if (!first_timing_) {
+    row.distinct_results = row.repeated_runs = 1;
+  }
+  return row;
+}
+
+}  // namespace ulpbench::bench

@@ -1,0 +1,79 @@
+#include "bench/timing/gpu/launch_graph.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ulpbench::bench {
+namespace {
+
+/// Long enough that the few microseconds between two graphs do not count.
+constexpr double kShortestGraphUs = 1500;
+/// If one launch on each copy takes longer than this, the kernel is not limited by memory, and some copies are left
+/// out.
+constexpr double kLongestGraphUs = 20e3;
+/// An empty problem may launch nothing.
+constexpr double kShortestLaunchUs = 1;
+
+using Graph = std::unique_ptr<CUgraph_st, cudaError_t (*)(cudaGraph_t)>;
+
+/// The number of launches in a graph: a multiple of the copies, unless that would take too long.
+int launches_for(double launch_us, double copies) {
+  const double rounds = std::ceil(kShortestGraphUs / (launch_us * copies));
+  return static_cast<int>(std::min(rounds * copies, std::ceil(kLongestGraphUs / launch_us)));
+}
+
+/// The legacy stream cannot be captured. This stream is ordered with it, so a launch that ignores its stream for the
+/// legacy one spoils the capture, instead of running untimed.
+Graph capture(const Launch& launch, std::span<const DeviceProblem> copies, int launches) {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreate(&stream), "creating a stream");
+  const std::unique_ptr<CUstream_st, cudaError_t (*)(cudaStream_t)> owned_stream(stream, cudaStreamDestroy);
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), "starting a graph");
+  std::string trouble;
+  try {
+    for (int i = 0; i < launches; ++i) launch(copies[i % copies.size()], stream);
+  } catch (const std::exception& error) {
+    trouble = error.what();
+  }
+  cudaGraph_t captured = nullptr;
+  const cudaError_t status = cudaStreamEndCapture(stream, &captured);
+  Graph graph(captured, cudaGraphDestroy);
+  if (trouble.empty() && status == cudaSuccess) return graph;
+  cudaGetLastError();
+  throw NotCapturable("sustained timing cannot capture it in a CUDA graph: " +
+                      (trouble.empty() ? cudaGetErrorString(status) : trouble));
+}
+
+}  // namespace
+
+LaunchGraph::LaunchGraph(const Launch& launch, std::span<const DeviceProblem> copies, Stopwatch& stopwatch)
+    : stopwatch_(stopwatch),
+      launch_us_(
+          std::max(stopwatch.time_as_queued([&] { launch(copies[0], kBenchStream); }).time_us, kShortestLaunchUs)),
+      launches_(launches_for(launch_us_, static_cast<double>(copies.size()))) {
+  const Graph graph = capture(launch, copies, launches_);
+  std::size_t nodes = 0;
+  check(cudaGraphGetNodes(graph.get(), nullptr, &nodes), "reading a graph");
+  if (nodes == 0 && copies[0].result.size > 0) {
+    throw NotCapturable("sustained timing cannot capture it in a CUDA graph: it queues nothing on the given stream");
+  }
+  cudaGraphExec_t ready = nullptr;
+  check(cudaGraphInstantiate(&ready, graph.get()), "preparing a graph");
+  graph_.reset(ready);
+}
+
+Timing LaunchGraph::time(double lead_in_us, double timed_us) {
+  const auto queue = [&](double for_us) {
+    const double graphs = std::max(std::round(for_us / (launch_us_ * launches_)), 1.0);
+    for (int i = 0; i < graphs; ++i) check(cudaGraphLaunch(graph_.get(), kBenchStream), "launching a graph");
+    return graphs * launches_;
+  };
+  queue(lead_in_us);  // It also lets the host get ahead of the GPU.
+  double launches = 0;
+  Timing timing = stopwatch_.time_as_queued([&] { launches = queue(timed_us); });
+  timing.time_us /= launches;
+  launch_us_ = std::max(timing.time_us, kShortestLaunchUs);
+  return timing;
+}
+
+}  // namespace ulpbench::bench

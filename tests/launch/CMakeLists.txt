@@ -1,0 +1,1 @@
+ulpbench_add_test(launch_tests SOURCES architectures_test.cpp binding_test.cpp views_test.cpp LIBRARIES ulpbench_launch)
