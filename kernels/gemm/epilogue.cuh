@@ -13,7 +13,7 @@ __device__ inline float unscale(float sum, float row_scale, float column_scale) 
 }
 
 /// A position in a batch of results.
-struct Place {
+struct ResultIndex {
   int matrix;
   int row;
   int column;
@@ -21,7 +21,7 @@ struct Place {
 
 /// Rounds and stores `Count` neighbours of one row, all inside the result.
 template <int Count>
-__device__ void store_rounded(const Output& output, Place place, const Packet<float, Count>& results) {
+__device__ void store_rounded(const Output& output, ResultIndex place, const Packet<float, Count>& results) {
   std::byte* row = output.data + place.matrix * output.matrix_bytes + place.row * output.pitch_bytes;
   const std::int64_t column = place.column;
   switch (output.type) {
@@ -33,7 +33,7 @@ __device__ void store_rounded(const Output& output, Place place, const Packet<fl
 
 /// The same, after undoing the scales.
 template <int Count>
-__device__ void store_results(const Output& output, Place place, Packet<float, Count> sums) {
+__device__ void store_results(const Output& output, ResultIndex place, Packet<float, Count> sums) {
   const std::int64_t matrix = place.matrix;
   if (output.row_scales != nullptr) {
     const float row_scale = output.row_scales[matrix * output.rows + place.row];
@@ -44,12 +44,12 @@ __device__ void store_results(const Output& output, Place place, Packet<float, C
   store_rounded(output, place, sums);
 }
 
-__device__ inline void store_result(const Output& output, Place place, float sum) {
+__device__ inline void store_result(const Output& output, ResultIndex place, float sum) {
   store_results<1>(output, place, {sum});
 }
 
 /// An fp64 sum has no scales, and is rounded only once.
-__device__ inline void store_result(const Output& output, Place place, double sum) {
+__device__ inline void store_result(const Output& output, ResultIndex place, double sum) {
   std::byte* row = output.data + place.matrix * output.matrix_bytes + place.row * output.pitch_bytes;
   switch (output.type) {
     case Type::fp64: reinterpret_cast<double*>(row)[place.column] = sum; break;
@@ -62,13 +62,13 @@ __device__ inline void store_result(const Output& output, Place place, double su
 /// A warp stores a block of sums that it has just written to shared memory. Accumulators are scattered over the
 /// lanes; this way neighbouring lanes write neighbouring addresses, at any alignment and up to any edge.
 template <int Count, int Rows, int Columns, int Pitch>
-__device__ void store_block_by(const Output& output, Place corner, const float* block) {
+__device__ void store_block_by(const Output& output, ResultIndex corner, const float* block) {
   __syncwarp();
 #pragma unroll 2
   for (unsigned i = threadIdx.x % 32 * Count; i < Rows * Columns; i += 32 * Count) {
     const int row = i / Columns;
     const int column = i % Columns;
-    const Place place{corner.matrix, corner.row + row, corner.column + column};
+    const ResultIndex place{corner.matrix, corner.row + row, corner.column + column};
     if (place.row < output.rows && place.column < output.columns) {
       store_results(output, place, *reinterpret_cast<const Packet<float, Count>*>(block + row * Pitch + column));
     }
@@ -77,7 +77,7 @@ __device__ void store_block_by(const Output& output, Place corner, const float* 
 }
 
 template <int Rows, int Columns, int Pitch>
-__device__ void store_block(const Output& output, Place corner, const float* block) {
+__device__ void store_block(const Output& output, ResultIndex corner, const float* block) {
   if (is_aligned(output) && corner.column + Columns <= output.columns) {
     store_block_by<4, Rows, Columns, Pitch>(output, corner, block);
   } else {

@@ -129,7 +129,7 @@ class Schedule {
   }
 
   bool has_second_launch() const {
-    return plan.splits > 1 && plan.meeting == Meeting::second_launch && !splits_in_registers;
+    return plan.splits > 1 && plan.reduction == SplitKReduction::second_launch && !splits_in_registers;
   }
 
   GemmPlan plan;
@@ -152,8 +152,8 @@ class Schedule {
     const bool can_transpose = !is_a || (plan.pipeline == Pipeline::wgmma && !mainloop.b.k_major);
     const bool can_read = (stored.k_major || can_transpose) && is_ready(stored, is_a, preparation, plan.pipeline);
     if (preparation.k == 0 || splits_in_registers || plan.pipeline == Pipeline::dmma || can_read) return stored;
-    // Rows that start on a cache line make every slice one line, not parts of two.
-    const std::int64_t pitch_bytes = round_up(std::int64_t{preparation.k} * size_of(recipe.element), kSliceBytes);
+    // Rows that start on a cache line make every k-tile one line, not parts of two.
+    const std::int64_t pitch_bytes = round_up(std::int64_t{preparation.k} * size_of(recipe.element), kKTileBytes);
     const std::int64_t rows = std::int64_t{stored.rows} * preparation.batch;
     packing = {stored, take(rows * plane_count(recipe.decomposition) * pitch_bytes), pitch_bytes};
     if (recipe.scaling != Scaling::none) {

@@ -16,20 +16,20 @@ constexpr int size_of(Element element) {
   return element == Element::fp16 || element == Element::bf16 ? 2 : 4;
 }
 
-/// The tensor-core pipelines walk K in slices of this many bytes: one row of a 128-byte swizzle.
-constexpr int kSliceBytes = 128;
-/// One tensor-core instruction takes this much of a slice.
+/// The tensor-core pipelines walk K in k-tiles of this many bytes: one row of a 128-byte swizzle.
+constexpr int kKTileBytes = 128;
+/// One tensor-core instruction takes this much of a k-tile.
 constexpr int kStepBytes = 32;
-constexpr int kSteps = kSliceBytes / kStepBytes;
+constexpr int kSteps = kKTileBytes / kStepBytes;
 
 /// The factors that bring operands into their element's range. Prepare applies them, and the epilogue undoes them.
 enum class Scaling {
   none,
   per_line,   ///< a power of two for each row of A and column of B
-  per_block,  ///< any factor, for each 1×128 of A and 128×128 of B. The mainloop applies these to each chain.
+  per_block,  ///< any factor, for each 1×128 of A and 128×128 of B. The mainloop applies these as it promotes.
 };
 
-/// The side of those blocks. In e4m3 it is one slice of K.
+/// The side of those blocks. In e4m3 it is one k-tile of K.
 constexpr int kScaleBlock = 128;
 
 /// The planes that stand for an operand. A plane holds one element for each stored value.
@@ -58,7 +58,7 @@ struct Recipe {
   Element element = Element::fp32;
   Scaling scaling = Scaling::none;
   Decomposition decomposition = Decomposition::whole;
-  /// Each slice of K is summed from zero and then added into fp32 registers. The tensor core rounds toward
+  /// Each k-tile of K is summed from zero and then added into fp32 registers. The tensor core rounds toward
   /// zero, so this keeps its error from growing with K.
   bool promotes = false;
   bool fp16_accumulator = false;

@@ -11,7 +11,7 @@
 namespace ulpbench::kernels {
 namespace {
 
-/// A part of K is a whole number of slices in every format.
+/// A part of K is a whole number of k-tiles in every format.
 constexpr std::int64_t kSplitGranule = 128;
 
 Pipeline choose_pipeline(const Gemm& problem, Arch arch) {
@@ -149,12 +149,13 @@ std::string describe(const GemmPlan& plan) {
     text += (panels.usual_moduli > 0 ? ", up to " : ", ") + std::to_string(panels.moduli) + " moduli, panels of " +
             std::to_string(panels.rows) + "x" + std::to_string(panels.columns) + "x" + std::to_string(panels.k);
   }
-  if (plan.patch.blocks() > 2) {
-    text += ", patches of " + std::to_string(plan.patch.down) + "x" + std::to_string(plan.patch.across);
+  if (plan.multicast.blocks() > 2) {
+    text += ", multicast " + std::to_string(plan.multicast.down) + "x" + std::to_string(plan.multicast.across);
   }
   if (plan.splits > 1) {
     text += ", K in " + std::to_string(plan.splits) + " parts of " + std::to_string(plan.k_per_split);
-    if (plan.meeting != Meeting::second_launch) text += plan.meeting == Meeting::cluster ? " in a cluster" : " in turn";
+    if (plan.reduction != SplitKReduction::second_launch)
+      text += plan.reduction == SplitKReduction::cluster ? " in a cluster" : " in turn";
   }
   return text;
 }

@@ -30,7 +30,7 @@ struct TileShape {
 };
 
 /// Where the parts of a split K are added. The bits are the same.
-enum class Meeting {
+enum class SplitKReduction {
   second_launch,  ///< Each part goes to the workspace.
   cluster,        ///< The blocks of a cluster take one part each, and read each other's shared memory.
   registers,      ///< One block takes the parts in turn.
@@ -39,14 +39,14 @@ enum class Meeting {
 /// The largest cluster that every Hopper card can launch.
 inline constexpr int kMaxBlocksInCluster = 8;
 
-/// A patch of neighbouring tiles whose blocks share their operands: each slice is fetched once for all that need it.
+/// The neighbouring tiles of a cluster that share their operands by TMA multicast: a k-tile is fetched once for all.
 /// Both counts are powers of two.
-struct Patch {
+struct Multicast {
   int down = 1;    ///< These share B.
   int across = 1;  ///< These share A.
 
   constexpr int blocks() const { return down * across; }
-  bool operator==(const Patch&) const = default;
+  bool operator==(const Multicast&) const = default;
 };
 
 struct GemmPlan {
@@ -56,13 +56,13 @@ struct GemmPlan {
   std::int64_t k_per_split = 0;  ///< Zero when K is not split.
   ThinPlan thin;
   // Only the wgmma pipeline has these choices.
-  Meeting meeting = Meeting::second_launch;
-  Patch patch;
+  SplitKReduction reduction = SplitKReduction::second_launch;
+  Multicast multicast;
   residues::Panels panels;
 };
 
 constexpr int cluster_size(const GemmPlan& plan) {
-  return plan.patch.blocks() * (plan.meeting == Meeting::cluster ? plan.splits : 1);
+  return plan.multicast.blocks() * (plan.reduction == SplitKReduction::cluster ? plan.splits : 1);
 }
 
 /// The plan with K cut into at most this many parts. All but the last are equal, and none is empty.

@@ -16,9 +16,9 @@ struct PolicyOf {
   static constexpr bool kFp16Accumulator = recipe_of(Method).fp16_accumulator;
   static constexpr bool kIsModular = is_modular(Method);
   static constexpr GemmMethod kMethod = Method;
-  /// How much of K one slice holds.
-  static constexpr int kSliceK = kSliceBytes / size_of(kElement);
-  /// The products of planes that make up one slice.
+  /// How much of K one k-tile holds.
+  static constexpr int kTileK = kKTileBytes / size_of(kElement);
+  /// The products of planes that make up one k-tile.
   static constexpr int kProducts = product_count(kDecomposition);
 
   static constexpr int plane_of_a(int product) { return planes_of_product(kDecomposition, product).a; }

@@ -81,7 +81,7 @@ constexpr int kStride = 32 * kWidth;  // Values from one of them to the next.
 template <Element To>
 __global__ void __launch_bounds__(1024) pack_rows(const __grid_constant__ Preparation job, unsigned rows_of_a) {
 #if __CUDA_ARCH__ >= 900
-  ptx::let_next_launch_begin();  // The mainloop may set itself up. It waits for all of this launch.
+  ptx::launch_dependents();  // The mainloop may set itself up. It waits for all of this launch.
 #endif
   const Packing& packing = blockIdx.x < rows_of_a ? job.a : job.b;
   const Operand& source = packing.source;

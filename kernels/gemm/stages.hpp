@@ -79,7 +79,7 @@ struct Moduli {
   int products = 1;
 };
 
-/// If the parts of K meet in a second launch, `output` holds one matrix for each part of each product.
+/// If a second launch does the split-K reduction, `output` holds one matrix for each part of each product.
 struct Mainloop {
   Operand a;
   Operand b;

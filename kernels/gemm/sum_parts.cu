@@ -16,8 +16,8 @@ __global__ void __launch_bounds__(kThreads) sum_split_k(Output parts, int splits
   for (std::int64_t i = std::int64_t{blockIdx.x} * kThreads + threadIdx.x; i < count;
        i += std::int64_t{gridDim.x} * kThreads) {
     const std::int64_t row = i / output.columns;
-    const Place place{static_cast<int>(row / output.rows), static_cast<int>(row % output.rows),
-                      static_cast<int>(i % output.columns)};
+    const ResultIndex place{static_cast<int>(row / output.rows), static_cast<int>(row % output.rows),
+                            static_cast<int>(i % output.columns)};
     const std::byte* first = parts.data + place.matrix * splits * parts.matrix_bytes + place.row * parts.pitch_bytes;
     Real total = 0;
 #pragma unroll 8

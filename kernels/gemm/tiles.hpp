@@ -30,7 +30,7 @@ inline constexpr auto kWgmmaTiles = std::to_array<TileShape>({{128, 256},
                                                               {128, 144},
                                                               {128, 176}});
 
-/// fp16 or bf16, in one chain of fp32 sums.
+/// fp16 or bf16, with an fp32 accumulator and no promotion.
 constexpr bool is_plain_16_bit(Recipe recipe) {
   return size_of(recipe.element) == 2 && !recipe.promotes && !recipe.fp16_accumulator;
 }

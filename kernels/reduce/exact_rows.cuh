@@ -1,8 +1,8 @@
 // The exact sum of a long row, in the fewest dependent steps. At a million terms the whole launch takes a few
 // microseconds, and two trees of 320-bit totals would be a quarter of that.
 //
-// Integers may be added in any order, so here they meet by atomic adds: a block's terms in shared memory, and the
-// blocks' totals in the workspace. Carries are left to the very end, when one warp rounds the sum.
+// Integers may be added in any order, so here they are reduced by atomic adds: a block's terms in shared memory, and
+// the blocks' totals in the workspace. Carries are left to the very end, when one warp rounds the sum.
 #pragma once
 
 #include <cstdint>

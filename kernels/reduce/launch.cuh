@@ -61,7 +61,7 @@ void launch_parallel(const Sum& problem, const SumPlan& plan, void* workspace, S
   launch_blocks(std::int64_t{args.tiles} * (args.parts + collected), stream, kernel, args);
 }
 
-/// The methods that differ only in how the terms meet.
+/// The methods that differ only in how the terms are reduced.
 template <class Term>
 void launch_wide(const Sum& problem, const SumPlan& plan, void* workspace, Stream stream) {
   const auto* x = static_cast<const Term*>(problem.x);

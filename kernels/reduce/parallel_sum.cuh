@@ -1,7 +1,7 @@
 // The kernel behind every fast sum. A block takes one part of the axis, for one tile of neighbouring sums:
 //
 //   1. each thread adds the terms that are dealt to its lane, straight from 16-byte loads;
-//   2. the lanes meet in a tree;
+//   2. the lanes are added in a tree;
 //   3. lane 0 writes the result or, if the axis has several parts, posts its sum to the tile's collector.
 //
 // The collector is one more block of the same launch. It does steps 1 to 3 with the parts' sums for terms, so the
@@ -11,8 +11,8 @@
 #include <cstdint>
 
 #include "kernels/reduce/accumulators.cuh"
+#include "kernels/reduce/grid_reduction.cuh"
 #include "kernels/reduce/loads.cuh"
-#include "kernels/reduce/meeting.cuh"
 #include "kernels/reduce/plan.hpp"
 
 namespace ulpbench::kernels {
@@ -184,11 +184,11 @@ __global__ void __launch_bounds__(kSumThreads, blocks_per_multiprocessor(sizeof(
   if constexpr (!std::is_empty_v<RunningShared>) __syncthreads();
 
   if (kWide && args.method == SumMethod::tree) {
-    meet_by_halves(group, at.lanes, shared.slots);
+    reduce_by_halves(group, at.lanes, shared.slots);
   } else if (kWide && Layout::kSums == 1 && args.lanes_log2 == kSumThreadsLog2) {
-    meet_whole_block(group, shared.slots);
+    reduce_whole_block(group, shared.slots);
   } else {
-    meet_by_shuffles(group, at.lanes, shared.slots);
+    reduce_by_shuffles(group, at.lanes, shared.slots);
   }
   if (at.lane != 0 || at.sums == 0) return;
 

@@ -20,7 +20,7 @@ constexpr int kMaxExactRowsPart = 65536;
 enum class SumKernel {
   rows,           ///< the terms of a sum are neighbours in memory, and a load brings several of them
   columns,        ///< neighbours in memory belong to different sums, and a thread works on several sums at once
-  exact_rows,     ///< as `rows`, with a quicker meeting for `exact` sums of a few to a few thousand parts
+  exact_rows,     ///< as `rows`, with a quicker reduction for `exact` sums of a few to a few thousand parts
   exact_doubles,  ///< `exact` for terms in fp64, along any axis
   staged,         ///< a block fetches the terms and one thread adds them: `sequential` for a few long sums
   atomic,         ///< one atomic add for each term

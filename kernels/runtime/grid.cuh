@@ -14,7 +14,7 @@ struct Grid {
   Stream stream = nullptr;
   int shared_bytes = 0;
   /// Programmatic dependent launch: it may start before the launch ahead of it ends, and must itself wait for that.
-  bool starts_early = false;
+  bool is_dependent_launch = false;
 
   template <class Kernel, class... Arguments>
   void launch(const char* doing, Kernel kernel, const Arguments&... arguments) const {
@@ -24,7 +24,7 @@ struct Grid {
     cudaLaunchAttribute early{.id = cudaLaunchAttributeProgrammaticStreamSerialization};
     early.val.programmaticStreamSerializationAllowed = 1;
     const cudaLaunchConfig_t config{blocks, dim3(threads), static_cast<std::size_t>(shared_bytes),
-                                    stream, &early,        starts_early ? 1U : 0U};
+                                    stream, &early,        is_dependent_launch ? 1U : 0U};
     check(cudaLaunchKernelEx(&config, kernel, arguments...), doing);
   }
 };

@@ -14,18 +14,20 @@ namespace ulpbench::testing {
 namespace {
 
 using kernels::GemmPlan;
-using kernels::Meeting;
+using kernels::SplitKReduction;
 
 /// Every one that has a kernel, with K in so many parts.
 std::vector<GemmPlan> plans_for(const kernels::Gemm& problem, int parts) {
   std::vector<GemmPlan> plans;
   for (const kernels::TileShape tile : kernels::tiles_of(kernels::Pipeline::wgmma, kernels::recipe_of(problem.method),
                                                          problem.layout == kernels::Layout::nt)) {
-    for (const Meeting meeting : {Meeting::second_launch, Meeting::cluster, Meeting::registers}) {
-      if (parts == 1 && meeting != Meeting::second_launch) continue;
-      for (const kernels::Patch patch : kernels::hopper::kPatches) {
+    for (const SplitKReduction reduction :
+         {SplitKReduction::second_launch, SplitKReduction::cluster, SplitKReduction::registers}) {
+      if (parts == 1 && reduction != SplitKReduction::second_launch) continue;
+      for (const kernels::Multicast multicast : kernels::hopper::kMulticasts) {
         const GemmPlan plan = kernels::with_parts(
-            {.pipeline = kernels::Pipeline::wgmma, .tile = tile, .meeting = meeting, .patch = patch}, problem.k, parts);
+            {.pipeline = kernels::Pipeline::wgmma, .tile = tile, .reduction = reduction, .multicast = multicast},
+            problem.k, parts);
         if (kernels::hopper::can_launch(plan)) plans.push_back(plan);
       }
     }
@@ -64,8 +66,8 @@ class AnyPlan : public GpuTest {
     for (const GemmPlan& plan : plans_for(problem, parts)) {
       const Tensor found = multiply(plan);
       ASSERT_TRUE(std::memcmp(found.bytes().data(), expected.bytes().data(), found.bytes().size()) == 0)
-          << kernels::describe(plan) << ", " << plan.patch.down << " down and " << plan.patch.across << " across, "
-          << name_of(layout) << ": " << same_bits(found, expected).message();
+          << kernels::describe(plan) << ", " << plan.multicast.down << " down and " << plan.multicast.across
+          << " across, " << name_of(layout) << ": " << same_bits(found, expected).message();
     }
   }
 };

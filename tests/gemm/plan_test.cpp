@@ -84,7 +84,7 @@ TEST(GemmPlan, ALayerKeepsMostOfTheCardBusyAtAnyM) {
     const GemmPlan plan = plan_gemm(product(GemmMethod::bf16, m, 5120, 5120), Arch::hopper);
     const std::int64_t tiles = ceil_div(m, plan.tile.m) * ceil_div(5120, plan.tile.n);
     // One row of tiles waits for memory, whose bandwidth about 50 SMs use up.
-    ASSERT_GE(tiles * (plan.meeting == Meeting::registers ? 1 : plan.splits), m <= 64 ? 50 : 80)
+    ASSERT_GE(tiles * (plan.reduction == SplitKReduction::registers ? 1 : plan.splits), m <= 64 ? 50 : 80)
         << m << ": " << describe(plan);
   }
 }
@@ -97,9 +97,9 @@ TEST(GemmPlan, AClusterFitsAnyCardAndEachBlockFetchesWholeGroupsOfLines) {
     problem.split_k = trial % 12 + kSplitInvariant;
     const GemmPlan plan = plan_gemm(problem, Arch::hopper);
     ASSERT_LE(cluster_size(plan), 8) << describe(plan);
-    ASSERT_EQ(plan.tile.n % (8 * plan.patch.down), 0) << describe(plan);
-    ASSERT_EQ(plan.tile.m % (8 * plan.patch.across), 0) << describe(plan);
-    patches.insert(plan.patch.blocks());
+    ASSERT_EQ(plan.tile.n % (8 * plan.multicast.down), 0) << describe(plan);
+    ASSERT_EQ(plan.tile.m % (8 * plan.multicast.across), 0) << describe(plan);
+    patches.insert(plan.multicast.blocks());
   }
   EXPECT_THAT(patches, ::testing::ElementsAre(1, 2, 4, 8));
 }

@@ -219,9 +219,9 @@ TEST(Residues, NeedNoDotProductWhereLinesThatLoseBitsNeverMeet) {
   product.b.set(999, 1);
   EXPECT_EQ(multiply_by_residues<float>(product, DType::fp32, 11, true).unsettled, 0);
   product.b.set(1, 1);
-  const Outcome meeting = multiply_by_residues<float>(product, DType::fp32, 11, true);
-  EXPECT_EQ(meeting.unsettled, 1);
-  EXPECT_EQ(meeting.result.at(0), 1e-30F);
+  const Outcome reduction = multiply_by_residues<float>(product, DType::fp32, 11, true);
+  EXPECT_EQ(reduction.unsettled, 1);
+  EXPECT_EQ(reduction.result.at(0), 1e-30F);
 }
 
 TEST(Panels, FitInTwoGibibytesAtAnySize) {

@@ -11,12 +11,12 @@ namespace dmma {
 template <Type Result, class Shape>
 __device__ void store_tile(const Sums<Shape>& sums, Output output, const Work& work) {
   output.type = Result;  // As a constant, it leaves the stores no branches.
-  const Place first{work.output_matrix, work.row + sums.row_of(0), work.column + sums.column_of(0)};
+  const ResultIndex first{work.output_matrix, work.row + sums.row_of(0), work.column + sums.column_of(0)};
   output.data += first.matrix * output.matrix_bytes + first.row * output.pitch_bytes +
                  std::int64_t{first.column} * size_of(Result);
 #pragma unroll
   for (int i = 0; i < sums.kCount; ++i) {
-    const Place place{0, sums.row_of(i) - sums.row_of(0), sums.column_of(i) - sums.column_of(0)};
+    const ResultIndex place{0, sums.row_of(i) - sums.row_of(0), sums.column_of(i) - sums.column_of(0)};
     // The zeros that pad K turn a sum of -0 into +0. Adding one more does so at every K.
     const double sum = __dadd_rn(sums[i], 0.0);
     if (place.row < output.rows - first.row && place.column < output.columns - first.column) {

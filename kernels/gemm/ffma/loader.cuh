@@ -1,4 +1,4 @@
-// Copies fp32 operands into a ring of stages with cp.async.
+// Copies fp32 operands into pipeline stages with cp.async.
 #pragma once
 
 #include "kernels/gemm/ptx/shared.cuh"

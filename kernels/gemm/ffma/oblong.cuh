@@ -45,8 +45,8 @@ struct Oblong {
 
 /// Stores a warp's sums, whose corner is given as the kernel sees it. `block` is the warp's own shared memory.
 template <class Shape>
-__device__ void store_oblong(const float (&sums)[Shape::kSumsM][Shape::kSumsN], const Output& output, Place corner,
-                             bool transposed, float* block) {
+__device__ void store_oblong(const float (&sums)[Shape::kSumsM][Shape::kSumsN], const Output& output,
+                             ResultIndex corner, bool transposed, float* block) {
   const auto for_each_four = [&](auto store) {
 #pragma unroll
     for (int i = 0; i < Shape::kSumsM; ++i) {
@@ -87,7 +87,7 @@ template <class Shape>
 __global__ void __launch_bounds__(Shape::kThreads, Shape::kBlocksPerSm)
     oblong_gemm(const __grid_constant__ Mainloop job, const __grid_constant__ Scheduler scheduler, bool transposed) {
   constexpr int kStartOfB = Shape::kTileM * Shape::kRowFloats;
-  extern __shared__ __align__(128) float ring[];
+  extern __shared__ __align__(128) float stages[];
   const Work work = scheduler(blockIdx.x);
   const int warp = threadIdx.x / 32;
   const int warp_row = warp % Shape::kWarpsM * Shape::kWarpM;
@@ -105,7 +105,7 @@ __global__ void __launch_bounds__(Shape::kThreads, Shape::kBlocksPerSm)
     ptx::commit_copies();
   };
 #pragma unroll 1
-  for (int i = 0; i < Shape::kStages; ++i) fill(ring + i * Shape::kStageFloats);
+  for (int i = 0; i < Shape::kStages; ++i) fill(stages + i * Shape::kStageFloats);
   ptx::wait_for_copies<Shape::kStages - 1>();
   __syncthreads();
 
@@ -133,11 +133,11 @@ __global__ void __launch_bounds__(Shape::kThreads, Shape::kBlocksPerSm)
     }
   };
 
-  read(ring, 0);
+  read(stages, 0);
   int stage = 0;
 #pragma unroll 1
   for (int first = work.k_begin; first < work.k_end; first += Shape::kDepth) {
-    const float* reading = ring + stage * Shape::kStageFloats;
+    const float* reading = stages + stage * Shape::kStageFloats;
 #pragma unroll
     for (int k = 1; k < Shape::kDepth; ++k) {
       read(reading, k);
@@ -146,14 +146,14 @@ __global__ void __launch_bounds__(Shape::kThreads, Shape::kBlocksPerSm)
     ptx::wait_for_copies<Shape::kStages - 2>();
     __syncthreads();  // The next stage has landed, and everyone has read the last of this one.
     stage = stage + 1 == Shape::kStages ? 0 : stage + 1;
-    read(ring + stage * Shape::kStageFloats, 0);
+    read(stages + stage * Shape::kStageFloats, 0);
     multiply(Shape::kDepth - 1);
     fill(reading);
   }
 
   __syncthreads();
   store_oblong<Shape>(sums, job.output, {work.output_matrix, work.row + warp_row, work.column + warp_column},
-                      transposed, ring + warp * Shape::kBlockFloats);
+                      transposed, stages + warp * Shape::kBlockFloats);
 }
 
 template <class Shape>

@@ -75,7 +75,7 @@ struct Fragments {
 };
 
 template <class Shape>
-__device__ void store_sums(const float (&sums)[Shape::kSumsM][Shape::kSumsN], const Output& output, Place corner,
+__device__ void store_sums(const float (&sums)[Shape::kSumsM][Shape::kSumsN], const Output& output, ResultIndex corner,
                            int lane_row, int lane_column, float* shared) {
   constexpr int kRows = 4 * kLanesM;
   float* block = shared + threadIdx.x / 32 * kRows * Shape::kBlockPitch;
@@ -97,7 +97,7 @@ __device__ void store_sums(const float (&sums)[Shape::kSumsM][Shape::kSumsN], co
 template <class Shape>
 __global__ void __launch_bounds__(Shape::kThreads, Shape::kBlocksPerSm)
     ffma_gemm(const __grid_constant__ Mainloop job, const __grid_constant__ Scheduler scheduler) {
-  extern __shared__ __align__(128) float ring[];
+  extern __shared__ __align__(128) float stages[];
   const Work work = scheduler(blockIdx.x);
   const int warp_row = threadIdx.x / 32 % Shape::kWarpsM * Shape::kWarpM;
   const int warp_column = threadIdx.x / 32 / Shape::kWarpsM * Shape::kWarpN;
@@ -114,17 +114,17 @@ __global__ void __launch_bounds__(Shape::kThreads, Shape::kBlocksPerSm)
     ptx::commit_copies();
   };
 #pragma unroll 1
-  for (int i = 0; i < Shape::kStages; ++i) fill(ring + i * Shape::kStageFloats);
+  for (int i = 0; i < Shape::kStages; ++i) fill(stages + i * Shape::kStageFloats);
   ptx::wait_for_copies<Shape::kStages - 1>();
   __syncthreads();
 
   float sums[Shape::kSumsM][Shape::kSumsN] = {};
   Fragments<Shape> fragments[2];
-  fragments[0].load(ring, row, column);
+  fragments[0].load(stages, row, column);
   int stage = 0;
 #pragma unroll 1
   for (int k = work.k_begin; k < work.k_end; k += Shape::kDepth) {
-    const float* lines = ring + stage * Shape::kStageFloats;
+    const float* lines = stages + stage * Shape::kStageFloats;
 #pragma unroll
     for (int line = 1; line < Shape::kDepth - 1; line += 2) {
       fragments[1].load(lines + line * Shape::kLineFloats, row, column);
@@ -137,7 +137,7 @@ __global__ void __launch_bounds__(Shape::kThreads, Shape::kBlocksPerSm)
     ptx::wait_for_copies<Shape::kStages - 2>();
     __syncthreads();  // The next stage has landed, and everyone has read the last of this one.
     stage = stage + 1 == Shape::kStages ? 0 : stage + 1;
-    fragments[0].load(ring + stage * Shape::kStageFloats, row, column);
+    fragments[0].load(stages + stage * Shape::kStageFloats, row, column);
     fill(lines);
     fragments[1].multiply_into(sums);
   }
@@ -145,7 +145,7 @@ __global__ void __launch_bounds__(Shape::kThreads, Shape::kBlocksPerSm)
   ptx::wait_for_copies<0>();
   __syncthreads();
   store_sums<Shape>(sums, job.output, {work.output_matrix, work.row + warp_row, work.column + warp_column}, lane_row,
-                    lane_column, ring);
+                    lane_column, stages);
 }
 
 template <class Shape>

@@ -55,7 +55,7 @@ __global__ void __launch_bounds__(kTinyThreads)
       }
 #pragma unroll
       for (float& sum : sums.values) sum = __fadd_rn(sum, 0.0f);  // A zero sum becomes +0.
-      const Place place{static_cast<int>(matrix), first_row + i * kTinyThreads, column};
+      const ResultIndex place{static_cast<int>(matrix), first_row + i * kTinyThreads, column};
       if (place.row >= job.a.rows) break;
       if (is_aligned(job.output) && column + 4 <= job.b.rows) {
         store_results(job.output, place, sums);

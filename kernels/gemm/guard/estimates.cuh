@@ -45,7 +45,7 @@ __device__ bool is_clear(const Preparation& job, const Work& tile) {
 
 /// A result is no larger than its Σ|a||b|. One that underflowed or overflowed says nothing.
 template <class Result>
-__device__ float magnitude_from_result(const Output& output, Place place) {
+__device__ float magnitude_from_result(const Output& output, ResultIndex place) {
   const std::byte* row = output.data + place.matrix * output.matrix_bytes + place.row * output.pitch_bytes;
   const auto result = static_cast<float>(reinterpret_cast<const Result*>(row)[place.column]);
   const float smallest_normal = std::is_same_v<Result, __half> ? 0x1p-14f : 0x1p-126f;
@@ -77,7 +77,7 @@ inline constexpr int kSearchers = 8;
 inline constexpr int kSearchedTerms = 256;
 
 /// A lane's share of the next terms of one element's scaled Σ|a||b|.
-__device__ inline float share_of_terms(const Preparation& job, Place place, int first) {
+__device__ inline float share_of_terms(const Preparation& job, ResultIndex place, int first) {
   constexpr int kLoads = kSearchedTerms / kSearchers / 8;
   HighParts a[kLoads] = {};
   HighParts b[kLoads] = {};

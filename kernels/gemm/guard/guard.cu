@@ -87,7 +87,7 @@ class Tile {
   __device__ static int first_in(Mask mask) { return __ffs(mask) - 1; }
   __device__ static int line_of_a(int i) { return Sums::row_of(i); }
   __device__ static int line_of_b(int i) { return Shape::kTileM + Sums::column_of(i); }
-  __device__ Place place_of(int i) const {
+  __device__ ResultIndex place_of(int i) const {
     return {work_.batch, work_.row + Sums::row_of(i), work_.column + Sums::column_of(i)};
   }
   __device__ double limit_of(int i) const {
@@ -118,7 +118,7 @@ class Tile {
     with_stored_type(output_.type, [&]<class Result>(std::type_identity<Result>) {
 #pragma unroll
       for (int i = 0; i < Sums::kCount; ++i) {
-        const Place place = place_of(i);
+        const ResultIndex place = place_of(i);
         magnitudes[i] = magnitude_from_result<Result>(
             output_, {place.matrix, min(place.row, output_.rows - 1), min(place.column, output_.columns - 1)});
       }
@@ -128,7 +128,7 @@ class Tile {
     for (int i = 0; i < Sums::kCount; ++i) {
       const bool overflows =
           may_overflow(shared_.scaled_largest[line_of_a(i)], shared_.scaled_largest[line_of_b(i)], job_.k);
-      const Place place = place_of(i);
+      const ResultIndex place = place_of(i);
       to_redo_ |= Mask{overflows && place.row < output_.rows && place.column < output_.columns} << i;
       in_doubt_ |= Mask{magnitudes[i] < margin_for(job_.k) * limit_of(i)} << i;
     }
@@ -148,8 +148,8 @@ class Tile {
       const bool searches = (with_doubts & group) != 0;
       const int owner = searches ? first_in(with_doubts & group) : lane;
       const int i = max(first_in(in_doubt_), 0);
-      const Place own = place_of(i);
-      const Place place{own.matrix, __shfl_sync(~0u, own.row, owner), __shfl_sync(~0u, own.column, owner)};
+      const ResultIndex own = place_of(i);
+      const ResultIndex place{own.matrix, __shfl_sync(~0u, own.row, owner), __shfl_sync(~0u, own.column, owner)};
       const float enough = __shfl_sync(~0u, margin_for(job_.k) * scaled_limit_of(i), owner);
       if (searches) sum += share_of_terms(job_, place, first);
       if (searches) first += kSearchedTerms;
@@ -188,7 +188,7 @@ __global__ void __launch_bounds__(Shape::kThreads, Shape::kBlocksPerSm)
     const unsigned own = first + threadIdx.x / 32 * gridDim.x;
     const bool clear = own >= scheduler.count() || is_clear<Shape>(job, scheduler(own));
 #if __CUDA_ARCH__ >= 900
-    ptx::wait_for_earlier_launch();  // Prepare has long finished, but the mainloop may not have.
+    ptx::wait_for_prior_grid();  // Prepare has long finished, but the mainloop may not have.
 #endif
     if (__syncthreads_and(clear)) continue;
 #pragma unroll 1
@@ -200,7 +200,7 @@ __global__ void __launch_bounds__(Shape::kThreads, Shape::kBlocksPerSm)
 }
 
 /// Code that the driver made from Ampere's PTX does not wait for the mainloop, so it must not start early.
-bool can_start_early() {
+bool can_be_dependent() {
   cudaFuncAttributes attributes{};
   check(cudaFuncGetAttributes(&attributes, guard_split_product<true>), "reading the guard's properties");
   return attributes.ptxVersion >= 90;
@@ -216,8 +216,8 @@ void guard_split(const Preparation& job, const Output& output, Pipeline pipeline
   const unsigned blocks = std::min<unsigned>(scheduler.count(), multiprocessor_count() * Shape::kBlocksPerSm);
   Grid grid{blocks, Shape::kThreads, stream, Shape::kSharedBytes};
   if (pipeline == Pipeline::wgmma) {
-    static const bool on_hopper = guard::can_start_early();
-    grid.starts_early = on_hopper;
+    static const bool on_hopper = guard::can_be_dependent();
+    grid.is_dependent_launch = on_hopper;
   }
   const auto kernel = job.stored == Type::fp32 ? guard::guard_split_product<true> : guard::guard_split_product<false>;
   grid.launch("guarding the split product", kernel, job, output, scheduler);

@@ -1,9 +1,9 @@
-// The Ampere pipeline: cp.async fills a ring of stages, and each warp multiplies its part of the tile with
+// The Ampere pipeline: cp.async fills the pipeline stages, and each warp multiplies its part of the tile with
 // mma.sync. It has no branch on the architecture and fits the 99 KiB of shared memory that sm_86 and sm_89 have,
 // so a Hopper card runs the very same code.
 //
 // Fragments are loaded one step ahead of their use, across the barrier too. A stage is therefore free one step
-// early, and even a ring of two hides a whole slice of latency.
+// early, and even two stages hide a whole k-tile of latency.
 #pragma once
 
 #include "kernels/gemm/epilogue.cuh"
@@ -28,8 +28,8 @@ struct Config {
   static constexpr int kWarpM = TileM / kWarpsM;
   static constexpr int kWarpN = TileN / kWarpsN;
   static constexpr int kThreads = kWarpsM * kWarpsN * 32;
-  /// A stage holds one plane of each operand. Split operands take three stages for each slice.
-  static constexpr int kStageBytes = (TileM + TileN) * kSliceBytes;
+  /// A stage holds one plane of each operand. Split operands take three stages for each k-tile.
+  static constexpr int kStageBytes = (TileM + TileN) * kKTileBytes;
   static constexpr int kStages = std::min(99 * 1024 / kStageBytes, 4);
   static constexpr int kSharedBytes = kStages * kStageBytes;
 };
@@ -46,13 +46,13 @@ struct Fragments {
 
   __device__ void load(ptx::SharedAddress stage, int step, int row, int column) {
     const int lane = threadIdx.x % 32;
-    const ptx::SharedAddress a_start = stage + ptx::swizzled(lane % 16, step * 2 + lane / 16) + row * kSliceBytes;
+    const ptx::SharedAddress a_start = stage + ptx::swizzled(lane % 16, step * 2 + lane / 16) + row * kKTileBytes;
     const ptx::SharedAddress b_start = stage + ptx::swizzled(lane % 8 + lane / 16 * 8, step * 2 + lane / 8 % 2) +
-                                       (Shape::kTileM + column) * kSliceBytes;
+                                       (Shape::kTileM + column) * kKTileBytes;
 #pragma unroll
-    for (int i = 0; i < kBlocksM; ++i) ptx::load_matrices(a[i], a_start + i * 16 * kSliceBytes);
+    for (int i = 0; i < kBlocksM; ++i) ptx::load_matrices(a[i], a_start + i * 16 * kKTileBytes);
 #pragma unroll
-    for (int j = 0; j < kBlocksN / 2; ++j) ptx::load_matrices(b[j], b_start + j * 16 * kSliceBytes);
+    for (int j = 0; j < kBlocksN / 2; ++j) ptx::load_matrices(b[j], b_start + j * 16 * kKTileBytes);
   }
 
   __device__ void multiply_into(Sums& sums) const {
@@ -67,12 +67,12 @@ struct Fragments {
   }
 };
 
-/// Adds a finished chain to the totals, and starts the next from zero.
+/// Promotion: adds the tensor core's partial sums to the totals, and sets them to zero.
 template <int BlocksM, int BlocksN>
-__device__ void promote(float (&chain)[BlocksM][BlocksN][4], float (&totals)[BlocksM][BlocksN][4]) {
+__device__ void promote(float (&partial)[BlocksM][BlocksN][4], float (&totals)[BlocksM][BlocksN][4]) {
 #pragma unroll
   for (int n = 0; n < BlocksM * BlocksN * 4; ++n) {
-    float& part = chain[n / 4 / BlocksN][n / 4 % BlocksN][n % 4];
+    float& part = partial[n / 4 / BlocksN][n / 4 % BlocksN][n % 4];
     float& total = totals[n / 4 / BlocksN][n / 4 % BlocksN][n % 4];
     total = __fadd_rn(total, part);
     part = 0.0f;
@@ -80,7 +80,7 @@ __device__ void promote(float (&chain)[BlocksM][BlocksN][4], float (&totals)[Blo
 }
 
 template <class Shape>
-__device__ void store_sums(const typename Fragments<Shape>::Sums& sums, const Output& output, Place corner,
+__device__ void store_sums(const typename Fragments<Shape>::Sums& sums, const Output& output, ResultIndex corner,
                            float* shared) {
   constexpr int kPitch = Shape::kWarpN + 8;
   float* block = shared + threadIdx.x / 32 * 16 * kPitch;
@@ -95,7 +95,7 @@ __device__ void store_sums(const typename Fragments<Shape>::Sums& sums, const Ou
 }
 
 template <class Shape>
-__device__ void store_remainders(const typename Fragments<Shape>::Sums& sums, const Mainloop& job, Place corner) {
+__device__ void store_remainders(const typename Fragments<Shape>::Sums& sums, const Mainloop& job, ResultIndex corner) {
   const residues::Modulus modulus = residues::modulus_of_matrix(job.moduli, corner.matrix);
 #pragma unroll
   for (int i = 0; i < Fragments<Shape>::kBlocksM; ++i) {
@@ -114,24 +114,24 @@ template <class Shape>
 __global__ void __launch_bounds__(Shape::kThreads, 256 / Shape::kThreads)
     mma_gemm(const __grid_constant__ Mainloop job, const __grid_constant__ Scheduler scheduler) {
   using Policy = Shape::Policy;
-  extern __shared__ __align__(128) float ring[];
+  extern __shared__ __align__(128) float stages[];
   const Work work = scheduler(blockIdx.x);
   if (Policy::kIsModular && work.batch >= residues::matrices_in_use(job.moduli)) return;
   const int row = threadIdx.x / 32 % Shape::kWarpsM * Shape::kWarpM;
   const int column = threadIdx.x / 32 / Shape::kWarpsM * Shape::kWarpN;
 
-  const SliceLoader<Shape, Shape::kTileM> a(job.a, work, work.row);
-  const SliceLoader<Shape, Shape::kTileN> b(job.b, work, work.column);
-  // A turn is one stage's worth: a slice, or one of a split slice's three products. Turns past the end get zeros.
+  const TileLoader<Shape, Shape::kTileM> a(job.a, work, work.row);
+  const TileLoader<Shape, Shape::kTileN> b(job.b, work, work.column);
+  // A turn is one stage's worth: a k-tile, or one of a split k-tile's three products. Turns past the end get zeros.
   const auto fill = [&](auto mind_edges, ptx::SharedAddress stage, unsigned turn) {
-    const unsigned slice = turn / Policy::kProducts;
+    const unsigned k_tile = turn / Policy::kProducts;
     const int product = turn % Policy::kProducts;
-    a.template load<mind_edges.value>(stage, slice, Policy::plane_of_a(product));
-    b.template load<mind_edges.value>(stage + Shape::kTileM * kSliceBytes, slice, Policy::plane_of_b(product));
+    a.template load<mind_edges.value>(stage, k_tile, Policy::plane_of_a(product));
+    b.template load<mind_edges.value>(stage + Shape::kTileM * kKTileBytes, k_tile, Policy::plane_of_b(product));
     ptx::commit_copies();
   };
 
-  const ptx::SharedAddress first_stage = ptx::shared_address(ring);
+  const ptx::SharedAddress first_stage = ptx::shared_address(stages);
   const ptx::SharedAddress last_stage = first_stage + (Shape::kStages - 1) * Shape::kStageBytes;
 #pragma unroll
   for (int i = 0; i < Shape::kStages; ++i) fill(std::true_type{}, first_stage + i * Shape::kStageBytes, i);
@@ -168,17 +168,17 @@ __global__ void __launch_bounds__(Shape::kThreads, 256 / Shape::kThreads)
   // operands have no registers to spare for that second copy of the loop.
   const int k = work.k_end - work.k_begin;
   if (!Policy::kPromotes && work.row + Shape::kTileM <= job.a.rows && work.column + Shape::kTileN <= job.b.rows) {
-    multiply_until(k / Policy::kSliceK - Shape::kStages, std::false_type{});
+    multiply_until(k / Policy::kTileK - Shape::kStages, std::false_type{});
   }
-  multiply_until(ceil_div(k, Policy::kSliceK) * Policy::kProducts, std::true_type{});
+  multiply_until(ceil_div(k, Policy::kTileK) * Policy::kProducts, std::true_type{});
 
   ptx::wait_for_copies<0>();
   __syncthreads();
-  const Place corner{work.output_matrix, work.row + row, work.column + column};
+  const ResultIndex corner{work.output_matrix, work.row + row, work.column + column};
   if constexpr (Policy::kIsModular) {
     store_remainders<Shape>(sums, job, corner);
   } else {
-    store_sums<Shape>(Policy::kPromotes ? totals : sums, job.output, corner, ring);
+    store_sums<Shape>(Policy::kPromotes ? totals : sums, job.output, corner, stages);
   }
 }
 

@@ -55,9 +55,10 @@ __device__ inline void sync_cluster() {
   asm volatile("barrier.cluster.arrive.release; barrier.cluster.wait.acquire;" ::: "memory");
 }
 
-/// A launch may begin before the one ahead of it has ended. It must wait here before it touches global memory.
-__device__ inline void wait_for_earlier_launch() { asm volatile("griddepcontrol.wait;" ::: "memory"); }
-__device__ inline void let_next_launch_begin() { asm volatile("griddepcontrol.launch_dependents;" ::: "memory"); }
+/// Under programmatic dependent launch a kernel may begin before the one ahead of it has ended. It must wait here
+/// before it touches global memory.
+__device__ inline void wait_for_prior_grid() { asm volatile("griddepcontrol.wait;" ::: "memory"); }
+__device__ inline void launch_dependents() { asm volatile("griddepcontrol.launch_dependents;" ::: "memory"); }
 
 __device__ inline void sync_named(int id, int threads) {
   asm volatile("bar.sync %0, %1;" ::"r"(id), "r"(threads) : "memory");

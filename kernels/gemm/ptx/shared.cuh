@@ -16,7 +16,7 @@ __device__ inline SharedAddress shared_address(const void* pointer) {
 
 /// The offset of a 16-byte unit in a tile of 128-byte rows. Each row permutes its units differently, so that a
 /// column of eight units covers all banks. This is also the layout of TMA's 128-byte swizzle.
-__device__ inline SharedAddress swizzled(int row, int unit) { return row * kSliceBytes + ((unit ^ (row % 8)) << 4); }
+__device__ inline SharedAddress swizzled(int row, int unit) { return row * kKTileBytes + ((unit ^ (row % 8)) << 4); }
 
 /// Loads four 8x16-byte matrices. Lane i gives the address of row i % 8 of matrix i / 8.
 __device__ inline void load_matrices(std::uint32_t (&fragment)[4], SharedAddress row) {

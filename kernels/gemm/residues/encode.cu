@@ -1,6 +1,6 @@
 // Scales each line, rounds it to integers, and writes their residues: one plane for each modulus.
 //
-// A dot product of integers is the same in any order. So within a slice the values need not keep their places, as long
+// A dot product of integers is the same in any order. So within a k-tile the values need not keep their places, as long
 // as A's and B's move alike: a thread reads every 16th, which coalesces in both layouts, and writes its eight together.
 #include <type_traits>
 
@@ -14,13 +14,13 @@ namespace ulpbench::kernels::residues {
 namespace {
 
 constexpr int kValuesInThread = 8;
-constexpr int kLanes = kSliceBytes / kValuesInThread;
+constexpr int kLanes = kKTileBytes / kValuesInThread;
 constexpr int kThreads = kLanes * kLinesSideBySide;
 
-/// Finding a line's scale costs about as much as one slice, so a block takes several.
+/// Finding a line's scale costs about as much as one k-tile, so a block takes several.
 constexpr int kSlicesInBlock = 4;
 
-/// One thread's share of a slice, from `first` on. Values from `end` on count as zero. Returns what rounding lost.
+/// One thread's share of a k-tile, from `first` on. Values from `end` on count as zero. Returns what rounding lost.
 template <class Stored>
 __device__ unsigned round_values(const StoredLine<Stored>& stored, int first, int end, int shift,
                                  std::int64_t (&integers)[kValuesInThread]) {
@@ -39,7 +39,7 @@ __device__ unsigned round_values(const StoredLine<Stored>& stored, int first, in
 
 __global__ void __launch_bounds__(kThreads, 8) encode_operand(const Job job, const Side side, const Planes planes) {
   const Seat seat(side.stored, kLinesSideBySide);
-  const unsigned stretches = ceil_div(planes.k_padded, kSlicesInBlock * kSliceBytes);
+  const unsigned stretches = ceil_div(planes.k_padded, kSlicesInBlock * kKTileBytes);
   const unsigned groups = gridDim.x / stretches;
   // Neighbouring blocks read neighbouring memory too.
   const int stretch = side.stored.k_major ? blockIdx.x % stretches : blockIdx.x / groups;
@@ -57,16 +57,16 @@ __global__ void __launch_bounds__(kThreads, 8) encode_operand(const Job job, con
   const std::int64_t matrix_bytes = std::int64_t{planes.rows} * planes.pitch;
   std::byte* const start =
       planes.data + product * matrix_bytes + std::int64_t{row} * planes.pitch + seat.lane * kValuesInThread;
-  const int begin = stretch * kSlicesInBlock * kSliceBytes;
-  const int end = min(begin + kSlicesInBlock * kSliceBytes, planes.k_padded);
+  const int begin = stretch * kSlicesInBlock * kKTileBytes;
+  const int end = min(begin + kSlicesInBlock * kKTileBytes, planes.k_padded);
   unsigned long long lost = 0;
   with_operand_type(job.stored, [&]<class Stored>() {
     const StoredLine<Stored> stored(side.stored, product, row);
 #pragma unroll 1
-    for (int slice = begin; slice < end; slice += kSliceBytes) {
+    for (int k_tile = begin; k_tile < end; k_tile += kKTileBytes) {
       std::int64_t integers[kValuesInThread];
-      lost += round_values(stored, planes.k_begin + slice + seat.lane, k, shift, integers);
-      std::byte* to = start + slice;
+      lost += round_values(stored, planes.k_begin + k_tile + seat.lane, k, shift, integers);
+      std::byte* to = start + k_tile;
 #pragma unroll 1
       for (int i = 0; i < count; ++i, to += job.moduli.products * matrix_bytes) {
         const Modulus& modulus = modulus_at(i);
@@ -81,7 +81,7 @@ __global__ void __launch_bounds__(kThreads, 8) encode_operand(const Job job, con
 
 void encode(const Job& job, const Side& side, const Planes& planes, Stream stream) {
   const int blocks =
-      ceil_div(side.stored.rows, kLinesSideBySide) * ceil_div(planes.k_padded, kSlicesInBlock * kSliceBytes);
+      ceil_div(side.stored.rows, kLinesSideBySide) * ceil_div(planes.k_padded, kSlicesInBlock * kKTileBytes);
   const Grid grid{dim3(blocks, job.moduli.products), kThreads, stream};
   grid.launch("finding an operand's residues", encode_operand, job, side, planes);
 }

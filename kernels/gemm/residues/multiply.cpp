@@ -49,7 +49,7 @@ class PanelWalk {
     }
 
     const Output total = remainders_at(regions_.remainders, a, b);
-    // An empty K is one slice of padding.
+    // An empty K is one k-tile of padding.
     for (std::int64_t k = 0; k < std::max(whole_.k, 1); k += panels_.k) {
       const Planes of_a = planes_at(regions_.planes_a, a, k);
       const Planes of_b = planes_at(regions_.planes_b, b, k);
@@ -81,7 +81,7 @@ class PanelWalk {
 
   Planes planes_at(std::int64_t region, const Side& side, std::int64_t k) const {
     return {workspace_ + region, round_up(side.stored.rows, kPadding), panels_.k, static_cast<int>(k),
-            round_up(length_of(k, panels_.k, std::max(whole_.k, 1)), kSliceBytes)};
+            round_up(length_of(k, panels_.k, std::max(whole_.k, 1)), kKTileBytes)};
   }
 
   static Operand as_operand(const Planes& planes) {

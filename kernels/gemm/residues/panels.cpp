@@ -80,7 +80,7 @@ Panels plan_panels(const Gemm& problem, std::int64_t workspace_limit) {
     Panels panels{.moduli = is_exact ? kMostModuli : problem.moduli,
                   .usual_moduli = is_exact ? usual_moduli(problem.result_type) : 0,
                   .rows = padded(problem.m, kPadding),
-                  .k = padded(ceil_div(problem.k, k_panels), kSliceBytes)};
+                  .k = padded(ceil_div(problem.k, k_panels), kKTileBytes)};
     panels.cuts_k = panels.k < problem.k;
     for (;; panels.rows = padded(panels.rows / 2, kCut)) {
       Panels candidate = with_columns(panels, problem.n, workspace_limit);
@@ -96,7 +96,7 @@ Panels plan_panels(const Gemm& problem, std::int64_t workspace_limit) {
       }
       if (panels.rows <= kCut) break;
     }
-    if (panels.k == kSliceBytes) return best;
+    if (panels.k == kKTileBytes) return best;
   }
 }
 

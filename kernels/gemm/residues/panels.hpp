@@ -21,7 +21,7 @@ struct Panels {
   int products = 1;  ///< of the batch
   int rows = 0;      ///< padded
   int columns = 0;   ///< padded
-  int k = 0;         ///< padded to whole slices
+  int k = 0;         ///< padded to whole k-tiles
   bool cuts_k = false;
 };
 

@@ -32,7 +32,7 @@ __device__ Int128 sum_over_warp(Int128 value) {
 }
 
 /// Not inlined: it is seldom called, and its registers would cost every block.
-__device__ __noinline__ std::uint64_t dot_in_warp(const Panel& panel, Place place) {
+__device__ __noinline__ std::uint64_t dot_in_warp(const Panel& panel, ResultIndex place) {
   LongDot dot;
   with_operand_type(panel.job.stored, [&]<class Stored>() {
     const StoredLine<Stored> row(panel.a.stored, place.matrix, place.row);
@@ -55,7 +55,7 @@ __device__ __noinline__ std::uint64_t dot_in_warp(const Panel& panel, Place plac
 }
 
 template <Type Result>
-__device__ void store_bits(const Output& result, Place place, std::uint64_t bits) {
+__device__ void store_bits(const Output& result, ResultIndex place, std::uint64_t bits) {
   using Bits = std::conditional_t<Result == Type::fp64, std::uint64_t,
                                   std::conditional_t<Result == Type::fp32, std::uint32_t, std::uint16_t>>;
   std::byte* row = result.data + place.matrix * result.matrix_bytes + place.row * result.pitch_bytes;
@@ -92,25 +92,25 @@ __global__ void __launch_bounds__(kThreads, 6) rebuild_result(const __grid_const
   rebuild_integers(panel, integers);
   const Output& result = panel.result;
   const unsigned blocks_across = panel.remainders.columns / kBlockColumns;
-  const Place corner{static_cast<int>(blockIdx.y), static_cast<int>(blockIdx.x / blocks_across) * kBlockRows,
-                     static_cast<int>(blockIdx.x % blocks_across) * kBlockColumns};
+  const ResultIndex corner{static_cast<int>(blockIdx.y), static_cast<int>(blockIdx.x / blocks_across) * kBlockRows,
+                           static_cast<int>(blockIdx.x % blocks_across) * kBlockColumns};
   const auto place_of = [&](unsigned thread, int byte) {
-    return Place{corner.matrix, corner.row + row_of_byte(thread * 4 + byte),
-                 corner.column + column_of_byte(thread * 4 + byte)};
+    return ResultIndex{corner.matrix, corner.row + row_of_byte(thread * 4 + byte),
+                       corner.column + column_of_byte(thread * 4 + byte)};
   };
 
   // A word holds two columns of two rows. Past the edge any line will do.
   const auto line_of = [&](const Side& side, int line) -> const Line& {
     return side.lines[corner.matrix * side.stored.rows + min(line, side.stored.rows - 1)];
   };
-  const Place first = place_of(threadIdx.x, 0);
-  const Place last = place_of(threadIdx.x, 3);
+  const ResultIndex first = place_of(threadIdx.x, 0);
+  const ResultIndex last = place_of(threadIdx.x, 3);
   const Scaled rows[] = {Scaled(line_of(panel.a, first.row)), Scaled(line_of(panel.a, last.row))};
   const Scaled columns[] = {Scaled(line_of(panel.b, first.column)), Scaled(line_of(panel.b, last.column))};
   unsigned unsettled = 0;  // A bit for each byte.
 #pragma unroll
   for (int byte = 0; byte < 4; ++byte) {
-    const Place place = place_of(threadIdx.x, byte);
+    const ResultIndex place = place_of(threadIdx.x, byte);
     if (place.row >= result.rows || place.column >= result.columns) continue;
     const Settled element = settle(integers[byte], rows[byte / 2], columns[byte % 2], encoding_of(Result));
     // The integers of lines that never meet give zero too.
@@ -125,7 +125,7 @@ __global__ void __launch_bounds__(kThreads, 6) rebuild_result(const __grid_const
   for (unsigned lanes = 0; (lanes = __ballot_sync(~0U, unsettled != 0)) != 0;) {
     const int owner = __ffs(static_cast<int>(lanes)) - 1;
     const int byte = __ffs(static_cast<int>(__shfl_sync(~0U, unsettled, owner))) - 1;
-    const Place place = place_of(threadIdx.x - lane + owner, byte);
+    const ResultIndex place = place_of(threadIdx.x - lane + owner, byte);
     const std::uint64_t bits = dot_in_warp(panel, place);
     if (lane != owner) continue;
     store_bits<Result>(result, place, bits);

@@ -46,7 +46,7 @@ __device__ inline uint4 remainders_of(const std::int32_t* sums, const Modulus& m
 }
 
 /// A warp stores one block, unless it lies past the panel's edge.
-__device__ inline void store_remainders(const Output& output, Place corner, uint4 remainders) {
+__device__ inline void store_remainders(const Output& output, ResultIndex corner, uint4 remainders) {
   if (corner.row >= output.rows || corner.column >= output.columns) return;
   std::byte* block = output.data + corner.matrix * output.matrix_bytes + corner.row * output.pitch_bytes +
                      std::int64_t{corner.column} * kBlockRows;

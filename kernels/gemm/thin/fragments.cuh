@@ -12,7 +12,7 @@
 namespace ulpbench::kernels::thin {
 
 constexpr int kStepK = 16;
-constexpr int kSliceK = kSteps * kStepK;
+constexpr int kTileK = kSteps * kStepK;
 /// The long operand is mma.sync's left one, and passes in tiles of this many rows. The short one comes in bands of 8.
 constexpr int kTileRows = 16;
 
@@ -118,16 +118,16 @@ __device__ inline TileFragment split(float4 upper, Scale upper_scale, float4 low
   return fragment;
 }
 
-/// Adds one slice's three products of a tile with each band to that band's chain.
+/// Adds one k-tile's three products of a tile with each band to that band's partial sums.
 template <int Bands, int Steps>
-__device__ void multiply_slice(float (&chains)[Bands][4], const TileFragment* tile,
-                               const BandFragment (&bands)[Bands][Steps], bool long_is_b) {
+__device__ void multiply_k_tile(float (&partials)[Bands][4], const TileFragment* tile,
+                                const BandFragment (&bands)[Bands][Steps], bool long_is_b) {
   const auto multiply = [&](int tile_plane, int band_plane) {
 #pragma unroll
     for (int step = 0; step < Steps; ++step) {
 #pragma unroll
       for (int j = 0; j < Bands; ++j) {
-        ptx::mma<Element::fp16>(chains[j], tile[step].planes[tile_plane], bands[j][step].planes[band_plane]);
+        ptx::mma<Element::fp16>(partials[j], tile[step].planes[tile_plane], bands[j][step].planes[band_plane]);
       }
     }
   };
@@ -145,7 +145,8 @@ __device__ void multiply_slice(float (&chains)[Bands][4], const TileFragment* ti
 /// Stores the product of a row of the long operand with a row of the short one, if both exist.
 __device__ inline void store_one(const ThinProduct& job, int matrix, int long_row, int short_row, float result) {
   if (long_row >= job.long_operand.rows || short_row >= job.short_operand.rows) return;
-  const Place place = job.long_is_b ? Place{matrix, short_row, long_row} : Place{matrix, long_row, short_row};
+  const ResultIndex place =
+      job.long_is_b ? ResultIndex{matrix, short_row, long_row} : ResultIndex{matrix, long_row, short_row};
   store_result(job.output, place, result);
 }
 

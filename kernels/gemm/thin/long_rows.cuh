@@ -1,14 +1,14 @@
 // A thin fp16x3 product whose rows are too long for one SM. A row's scale needs its largest value over all of K before
 // its first value can be split, so a cluster of blocks holds the rows between them, and memory is still read only once.
 //
-// Each block takes one part of K, and each of its warps one slice. The warp keeps that slice of the short operand in
-// registers for good, while tiles of the long operand pass through its ring in shared memory. A tile takes three turns:
+// Each block takes one part of K, and each of its warps one k-tile. The warp keeps that k-tile of the short operand in
+// registers for good, while tiles of the long operand pass through its stages in shared memory. A tile has three steps:
 //
 //   measure    the blocks tell each other the largest value that they hold of each row
-//   multiply   each warp splits its slice, and multiplies it as one chain from zero
-//   add        a block adds its warps' chains in rising k, and deals these sums out to the blocks, which add the parts
+//   multiply   each warp splits its k-tile, and multiplies it into partial sums that start from zero
+//   add        a block adds its warps' sums in rising k, and deals the totals out to the blocks, which add the parts
 //
-// Each turn works on three tiles, one at each of these steps, so messages travel while the tensor cores work.
+// Each iteration works on three tiles, one at each of these steps, so messages travel while the tensor cores work.
 #pragma once
 
 #include <algorithm>
@@ -20,10 +20,10 @@
 
 namespace ulpbench::kernels::thin {
 
-/// A warp's slice of one tile, as it is stored. Odd rows exchange the halves of each 128 bytes, so that the eight lanes
-/// that read together, four in each of two rows, meet all banks.
-struct StoredSlice {
-  float4 units[kTileRows][kSliceK / 4];
+/// A warp's k-tile of one tile, as it is stored. Odd rows exchange the halves of each 128 bytes, so that the eight
+/// lanes that read together, four in each of two rows, meet all banks.
+struct StoredKTile {
+  float4 units[kTileRows][kTileK / 4];
 
   __device__ void start_loading(const Operand& operand, std::int64_t matrix, int first_row, int k_begin, int k_end) {
     const int row = threadIdx.x % 32 / 16;
@@ -57,7 +57,7 @@ struct alignas(16) Maxima {
     if (lane_in_row() == 0) of_warp[threadIdx.x / 32][row] = largest;
   }
 
-  /// After the block has met. The last threads do it, since the first ones add the chains.
+  /// After the block's barrier. The last threads do it, since the first ones add the partial sums.
   __device__ void send(Mailbox& mailbox, int parts) {
     const int turn = Warps * 32 - 1 - threadIdx.x;
     const int row = turn % (Rows / 4) * 4;
@@ -92,7 +92,7 @@ struct Sums {
   float4 of_warp[Warps][kPackets];
   float4 of_part[kPackets + kLargestCluster];
 
-  /// After the block has met.
+  /// After the block's barrier.
   __device__ void send(Mailbox& mailbox, Divisor share) {
     if (threadIdx.x >= kPackets) return;
     float4 sum{};
@@ -131,7 +131,7 @@ struct BlockMemory {
     Sums<Bands, Warps> sums;
     Mailbox mailbox;
   };
-  StoredSlice rings[Warps][Stages];
+  StoredKTile stages[Warps][Stages];
   Round rounds[2];
   Maxima<Bands * 8, Warps> short_maxima;
   Mailbox short_mailbox;
@@ -149,13 +149,13 @@ __global__ void __launch_bounds__(Warps * 32, 1)
   const int warp = threadIdx.x / 32;
   const int parts = job.splits;
   const int matrix = blockIdx.z;
-  const int k_begin = blockIdx.x * job.k_per_split + warp * kSliceK;
+  const int k_begin = blockIdx.x * job.k_per_split + warp * kTileK;
   const int k_end = min(job.k, (blockIdx.x + 1) * job.k_per_split);
   const int tiles = ceil_div(ceil_div(job.long_operand.rows, kTileRows) - blockIdx.y, gridDim.y);
   const auto first_row_of = [&](int tile) -> int { return (tile * gridDim.y + blockIdx.y) * kTileRows; };
-  const auto slice_of = [&](unsigned tile) -> StoredSlice& { return memory.rings[warp][tile % Stages]; };
+  const auto k_tile_of = [&](unsigned tile) -> StoredKTile& { return memory.stages[warp][tile % Stages]; };
   const auto start_loading = [&](int tile) {
-    if (tile < tiles) slice_of(tile).start_loading(job.long_operand, matrix, first_row_of(tile), k_begin, k_end);
+    if (tile < tiles) k_tile_of(tile).start_loading(job.long_operand, matrix, first_row_of(tile), k_begin, k_end);
     ptx::commit_copies();
   };
 
@@ -171,7 +171,7 @@ __global__ void __launch_bounds__(Warps * 32, 1)
   }
 #pragma unroll 1
   for (int tile = 0; tile < Stages; ++tile) start_loading(tile);
-  meet_cluster();
+  sync_cluster_relaxed();
 
 #pragma unroll
   for (int j = 0; j < Bands; ++j) memory.short_maxima.note(j * 8 + lane_row(), short_rows[j].largest());
@@ -202,7 +202,7 @@ __global__ void __launch_bounds__(Warps * 32, 1)
       __syncwarp();
 #pragma unroll
       for (int half = 0; half < 2; ++half) {
-        round.maxima.note(half * 8 + lane_row(), slice_of(turn).read(half * 8 + lane_row()).largest());
+        round.maxima.note(half * 8 + lane_row(), k_tile_of(turn).read(half * 8 + lane_row()).largest());
       }
     }
     __syncthreads();
@@ -212,19 +212,20 @@ __global__ void __launch_bounds__(Warps * 32, 1)
     if (adds) round.sums.send(round.mailbox, share);
 
     if (turn >= 1 && turn <= tiles) {
-      const RowShare<kSteps> upper = slice_of(turn - 1).read(lane_row());
-      const RowShare<kSteps> lower = slice_of(turn - 1).read(lane_row() + 8);
+      const RowShare<kSteps> upper = k_tile_of(turn - 1).read(lane_row());
+      const RowShare<kSteps> lower = k_tile_of(turn - 1).read(lane_row() + 8);
       const Scale* scales = memory.long_scales[(turn - 1) % 4] + lane_row();
       TileFragment tile[kSteps];
 #pragma unroll
       for (int i = 0; i < kSteps; ++i) tile[i] = split(upper.steps[i], scales[0], lower.steps[i], scales[8]);
       __syncwarp();
       start_loading(turn - 1 + Stages);
-      float chains[Bands][4] = {};
-      multiply_slice(chains, tile, bands, job.long_is_b);
+      float partials[Bands][4] = {};
+      multiply_k_tile(partials, tile, bands, job.long_is_b);
       float4* packets = memory.rounds[(turn + 1) % 2].sums.of_warp[warp] + threadIdx.x % 32;
 #pragma unroll
-      for (int j = 0; j < Bands; ++j) packets[j * 32] = {chains[j][0], chains[j][1], chains[j][2], chains[j][3]};
+      for (int j = 0; j < Bands; ++j)
+        packets[j * 32] = {partials[j][0], partials[j][1], partials[j][2], partials[j][3]};
     }
 
     // The last two warps find the scales, and the first ones store. The others go on to the next tile.
@@ -250,7 +251,7 @@ __global__ void __launch_bounds__(Warps * 32, 1)
     }
     __syncwarp();
   }
-  meet_cluster();  // No block leaves while its messages are on their way.
+  sync_cluster_relaxed();  // No block leaves while its messages are on their way.
 #endif
 }
 
@@ -263,7 +264,7 @@ class LongRowsLauncher {
     cluster_.val.clusterDim = {static_cast<unsigned>(job.splits), 1, 1};
   }
 
-  /// How many clusters the card holds at a time. A slice of a card may hold none of more than 8 blocks, and a
+  /// How many clusters the card holds at a time. A part of a card may hold none of more than 8 blocks, and a
   /// kernel that the driver made from Ampere's PTX is empty.
   int resident_clusters() {
     cudaFuncAttributes attributes{};

@@ -7,14 +7,14 @@
 namespace ulpbench::kernels::thin {
 
 /// Every thread of the cluster waits for all the others. It orders no memory but the opening of mailboxes.
-__device__ inline void meet_cluster() {
+__device__ inline void sync_cluster_relaxed() {
   asm volatile("barrier.cluster.arrive.relaxed.aligned; barrier.cluster.wait.aligned;" ::: "memory");
 }
 
 /// Lives at the same place in each block's shared memory, and counts one round of messages after another.
 class Mailbox {
  public:
-  /// By one thread, before the cluster meets.
+  /// By one thread, before the cluster's barrier.
   __device__ void open() {
     asm volatile("mbarrier.init.shared::cta.b64 [%0], 1; fence.mbarrier_init.release.cluster;" ::"r"(address())
                  : "memory");

@@ -39,10 +39,10 @@ struct BandPair {
       BandFragment bands[2][kAtOnce];
 #pragma unroll
       for (int i = 0; i < 2 * kAtOnce; ++i) bands[i % 2][i / 2] = fragments[i % 2][first + i / 2][threadIdx.x % 32];
-      float chains[2][4] = {};
-      multiply_slice(chains, tile + first, bands, long_is_b);
+      float partials[2][4] = {};
+      multiply_k_tile(partials, tile + first, bands, long_is_b);
 #pragma unroll
-      for (int i = 0; i < 8; ++i) totals[i / 4][i % 4] = __fadd_rn(totals[i / 4][i % 4], chains[i / 4][i % 4]);
+      for (int i = 0; i < 8; ++i) totals[i / 4][i % 4] = __fadd_rn(totals[i / 4][i % 4], partials[i / 4][i % 4]);
     }
   }
 
@@ -65,7 +65,7 @@ struct BandPair {
 };
 
 /// Stores the products of a row of the long operand with four neighbouring rows of the short one.
-__device__ inline void store_four(const ThinProduct& job, Place place, const Packet<float, 4>& results) {
+__device__ inline void store_four(const ThinProduct& job, ResultIndex place, const Packet<float, 4>& results) {
   if (place.row >= job.long_operand.rows || place.column >= job.short_operand.rows) return;
   if (!job.long_is_b && is_aligned(job.output) && place.column + 4 <= job.short_operand.rows) {
     return store_results(job.output, place, results);
@@ -77,7 +77,7 @@ __device__ inline void store_four(const ThinProduct& job, Place place, const Pac
 /// About one result in a few thousand cancels too far to vouch for itself. The tensor cores then add the magnitudes of
 /// its pair of bands, which clears nearly all. The whole warp must call this.
 template <int Steps>
-__device__ void guard_tile(const ThinProduct& job, Place corner, const TileFragment (&tile)[Steps],
+__device__ void guard_tile(const ThinProduct& job, ResultIndex corner, const TileFragment (&tile)[Steps],
                            const Scale (&scales)[2], const BandPair<Steps>* pairs, unsigned suspect_pairs) {
   const auto long_inverse = [&](int i) { return i % 8 < 4 ? scales[0].inverse() : scales[1].inverse(); };
   const auto short_inverse = [&](int pair, int i) { return pairs[pair].inverse_scales[lane_in_row() * 4 + i % 4]; };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/gemm/ptx/wgmma.cuh"
-#include "kernels/gemm/wgmma/meeting.cuh"
+#include "kernels/gemm/wgmma/cluster_reduction.cuh"
 #include "kernels/gemm/wgmma/remainder_writer.cuh"
 #include "kernels/gemm/wgmma/writer.cuh"
 
@@ -15,32 +15,32 @@ class Consumer {
   __device__ Consumer(const Arguments& arguments, std::byte* shared, int warp)
       : arguments_(arguments),
         shared_(shared),
-        ring_(arguments, ptx::shared_address(shared)),
+        state_(arguments, ptx::shared_address(shared)),
         writer_(arguments, shared + Shape::kFirstBuffer + warp * Shape::kBuffers * kChunkBytes),
         warp_(warp) {}
 
   __device__ void run() {
     if (group() == 1) pass_turn();
     for_each_tile<Shape>(arguments_, [&](const Work& work) {
-      const int slices = ceil_div(work.k_end - work.k_begin, Policy::kSliceK);
+      const int k_tiles = ceil_div(work.k_end - work.k_begin, Policy::kTileK);
       Sums sums;
       if constexpr (Policy::kPromotes) {
-        multiply_in_chains(sums, slices);
+        multiply_with_promotion(sums, k_tiles);
       } else if constexpr (Shape::kAInRegisters) {
-        multiply_rounding_a(sums, slices);
+        multiply_rounding_a(sums, k_tiles);
       } else if constexpr (Shape::kCanKeepParts) {
-        multiply_part_by_part(sums, slices);
+        multiply_part_by_part(sums, k_tiles);
       } else {
-        multiply_streaming(sums, slices);
+        multiply_streaming(sums, k_tiles);
       }
       if (Policy::kIsModular || __builtin_expect(arguments_.parts_in_cluster == 1, true)) {
-        // If the ring covers the writer's buffers, all warps must have finished with it.
-        if (!Shape::kHasFixedRing && arguments_.first_stage != Shape::kFirstStage) sync_consumers<Shape>();
+        // If the stages cover the writer's buffers, all warps must have finished with them.
+        if (!Shape::kHasFixedStages && arguments_.first_stage != Shape::kFirstStage) sync_consumers<Shape>();
         writer_.take(sums, {work.output_matrix, work.row + warp_ * kChunkRows, work.column});
       } else if constexpr (!Policy::kIsModular) {
-        const ClusterMeeting<Shape> meeting(arguments_, shared_, work);
-        meeting.leave_part(sums, warp_);
-        meeting.add_parts();
+        const ClusterReduction<Shape> reduction(arguments_, shared_, work);
+        reduction.leave_part(sums, warp_);
+        reduction.add_parts();
         writer_.hold_nothing();
       }
     });
@@ -52,18 +52,18 @@ class Consumer {
   using Policy = Shape::Policy;
   using Sums = Accumulators<Policy, Shape::kSums>;
 
-  /// One chain over all of K. A slice is queued before the previous one has finished, so the tensor core never waits.
-  __device__ void multiply_streaming(Sums& sums, int slices) {
+  /// No promotion. A k-tile is queued before the previous one has finished, so the tensor core never waits.
+  __device__ void multiply_streaming(Sums& sums, int k_tiles) {
     ptx::Barrier previous{};
-    writer_.drain_during(slices, [&](int slice) {
-      ring_.wait_until_full();
+    writer_.drain_during(k_tiles, [&](int k_tile) {
+      state_.wait_until_full();
       ptx::begin_wgmmas();
-      queue_product<Shape::kTileN>(sums, ring_.a(0), ring_.b(0), slice > 0);
+      queue_product<Shape::kTileN>(sums, state_.a(0), state_.b(0), k_tile > 0);
       ptx::commit_wgmmas();
       ptx::wait_for_wgmmas<1>();
-      if (slice > 0) release(previous);
-      previous = ring_.empty();
-      ring_.advance();
+      if (k_tile > 0) release(previous);
+      previous = state_.empty();
+      state_.advance();
     });
     ptx::wait_for_wgmmas<0>();
     ptx::pin(sums);
@@ -71,47 +71,48 @@ class Consumer {
   }
 
   /// The bits of a split K without its traffic, so that a tall product can add its terms as a thin one does.
-  __device__ void multiply_part_by_part(Sums& sums, int slices) {
+  __device__ void multiply_part_by_part(Sums& sums, int k_tiles) {
     for (bool is_first = true;; is_first = false) {
-      multiply_streaming(sums, min(slices, arguments_.slices_in_part));
+      multiply_streaming(sums, min(k_tiles, arguments_.k_tiles_in_part));
       if (__builtin_expect(!is_first, false)) writer_.add_kept(sums);
-      slices -= arguments_.slices_in_part;
-      if (__builtin_expect(slices <= 0, true)) return;
+      k_tiles -= arguments_.k_tiles_in_part;
+      if (__builtin_expect(k_tiles <= 0, true)) return;
       writer_.keep(sums);
     }
   }
 
-  /// Each slice is a chain of its own, from zero, and is then added to the totals with a proper rounding.
-  __device__ void multiply_in_chains(Sums& totals, int slices) {
-    constexpr int kParts = Shape::kTileN / Shape::kChainN;
-    float chain[Shape::kChainN / 2];
+  /// The promotion interval is one k-tile: its sums start from zero, and are then added to the totals with a proper
+  /// rounding.
+  __device__ void multiply_with_promotion(Sums& totals, int k_tiles) {
+    constexpr int kParts = Shape::kTileN / Shape::kPartialN;
+    float partial[Shape::kPartialN / 2];
 #pragma unroll
     for (float& total : totals) total = 0.0f;
-    writer_.drain_during(slices, [&](int) {
-      ring_.wait_until_full();
+    writer_.drain_during(k_tiles, [&](int) {
+      state_.wait_until_full();
 #pragma unroll
       for (int part = 0; part < kParts; ++part) {
         const RowScales scales = scales_of(part);
-        in_turn(chain, [&] {
+        ping_pong(partial, [&] {
 #pragma unroll
           for (int product = 0; product < Policy::kProducts; ++product) {
-            const ptx::SharedAddress b = ring_.b(Policy::plane_of_b(product)) + part * Shape::kChainN * kSliceBytes;
-            queue_product<Shape::kChainN>(chain, ring_.a(Policy::plane_of_a(product)), b, product > 0);
+            const ptx::SharedAddress b = state_.b(Policy::plane_of_b(product)) + part * Shape::kPartialN * kKTileBytes;
+            queue_product<Shape::kPartialN>(partial, state_.a(Policy::plane_of_a(product)), b, product > 0);
           }
         });
-        if (part == kParts - 1) release(ring_.empty());
+        if (part == kParts - 1) release(state_.empty());
 #pragma unroll
-        for (int i = 0; i < Shape::kChainN / 2; ++i) {
-          float& total = totals[part * Shape::kChainN / 2 + i];
-          total = Policy::kScalesBlocks ? __fmaf_rn(i % 4 < 2 ? scales.upper : scales.lower, chain[i], total)
-                                        : __fadd_rn(total, chain[i]);
+        for (int i = 0; i < Shape::kPartialN / 2; ++i) {
+          float& total = totals[part * Shape::kPartialN / 2 + i];
+          total = Policy::kScalesBlocks ? __fmaf_rn(i % 4 < 2 ? scales.upper : scales.lower, partial[i], total)
+                                        : __fadd_rn(total, partial[i]);
         }
       }
-      ring_.advance();
+      state_.advance();
     });
   }
 
-  /// What a chain is multiplied by, in each of this lane's two rows.
+  /// What a k-tile's sums are multiplied by, in each of this lane's two rows.
   struct RowScales {
     float upper = 1;
     float lower = 1;
@@ -122,44 +123,44 @@ class Consumer {
       return {};
     } else {
       const int row = warp_ * kChunkRows + threadIdx.x % 32 / 4;
-      const float of_b = ptx::load_float(ring_.scale(Shape::kTileM + block_of_b));
-      return {__fmul_rn(ptx::load_float(ring_.scale(row)), of_b),
-              __fmul_rn(ptx::load_float(ring_.scale(row + 8)), of_b)};
+      const float of_b = ptx::load_float(state_.scale(Shape::kTileM + block_of_b));
+      return {__fmul_rn(ptx::load_float(state_.scale(row)), of_b),
+              __fmul_rn(ptx::load_float(state_.scale(row + 8)), of_b)};
     }
   }
 
   /// No load rounds ties away from zero, so A passes through registers. B was rounded beforehand.
-  __device__ void multiply_rounding_a(Sums& sums, int slices) {
+  __device__ void multiply_rounding_a(Sums& sums, int k_tiles) {
     const int lane = threadIdx.x % 32;
-    writer_.drain_during(slices, [&](int slice) {
-      ring_.wait_until_full();
+    writer_.drain_during(k_tiles, [&](int k_tile) {
+      state_.wait_until_full();
       ptx::WgmmaA a[kSteps];
 #pragma unroll
       for (int step = 0; step < kSteps; ++step) {
-        ptx::load_matrices(a[step].fragment, ring_.a(0) + ptx::swizzled(warp_ * 16 + lane % 16, step * 2 + lane / 16));
+        ptx::load_matrices(a[step].fragment, state_.a(0) + ptx::swizzled(warp_ * 16 + lane % 16, step * 2 + lane / 16));
 #pragma unroll
         for (std::uint32_t& bits : a[step].fragment) bits = __float_as_uint(round_tf32_away(__uint_as_float(bits)));
         ptx::pin(a[step].fragment);
       }
-      const std::uint64_t b = ptx::describe_tile(ring_.b(0));
-      in_turn(sums, [&] {
+      const std::uint64_t b = ptx::describe_tile(state_.b(0));
+      ping_pong(sums, [&] {
 #pragma unroll
         for (int step = 0; step < kSteps; ++step) {
           ptx::wgmma<Policy::kElement, Shape::kTileN, true, true>(sums, a[step], ptx::advanced(b, step * kStepBytes),
-                                                                  slice > 0 || step > 0);
+                                                                  k_tile > 0 || step > 0);
         }
       });
-      release(ring_.empty());
-      ring_.advance();
+      release(state_.empty());
+      state_.advance();
     });
   }
 
-  /// Queues the product of one slice of a plane of A and one of B.
+  /// Queues the product of one k-tile of a plane of A and one of B.
   template <int N, class Register>
   __device__ void queue_product(Register* sums, ptx::SharedAddress a_tile, ptx::SharedAddress b_tile, bool add) const {
     constexpr int kAStepBytes = Shape::kAIsKMajor ? kStepBytes : kStripBytes / kSteps;
     constexpr int kBStepBytes = Shape::kBIsKMajor ? kStepBytes : kStripBytes / kSteps;
-    const std::uint64_t a = ptx::describe_tile(a_tile + group() * 64 * kSliceBytes);
+    const std::uint64_t a = ptx::describe_tile(a_tile + group() * 64 * kKTileBytes);
     const std::uint64_t b = Shape::kBIsKMajor ? ptx::describe_tile(b_tile) : ptx::describe_tile(b_tile, kStripBytes);
 #pragma unroll
     for (int step = 0; step < kSteps; ++step) {
@@ -168,9 +169,9 @@ class Consumer {
     }
   }
 
-  /// Queues wgmmas and waits for them. With long chains the two consumers take turns, so that one has the tensor core
+  /// Queues wgmmas and waits for them. With split operands the two consumers ping-pong: one has the tensor core
   /// while the other works on its registers.
-  __device__ void in_turn(auto& accumulators, auto queue) const {
+  __device__ void ping_pong(auto& accumulators, auto queue) const {
     await_turn();
     ptx::begin_wgmmas();
     queue();
@@ -181,25 +182,25 @@ class Consumer {
   }
 
   __device__ void await_turn() const {
-    if constexpr (Shape::kTakesTurns) ptx::sync_named(1 + group(), 2 * kWarpgroup);
+    if constexpr (Shape::kPingPongs) ptx::sync_named(1 + group(), 2 * kWarpgroup);
   }
   __device__ void pass_turn() const {
-    if constexpr (Shape::kTakesTurns) ptx::arrive_named(2 - group(), 2 * kWarpgroup);
+    if constexpr (Shape::kPingPongs) ptx::arrive_named(2 - group(), 2 * kWarpgroup);
   }
 
-  /// Each warp tells all the producers of its patch, since they write into this stage. A branch here costs some
+  /// Each warp tells all the producers of its multicast, since they write into this stage. A branch here costs some
   /// variants 4%. Block scales are read by each lane, so there each lane speaks for itself.
   __device__ void release(ptx::Barrier empty) const {
     if (Policy::kScalesBlocks) return empty.arrive();
     const unsigned lane = threadIdx.x % 32;
-    if (lane < arguments_.patch_blocks) empty.arrive_in_block(lane ^ ptx::rank_in_cluster());
+    if (lane < arguments_.multicast_blocks) empty.arrive_in_block(lane ^ ptx::rank_in_cluster());
   }
 
   __device__ int group() const { return warp_ / 4; }
 
   const Arguments& arguments_;
   std::byte* shared_;
-  Ring<Shape> ring_;
+  PipelineState<Shape> state_;
   std::conditional_t<Policy::kIsModular, RemainderWriter<Shape>, Writer<Shape>> writer_;
   int warp_;
 };

@@ -1,10 +1,10 @@
 // The Hopper pipeline, which every tensor-core variant shares.
 //
-// A block stays on its SM and works through many tiles. Two producer threads fill a ring of stages through TMA;
-// one or two consumer warpgroups empty it with wgmma. The blocks of neighbouring tiles may form a cluster and fetch
-// each slice once for all, which takes load off L2. A cluster may also share out K.
+// A block stays on its SM and works through many tiles. Two producer threads fill the pipeline stages through TMA;
+// one or two consumer warpgroups empty them with wgmma. The blocks of neighbouring tiles may form a cluster and
+// multicast each k-tile to all, which takes load off L2. A cluster may also share out K.
 //
-// A launch begins while the one before it is still ending, and sets itself up meanwhile.
+// With programmatic dependent launch, the kernel sets itself up while the one before it is still ending.
 #pragma once
 
 #include "kernels/gemm/wgmma/arguments.cuh"
@@ -20,24 +20,24 @@ __device__ inline void prefetch_maps(const Arguments& arguments) {
   if (arguments.tma_stores) ptx::prefetch(arguments.c);
 }
 
-/// One thread does this. It takes every stage that the ring could have, since a loop of constant length is faster.
+/// One thread does this. It takes every stage that the pipeline could have, since a loop of constant length is faster.
 template <class Shape>
-__device__ void set_up_barriers(const Arguments& arguments, const Ring<Shape>& ring) {
+__device__ void set_up_barriers(const Arguments& arguments, const PipelineState<Shape>& state) {
   constexpr bool kScalesBlocks = Shape::Policy::kScalesBlocks;
 #pragma unroll
   for (int stage = 0; stage < Shape::kMostStagesOverBuffers; ++stage) {
-    ring.at(stage).full().initialise(1 + (kScalesBlocks ? 32 : 0));
-    ring.at(stage).empty().initialise(Shape::kConsumers * 4 * (kScalesBlocks ? 32 : arguments.patch_blocks));
+    state.at(stage).full().initialise(1 + (kScalesBlocks ? 32 : 0));
+    state.at(stage).empty().initialise(Shape::kConsumers * 4 * (kScalesBlocks ? 32 : arguments.multicast_blocks));
   }
   ptx::publish_barriers();
 }
 
 /// Waits for the whole cluster's barriers and for the operands, and lets the next launch begin. Every thread must call
-/// it once, since the parts of K later meet at the same cluster barrier.
+/// it once, since the split-K reduction later uses the same cluster barrier.
 __device__ inline void await_start() {
   ptx::wait_for_cluster();
-  ptx::wait_for_earlier_launch();
-  ptx::let_next_launch_begin();
+  ptx::wait_for_prior_grid();
+  ptx::launch_dependents();
 }
 
 template <class Shape>
@@ -45,9 +45,9 @@ __global__ void __launch_bounds__(Shape::kThreads, 1) wgmma_gemm(const __grid_co
   extern __shared__ __align__(1024) std::byte shared[];  // The swizzle repeats every 1024 bytes.
   // The shuffle tells the compiler that the value is the same in all lanes.
   const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
-  const Ring<Shape> ring(arguments, ptx::shared_address(shared));
+  const PipelineState<Shape> state(arguments, ptx::shared_address(shared));
 
-  if (warp == 3 && ptx::elect_one()) set_up_barriers(arguments, ring);
+  if (warp == 3 && ptx::elect_one()) set_up_barriers(arguments, state);
   if (warp == 2 && ptx::elect_one()) prefetch_maps(arguments);
   ptx::arrive_in_cluster();
 
@@ -56,14 +56,14 @@ __global__ void __launch_bounds__(Shape::kThreads, 1) wgmma_gemm(const __grid_co
     if constexpr (Shape::kMovesRegisters) ptx::shrink_registers<Shape::kProducerRegisters>();
     const Work first_tile = own_work<Shape>(arguments, ptx::cluster_index());
     await_start();
-    if (warp == 0 && ptx::elect_one()) produce_a(arguments, ring, first_tile);
-    if (warp == 1 && ptx::elect_one()) produce_b(arguments, ring, first_tile);
+    if (warp == 0 && ptx::elect_one()) produce_a(arguments, state, first_tile);
+    if (warp == 1 && ptx::elect_one()) produce_b(arguments, state, first_tile);
     if constexpr (Shape::Policy::kScalesBlocks) {
-      if (warp == 2) produce_scales(arguments, ring, first_tile);
+      if (warp == 2) produce_scales(arguments, state, first_tile);
     }
   } else {
-    if (Shape::kBIsKMajor && arguments.prefetches_b && warp - 4 < kPrefetchedSlices) {
-      prefetch_slice<Shape>(arguments.b_source, own_work<Shape>(arguments, ptx::cluster_index()), warp - 4);
+    if (Shape::kBIsKMajor && arguments.prefetches_b && warp - 4 < kPrefetchedKTiles) {
+      prefetch_k_tile<Shape>(arguments.b_source, own_work<Shape>(arguments, ptx::cluster_index()), warp - 4);
     }
     await_start();
     if constexpr (Shape::kMovesRegisters) ptx::grow_registers<Shape::kConsumerRegisters>();

@@ -1,4 +1,4 @@
-// Every tile, patch and split that could serve is given a cost, and the cheapest wins.
+// Every tile, multicast and split that could serve is given a cost, and the cheapest wins.
 #include "kernels/gemm/wgmma/plan.hpp"
 
 #include <algorithm>
@@ -17,16 +17,17 @@ namespace {
 /// A shared A is filled up with zeros to the tile's height. Below so many rows that costs more than sharing saves.
 constexpr int kFewestSharedRows = 48;
 
-bool has_usable_patch(const Gemm& problem, const GemmPlan& plan) {
-  const Patch patch = plan.patch;
+bool has_usable_multicast(const Gemm& problem, const GemmPlan& plan) {
+  const Multicast multicast = plan.multicast;
   if (!can_launch(plan)) return false;
-  if (patch.down > ceil_div(problem.m, plan.tile.m) || patch.across > ceil_div(problem.n, plan.tile.n)) return false;
-  if (patch.across > 1 && problem.m < kFewestSharedRows) return false;
-  if (patch.blocks() <= 2) return true;
+  if (multicast.down > ceil_div(problem.m, plan.tile.m) || multicast.across > ceil_div(problem.n, plan.tile.n))
+    return false;
+  if (multicast.across > 1 && problem.m < kFewestSharedRows) return false;
+  if (multicast.blocks() <= 2) return true;
   // Eight blocks in step were never the fastest on few rows, or with the smallest tile.
-  if (patch.blocks() > 4 && (problem.m <= kFewRows || plan.tile == TileShape{64, 64})) return false;
-  // A patch goes at the pace of its slowest block, and one that turns into the next column shares no B.
-  if (ceil_div(problem.m, plan.tile.m) % patch.down != 0) return false;
+  if (multicast.blocks() > 4 && (problem.m <= kFewRows || plan.tile == TileShape{64, 64})) return false;
+  // A multicast goes at the pace of its slowest block, and one that turns into the next column shares no B.
+  if (ceil_div(problem.m, plan.tile.m) % multicast.down != 0) return false;
   // Large clusters leave SMs idle, so they suit one wave alone. On under two thirds of the SMs, they crowd into
   // part of the card.
   return count_waves(problem, plan) == 1 && 3 * count_pieces(problem, plan) * cluster_size(plan) >= 2 * kNominalSms;
@@ -37,18 +38,20 @@ struct Priced {
   double cost = HUGE_VAL;
 };
 
-/// The best tile, patch and meeting for a given number of parts, or `best` if none beats that.
+/// The best tile, multicast and reduction for a given number of parts, or `best` if none beats that.
 Priced fastest(const Gemm& problem, std::int64_t parts, bool k_major, Priced best = {}) {
   for (const TileShape tile : tiles_of(Pipeline::wgmma, recipe_of(problem.method), k_major)) {
     if (tile.m > 64 && problem.m <= 64) continue;
-    for (const Meeting meeting : {Meeting::second_launch, Meeting::cluster, Meeting::registers}) {
-      GemmPlan plan = with_parts({.pipeline = Pipeline::wgmma, .tile = tile, .meeting = meeting}, problem.k, parts);
-      if (plan.splits == 1 && meeting != Meeting::second_launch) continue;
+    for (const SplitKReduction reduction :
+         {SplitKReduction::second_launch, SplitKReduction::cluster, SplitKReduction::registers}) {
+      GemmPlan plan = with_parts({.pipeline = Pipeline::wgmma, .tile = tile, .reduction = reduction}, problem.k, parts);
+      if (plan.splits == 1 && reduction != SplitKReduction::second_launch) continue;
       const bool fits_a_cluster = plan.splits <= kMaxBlocksInCluster;
-      if (plan.splits > 1 && meeting == (fits_a_cluster ? Meeting::second_launch : Meeting::cluster)) continue;
-      for (const Patch patch : kPatches) {
-        plan.patch = patch;
-        if (!has_usable_patch(problem, plan)) continue;
+      if (plan.splits > 1 && reduction == (fits_a_cluster ? SplitKReduction::second_launch : SplitKReduction::cluster))
+        continue;
+      for (const Multicast multicast : kMulticasts) {
+        plan.multicast = multicast;
+        if (!has_usable_multicast(problem, plan)) continue;
         const double cost = cost_of(problem, plan);
         if (cost < best.cost) best = {plan, cost};
       }
@@ -95,14 +98,14 @@ GemmPlan plan_layer(const Gemm& problem) {
 
 GemmPlan with_clusters(const Gemm& problem, GemmPlan plan) {
   if (plan.splits > 1 && plan.splits <= kMaxBlocksInCluster) {
-    GemmPlan meeting = plan;
-    meeting.meeting = Meeting::cluster;
-    if (count_waves(problem, meeting) == 1) return meeting;
+    GemmPlan reduction = plan;
+    reduction.reduction = SplitKReduction::cluster;
+    if (count_waves(problem, reduction) == 1) return reduction;
   }
   // Applying block scales keeps a consumer long enough that waiting for a second block costs more than it saves.
   if (recipe_of(problem.method).scaling == Scaling::per_block) return plan;
   const std::int64_t row_tiles = ceil_div(problem.m, plan.tile.m);
-  if (row_tiles > 0 && (row_tiles % 2 == 0 || row_tiles > 16)) plan.patch.down = 2;
+  if (row_tiles > 0 && (row_tiles % 2 == 0 || row_tiles > 16)) plan.multicast.down = 2;
   return plan;
 }
 

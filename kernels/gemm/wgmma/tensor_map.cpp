@@ -46,12 +46,12 @@ CUtensorMap map_operand(const Operand& operand, Element element, int k, int matr
   // This one line is all that tf32-rne has over tf32-trunc: TMA rounds to nearest even while it loads.
   const auto type = element == Element::tf32_even ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 : opaque_type(size_of(element));
   const Extents extents = operand.k_major ? Extents{k, operand.rows} : Extents{operand.rows, k};
-  return encode(operand, type, extents, matrices, {kSliceBytes / size_of(element), box_lines}, fetch);
+  return encode(operand, type, extents, matrices, {kKTileBytes / size_of(element), box_lines}, fetch);
 }
 
 CUtensorMap map_output(const Output& output, int matrices, int box_rows) {
   const int bytes = size_of(output.type);
-  return encode(output, opaque_type(bytes), {output.columns, output.rows}, matrices, {kSliceBytes / bytes, box_rows});
+  return encode(output, opaque_type(bytes), {output.columns, output.rows}, matrices, {kKTileBytes / bytes, box_rows});
 }
 
 }  // namespace ulpbench::kernels

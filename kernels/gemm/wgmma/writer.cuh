@@ -8,7 +8,7 @@
 #pragma once
 
 #include "kernels/gemm/epilogue.cuh"
-#include "kernels/gemm/wgmma/ring.cuh"
+#include "kernels/gemm/wgmma/pipeline_state.cuh"
 
 namespace ulpbench::kernels::hopper {
 
@@ -19,7 +19,7 @@ class Writer {
 
   /// Takes a finished tile. The accumulators are free again when this returns.
   template <class Register>
-  __device__ void take(const Register* accumulators, Place corner) {
+  __device__ void take(const Register* accumulators, ResultIndex corner) {
     const Output& output = arguments_.output;
     next_ = corner;
     float sums[Shape::kSums];
@@ -82,9 +82,9 @@ class Writer {
     }
   }
 
-  /// Calls `multiply` for each slice of the next tile, and stores the held chunks at even intervals between them.
-  __device__ void drain_during(int slices, auto multiply) {
-    interleave<kHeld>(slices, multiply, [&](int i) {
+  /// Calls `multiply` for each k-tile of the next tile, and stores the held chunks at even intervals between them.
+  __device__ void drain_during(int k_tiles, auto multiply) {
+    interleave<kHeld>(k_tiles, multiply, [&](int i) {
       if (next_.column != kNothingHeld) store_fp32(held_ + back_up(i * kChunkSums, kChunkSums, kHeldSums));
     });
   }
@@ -185,7 +185,7 @@ class Writer {
   const Arguments& arguments_;
   std::byte* buffers_;
   unsigned boxes_ = 0;
-  Place next_{.column = kNothingHeld};
+  ResultIndex next_{.column = kNothingHeld};
   float held_[std::max(kHeldSums, 1)];
 };
 

@@ -1,21 +1,21 @@
-// The parts of K meet in a cluster, with no workspace and no second launch.
+// The split-K reduction inside a cluster, with no workspace and no second launch.
 //
-// Each block leaves its part of the tile in its own shared memory, where the ring was. Then each adds up a share of the
-// tile's elements over all the blocks, in rising k, and stores them.
+// Each block leaves its part of the tile in its own shared memory, where the stages were. Then each adds up a share of
+// the tile's elements over all the blocks, in rising k, and stores them.
 #pragma once
 
 #include "kernels/gemm/epilogue.cuh"
-#include "kernels/gemm/wgmma/ring.cuh"
+#include "kernels/gemm/wgmma/pipeline_state.cuh"
 
 namespace ulpbench::kernels::hopper {
 
 template <class Shape>
-class ClusterMeeting {
+class ClusterReduction {
  public:
   static constexpr int kPitch = Shape::kTileN + 8;  // The padding spreads a fragment over the banks.
   static constexpr int kBytes = Shape::kTileM * kPitch * sizeof(float);
 
-  __device__ ClusterMeeting(const Arguments& arguments, std::byte* shared, const Work& work)
+  __device__ ClusterReduction(const Arguments& arguments, std::byte* shared, const Work& work)
       : arguments_(arguments),
         part_(reinterpret_cast<float*>(shared + Shape::kFirstStage)),
         corner_{work.output_matrix, work.row, work.column},
@@ -46,7 +46,8 @@ class ClusterMeeting {
     ptx::arrive_in_cluster();
 #pragma unroll 1
     for (int index = first; index < rows_ * kQuadsInRow; index += parts * kThreads) {
-      const Place place{corner_.matrix, corner_.row + index / kQuadsInRow, corner_.column + index % kQuadsInRow * 4};
+      const ResultIndex place{corner_.matrix, corner_.row + index / kQuadsInRow,
+                              corner_.column + index % kQuadsInRow * 4};
       store(*quad(index), place);
     }
     ptx::wait_for_cluster();  // A block's shared memory must outlive the others' reads.
@@ -67,7 +68,7 @@ class ClusterMeeting {
   template <int MostParts>
   __device__ void add_in_place(int first, int parts) const {
     constexpr int kQuads = kLoads / MostParts;
-    const int in_patch = ptx::rank_in_cluster() & (arguments_.patch_blocks - 1);
+    const int in_multicast = ptx::rank_in_cluster() & (arguments_.multicast_blocks - 1);
     const int step = parts * kThreads;
     const int end = rows_ * kQuadsInRow;
 #pragma unroll 1
@@ -78,7 +79,7 @@ class ClusterMeeting {
         const int index = first + i / MostParts * step;
         if (index < end && i % MostParts < parts) {
           values[i / MostParts][i % MostParts] = ptx::load_from_block(
-              in_patch + i % MostParts * arguments_.patch_blocks, ptx::shared_address(quad(index)));
+              in_multicast + i % MostParts * arguments_.multicast_blocks, ptx::shared_address(quad(index)));
         }
       }
 #pragma unroll
@@ -94,7 +95,7 @@ class ClusterMeeting {
     }
   }
 
-  __device__ void store(Packet<float, 4> totals, Place place) const {
+  __device__ void store(Packet<float, 4> totals, ResultIndex place) const {
     const Output& output = arguments_.output;
     if (is_aligned(output) && place.column + 4 <= output.columns) return store_results(output, place, totals);
 #pragma unroll
@@ -105,7 +106,7 @@ class ClusterMeeting {
 
   const Arguments& arguments_;
   float* part_;
-  Place corner_;
+  ResultIndex corner_;
   int rows_;
 };
 

@@ -1,4 +1,4 @@
-// How running sums meet: the lanes of a block in a tree, and the parts of a long sum through mailboxes.
+// How running sums are reduced: the lanes of a block in a tree, and the parts of a long sum through mailboxes.
 #pragma once
 
 #include <cstdint>
@@ -54,7 +54,7 @@ __device__ void merge_through_shared(Sums& sums, Sums* slots, int distance, bool
 
 /// `tree`: the upper half of the lanes is added onto the lower, through shared memory, until lane 0 has it all.
 template <class Sums>
-__device__ void meet_by_halves(Sums& sums, LaneSpacing lanes, Sums* slots) {
+__device__ void reduce_by_halves(Sums& sums, LaneSpacing lanes, Sums* slots) {
   const int offset = lanes.offset();
   for (int distance = lanes.span / 2; distance >= lanes.first; distance /= 2) {
     merge_through_shared(sums, slots, distance, offset >= distance && offset < 2 * distance, offset < distance);
@@ -63,7 +63,7 @@ __device__ void meet_by_halves(Sums& sums, LaneSpacing lanes, Sums* slots) {
 
 /// `shuffle`: neighbours are added first, in registers within a warp, until lane 0 has it all.
 template <class Sums>
-__device__ void meet_by_shuffles(Sums& sums, LaneSpacing lanes, Sums* slots) {
+__device__ void reduce_by_shuffles(Sums& sums, LaneSpacing lanes, Sums* slots) {
   int distance = lanes.first;
   if constexpr (requires { sums.sums[0].merge_whole_warp(); }) {
     if (lanes.first == 1 && lanes.span >= 32) {
@@ -84,9 +84,9 @@ __device__ void meet_by_shuffles(Sums& sums, LaneSpacing lanes, Sums* slots) {
 
 /// The same tree over a whole block, with one barrier in place of three. A short sum waits for it twice.
 template <class Sums>
-__device__ void meet_whole_block(Sums& sums, Sums* slots) {
+__device__ void reduce_whole_block(Sums& sums, Sums* slots) {
   constexpr int kWarps = kSumThreads / 32;
-  meet_by_shuffles(sums, {1, 32}, slots);
+  reduce_by_shuffles(sums, {1, 32}, slots);
   if (threadIdx.x % 32 == 0) slots[threadIdx.x / 32] = sums;
   __syncthreads();
   if (threadIdx.x != 0) return;
