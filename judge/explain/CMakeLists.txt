@@ -3,11 +3,11 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 add_library(ulpbench_explain STATIC
-  diagnosis.cpp explain.cpp other_activation.cpp
+  diagnosis.cpp explain.cpp integers.cpp other_activation.cpp
   formula/activation.cpp formula/formula.cpp formula/observed.cpp formula/sample.cpp formula/scales.cpp
   formula/shapes.cpp formula/terms.cpp formula/value_range.cpp
   arithmetic/affine_replays.cpp arithmetic/assess.cpp arithmetic/casting.cpp arithmetic/casts.cpp
-  arithmetic/epilogue.cpp arithmetic/fit.cpp arithmetic/fixed_point.cpp arithmetic/guesses.cpp arithmetic/integers.cpp
+  arithmetic/epilogue.cpp arithmetic/fit.cpp arithmetic/fixed_point.cpp arithmetic/guesses.cpp
   arithmetic/matches.cpp arithmetic/misfits.cpp arithmetic/noise.cpp arithmetic/partial_sums.cpp
   arithmetic/patterns.cpp arithmetic/predict.cpp arithmetic/replay_runs.cpp arithmetic/replays.cpp
   arithmetic/running_sums.cpp arithmetic/special_values.cpp arithmetic/standing.cpp

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "judge/explain/arithmetic/integers.hpp"
 #include "judge/explain/diagnosis.hpp"
+#include "judge/explain/integers.hpp"
 #include "judge/explain/other_activation.hpp"
 #include "judge/explain/report/accuracy.hpp"
 #include "judge/explain/report/advice.hpp"

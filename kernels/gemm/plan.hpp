@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "kernels/gemm/residues/panels.hpp"
-#include "kernels/gemm/thin/plan.hpp"
+#include "kernels/gemm/residue_panels.hpp"
+#include "kernels/gemm/thin_plan.hpp"
 #include "ulpbench/gemm.hpp"
 
 namespace ulpbench::kernels {

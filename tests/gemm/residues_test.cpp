@@ -4,7 +4,7 @@
 #include <cstring>
 #include <random>
 
-#include "kernels/gemm/residues/panels.hpp"
+#include "kernels/gemm/residue_panels.hpp"
 #include "kernels/gemm/residues/rounding.hpp"
 #include "launch/binding.hpp"
 #include "reference/numbers/distribution.hpp"

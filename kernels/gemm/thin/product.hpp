@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/gemm/stages.hpp"
-#include "kernels/gemm/thin/plan.hpp"
+#include "kernels/gemm/thin_plan.hpp"
 
 namespace ulpbench::kernels {
 

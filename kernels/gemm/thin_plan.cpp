@@ -1,4 +1,4 @@
-#include "kernels/gemm/thin/plan.hpp"
+#include "kernels/gemm/thin_plan.hpp"
 
 #include <algorithm>
 #include <bit>

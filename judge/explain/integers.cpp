@@ -1,4 +1,4 @@
-#include "judge/explain/arithmetic/integers.hpp"
+#include "judge/explain/integers.hpp"
 
 #include <fmt/format.h>
 

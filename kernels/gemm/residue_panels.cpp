@@ -1,4 +1,4 @@
-#include "kernels/gemm/residues/panels.hpp"
+#include "kernels/gemm/residue_panels.hpp"
 
 #include <algorithm>
 #include <cmath>
