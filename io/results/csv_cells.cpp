@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "io/csv_record.hpp"
 #include "reference/text/text.hpp"
 
 namespace ulpbench::io {
@@ -25,35 +26,27 @@ bool needs_guard(std::string_view text, bool guard_numbers) {
   return word == "true" || word == "false" || word.find_first_not_of("0123456789e.,+-/:%$() ") == kNone;
 }
 
-}  // namespace
-
-std::string CsvReader::read_cell() {
-  std::string cell;
-  rest_.remove_prefix(std::min(rest_.find_first_not_of(' '), rest_.size()));
-  while (rest_.starts_with('"')) {  // A doubled quote ends one stretch and starts the next.
-    const std::size_t end = std::min(rest_.find('"', 1), rest_.size());
-    cell += rest_.substr(1, end - 1);
-    rest_.remove_prefix(std::min(end + 1, rest_.size()));
-    if (rest_.starts_with('"')) cell += '"';
+std::string unquoted(std::string_view cell) {
+  std::string text;
+  while (cell.starts_with('"')) {  // A doubled quote ends one stretch and starts the next.
+    const std::size_t end = std::min(cell.find('"', 1), cell.size());
+    text += cell.substr(1, end - 1);
+    cell.remove_prefix(std::min(end + 1, cell.size()));
+    if (cell.starts_with('"')) text += '"';
   }
-  line_ += static_cast<int>(std::ranges::count(cell, '\n'));
-  const auto ends_cell = [&](char c) { return c == separator_ || c == '\n' || c == '\r'; };
-  const std::size_t length = std::ranges::find_if(rest_, ends_cell) - rest_.begin();
-  cell += trimmed(rest_.substr(0, length));
-  rest_.remove_prefix(length);
-  return cell;
+  return text.append(trimmed(cell));
 }
+
+}  // namespace
 
 bool CsvReader::next(std::vector<std::string>& cells) {
   while (!rest_.empty()) {
     record_line_ = line_;
-    cells.assign(1, read_cell());
-    while (rest_.starts_with(separator_)) {
-      rest_.remove_prefix(1);
-      cells.push_back(read_cell());
-    }
-    if (rest_.starts_with('\r')) rest_.remove_prefix(1);
-    if (rest_.starts_with('\n')) rest_.remove_prefix(1);
+    cells.clear();
+    take_csv_record(rest_, {.delimiter = separator_}, [&](std::string_view cell) {
+      line_ += static_cast<int>(std::ranges::count(cell, '\n'));
+      cells.push_back(unquoted(cell));
+    });
     ++line_;
     if (!std::ranges::all_of(cells, &std::string::empty)) return true;
   }

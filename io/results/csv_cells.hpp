@@ -8,7 +8,7 @@
 
 namespace ulpbench::io {
 
-/// Reads records as RFC 4180 has them, with any line ends. Cells come without their surrounding spaces.
+/// The records of a result file and their line numbers. Cells come without their quotes and the spaces around them.
 class CsvReader {
  public:
   CsvReader(std::string_view text, char separator) : rest_(text), separator_(separator) {}
@@ -19,8 +19,6 @@ class CsvReader {
   int line() const { return record_line_; }
 
  private:
-  std::string read_cell();
-
   std::string_view rest_;
   char separator_;
   int line_ = 1;

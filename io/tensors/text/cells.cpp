@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "io/csv_record.hpp"
 #include "io/tensors/refusal.hpp"
 
 namespace ulpbench::io {
@@ -85,22 +86,7 @@ char delimiter_of(std::string_view text, std::optional<DType> wanted, Cells& cel
   return most_lines_hold(lines, ",") && !commas_are_decimal(lines, wanted, cells) ? ',' : ' ';
 }
 
-/// Leaves `text` at the delimiter or the end of the line. A quoted cell may hold either.
-std::string_view take_cell(std::string_view& text, char delimiter) {
-  const auto is_padding = [&](char c) { return c == ' ' || (c == '\t' && delimiter != '\t'); };
-  const auto is_end = [&](char c) {
-    return c == '\n' || c == '\r' || (delimiter == ' ' ? is_padding(c) : c == delimiter);
-  };
-  while (!text.empty() && is_padding(text[0])) text.remove_prefix(1);
-  std::size_t end = 0;
-  if (text.starts_with('"')) {
-    end = text.find('"', 1);
-    while (end != std::string_view::npos && text.substr(end + 1).starts_with('"')) end = text.find('"', end + 2);
-    if (end == std::string_view::npos) end = 0;
-  }
-  while (end < text.size() && !is_end(text[end])) ++end;
-  const std::string_view cell = trimmed(text.substr(0, end));
-  text.remove_prefix(end);
+std::string_view unquoted(std::string_view cell) {
   return cell.size() >= 2 && cell.front() == '"' && cell.back() == '"' ? trimmed(cell.substr(1, cell.size() - 2))
                                                                        : cell;
 }
@@ -123,13 +109,14 @@ Cells split_cells(std::string_view text, std::optional<DType> wanted) {
   cells.delimiter = delimiter_of(text, wanted, cells);
   std::vector<std::size_t> row_starts{0};
   while (!text.empty()) {
-    for (bool more = !is_comment(text); more;) {
-      check_cell_count(cells.storage.size());
-      cells.storage.push_back(take_cell(text, cells.delimiter));
-      more = !text.empty() && text[0] != '\n' && text[0] != '\r';
-      text.remove_prefix(more);
+    if (is_comment(text)) {
+      take_line(text);
+      continue;
     }
-    take_line(text);
+    take_csv_record(text, {.delimiter = cells.delimiter, .loose = true}, [&](std::string_view cell) {
+      check_cell_count(cells.storage.size());
+      cells.storage.push_back(unquoted(trimmed(cell)));
+    });
     while (cells.storage.size() > row_starts.back() && cells.storage.back().empty()) cells.storage.pop_back();
     if (cells.storage.size() > row_starts.back()) row_starts.push_back(cells.storage.size());
   }
