@@ -48,9 +48,13 @@ target_compile_options(nanobind-static PRIVATE -w)
 target_link_options(ulpbench_extension PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(ulpbench_extension PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 
+# By its short name, the extension is imported without the package, and so without NumPy, which pip's build lacks.
+nanobind_add_stub(ulpbench_stub MODULE _core OUTPUT ${package}/_core.pyi PYTHON_PATH ${package}
+                  DEPENDS ulpbench_extension)
+
 add_custom_target(ulpbench_python ALL VERBATIM
   COMMAND ${CMAKE_COMMAND} -E copy_directory ${CMAKE_CURRENT_SOURCE_DIR}/ulpbench ${package})
-add_dependencies(ulpbench_python ulpbench_extension)
+add_dependencies(ulpbench_python ulpbench_stub)
 if(ULPBENCH_CUDA)
   add_dependencies(ulpbench_python ulpbench_gpu)
   add_custom_command(TARGET ulpbench_python POST_BUILD VERBATIM
@@ -64,3 +68,4 @@ if(ULPBENCH_CUDA)
 endif()
 set_target_properties(ulpbench_extension PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS ${binaries} DESTINATION ulpbench COMPONENT python EXCLUDE_FROM_ALL)
+install(FILES ${package}/_core.pyi DESTINATION ulpbench COMPONENT python EXCLUDE_FROM_ALL)

@@ -13,6 +13,7 @@ namespace ulpbench::python {
 namespace {
 
 using namespace nb::literals;
+using OutputsByName = nb::typed<nb::dict, nb::str, nb::typed<nb::tuple, Tensor, bool>>;
 
 /// From the Outputs of _check.py, which this empties to save a copy.
 check::Outputs take_outputs(nb::handle tensors) {
@@ -24,8 +25,9 @@ check::Outputs take_outputs(nb::handle tensors) {
   return outputs;
 }
 
-void make_baseline(check::Baseline* self, const nb::dict& truth, const nb::dict& in_fp32, const nb::list& arguments,
-                   std::string_view expect, bool does_nothing, std::vector<std::string> notes) {
+void make_baseline(check::Baseline* self, const OutputsByName& truth, const OutputsByName& in_fp32,
+                   const nb::typed<nb::list, Tensor>& arguments, std::string_view expect, bool does_nothing,
+                   std::vector<std::string> notes) {
   std::vector<Tensor> arrays;
   for (const nb::handle array : arguments) arrays.push_back(std::exchange(nb::cast<Tensor&>(array), {}));
   new (self) check::Baseline{.truth = take_outputs(truth),
@@ -37,7 +39,7 @@ void make_baseline(check::Baseline* self, const nb::dict& truth, const nb::dict&
 }
 
 /// `further` is a FurtherCalls of _check.py.
-check::Judgement judge(check::Baseline& baseline, const nb::dict& tensors, nb::handle further) {
+check::Judgement judge(check::Baseline& baseline, const OutputsByName& tensors, nb::handle further) {
   const check::Outputs outputs = take_outputs(tensors);
   LongCall call("check");
   const auto method = [&](const char* name) {

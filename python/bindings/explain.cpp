@@ -15,6 +15,7 @@ namespace ulpbench::python {
 namespace {
 
 using namespace nb::literals;
+using Explained = nb::typed<nb::tuple, nb::str, nb::str, bool>;
 
 /// Keeps the host copies that explain's inputs refer to.
 class Inputs {
@@ -58,7 +59,7 @@ explain::Report worded_in_keywords(explain::Report report) {
 }
 
 /// Returns the text, the JSON and whether all passed. `unsigned_bits` has one entry for each result.
-nb::tuple explain_arrays(std::string_view operation_name, const nb::dict& operand_arrays, const nb::dict& result_arrays,
+Explained explain_arrays(std::string_view operation_name, const nb::dict& operand_arrays, const nb::dict& result_arrays,
                          const std::vector<int>& axes, bool mean, nb::handle add, nb::handle scale_a,
                          nb::handle scale_b, std::string_view activation, bool corner, std::string_view arch,
                          std::string_view expect, const std::vector<int>& unsigned_bits) {

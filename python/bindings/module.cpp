@@ -1,4 +1,4 @@
-// The extension ulpbench._core. Each feature has a file with one bind function. Its types stand in _core.pyi.
+// The extension ulpbench._core. Each feature has a file with one bind function. The build generates its stub.
 //
 // nanobind turns std::invalid_argument into ValueError, std::bad_alloc into MemoryError, and most other exceptions
 // into RuntimeError.
