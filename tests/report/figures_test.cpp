@@ -3,14 +3,12 @@
 #include <gmock/gmock.h>
 
 #include <array>
-#include <random>
 
 #include "io/results/formats.hpp"
 #include "io/whole_file.hpp"
 #include "report/embedded.hpp"
 #include "tests/report/special_rows.hpp"
 #include "tests/support/scratch.hpp"
-#include "tools/tables/label_layout.hpp"
 
 namespace ulpbench::tools {
 namespace {
@@ -73,6 +71,28 @@ TEST(DocumentFigures, SumUpAVariantsRatiosAndNameBothExtremes) {
               HasSubstr("| `fp16` | cublas-fp16 | cold | 3 | 0.40× | 0.06× at 8×8×32 `nn` | 4.00× at 8×8×8 |"));
 }
 
+TEST(DocumentFigures, KeepHardInputsOutOfAVariantsMeanRatio) {
+  std::vector<io::Row> rows;
+  for (const auto& [dist, ratio] : {std::pair{"normal", 4.0}, {"units", 0.5}, {"uniform", 1.0}}) {
+    io::Row& row = rows.emplace_back(product_row("fp16x3", 10, 1e-7));
+    row.dist = dist;
+    row.peer = "cublas-fp32";
+    row.speed_vs_peer = ratio;
+  }
+  EXPECT_THAT(markdown_figures("ratios", std::array{run_of(rows)}),
+              AllOf(HasSubstr("| `fp16x3` | cublas-fp32 | cold | 2 | 2.00× |"),
+                    HasSubstr("| `fp16x3` on `units` inputs | cublas-fp32 | cold | 1 | 0.50× |")));
+}
+
+TEST(DocumentFigures, GiveEachStoredTypeItsOwnFrontier) {
+  std::vector rows = product_rows();
+  io::Row& slow = rows.emplace_back(product_row("fp64-fma", 4000, 1e-6));
+  slow.dtype = slow.result_dtype = "fp64";
+  EXPECT_THAT(frontier_points(std::array{run_of(rows)}),
+              AllOf(HasSubstr(",fp32,fp16x3,0,2e-07,200,1,"), HasSubstr(",fp32,cublas-fp32,1,1e-06,50,0,"),
+                    HasSubstr(",fp64,fp64-fma,0,1e-06,25,1,")));
+}
+
 TEST(DocumentFigures, NameASweepsSplitOnce) {
   std::vector<io::Row> rows;
   for (const std::string k : {"16", "32", "64", "128", "256"}) {
@@ -96,7 +116,7 @@ TEST(DocumentFigures, LeaveOutFiguresThatMeanNothing) {
     EXPECT_THAT(markdown_figures(request, runs), AllOf(HasSubstr("*GPU shared*"), Not(HasSubstr("| 100 |")),
                                                        Not(HasSubstr("8.75")), Not(HasSubstr("e-5"))));
   }
-  EXPECT_THAT(frontier_picture(headline_rows(runs), "GPU"), AllOf(HasSubstr("fp16x3"), Not(HasSubstr("tf32x3"))));
+  EXPECT_THAT(frontier_points(runs), AllOf(HasSubstr("fp16x3"), Not(HasSubstr("tf32x3"))));
 }
 
 TEST(DocumentFigures, RefuseAMarkerThatIsWrong) {
@@ -105,16 +125,6 @@ TEST(DocumentFigures, RefuseAMarkerThatIsWrong) {
                            "\n<!-- figures:gemm size=1 -->\n<!-- /figures -->",
                            "\n<!-- figures:gemm -->\nProse\n<!-- figures:sum -->\n<!-- /figures -->"}) {
     EXPECT_THROW(with_figures(page, runs), std::invalid_argument) << page;
-  }
-}
-
-TEST(LabelLayout, KeepsTheLabelsOfACrowdApart) {
-  std::mt19937 random(2);
-  std::vector<LabelRequest> requests(8);
-  for (LabelRequest& request : requests) request = {{200.0 + random() % 4, 200.0 + random() % 30}, 70};
-  const std::vector<PlacedLabel> labels = place_labels(requests, {}, {0, 0, 400, 400});
-  for (std::size_t a = 0; a < labels.size(); ++a) {
-    for (std::size_t b = 0; b < a; ++b) EXPECT_FALSE(labels[a].box.overlaps(labels[b].box)) << a << " and " << b;
   }
 }
 

@@ -49,9 +49,9 @@ std::vector<StaleDocument> stale_documents(const fs::path& root) {
       throw std::invalid_argument(fmt::format("{}: {}", page.string(), error.what()));
     }
   }
-  const fs::path picture = root / "docs" / "frontier.svg";
-  std::string fresh = frontier_picture(headline_rows(runs), runs.front().context.device);
-  if (!fs::exists(picture) || fresh != io::read_text(picture)) stale.push_back({picture, std::move(fresh)});
+  const fs::path points = root / "docs" / "frontier.csv";
+  std::string fresh = frontier_points(runs);
+  if (!fs::exists(points) || fresh != io::read_text(points)) stale.push_back({points, std::move(fresh)});
   return stale;
 }
 

@@ -1,4 +1,4 @@
-// The pictures and tables of the documentation, made from recorded results. docs/developing.md lists the markers.
+// The documentation's tables and its picture's points, from recorded results. docs/developing.md lists the markers.
 #pragma once
 
 #include <filesystem>
@@ -11,13 +11,8 @@
 
 namespace ulpbench::tools {
 
-/// The timed rows of the 4096³ product on normal inputs, in layout nt and with the usual path and split, each once.
-/// The result is fp32, or fp64 for operands in fp64. A contended row is among them, without its speeds.
-std::vector<io::Row> headline_rows(std::span<const io::Run> runs);
-
-/// An SVG of throughput against error for those of the rows whose operands are stored in fp32, and
-/// below it for any in fp64.
-std::string frontier_picture(std::span<const io::Row> headline, std::string_view device);
+/// The CSV that frontier.py draws: the timed rows of the 4096³ product whose operands are stored in fp32 or fp64.
+std::string frontier_points(std::span<const io::Run> runs);
 
 /// The Markdown for a marker's request, such as "gemm dist=wide,uniform". Throws std::invalid_argument for a bad one.
 std::string markdown_figures(std::string_view request, std::span<const io::Run> recorded);
@@ -30,7 +25,7 @@ struct StaleDocument {
   std::string fresh_content;
 };
 
-/// Those of README.md, docs/*.md and docs/frontier.svg under `root` that do not show its results/h100.
+/// Those of README.md, docs/*.md and docs/frontier.csv under `root` that do not show its results/h100.
 std::vector<StaleDocument> stale_documents(const std::filesystem::path& root);
 
 }  // namespace ulpbench::tools

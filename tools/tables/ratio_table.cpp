@@ -13,6 +13,12 @@ namespace {
 using bench::RowGroup;
 using io::Row;
 
+/// The speed of `exact` and `fp16x3` depends on the range of the values, so inputs of a wide range get their own lines.
+std::string variant_and_hard_inputs(const Row& row) {
+  const bool is_hard = row.dist == "wide" || row.dist == "units" || row.dist == "cancelling";
+  return name_cell(row) + (is_hard ? fmt::format(" on `{}` inputs", row.dist) : "");
+}
+
 std::string ratio_and_problem(const Row& row) {
   const std::string layout = row.layout.empty() || row.layout == "nt" ? "" : " `" + row.layout + "`";
   return fmt::format("{:.2f}× at {}{}", *row.speed_vs_peer, pretty_shape(row.shape), layout);
@@ -30,11 +36,11 @@ std::string ratio_table(std::span<const io::Run> runs, const std::function<bool(
   std::vector<Row> rows = distinct_rows(runs, wanted);
   std::erase_if(rows, [](const Row& row) { return row.origin != io::Origin::ours || !row.speed_vs_peer; });
   std::ranges::stable_sort(rows, {}, [](const Row& row) {
-    return std::tuple(&find_variant(parse_operation(row.op), row.variant), name_cell(row),
+    return std::tuple(&find_variant(parse_operation(row.op), row.variant), variant_and_hard_inputs(row),
                       std::string(io::timing_of(row)), *row.speed_vs_peer);
   });
   const auto line_of = [](const Row& row) {
-    return fmt::format("{} {} {}", name_cell(row), io::timing_of(row), row.peer);
+    return fmt::format("{} {} {}", variant_and_hard_inputs(row), io::timing_of(row), row.peer);
   };
 
   bench::TextColumn problems{"Problems"};
@@ -47,10 +53,10 @@ std::string ratio_table(std::span<const io::Run> runs, const std::function<bool(
     slowest.push_back(line.front());
     fastest.push_back(line.back());
   }
-  return markdown_table({column_of("Variant", slowest, name_cell, true), column_of("Peer", slowest, &Row::peer, true),
-                         column_of("Timing", slowest, io::timing_of, true), problems, mean,
-                         column_of("Slowest", slowest, ratio_and_problem, true),
-                         column_of("Fastest", fastest, ratio_and_problem, true)});
+  return markdown_table(
+      {column_of("Variant", slowest, variant_and_hard_inputs, true), column_of("Peer", slowest, &Row::peer, true),
+       column_of("Timing", slowest, io::timing_of, true), problems, mean,
+       column_of("Slowest", slowest, ratio_and_problem, true), column_of("Fastest", fastest, ratio_and_problem, true)});
 }
 
 }  // namespace ulpbench::tools

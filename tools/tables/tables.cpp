@@ -1,12 +1,14 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <set>
 #include <sstream>
 #include <stdexcept>
 
 #include "bench/operation.hpp"
+#include "io/results/csv_cells.hpp"
 #include "io/results/fields.hpp"
 #include "reference/gemm/decomposition.hpp"
 #include "report/results.hpp"
@@ -230,8 +232,8 @@ std::function<bool(const Row&)> parse_condition(const std::string& word) {
   };
 }
 
-}  // namespace
-
+/// The timed rows of the 4096³ product on normal inputs, in layout nt and with the usual path and split, each once.
+/// The result is fp32, or fp64 for operands in fp64. A contended row is among them, without its speeds.
 std::vector<Row> headline_rows(std::span<const io::Run> runs) {
   return distinct_rows(runs, [](const Row& row) {
     const bench::OperationModule& product = bench::module_of(Operation::gemm);
@@ -240,6 +242,27 @@ std::vector<Row> headline_rows(std::span<const io::Run> runs) {
            row.result_dtype == (row.dtype == "fp64" ? "fp64" : "fp32") && full_label_of(row) == row.variant &&
            (bench::is_timed(row) || (row.status == io::Status::ok && is_contended(row)));
   });
+}
+
+}  // namespace
+
+std::string frontier_points(std::span<const io::Run> runs) {
+  const std::vector<Row> headline = headline_rows(runs);
+  std::string csv = "device,dtype,variant,vendor,error,tflops,on_frontier,peer,speed_vs_peer\n";
+  for (const std::string_view type : {"fp32", "fp64"}) {
+    RowGroup rows = bench::pointers_to(headline);
+    std::erase_if(rows, [&](const Row* row) {
+      return row->dtype != type || !bench::is_timed(*row) || !std::isfinite(bench::ranking_error(*row).value_or(NAN));
+    });
+    const std::vector<bool> on_frontier = bench::on_frontier(rows);
+    for (std::size_t index = 0; index < rows.size(); ++index) {
+      const Row& row = *rows[index];
+      csv += fmt::format("{},{},{},{:d},{:.4g},{:.4g},{:d},{},{:.4g}\n", io::quoted_cell(runs.front().context.device),
+                         type, row.variant, row.origin == io::Origin::vendor, *bench::ranking_error(row), *row.tflops,
+                         on_frontier[index], row.peer, row.speed_vs_peer.value_or(0));
+    }
+  }
+  return csv;
 }
 
 std::string markdown_figures(std::string_view request, std::span<const io::Run> recorded) {
