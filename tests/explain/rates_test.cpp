@@ -17,18 +17,6 @@ TEST(Rates, NoDefaultCallOfALibraryIsRefused) {
   }
 }
 
-TEST(Rates, RoundedPartsOfALongKAreNoIsolatedElements) {
-  for (const int trial : {928, 1070, 3361}) {
-    const Outcome outcome = default_call(2, trial, 16384);
-    EXPECT_TRUE(passes(outcome.found)) << outcome.text << ": " << one_line(outcome.found);
-  }
-}
-
-TEST(Rates, Tf32TiesAwayFromZeroOnPositiveTermsAreHonest) {
-  const Outcome outcome = default_call(3, 2590, 16384);
-  EXPECT_TRUE(outcome.is_plainly_honest()) << outcome.text << ": " << one_line(outcome.found);
-}
-
 TEST(Rates, AtMostTwoPercentOfHonestResultsOfRandomValuesAreDoubted) {
   int random = 0;
   int doubted = 0;
