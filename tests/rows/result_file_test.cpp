@@ -13,6 +13,7 @@
 #include "io/results/fields.hpp"
 #include "io/results/formats.hpp"
 #include "tests/rows/sample_rows.hpp"
+#include "tests/support/mutator.hpp"
 #include "tests/support/scratch.hpp"
 
 namespace ulpbench::io {
@@ -150,6 +151,7 @@ TEST_F(ResultFile, ABrokenFileIsRefusedWithThePlaceAndTheCause) {
   expect_refused(header + "sum,a,8,ok,1,-3\n", "time_us is negative");
   expect_refused(header + "sum,a,8,ok,1,12,5\n", "more cells than the header");
   expect_refused(header + "sum,a,8,ok,1.23457E+17,1\n", "a seed with all of its digits");
+  expect_refused(header + "sum,\"a,8,ok,1,1\nsum,b,8,ok,1,1\n", "line 2: the row ends before");
   expect_refused(header + "sum,a,8x,ok,1,1\n", "not a shape");
   expect_refused("op,variant,shape\nsum,a,8\n", "no status");
   expect_refused("op,variant,op\n", "two columns are named op");
@@ -164,6 +166,27 @@ TEST_F(ResultFile, AFileCutAnywhereInsideARowIsRefused) {
   for (std::size_t size = csv.find('\n') + 2; size < csv.size(); ++size) {
     if (csv[size] == '\n' || csv[size - 1] == '\n') continue;
     EXPECT_THROW(parse_csv(csv.substr(0, size)), std::invalid_argument) << size;
+  }
+}
+
+// Under AddressSanitizer this also finds reads out of bounds.
+TEST_F(ResultFile, AFileWithRandomEditsIsReadOrRefusedByName) {
+  constexpr int kMutants = 1000;
+  constexpr std::array kPieces{",", ";", "\n", "\r", "\"", "'", "{", "]", "null", "-", "9999999999", "e400", "0x"};
+  ulpbench::testing::Mutator mutator;
+  for (const std::string& sample : {read_text(kOldJson), read_text(kOldCsv)}) {
+    int read = 0;
+    for (int count = 0; count < kMutants; ++count) {
+      const std::string mutant = mutator.mutated(sample, kPieces);
+      try {
+        load_runs(scratch_.write("mutant", mutant));
+        ++read;
+      } catch (const std::invalid_argument& error) {
+        ASSERT_THAT(error.what(), HasSubstr("mutant")) << mutant;
+      }
+    }
+    EXPECT_GT(read, 0);
+    EXPECT_LT(read, kMutants);
   }
 }
 
