@@ -1,3 +1,3 @@
 find_package(nlohmann_json REQUIRED)
 
-ulpbench_add_test(rows_tests SOURCES result_file_test.cpp LIBRARIES ulpbench_result_files ulpbench_reference nlohmann_json::nlohmann_json)
+ulpbench_add_test(result_file_tests SOURCES result_file_test.cpp LIBRARIES ulpbench_result_files nlohmann_json::nlohmann_json)
