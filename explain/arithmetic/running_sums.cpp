@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 
 #include "explain/arithmetic/casting.hpp"
 #include "explain/thresholds.hpp"
@@ -12,8 +13,25 @@
 namespace ulpbench::explain {
 namespace {
 
+/// The cast lines of the latest sample. Casting costs more than adding, so all the orders share them.
+class CastLines {
+ public:
+  const LinePair& of(const ElementSample& sample, const Casts& casts) {
+    const LinePair& lines = sample.lines;
+    if (lines.a != source_.a || lines.b != source_.b || lines.weights != source_.weights) {
+      cast_ = cast_lines(sample, casts);
+      source_ = lines;
+    }
+    return cast_;
+  }
+
+ private:
+  LinePair source_, cast_;
+};
+
 struct RunningSums {
   Casts casts;
+  std::shared_ptr<CastLines> cast;
   /// The terms are dealt in turn to this many running sums. A power of two.
   std::int64_t lanes = 1;
   bool backward = false;
@@ -38,7 +56,7 @@ struct RunningSums {
   /// Libraries add up their lanes in too many ways to try. Those differ by a few roundings, so this gives the value
   /// within them that is nearest to the observed one.
   Sums operator()(const ElementSample& sample) const {
-    const LinePair lines = cast_lines(sample, casts);
+    const LinePair& lines = cast->of(sample, casts);
     Sums sums;
     for (const Element& element : sample.elements) {
       long double sum = 0;
@@ -80,8 +98,9 @@ std::vector<Replay> running_sum_replays(const Formula& formula, const Casts& cas
       replays.push_back(order.replay());
     }
   };
-  for (std::int64_t lanes = 1; lanes * kLongestChain < formula.k; lanes *= 2) add({casts, lanes});
-  add({.casts = casts, .backward = true});
+  const auto cast = std::make_shared<CastLines>();
+  for (std::int64_t lanes = 1; lanes * kLongestChain < formula.k; lanes *= 2) add({casts, cast, lanes});
+  add({.casts = casts, .cast = cast, .backward = true});
   return replays;
 }
 
