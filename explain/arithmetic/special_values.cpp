@@ -103,7 +103,12 @@ std::optional<Format> format_that_flushes(const ElementSample& sample, const Fit
                             has_less_range(format, stored) &&
                             (in_operands || (predicted != 0 && round_to(predicted, format) == 0));
     if (is_flushed) found = format;
-    balance += (is_flushed ? 1 : -1) * (element.value - exact) * (element.value - exact);
+    const long double squared_error = (element.value - exact) * (element.value - exact);
+    const bool is_subnormal = has_less_range(format, stored) && std::abs(predicted) < smallest_normal(format);
+    const long double lost = is_flushed     ? squared_error
+                             : is_subnormal ? std::pow(round_to(predicted, format) - predicted, 2)
+                                            : 0;
+    balance += 2 * std::min(lost, squared_error) - squared_error;
   }
   return balance > 0 ? found : std::nullopt;
 }

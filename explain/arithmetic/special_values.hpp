@@ -25,8 +25,8 @@ Format range_of_sums(const Hypothesis& hypothesis);
 /// Whether a value that the result's type could hold has overflowed in a format with less range.
 bool overflows_too_early(const ElementSample& sample, const Fit& fit);
 
-/// The format, if there is one with less range than the result's type, that flushes elements to zero and so makes most
-/// of the error. Values that only lose digits to a format's subnormal range do not count.
+/// The format, if there is one with less range than the result's type, that flushes some elements to zero and makes
+/// most of the error by that and by rounding others to its subnormals. Operands that only lose digits do not count.
 std::optional<Format> format_that_flushes(const ElementSample& sample, const Fit& fit);
 
 /// Whether any of the sample's true values is finite.

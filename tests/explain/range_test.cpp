@@ -94,6 +94,16 @@ TEST(Underflow, ToZeroInANarrowerRangeDoesNotPass) {
   EXPECT_TRUE(passes(explained(factors, through_fp16(factors, DType::fp16))));
 }
 
+TEST(Underflow, OfSomeResultsDoesNotPassThoughTheOthersOnlyLoseDigits) {
+  for (const DType type : {DType::bf16, DType::fp32}) {
+    const Factors factors = times(2e-4, random_factors(40, 40, 64, {.type = type}));
+    const Explanation found = explained(factors, through_fp16(factors, type));
+    EXPECT_THAT(one_line(found), StartsWith("arithmetic: underflow"));
+    EXPECT_FALSE(passes(found));
+    EXPECT_TRUE(passes(explained(factors, through_fp16(factors, DType::fp16))));
+  }
+}
+
 TEST(SpecialValues, OfTheWrongKindAreFoundInAnyElement) {
   for (const double operand : {kInfinity, kNan}) {
     Factors factors = random_factors(300, 300, 16);
