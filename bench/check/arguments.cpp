@@ -13,6 +13,8 @@ namespace ulpbench::check {
 namespace {
 
 constexpr double kLargestInt8 = 127;
+/// A tie of infinities, such as a mask's, is broken as one of values of this size, which fp32 still holds.
+constexpr double kForInfinity = 0x1p100;
 
 Format computing_format(const Tensor& array) {
   return is_fp8(format_of(array.dtype())) ? Format::bf16 : format_of(array.dtype());
@@ -99,6 +101,35 @@ std::vector<Tensor> Arguments::moved(const Move& move, Precision declared) const
     store_values(values, copies.emplace_back(type, array.shape()), 0);
   }
   return copies;
+}
+
+std::vector<Tensor> Arguments::with_ties_broken(std::span<const long double> chosen, std::span<const long double> truth,
+                                                bool upward) const {
+  bool has_ties = false;
+  std::vector<Tensor> copies;
+  for (const Tensor& array : arrays_) {
+    const std::vector<double> given = values_of(array);
+    std::vector<double> values = given;
+    const std::int64_t choices = array.shape().empty() ? 1 : array.shape().back();
+    const std::int64_t rows = stays_[copies.size()] || choices < 2 ? 0 : array.size() / choices;
+    const std::int64_t picks = rows > 0 && std::ssize(chosen) % rows == 0 ? std::ssize(chosen) / rows : 0;
+    // A move of fp64's own size would have no digits left to order a row's picks.
+    const double roundoff = std::max(roundoff_of(computing_format(array)), roundoff_of(Format::fp32));
+    double least = 1;
+    for (const double value : given) least = value != 0 && std::abs(value) < least ? std::abs(value) : least;
+    const auto is_index = [&](long double index) { return index >= 0 && index < choices; };
+    for (std::int64_t i = 0; i < rows * picks; ++i) {
+      if (!is_index(chosen[i]) || !is_index(truth[i])) continue;
+      const std::int64_t at = i / picks * choices + static_cast<std::int64_t>(chosen[i]);
+      if (given[at] != given[i / picks * choices + static_cast<std::int64_t>(truth[i])]) continue;
+      has_ties |= chosen[i] != truth[i];
+      const double value = std::isinf(given[at]) ? std::copysign(kForInfinity, given[at]) : given[at];
+      const double reach = (value == 0 ? least : std::abs(value) * roundoff) / 4;
+      values[at] = value + (upward ? reach : -reach) * static_cast<double>(picks - i % picks) / picks;
+    }
+    store_values(values, copies.emplace_back(DType::fp64, array.shape()), 0);
+  }
+  return has_ties ? std::move(copies) : std::vector<Tensor>();
 }
 
 std::vector<double> values_of(const Tensor& tensor) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -52,6 +53,10 @@ class Arguments {
 
   /// Each array moves by roundings to its own format, or to `declared` if that is coarser.
   std::vector<Tensor> moved(const Move& move, Precision declared) const;
+  /// Takes `chosen` and `truth` for indices along an array's last axis. Where both pick equal values, the chosen one
+  /// moves slightly up or down, and the further the earlier it stands in its row. Empty if there is no such tie.
+  std::vector<Tensor> with_ties_broken(std::span<const long double> chosen, std::span<const long double> truth,
+                                       bool upward) const;
 
  private:
   std::vector<Tensor> arrays_;

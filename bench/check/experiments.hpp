@@ -22,6 +22,7 @@ class Experiments {
   const Sensitivity& sensitivity(const Output& truth);
   /// The reference on moved arguments. It is not kept.
   Outputs moved_reference(const Move& move) const;
+  Outputs reference_on(std::vector<Tensor> arguments) const { return calls_.reference(std::move(arguments)); }
 
   /// These three are null where the call raised, or lacks the output.
   const Output* function_in_fp32(const Output& truth);

@@ -119,6 +119,25 @@ class Search {
   std::vector<Open> open_;
 };
 
+/// The true answer, but with the result's indices where the reference gives them once its ties fall their way. Random
+/// moves seldom find one order of many equal values, and never move a zero.
+Integers with_ties_as_in(const Integers& result, Integers true_values, const Output& truth,
+                         const Experiments& experiments) {
+  const Integers first = true_values;
+  for (const bool upward : {true, false}) {
+    if (true_values == result) break;
+    std::vector<Tensor> arguments = experiments.baseline().arguments.with_ties_broken(result, first, upward);
+    if (arguments.empty()) break;
+    const Outputs run = experiments.reference_on(std::move(arguments));
+    const Output* output = counterpart(run, truth);
+    const Integers given = output != nullptr ? integers_of(*output) : first;
+    for (std::size_t i = 0; i < given.size(); ++i) {
+      if (given[i] == result[i]) true_values[i] = result[i];
+    }
+  }
+  return true_values;
+}
+
 }  // namespace
 
 OutputJudgement judge_integers(const Output& result, const Output& truth, Experiments& experiments) {
@@ -132,6 +151,13 @@ OutputJudgement judge_integers(const Output& result, const Output& truth, Experi
   OutputJudgement judgement{.verdict = Verdict::arithmetic, .metrics = measure_error(measured, true_values)};
 
   Search search(values, true_values, columns_of(shape));
+  const Integers untied = with_ties_as_in(values, true_values, truth, experiments);
+  search.explain_by(untied);
+  if (untied == values && search.wrong_elements(columns_of(shape) < std::ssize(values)).empty()) {
+    judgement.evidence.push_back(fmt::format("The result differs in {} of {}, which break ties in another way.",
+                                             differing.size(), explain::counted(std::ssize(values), "element")));
+    return judgement;
+  }
   std::int64_t changed = 0;  // by the first run
   std::uint64_t runs = 0;
   const bool can_move = !experiments.baseline().arguments.arrays().empty();
@@ -150,7 +176,7 @@ OutputJudgement judge_integers(const Output& result, const Output& truth, Experi
       differing.size(), explain::counted(std::ssize(values), "element"), explain::counted(runs, "run"),
       std::max<std::int64_t>(std::ssize(differing) - std::ssize(wrong), 0), changed));
 
-  const auto is_one_step = [&](std::int64_t i) { return std::abs(values[i] - true_values[i]) == 1; };
+  const auto is_one_step = [&](std::int64_t i) { return std::abs(values[i] - untied[i]) == 1; };
   const double most_steps = kOverHonest * changed + kStandardDeviations * std::sqrt(changed + 1);
   if (wrong.empty() && std::ranges::count_if(differing, is_one_step) > most_steps) wrong = differing;
   if (!wrong.empty()) {

@@ -227,6 +227,36 @@ def test_ties_may_break_either_way(count: int) -> None:
     assert diagnosis(last_wins, lambda x: best(x, count), normal(300, 200).astype(bf16)) == "arithmetic"
 
 
+TIED: dict[str, Function] = {
+    "zeros": lambda x: np.maximum(x - 2, 0),
+    "masked": lambda x: np.where(x < 2, -np.inf, x),
+    "clamped": lambda x: x.clip(-0.5, 0.5),
+    "few values": np.rint,
+}
+
+
+@pytest.mark.parametrize("dtype", [bf16, f32, np.float64])
+@pytest.mark.parametrize("count", [1, 8])
+@pytest.mark.parametrize("kind", TIED)
+def test_ties_of_many_values_may_break_in_any_order(kind: str, count: int, dtype: type) -> None:
+    order = np.argsort(normal(100))
+
+    def shuffled(scores: Array, is_wrong: bool = False) -> Array:
+        chosen = order[best(scores[:, order], count)]
+        chosen[0, 0] = scores[0].argmin() if is_wrong else chosen[0, 0]
+        return chosen
+
+    scores = TIED[kind](np.vstack([np.linspace(-3, 3, 100), normal(200, 100)])).astype(dtype)
+    assert diagnosis(shuffled, lambda x: best(x, count), scores) == "arithmetic"
+    assert diagnosis(lambda x: shuffled(x, True), lambda x: best(x, count), scores) == "fault: wrong-integers"
+
+
+def test_a_zero_is_no_tie_with_a_positive_value() -> None:
+    x = np.maximum(normal(64, 32), 0).astype(f16)
+    for use in lambda mask: mask, lambda mask: mask.argmax(-1), lambda mask: mask.sum(-1):
+        assert diagnosis(lambda x: use(x >= 0), lambda x: use(x > 0), x) == "fault: wrong-integers"  # noqa: B023
+
+
 def test_ties_in_some_rows_excuse_no_wrong_index_in_another() -> None:
     scores = normal(300, 200).astype(bf16)
     scores[7, :5] = 9, 8, 7, 6, 5
