@@ -45,8 +45,17 @@ std::vector<double> difference(std::vector<double> values, const std::vector<dou
   return values;
 }
 
-bool is_same_error(const std::vector<double>& errors, const std::vector<double>& others) {
-  return norm_of(difference(errors, others)) <= kSameError * norm_of(errors);
+/// Some elements of an output. None stands for all.
+using Places = std::vector<std::int64_t>;
+
+double norm_at(const std::vector<double>& values, const Places& places) {
+  double squares = 0;
+  for (const std::int64_t i : places) squares += values[i] * values[i];
+  return places.empty() ? norm_of(values) : std::sqrt(squares);
+}
+
+bool is_same_error(const std::vector<double>& errors, const std::vector<double>& others, const Places& places = {}) {
+  return norm_at(difference(errors, others), places) <= kSameError * norm_at(errors, places);
 }
 
 class FloatJudge {
@@ -119,7 +128,7 @@ class FloatJudge {
       add_fault(judgement_, truncated_result(allowance_.stored), "every element");
     } else if (!sizes_.passes()) {
       judge_excess(is_large);
-    } else if (has_systematic_error() || has_systematic_error_in_fp32()) {
+    } else if (has_systematic_error() || has_systematic_error_in_fp32() || has_systematic_error_in_places()) {
       return;
     } else if (!bias.passes() && !is_right_in_fp32() && !reference_leans_alike(bias)) {
       add_fault(judgement_, one_factor(bias.value), "the whole");
@@ -163,7 +172,7 @@ class FloatJudge {
       add_fault(judgement_, cause_of(wording_, errors_, sizes_, sizes_.whole.limit * noise_.whole, allowance_), where);
     } else if (is_large || !is_even) {
       add_fault(judgement_, narrow_type_fails(wording_, sizes_, allowance_.working), where);
-    } else if (!has_systematic_error()) {
+    } else if (!has_systematic_error() && !has_systematic_error_in_fp32()) {
       judgement_.causes.push_back(narrow_intermediates(allowance_.working));
     }
   }
@@ -193,27 +202,34 @@ class FloatJudge {
     return kLeastSystematicError * noise_for({Format::fp32, stored, kAnyLength}).whole;
   }
 
-  /// An honest error may repeat too, up to this size: that of a constant or a table in a declared format, or in the
-  /// result's. tf32 is cut toward zero, so all its errors repeat.
-  bool is_too_large_to_repeat(const std::vector<double>& errors) const {
-    if (!Precision{allowance_.working}.is_narrow() || allowance_.working == Format::tf32) return false;
-    if (norm_of(errors) <= kLeastSystematicError * noise_.rounding) return false;  // This only saves time.
+  /// tf32 is cut toward zero, so all its errors repeat.
+  bool can_tell_by_repeats() const {
+    return Precision{allowance_.working}.is_narrow() && allowance_.working != Format::tf32;
+  }
+
+  /// An honest error may repeat too: that of a constant or a table in a declared format, or in the result's.
+  Format format_of_constants() const {
     Format coarsest = experiments_.baseline().expect.format;
     for (const Tensor& array : experiments_.baseline().arguments.arrays()) {
       if (is_fp8(format_of(array.dtype())) && is_coarser(Format::bf16, coarsest)) coarsest = Format::bf16;
     }
-    return norm_of(errors) > most_from_fp32(is_coarser(coarsest, allowance_.stored) ? coarsest : allowance_.stored);
+    return is_coarser(coarsest, allowance_.stored) ? coarsest : allowance_.stored;
+  }
+
+  bool is_too_large_to_repeat(const std::vector<double>& errors) const {
+    if (norm_of(errors) <= kLeastSystematicError * noise_.rounding) return false;  // This only saves time.
+    return can_tell_by_repeats() && norm_of(errors) > most_from_fp32(format_of_constants());
   }
 
   /// On nearby arguments, rounding errors fall anew. The error of a wrong formula stays what it was.
-  bool repeats(const std::vector<double>& errors, Move::Types types) {
+  bool repeats(const std::vector<double>& errors, Move::Types types, const Places& places = {}) {
     if (experiments_.baseline().arguments.arrays().empty()) return false;
     for (int repeat = 0; repeat < kRepeats; ++repeat) {
       const auto [result, truth] = experiments_.nearby(truth_, repeat, types);
       if (result == nullptr || truth == nullptr) return false;
-      if (!is_same_error(errors, difference(errors_of(target_, result->values), errors_of(target_, truth->values)))) {
-        return false;
-      }
+      const std::vector<double> anew =
+          difference(errors_of(target_, result->values), errors_of(target_, truth->values));
+      if (!is_same_error(errors, anew, places)) return false;
     }
     return true;
   }
@@ -239,7 +255,7 @@ class FloatJudge {
            std::abs(measure_bias(target_, noise_, errors, allowance_).value - bias.value) <= bias.limit;
   }
 
-  /// This and the next add the fault that they find.
+  /// This and the next two add the fault that they find.
   bool has_systematic_error() {
     if (norm_of(errors_) <= kLeastSystematicError * noise_.of_cancelled_terms) return false;
     if (!is_too_large_to_repeat(errors_) || !repeats(errors_, Move::Types::own)) return false;
@@ -260,6 +276,22 @@ class FloatJudge {
     add_systematic_fault(errors, fmt::format("On the same arguments in fp32 the relative error is {:.2g}. It is the "
                                              "same on nearby arguments, where rounding errors would differ.",
                                              size / target_.norm));
+    return true;
+  }
+
+  /// Where the noise is many roundings of the result, it hides a few wrong elements, and so does the norm of the whole.
+  bool has_systematic_error_in_places() {
+    if (!can_tell_by_repeats() || noise_.whole <= kLeastSystematicError * noise_.rounding) return false;
+    const Noise of_constants = noise_for({Format::fp32, format_of_constants(), kAnyLength});
+    Sizes sizes = measure_sizes(target_, of_constants, errors_, kLeastSystematicError);
+    const Places& places = sizes.failing;
+    if (places.empty() || norm_at(errors_, places) <= kLeastSystematicError * noise_.of_cancelled_terms) return false;
+    if (!repeats(errors_, Move::Types::own, places)) return false;
+    const std::vector<double> of_reference = errors_of_reference_in_own_types();
+    if (!of_reference.empty() && is_same_error(errors_, of_reference, places)) return false;
+    sizes_ = std::move(sizes);
+    add_systematic_fault(errors_,
+                         "The largest errors are the same on nearby arguments, where rounding errors would differ.");
     return true;
   }
 

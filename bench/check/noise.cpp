@@ -99,7 +99,7 @@ class Estimator {
     noise.samples = effective_count(noise.elements);
     for (std::int64_t row = 0; row < target_.rows; ++row)
       noise.rows.push_back(norm_of(target_.row(noise.elements, row)));
-    raise_small_rows(noise, relative_error(allowance));
+    raise_small_rows(noise, allowance);
     raise_if_vanished(noise, relative_error(allowance));
     noise.shrinkage =
         roundoff_of(allowance.working) * (allowance.working == Format::tf32          ? kMostTf32ShrinkageInRoundoffs
@@ -150,7 +150,8 @@ class Estimator {
 
   /// A row that cancels holds the noise of its terms, which is that of a usual row or of those next to it. Attention's
   /// dQ does so wherever one key has nearly all the weight.
-  void raise_small_rows(Noise& noise, double relative) const {
+  void raise_small_rows(Noise& noise, const Allowance& allowance) const {
+    const double relative = relative_error(allowance);
     const std::vector<double> own = noise.rows;
     const double usual = median(own);
     const double root_mean_square = norm_of(own) / std::sqrt(target_.rows);
@@ -163,7 +164,10 @@ class Estimator {
           std::max(norm_of(target_.row(changes_, row)), norm_of(target_.row(fp32_errors_, row)) / kFp32Error);
       const bool cancels = change >= kCancellingRow * target_.row_norms[row];
       const double most = kMostHiddenCancellation * own[row];
-      granted[row] = cancels ? kTermsOverOthers * of_others : std::min(of_others, most);
+      // Cancellation magnifies the errors inside, and not a coarser rounding of the result.
+      const double hidden =
+          is_coarser(allowance.stored, allowance.working) ? kMostHiddenCancellation * relative * change : most;
+      granted[row] = cancels ? kTermsOverOthers * of_others : std::min(of_others, hidden);
       if (cancels && target_.row_norms[row] > 0) of_cancelled_terms.push_back(granted[row]);
       noise.rows[row] =
           std::max({own[row], granted[row], cancels ? std::max(around, root_mean_square) : std::min(around, most)});

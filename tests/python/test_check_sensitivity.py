@@ -115,6 +115,33 @@ def test_an_error_that_repeats_is_a_fault_even_under_the_sensitivity(dtype: type
     assert (output["verdict"], output["causes"][0]["tag"]) == ("fault", "systematic-error")
 
 
+@in_16_bits
+def test_a_few_wrong_elements_do_not_hide_in_large_noise(dtype: type) -> None:
+    def add_and_norm(x: Array, residual: Array) -> Any:
+        return layer_norm(x + residual), x + residual
+
+    def kernel(factor: float, *args: Array) -> Any:
+        assert args[0].dtype == dtype
+        y, total = add_and_norm(*(x.astype(f32) for x in args))
+        y[:, -1] *= factor
+        return y.astype(dtype), total.astype(dtype)
+
+    x, residual = normal(2, 8, 2048)
+    wrong = 1 + 16 * float(ml_dtypes.finfo(dtype).eps)
+    args = x.astype(dtype), (100 * residual).astype(dtype)
+    assert diagnosis(lambda *x: kernel(1, *x), add_and_norm, *args) == "arithmetic"
+    assert diagnosis(lambda *x: kernel(wrong, *x), add_and_norm, *args).startswith("fault")
+
+
+def test_a_fault_in_fp32_is_not_excused_by_a_reference_that_errs_alike_in_bf16() -> None:
+    def mean(x: Array, terms: int | None = None) -> Array:
+        return np.cumsum(x[:terms])[-1:] / x.dtype.type(len(x))
+
+    x = np.r_[np.full(256, 1), np.full(8, 0.3)].astype(bf16)  # In bf16 the sum stalls at 256.
+    assert diagnosis(lambda x: mean(x.astype(f32)), mean, x) == "arithmetic"
+    assert diagnosis(lambda x: mean(x.astype(f32), 256), mean, x).startswith("fault")
+
+
 def test_a_fault_that_hides_in_bf16_shows_in_fp32() -> None:
     x = normal(32, 768).astype(bf16)
     assert diagnosis(lambda x: layer_norm(x.astype(f32), 256).astype(x.dtype), layer_norm, x) == "fault: row-factors"
