@@ -115,6 +115,33 @@ def test_an_error_that_repeats_is_a_fault_even_under_the_sensitivity(dtype: type
     assert (output["verdict"], output["causes"][0]["tag"]) == ("fault", "systematic-error")
 
 
+@in_16_bits
+def test_a_few_wrong_elements_do_not_hide_in_large_noise(dtype: type) -> None:
+    def add_and_norm(x: Array, residual: Array) -> Any:
+        return layer_norm(x + residual), x + residual
+
+    def kernel(factor: float, *args: Array) -> Any:
+        assert args[0].dtype == dtype
+        y, total = add_and_norm(*(x.astype(f32) for x in args))
+        y[:, -1] *= factor
+        return y.astype(dtype), total.astype(dtype)
+
+    x, residual = normal(2, 8, 2048)
+    wrong = 1 + 16 * float(ml_dtypes.finfo(dtype).eps)
+    args = x.astype(dtype), (100 * residual).astype(dtype)
+    assert diagnosis(lambda *x: kernel(1, *x), add_and_norm, *args) == "arithmetic"
+    assert diagnosis(lambda *x: kernel(wrong, *x), add_and_norm, *args).startswith("fault")
+
+
+def test_a_fault_in_fp32_is_not_excused_by_a_reference_that_errs_alike_in_bf16() -> None:
+    def mean(x: Array, terms: int | None = None) -> Array:
+        return np.cumsum(x[:terms])[-1:] / x.dtype.type(len(x))
+
+    x = np.r_[np.full(256, 1), np.full(8, 0.3)].astype(bf16)  # In bf16 the sum stalls at 256.
+    assert diagnosis(lambda x: mean(x.astype(f32)), mean, x) == "arithmetic"
+    assert diagnosis(lambda x: mean(x.astype(f32), 256), mean, x).startswith("fault")
+
+
 def test_a_fault_that_hides_in_bf16_shows_in_fp32() -> None:
     x = normal(32, 768).astype(bf16)
     assert diagnosis(lambda x: layer_norm(x.astype(f32), 256).astype(x.dtype), layer_norm, x) == "fault: row-factors"
@@ -225,6 +252,36 @@ def test_ties_may_break_either_way(count: int) -> None:
         return 199 - best(scores[:, ::-1], count)
 
     assert diagnosis(last_wins, lambda x: best(x, count), normal(300, 200).astype(bf16)) == "arithmetic"
+
+
+TIED: dict[str, Function] = {
+    "zeros": lambda x: np.maximum(x - 2, 0),
+    "masked": lambda x: np.where(x < 2, -np.inf, x),
+    "clamped": lambda x: x.clip(-0.5, 0.5),
+    "few values": np.rint,
+}
+
+
+@pytest.mark.parametrize("dtype", [bf16, f32, np.float64])
+@pytest.mark.parametrize("count", [1, 8])
+@pytest.mark.parametrize("kind", TIED)
+def test_ties_of_many_values_may_break_in_any_order(kind: str, count: int, dtype: type) -> None:
+    order = np.argsort(normal(100))
+
+    def shuffled(scores: Array, is_wrong: bool = False) -> Array:
+        chosen = order[best(scores[:, order], count)]
+        chosen[0, 0] = scores[0].argmin() if is_wrong else chosen[0, 0]
+        return chosen
+
+    scores = TIED[kind](np.vstack([np.linspace(-3, 3, 100), normal(200, 100)])).astype(dtype)
+    assert diagnosis(shuffled, lambda x: best(x, count), scores) == "arithmetic"
+    assert diagnosis(lambda x: shuffled(x, True), lambda x: best(x, count), scores) == "fault: wrong-integers"
+
+
+def test_a_zero_is_no_tie_with_a_positive_value() -> None:
+    x = np.maximum(normal(64, 32), 0).astype(f16)
+    for use in lambda mask: mask, lambda mask: mask.argmax(-1), lambda mask: mask.sum(-1):
+        assert diagnosis(lambda x: use(x >= 0), lambda x: use(x > 0), x) == "fault: wrong-integers"  # noqa: B023
 
 
 def test_ties_in_some_rows_excuse_no_wrong_index_in_another() -> None:
