@@ -30,7 +30,7 @@ void* open_gpu_code() {
     if (handle == nullptr) throw NoGpu(fmt::format("the GPU code cannot be loaded: {}", dlerror()));
     const auto is_from_build =
         reinterpret_cast<decltype(&ulpbench_gpu_is_from_build)>(dlsym(handle, "ulpbench_gpu_is_from_build"));
-    if (is_from_build != nullptr && is_from_build(kVersion.data(), kCommit.data())) return handle;
+    if (is_from_build != nullptr && is_from_build(kVersion, kCommit)) return handle;
     throw NoGpu(fmt::format("{} is from another build; build it again", file.string()));
   }
   throw NoGpu(

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string_view>
 #include <variant>
 
 #include "ulpbench/arithmetic.hpp"
@@ -45,6 +46,6 @@ const GpuLaunchers& gpu_launchers();
 
 extern "C" const GpuLaunchers* const ulpbench_gpu_launchers;
 /// A caller from another build must not use the library, since their classes may differ.
-extern "C" bool ulpbench_gpu_is_from_build(const char* version, const char* commit);
+extern "C" bool ulpbench_gpu_is_from_build(std::string_view version, std::string_view commit);
 
 }  // namespace ulpbench::launch

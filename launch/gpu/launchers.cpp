@@ -44,7 +44,7 @@ const CudaLaunchers kLaunchers{};
 
 const GpuLaunchers* const ulpbench_gpu_launchers = &kLaunchers;
 
-bool ulpbench_gpu_is_from_build(const char* version, const char* commit) {
+bool ulpbench_gpu_is_from_build(std::string_view version, std::string_view commit) {
   return version == kVersion && commit == kCommit;
 }
 
