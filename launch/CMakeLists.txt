@@ -2,8 +2,7 @@ find_package(fmt REQUIRED)
 
 add_library(ulpbench_launch STATIC
   binding.cpp gpu_code.cpp view_launch.cpp affine/binding.cpp
-  gemm/binding.cpp gemm/on_views.cpp gemm/replay_request.cpp gemm/scale_shapes.cpp
-  sum/binding.cpp sum/on_views.cpp sum/replay_request.cpp)
+  gemm/binding.cpp gemm/on_views.cpp gemm/replay_request.cpp gemm/scale_shapes.cpp sum/binding.cpp sum/on_views.cpp)
 target_link_libraries(ulpbench_launch PUBLIC ulpbench_plans ulpbench_reference ulpbench_tensor_files
                                       PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
 target_compile_options(ulpbench_launch PRIVATE $<$<CONFIG:Release>:-O2>)  # -O3 builds slower and runs no faster.
@@ -18,7 +17,7 @@ set_source_files_properties(${build_source} PROPERTIES SKIP_UNITY_BUILD_INCLUSIO
 add_dependencies(ulpbench_launch ulpbench_commit)
 
 if(ULPBENCH_CUDA)
-  add_library(ulpbench_launch_gpu STATIC gpu/checked_sum.cpp gpu/device.cpp)
+  add_library(ulpbench_launch_gpu STATIC gpu/device.cpp)
   target_link_libraries(ulpbench_launch_gpu PUBLIC ulpbench_launch ulpbench::kernels PRIVATE fmt::fmt)
 
   # ulpbench_gpu.so. bench/ links its own GPU code into it too.

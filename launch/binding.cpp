@@ -55,4 +55,10 @@ std::string split_name(int split_k) {
   return split_k == kernels::kSplitInvariant ? "invariant" : std::to_string(split_k);
 }
 
+const Variant& variant_to_replay(Operation operation, const std::string& name) {
+  const Variant& variant = find_variant(operation, name);
+  if (!variant.peer) return variant;
+  throw std::invalid_argument(name + " is the vendor's kernel, whose order is unknown, so it has no replay");
+}
+
 }  // namespace ulpbench::launch

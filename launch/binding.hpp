@@ -20,6 +20,9 @@ kernels::Path kernel_path(Path path);
 int parse_split(std::string_view text);
 std::string split_name(int split_k);
 
+/// Throws std::invalid_argument unless it is one of ours.
+const Variant& variant_to_replay(Operation operation, const std::string& name);
+
 /// The launcher's method for one of our variants, found by its name. `name_of_method` must give empty text past the
 /// enum's last value. Throws std::invalid_argument for a peer, or a variant of another operation.
 template <class Method>

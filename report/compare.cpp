@@ -7,7 +7,6 @@
 #include <set>
 #include <unordered_map>
 
-#include "report/compare_contexts.hpp"
 #include "report/results.hpp"
 #include "report/rows/frontier.hpp"
 #include "report/rows/text.hpp"

@@ -31,6 +31,12 @@ enum class ChangeKind {
   added
 };
 
+struct ChangeWords {
+  std::string_view json_name;
+  std::string_view heading;
+};
+ChangeWords words_for(ChangeKind kind);
+
 struct RowChange {
   ChangeKind kind;
   bool regression = false;
@@ -55,6 +61,8 @@ struct RunComparison {
 
 RunComparison compare(std::span<const io::Run> old_runs, std::span<const io::Run> new_runs,
                       const Thresholds& thresholds);
+/// The part of that which adds the warnings and upgrades that follow from the two sides' contexts.
+void compare_contexts(std::span<const io::Run> old_runs, std::span<const io::Run> new_runs, RunComparison& result);
 
 /// Lists at most `most_per_kind` changes of each kind, regressions and large changes first.
 std::string format_comparison(const RunComparison& comparison, std::size_t most_per_kind);

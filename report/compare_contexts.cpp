@@ -1,11 +1,11 @@
-#include "report/compare_contexts.hpp"
-
+// How the machines and the software of two sets of results differ.
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>
 
 #include "io/results/fields.hpp"
+#include "report/compare.hpp"
 #include "report/results.hpp"
 
 namespace ulpbench::report {

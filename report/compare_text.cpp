@@ -9,22 +9,6 @@
 namespace ulpbench::report {
 namespace {
 
-std::string_view heading_of(ChangeKind kind) {
-  switch (kind) {
-    case ChangeKind::missing: return "Missing from NEW";
-    case ChangeKind::stopped_working: return "Newly failed or unsupported";
-    case ChangeKind::slower: return "Slower";
-    case ChangeKind::less_accurate: return "Less accurate";
-    case ChangeKind::bits: return "Changed bits";
-    case ChangeKind::contended: return "Times not compared, since another process used the GPU";
-    case ChangeKind::faster: return "Faster";
-    case ChangeKind::more_accurate: return "More accurate";
-    case ChangeKind::repaired: return "Now working";
-    case ChangeKind::added: return "Only in NEW";
-  }
-  return {};
-}
-
 std::string format_section(std::vector<const RowChange*> changes, std::size_t most) {
   std::ranges::stable_sort(changes, std::greater(),
                            [](const RowChange* change) { return std::pair(change->regression, change->size); });
@@ -36,7 +20,7 @@ std::string format_section(std::vector<const RowChange*> changes, std::size_t mo
     columns[3].cells.push_back(change->detail);
   }
   std::string text =
-      fmt::format("{}: {}\n{}", heading_of(changes.front()->kind), changes.size(), format_columns(columns));
+      fmt::format("{}: {}\n{}", words_for(changes.front()->kind).heading, changes.size(), format_columns(columns));
   if (changes.size() > most) text += fmt::format("  and {} more; --all lists them\n", changes.size() - most);
   return text + "\n";
 }
@@ -57,6 +41,22 @@ std::string format_verdict(const RunComparison& comparison) {
 }
 
 }  // namespace
+
+ChangeWords words_for(ChangeKind kind) {
+  switch (kind) {
+    case ChangeKind::missing: return {"missing", "Missing from NEW"};
+    case ChangeKind::stopped_working: return {"stopped-working", "Newly failed or unsupported"};
+    case ChangeKind::slower: return {"slower", "Slower"};
+    case ChangeKind::less_accurate: return {"less-accurate", "Less accurate"};
+    case ChangeKind::bits: return {"bits", "Changed bits"};
+    case ChangeKind::contended: return {"contended", "Times not compared, since another process used the GPU"};
+    case ChangeKind::faster: return {"faster", "Faster"};
+    case ChangeKind::more_accurate: return {"more-accurate", "More accurate"};
+    case ChangeKind::repaired: return {"repaired", "Now working"};
+    case ChangeKind::added: return {"added", "Only in NEW"};
+  }
+  return {};
+}
 
 std::string format_comparison(const RunComparison& comparison, std::size_t most_per_kind) {
   std::string text;

@@ -16,22 +16,6 @@ Json advice_json(const Advice& advice) {
           {"jax", or_null(advice.jax)}};
 }
 
-std::string_view name_of(ChangeKind kind) {
-  switch (kind) {
-    case ChangeKind::missing: return "missing";
-    case ChangeKind::stopped_working: return "stopped-working";
-    case ChangeKind::slower: return "slower";
-    case ChangeKind::less_accurate: return "less-accurate";
-    case ChangeKind::bits: return "bits";
-    case ChangeKind::contended: return "contended";
-    case ChangeKind::faster: return "faster";
-    case ChangeKind::more_accurate: return "more-accurate";
-    case ChangeKind::repaired: return "repaired";
-    case ChangeKind::added: return "added";
-  }
-  return {};
-}
-
 }  // namespace
 
 std::string pick_as_json(const Pick& pick) {
@@ -71,7 +55,7 @@ std::string pick_as_json(const Pick& pick) {
 std::string comparison_as_json(const RunComparison& comparison) {
   Json changes = Json::array();
   for (const RowChange& change : comparison.changes) {
-    changes.push_back({{"kind", name_of(change.kind)},
+    changes.push_back({{"kind", words_for(change.kind).json_name},
                        {"regression", change.regression},
                        {"variant", change.variant},
                        {"problem", change.problem},

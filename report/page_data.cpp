@@ -1,5 +1,4 @@
-#include "report/page_data.hpp"
-
+// What the report's scripts are given. Every judgement of a row is made here, so that the page agrees with `pick`.
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 #include <unordered_map>
 
 #include "bench/ops/list.hpp"
+#include "report/report.hpp"
 #include "report/row_json.hpp"
 #include "report/rows/frontier.hpp"
 #include "report/rows/layers.hpp"

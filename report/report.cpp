@@ -7,7 +7,6 @@
 
 #include "io/whole_file.hpp"
 #include "reference/text/text.hpp"
-#include "report/page_data.hpp"
 
 namespace ulpbench::report {
 namespace {

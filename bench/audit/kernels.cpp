@@ -1,9 +1,9 @@
 #include "bench/audit/kernels.hpp"
 
-#include "bench/audit/problem.hpp"
 #include "bench/backend/choose_backend.hpp"
 #include "bench/problem/user_kernel.hpp"
 #include "bench/request/request.hpp"
+#include "launch/gemm/binding.hpp"
 #include "launch/gpu_code.hpp"
 
 namespace ulpbench::bench {
@@ -70,6 +70,27 @@ std::unique_ptr<audit::Kernel> audit_kernel(const AuditSubject& subject,
   if (!platform.on_gpu) return std::make_unique<AuditedReplay>(module, contender, result, platform.arch);
   const auto make_on_gpu = ULPBENCH_FROM_GPU_CODE(ulpbench_gpu_make_audited_kernel);
   return make_on_gpu(subject.device.value_or(0), module, contender, result);
+}
+
+Problem problem_of(const OperationModule& module, std::span<const audit::Array> operands) {
+  const View last = operands.back().view();
+  const DType stored = operands[0].buffer.dtype();
+  Problem problem{.module = &module, .shape = operands[0].shape, .stored = stored};
+  switch (module.traits.operation) {
+    case Operation::gemm:
+      problem.shape.insert(problem.shape.end() - 1, last.shape.back());
+      problem.result = launch::native_result(stored);
+      // A single row or column is dense in both layouts. It counts as `nt` if K runs fastest.
+      problem.layout = is_dense(last) && last.strides.end()[-2] >= last.strides.back() ? Layout::nn : Layout::nt;
+      return problem;
+    case Operation::sum:
+      problem.result = module.usual_result(stored);
+      problem.axis = static_cast<int>(last.shape.size()) - (is_dense(last) ? 1 : 2);
+      std::swap(problem.shape[*problem.axis], problem.shape.back());
+      return problem;
+    case Operation::affine: break;
+  }
+  throw std::invalid_argument("only products and sums can be audited");
 }
 
 }  // namespace ulpbench::bench

@@ -26,7 +26,7 @@ class PreparedKernel {
  public:
   virtual ~PreparedKernel() = default;
   /// Fills in the algorithm and the workspace.
-  virtual void describe(Row& row) const = 0;
+  virtual void describe(Row& /*row*/) const {}
   virtual KernelRun run(const Truth& truth) = 0;
   /// The energy of one call, from a run without breaks whose length grows with `samples`. Empty if that would be too
   /// short, or energy cannot be measured here.
@@ -61,9 +61,6 @@ class Backend {
   virtual void describe(Context& context) = 0;
   /// Empty if it cannot be measured now.
   virtual Figure measure_copy_gbytes_per_s() = 0;
-  /// The most multiplications that the true answer of a product may take. It is a constant, so that the sampled
-  /// elements, and with them the errors, are the same on every machine.
-  virtual std::int64_t max_reference_products() const = 0;
 
   virtual std::optional<std::string> why_unsupported(const Problem& problem, const Contender& contender) const = 0;
   /// Throws std::invalid_argument if the job cannot fit in the device's memory.
@@ -74,5 +71,17 @@ class Backend {
   /// False once an error has made all further work impossible.
   virtual bool is_alive() = 0;
 };
+
+/// The replay of this architecture on the CPU.
+std::unique_ptr<Backend> make_model_backend(Arch arch);
+
+struct GpuOptions {
+  int device = 0;  ///< It is the thread's current one while the backend lives.
+  bool time_cublas_candidates = true;
+};
+
+/// It is in ulpbench_gpu.so, which exports the pointer. Throws as launch::Device does.
+std::unique_ptr<Backend> make_gpu_backend(const GpuOptions& options);
+extern "C" decltype(&make_gpu_backend) const ulpbench_gpu_make_backend;
 
 }  // namespace ulpbench::bench

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "bench/backend/gpu/backend.hpp"
-#include "bench/backend/model.hpp"
 #include "launch/gpu_code.hpp"
 
 namespace ulpbench::bench {

@@ -1,14 +1,10 @@
-#include "bench/backend/model.hpp"
-
+// The backend without a GPU. Its results have the bits that the kernels would give, and no times.
+#include "bench/backend/backend.hpp"
 #include "bench/problem/hash.hpp"
 #include "bench/problem/user_kernel.hpp"
 
 namespace ulpbench::bench {
 namespace {
-
-/// Lower than beside a GPU, because every variant is replayed on these elements, and the replay of a tensor core takes
-/// some ten times as long as the true answer.
-constexpr std::int64_t kMaxReplayedProducts = 1 << 24;
 
 /// A kernel whose result is a tensor on the host.
 class HostKernel : public PreparedKernel {
@@ -58,10 +54,6 @@ class HostFunction final : public HostKernel {
   HostFunction(const Problem& problem, const Operands& operands, const Contender& user)
       : HostKernel(problem, operands, user), call_(user.user->prepare(problem, operands)) {}
 
-  void describe(Row& row) const override {
-    if (contender_.variant != nullptr) row.algorithm = "intends " + std::string(contender_.variant->name);
-  }
-
   KernelRun run(const Truth&) override {
     call_->launch();
     const View result = call_->result();
@@ -106,7 +98,6 @@ class ModelBackend final : public Backend {
   Platform platform() const override { return {arch_, false}; }
   void describe(Context&) override {}
   Figure measure_copy_gbytes_per_s() override { return std::nullopt; }
-  std::int64_t max_reference_products() const override { return kMaxReplayedProducts; }
   void require_memory(const Job&) override {}
   bool is_alive() override { return true; }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -36,5 +37,10 @@ struct Request {
 /// Throws std::invalid_argument, with the valid choices, for a request that is malformed or has a flag that none of its
 /// operations takes.
 std::vector<Job> plan_jobs(const Request& as_typed, const Platform& platform);
+
+/// Calls each user's function once on each problem. Where they return several types, the job is repeated for each type,
+/// with the functions that return it. A function that fails here goes with the first type, and gets its failed row when
+/// that job is measured.
+std::vector<Job> match_result_types(const std::vector<Job>& jobs, const std::function<bool()>& should_stop);
 
 }  // namespace ulpbench::bench

@@ -1,10 +1,9 @@
-#include "bench/request/result_types.hpp"
-
+// A user's function chooses the type of its own result. This gives the other contenders of its job the same type.
 #include <algorithm>
 #include <optional>
 
-#include "bench/problem/operation.hpp"
 #include "bench/problem/user_kernel.hpp"
+#include "bench/request/request.hpp"
 
 namespace ulpbench::bench {
 namespace {

@@ -8,7 +8,6 @@
 #include <new>
 
 #include "bench/runner/pending_row.hpp"
-#include "bench/timing/long_turns.hpp"
 #include "bench/timing/speed.hpp"
 #include "bench/timing/turns.hpp"
 

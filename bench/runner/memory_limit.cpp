@@ -1,5 +1,4 @@
-#include "bench/runner/memory_limit.hpp"
-
+// Whether a job fits in memory, known before anything is allocated.
 #include <fmt/format.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -9,6 +8,7 @@
 #include <fstream>
 #include <stdexcept>
 
+#include "bench/runner/run.hpp"
 #include "reference/numbers/format.hpp"
 
 namespace ulpbench::bench {

@@ -10,16 +10,17 @@
 namespace ulpbench::bench {
 namespace {
 
-/// The most multiplications for the true answer. In a thin product each value is used only a few times, so reading the
-/// operands would take seconds before that limit is reached. With a GPU, which checks every element anyway, the number
-/// of values read is therefore limited too.
-std::int64_t reference_products(const Problem& problem, const Backend& backend) {
+/// The most multiplications for the true answer of a product. The limits are constants, so that the sampled elements,
+/// and with them the errors, are the same on every machine.
+std::int64_t reference_products(const Problem& problem, const Platform& platform) {
+  // Every variant is replayed on those elements, and a tensor core's replay takes some ten times as long as the answer.
+  if (!platform.on_gpu) return 1 << 24;
+  // A thin product uses each value only a few times, and would spend seconds in reading them. So they have a limit too.
+  constexpr double kMostProducts = 1 << 27;
   constexpr double kMostValues = 1 << 21;
   const Figure flops = sizes_of(problem).flops;
-  const std::int64_t most = backend.max_reference_products();
-  if (!flops || !backend.platform().on_gpu) return most;
-  const double uses_of_a_value = std::ceil(*flops / 2 / operand_elements(problem));
-  return static_cast<std::int64_t>(std::min(kMostValues * uses_of_a_value, static_cast<double>(most)));
+  const double uses_of_a_value = flops ? std::ceil(*flops / 2 / operand_elements(problem)) : kInfinity;
+  return static_cast<std::int64_t>(std::min(kMostValues * uses_of_a_value, kMostProducts));
 }
 
 }  // namespace
@@ -27,7 +28,8 @@ std::int64_t reference_products(const Problem& problem, const Backend& backend) 
 SolvedProblem::SolvedProblem(Problem its_problem, Backend& backend)
     : problem(std::move(its_problem)),
       operands(make_operands(problem)),
-      truth(problem.module->solve(problem, operands, backend.platform().arch, reference_products(problem, backend))),
+      truth(problem.module->solve(problem, operands, backend.platform().arch,
+                                  reference_products(problem, backend.platform()))),
       loaded(backend.load(problem, operands)) {}
 
 template <class Action>
@@ -52,6 +54,7 @@ PendingRow::PendingRow(Row row, const Contender& contender, const SolvedProblem&
     kernel_ = solved.loaded->prepare(contender);
     first_timing_ = run_and_check();
     kernel_->describe(row_);
+    if (contender.user && contender.variant) row_.algorithm = "intends " + std::string(contender.variant->name);
   });
 }
 

@@ -6,7 +6,6 @@
 #include <new>
 
 #include "bench/runner/measure.hpp"
-#include "bench/runner/memory_limit.hpp"
 #include "bench/runner/out_files.hpp"
 #include "bench/runner/resume.hpp"
 #include "bench/timing/speed.hpp"

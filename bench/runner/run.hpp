@@ -61,4 +61,7 @@ RunResult run_jobs(std::vector<Job> jobs, Backend& backend, const RunOptions& op
 void profile_jobs(const std::vector<Job>& jobs, Backend& backend,
                   const std::function<void(const std::string& name, const Row& row)>& on_row);
 
+/// Throws std::invalid_argument if the job cannot fit in the memory of the host or the device.
+void require_memory(const Job& job, Backend& backend);
+
 }  // namespace ulpbench::bench

@@ -1,9 +1,10 @@
-#include "bench/timing/long_turns.hpp"
-
+// Sustained timing: turns of several samples, which wait for the clock to settle.
 #include <algorithm>
 #include <iterator>
 #include <numeric>
 #include <random>
+
+#include "bench/timing/turns.hpp"
 
 namespace ulpbench::bench {
 namespace {

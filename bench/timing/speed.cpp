@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "bench/timing/long_turns.hpp"
+#include "bench/timing/turns.hpp"
 
 namespace ulpbench::bench {
 namespace {

@@ -1,3 +1,4 @@
+// Cold turns, which Google Benchmark runs with a fixture for each row.
 #include "bench/timing/turns.hpp"
 
 #include <benchmark/benchmark.h>

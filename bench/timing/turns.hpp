@@ -1,5 +1,4 @@
-// Cold timing: the rows of one problem take turns of one sample each, in random order. Google Benchmark runs them, with
-// a fixture for each row.
+// The rows of one problem take turns to be timed, in random order, so that a drift of the clock hits all alike.
 #pragma once
 
 #include <functional>
@@ -20,7 +19,13 @@ struct RowSampler {
   std::function<std::optional<Timing>()> sample;
 };
 
-/// The timings of each row, in the order of `samplers`.
+/// For cold timing: a turn is one sample. Returns the timings of each row, in the order of `samplers`.
 std::vector<std::vector<Timing>> take_turns(std::span<const RowSampler> samplers);
+
+inline constexpr int kSamplesInALongTurn = 5;
+
+/// For sustained timing, where the card's clock must settle after each change of row. In each round, every row that
+/// still needs samples has one turn. A turn goes on until its last samples agree, and keeps only those.
+std::vector<std::vector<Timing>> take_long_turns(std::span<const RowSampler> samplers);
 
 }  // namespace ulpbench::bench

@@ -22,11 +22,7 @@ struct ReplayChoices {
 };
 
 ReplayChoices choices_of(const GemmReplayRequest& request) {
-  const Variant& variant = find_variant(Operation::gemm, request.variant);
-  if (variant.peer) {
-    throw std::invalid_argument(request.variant +
-                                " is the vendor's kernel, whose order is unknown, so it has no replay");
-  }
+  const Variant& variant = variant_to_replay(Operation::gemm, request.variant);
   const Arch arch = request.arch.empty() ? kDefaultArch : parse_arch(request.arch);
   const Path path = request.path.empty() ? traits_of(arch).usual_path : parse_path(request.path);
   if (!has_path(arch, path)) throw std::invalid_argument("--path wgmma exists only with --arch hopper");

@@ -62,4 +62,11 @@ Tensor replay_sum(const SumChoices& choices, const View& x) {
   return result;
 }
 
+Tensor replay_sum(const SumReplayRequest& request, const Tensor& x) {
+  const Variant& variant = variant_to_replay(Operation::sum, request.variant);
+  const DType result = request.result_dtype.empty() ? default_sum_result(x.dtype()) : parse_dtype(request.result_dtype);
+  const kernels::Sum sum = bind_sum(variant, sum_extents(x.shape(), request.axis), x.dtype(), result);
+  return ulpbench::replay_sum(x, request.axis, variant.sum(), replay_order(sum), result);
+}
+
 }  // namespace ulpbench::launch

@@ -19,4 +19,14 @@ ViewLaunch plan_sum(const SumChoices& choices, const View& x);
 /// The bits that this plan gives, for a view on the host.
 Tensor replay_sum(const SumChoices& choices, const View& x);
 
+/// The arguments of Python's `replay` of a sum.
+struct SumReplayRequest {
+  std::string variant;
+  std::optional<int> axis;   ///< negative from the end; without it, the whole tensor
+  std::string result_dtype;  ///< empty for the usual one
+};
+
+/// For a variant with atomics it is one of the possible results. Throws std::invalid_argument, naming the flag.
+Tensor replay_sum(const SumReplayRequest& request, const Tensor& x);
+
 }  // namespace ulpbench::launch

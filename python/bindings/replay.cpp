@@ -5,7 +5,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "launch/gemm/replay_request.hpp"
-#include "launch/sum/replay_request.hpp"
+#include "launch/sum/on_views.hpp"
 #include "python/bindings/arrays.hpp"
 #include "python/bindings/keywords.hpp"
 #include "python/bindings/long_call.hpp"

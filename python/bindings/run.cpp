@@ -11,8 +11,7 @@
 #include "bench/race/race.hpp"
 #include "bench/request/filter.hpp"
 #include "bench/request/inputs.hpp"
-#include "bench/request/result_types.hpp"
-#include "bench/runner/memory_limit.hpp"
+#include "bench/request/request.hpp"
 #include "python/bindings/keywords.hpp"
 #include "python/bindings/long_call.hpp"
 #include "python/bindings/python_call.hpp"
@@ -43,58 +42,50 @@ std::shared_ptr<const bench::UserKernel> user_kernel(nb::handle entrant, UserErr
   return std::make_shared<bench::UserKernel>(kernel);
 }
 
-/// The keywords of `run`, which _run.py has brought into these types.
-class Keywords {
- public:
-  explicit Keywords(const nb::kwargs& given) : given_(given) {}
-  template <class T>
-  void read(const char* name, T& value) const {
-    value = nb::cast<T>(given_[name]);
-  }
+/// One keyword of `run`, which _run.py has brought into this type.
+template <class T>
+void read_keyword(const nb::kwargs& keywords, const char* name, T& value) {
+  value = nb::cast<T>(keywords[name]);
+}
 
- private:
-  const nb::kwargs& given_;
-};
-
-bench::Request request_of(const Keywords& keywords) {
+bench::Request request_of(const nb::kwargs& keywords) {
   bench::Request request;
-  keywords.read("operation", request.operation);
-  keywords.read("variant", request.variants);
-  keywords.read("shape", request.shapes);
-  keywords.read("layer", request.layers);
-  keywords.read("tokens", request.tokens);
-  keywords.read("dtype", request.stored_types);
-  keywords.read("result_dtype", request.result_types);
-  keywords.read("dist", request.distributions);
-  keywords.read("layout", request.layouts);
-  keywords.read("path", request.paths);
-  keywords.read("split_k", request.splits);
-  keywords.read("moduli", request.moduli);
-  keywords.read("timing", request.timings);
-  keywords.read("axis", request.axes);
-  keywords.read("seed", request.seed);
-  keywords.read("cublas", request.cublas);
+  read_keyword(keywords, "operation", request.operation);
+  read_keyword(keywords, "variant", request.variants);
+  read_keyword(keywords, "shape", request.shapes);
+  read_keyword(keywords, "layer", request.layers);
+  read_keyword(keywords, "tokens", request.tokens);
+  read_keyword(keywords, "dtype", request.stored_types);
+  read_keyword(keywords, "result_dtype", request.result_types);
+  read_keyword(keywords, "dist", request.distributions);
+  read_keyword(keywords, "layout", request.layouts);
+  read_keyword(keywords, "path", request.paths);
+  read_keyword(keywords, "split_k", request.splits);
+  read_keyword(keywords, "moduli", request.moduli);
+  read_keyword(keywords, "timing", request.timings);
+  read_keyword(keywords, "axis", request.axes);
+  read_keyword(keywords, "seed", request.seed);
+  read_keyword(keywords, "cublas", request.cublas);
   return request;
 }
 
 /// Returns the run, and notes for the user.
 std::pair<io::Run, Texts> run(const nb::list& entrants, const nb::dict& inputs, std::optional<bool> progress,
-                              const nb::kwargs& given) {
-  const Keywords keywords(given);
+                              const nb::kwargs& keywords) {
   bench::Request request = request_of(keywords);
   bench::BackendRequest where{.cublas = request.cublas};
   bench::RunOptions options;
   std::string filter;
   std::string shard;
-  keywords.read("backend", where.backend);
-  keywords.read("arch", where.arch);
-  keywords.read("device", where.device);
-  keywords.read("out", options.out);
-  keywords.read("resume", options.resume);
-  keywords.read("benchmark_repetitions", options.repetitions);
-  keywords.read("command", options.command);
-  keywords.read("benchmark_filter", filter);
-  keywords.read("shard", shard);
+  read_keyword(keywords, "backend", where.backend);
+  read_keyword(keywords, "arch", where.arch);
+  read_keyword(keywords, "device", where.device);
+  read_keyword(keywords, "out", options.out);
+  read_keyword(keywords, "resume", options.resume);
+  read_keyword(keywords, "benchmark_repetitions", options.repetitions);
+  read_keyword(keywords, "command", options.command);
+  read_keyword(keywords, "benchmark_filter", filter);
+  read_keyword(keywords, "shard", shard);
 
   UserErrors errors;
   bench::Platform platform;

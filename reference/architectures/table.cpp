@@ -1,6 +1,5 @@
 #include "reference/architectures/table.hpp"
 
-#include <algorithm>
 #include <vector>
 
 #include "reference/numbers/names.hpp"
@@ -11,7 +10,6 @@ std::span<const Arch> architectures() {
   static const std::vector<Arch> all = [] {
     std::vector<Arch> found;
     for (int value = 0; !traits_of(Arch{value}).name.empty(); ++value) found.push_back(Arch{value});
-    std::ranges::sort(found, {}, [](Arch arch) { return traits_of(arch).first_capability; });
     return found;
   }();
   return all;

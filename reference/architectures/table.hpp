@@ -55,7 +55,7 @@ constexpr bool has_path(Arch arch, Path path) {
   return false;
 }
 
-/// All of them, by rising compute capability.
+/// All of them, in the order of `Arch`, which must be that of rising compute capability.
 std::span<const Arch> architectures();
 
 /// The latest architecture that begins at or below this compute capability, so 8.6 is `ampere` and 12.1 is `sm120`.

@@ -1,7 +1,6 @@
 #include "report/rows/sweep.hpp"
 
 #include <algorithm>
-#include <iterator>
 #include <unordered_map>
 
 #include "report/rows/text.hpp"

@@ -1,6 +1,6 @@
 // Whole rows on a real GPU: our kernels and the vendor's, through the same path as `ulpbench run`.
 #include "bench/gpu/memory.hpp"
-#include "bench/runner/memory_limit.hpp"
+#include "bench/runner/run.hpp"
 #include "tests/bench/gpu_rows.hpp"
 
 namespace ulpbench::bench {

@@ -1,7 +1,7 @@
 // The base of the tests that measure rows on a GPU.
 #pragma once
 
-#include "bench/backend/gpu/backend.hpp"
+#include "bench/backend/backend.hpp"
 #include "tests/bench/rows.hpp"
 #include "tests/support/gpu.hpp"
 

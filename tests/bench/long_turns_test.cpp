@@ -1,4 +1,4 @@
-#include "bench/timing/long_turns.hpp"
+#include "bench/timing/turns.hpp"
 
 #include <gmock/gmock.h>
 

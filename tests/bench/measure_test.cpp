@@ -27,7 +27,6 @@ class ScriptedDevice : public Backend {
   Platform platform() const override { return {Arch::hopper, true}; }
   void describe(Context&) override {}
   Figure measure_copy_gbytes_per_s() override { return 1; }
-  std::int64_t max_reference_products() const override { return 1 << 20; }
   std::optional<std::string> why_unsupported(const Problem&, const Contender&) const override { return {}; }
   void require_memory(const Job&) override {}
   bool is_alive() override { return alive; }
@@ -40,7 +39,6 @@ class ScriptedDevice : public Backend {
   struct Scripted : PreparedKernel {
     Scripted(ScriptedDevice& owner, std::string name, Tensor zeros)
         : device(owner), variant(std::move(name)), result(std::move(zeros)) {}
-    void describe(Row&) const override {}
     void launch_once() override {}
     Tensor whole_result() override { return result; }
     std::int64_t count_nonfinite() override { return device.nonfinite; }
@@ -184,7 +182,7 @@ TEST_F(Measure, RowsTimedOnASharedGpuAreMarkedAndGetNoRatioOrStar) {
 
 TEST_F(Measure, ANanOutsideTheMeasuredElementsTakesAwayTheErrors) {
   device.nonfinite = 1;
-  const Row row = measure_on(device, {.variants = {"fp16"}, .shapes = {"512x512x64"}})[0];
+  const Row row = measure_on(device, {.variants = {"fp16"}, .shapes = {"512x512x1024"}})[0];
   EXPECT_LT(row.checked_elements, 512 * 512);
   EXPECT_EQ(row.nonfinite, 1);
   EXPECT_EQ(row.message, "1 of 262144 elements are infinite or NaN");

@@ -4,7 +4,7 @@
 #include <ostream>
 #include <vector>
 
-#include "bench/backend/model.hpp"
+#include "bench/backend/backend.hpp"
 #include "bench/request/request.hpp"
 #include "bench/runner/measure.hpp"
 

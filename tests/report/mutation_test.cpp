@@ -4,15 +4,15 @@
 
 #include <array>
 
-#include "bench/backend/model.hpp"
+#include "bench/backend/backend.hpp"
 #include "bench/request/request.hpp"
 #include "bench/runner/run.hpp"
 #include "io/results/fields.hpp"
 #include "io/results/formats.hpp"
 #include "io/results/result_file.hpp"
 #include "report/compare.hpp"
-#include "report/page_data.hpp"
 #include "report/pick.hpp"
+#include "report/report.hpp"
 #include "report/rows/table.hpp"
 #include "tests/report/special_rows.hpp"
 #include "tests/support/mutator.hpp"

@@ -16,7 +16,6 @@
 #include "report/rows/table.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/interrupt.hpp"
-#include "tools/cli/list_variants.hpp"
 
 namespace ulpbench::tools {
 namespace {
@@ -222,12 +221,6 @@ void add_run_command(CLI::App& app, int& exit_status) {
     arguments->options.command = command_line(*command);
     exit_status = run(*arguments);
   });
-}
-
-void add_list_command(CLI::App& app) {
-  CLI::App* command = app.add_subcommand("list", "Show every variant and its arithmetic");
-  const CLI::Option* json = command->add_flag("--json")->description("As JSON");
-  command->callback([json] { std::cout << (*json ? variants_as_json() : variants_as_text()); });
 }
 
 }  // namespace ulpbench::tools

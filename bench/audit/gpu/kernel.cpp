@@ -3,7 +3,7 @@
 #include <cstring>
 #include <utility>
 
-#include "bench/audit/problem.hpp"
+#include "bench/audit/kernels.hpp"
 #include "bench/ops/gpu_list.hpp"
 #include "bench/timing/gpu/stopwatch.hpp"
 #include "launch/gpu/device.hpp"

@@ -1,10 +1,10 @@
-#include "bench/backend/gpu/backend.hpp"
-
+// The backend that times real kernels.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 
+#include "bench/backend/backend.hpp"
 #include "bench/backend/gpu/loaded_problem.hpp"
 #include "bench/ops/gpu_list.hpp"
 #include "bench/problem/user_kernel.hpp"
@@ -28,7 +28,6 @@ class GpuBackend final : public Backend {
   Platform platform() const override {
     return {run_state_.arch, true, run_state_.time_cublas_candidates ? "best" : "heuristic"};
   }
-  std::int64_t max_reference_products() const override { return 1 << 27; }
   bool is_alive() override { return device_.is_alive(); }
 
   void describe(Context& context) override {

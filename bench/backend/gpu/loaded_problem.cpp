@@ -11,9 +11,9 @@
 #include "bench/problem/hash.hpp"
 #include "bench/problem/user_kernel.hpp"
 #include "bench/timing/gpu/autotune.hpp"
-#include "bench/timing/gpu/call_timer.hpp"
 #include "bench/timing/gpu/contention_monitor.hpp"
 #include "bench/timing/gpu/rotating_operands.hpp"
+#include "bench/timing/gpu/stopwatch.hpp"
 
 namespace ulpbench::bench {
 namespace {
@@ -85,8 +85,6 @@ class GpuKernel : public PreparedKernel {
       : shared_(shared), contender_(std::move(contender)), name_(benchmark_name(shared.device.problem, contender_)) {}
 
   void describe(Row& row) const override {
-    if (contender_.user && contender_.variant != nullptr)
-      row.algorithm = "intends " + std::string(contender_.variant->name);
     if (!gated_ && row.message.empty()) row.message = kWaitedForGpu;
   }
 

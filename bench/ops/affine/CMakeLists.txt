@@ -1,4 +1,4 @@
-target_sources(ulpbench_bench PRIVATE operation.cpp truth.cpp)
+target_sources(ulpbench_bench PRIVATE operation.cpp)
 if(ULPBENCH_CUDA)
   target_sources(ulpbench_bench_gpu PRIVATE gpu/operation.cpp)
 endif()

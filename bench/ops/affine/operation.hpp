@@ -2,11 +2,9 @@
 #pragma once
 
 #include "bench/problem/operation.hpp"
-#include "bench/problem/truth.hpp"
 
 namespace ulpbench::bench {
 
 const OperationModule& affine_module();
-std::unique_ptr<Truth> solve_affine(const Problem& problem, const Operands& operands, Arch arch);
 
 }  // namespace ulpbench::bench

@@ -1,7 +1,7 @@
-#include "bench/timing/gpu/call_timer.hpp"
-
+// The stopwatch for functions of the caller's.
 #include "bench/problem/user_kernel.hpp"
 #include "bench/timing/gpu/contention_monitor.hpp"
+#include "bench/timing/gpu/stopwatch.hpp"
 #include "launch/gpu/device.hpp"
 
 namespace ulpbench::bench {

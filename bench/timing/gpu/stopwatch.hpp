@@ -78,4 +78,7 @@ class Stopwatch {
   ClockProbe clock_;
 };
 
+/// Times one launch on the call's own stream. There is no gate if the call says that it waits for the GPU.
+Timing time_call(Stopwatch& stopwatch, Call& call, bool& gated);
+
 }  // namespace ulpbench::bench

@@ -1,13 +1,15 @@
-#include "tools/cli/list_variants.hpp"
-
 #include <fmt/format.h>
+
+#include <iostream>
 
 #include "bench/ops/list.hpp"
 #include "io/results/row.hpp"
 #include "reference/text/json.hpp"
+#include "tools/cli/commands.hpp"
 #include "ulpbench/variants.hpp"
 
 namespace ulpbench::tools {
+namespace {
 
 std::string variants_as_text() {
   std::string text;
@@ -32,6 +34,14 @@ std::string variants_as_json() {
                        {"jax", or_null(variant.elsewhere.jax)}});
   }
   return Json{{"schema", io::kSchema}, {"variants", entries}}.dump(2) + "\n";
+}
+
+}  // namespace
+
+void add_list_command(CLI::App& app) {
+  CLI::App* command = app.add_subcommand("list", "Show every variant and its arithmetic");
+  const CLI::Option* json = command->add_flag("--json")->description("As JSON");
+  command->callback([json] { std::cout << (*json ? variants_as_json() : variants_as_text()); });
 }
 
 }  // namespace ulpbench::tools
