@@ -10,6 +10,7 @@ dependencies:
   - cuda-cccl
   - cuda-cudart-dev
   - cuda-cudart-static
+  - cuda-cupti-dev
   - cuda-nvtx-dev
   - libcublas-dev
   - cxx-compiler

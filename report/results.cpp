@@ -66,6 +66,7 @@ bool shares_source_across_types(const Row& row) {
 Row without_unreliable_figures(Row row) {
   if (is_contended(row)) {
     row.time_us = row.time_spread_us = row.tflops = row.gbytes_per_s = row.speed_vs_peer = row.joules = std::nullopt;
+    row.speed_vs_peer_low = row.speed_vs_peer_high = std::nullopt;
   }
   if (row.nonfinite > 0) {
     row.bias = row.worst_row_error = row.max_ulp_error = row.mean_ulp_error = row.max_abs_error = std::nullopt;
@@ -82,7 +83,8 @@ std::vector<io::Run> without_unreliable_figures(std::span<const io::Run> runs) {
     }
     for (Row& row : run.rows) {
       row = without_unreliable_figures(std::move(row));
-      if (contended.contains(io::problem_key(row) + row.peer)) row.speed_vs_peer.reset();
+      if (contended.contains(io::problem_key(row) + row.peer))
+        row.speed_vs_peer = row.speed_vs_peer_low = row.speed_vs_peer_high = std::nullopt;
     }
   }
   return cleared;

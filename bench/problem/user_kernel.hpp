@@ -24,6 +24,13 @@ class Call {
   /// Whether `launch` returns only when its work is done, as on the host. Its time then includes the host's.
   virtual bool waits() const { return false; }
   virtual void launch() = 0;
+  /// Has the framework capture so many launches in a CUDA graph, each on the next of so many copies of the arguments.
+  /// From then on `result` is that of the graph's last launch.
+  virtual void capture(int /*copies*/, int /*launches*/) {
+    throw Unsupported("sustained timing cannot capture it in a CUDA graph; time it cold");
+  }
+  /// Queues that graph on `stream`.
+  virtual void replay() {}
   /// The dense result of the last launch. It is asked for after the time is taken, and stays valid until
   /// `release_result`.
   virtual View result() = 0;

@@ -22,7 +22,12 @@ class HostTimer final : public CallTimer {
   Timing time(Call& call, bool&) override {
     const auto start = std::chrono::steady_clock::now();
     call.launch();
-    return {std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count()};
+    return {std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count(), 0,
+            io::kHostTimer};
+  }
+
+  std::function<Timing()> sustained(Call&, double) override {
+    throw Unsupported("sustained timing captures launches in a CUDA graph, so it needs a GPU");
   }
 };
 
@@ -39,6 +44,7 @@ Row blank_row(const Race& race) {
   row.input_hash = hash_of(race.arguments);
   row.backend = race.gpu ? "gpu" : "cpu";
   if (race.gpu) row.arch = name_of(launch::gpu_launchers().arch_of(*race.gpu));
+  row.timing = name_of(race.timing);
   row.origin = Origin::user;
   row.peer = race.implementations.front().name;
   return row;
@@ -47,8 +53,9 @@ Row blank_row(const Race& race) {
 /// One implementation's row while it is being measured. Whatever its function throws ends in the row's status.
 class PendingRaceRow {
  public:
-  PendingRaceRow(Row row, const Implementation& implementation, CallTimer& timer)
-      : row_(std::move(row)), timer_(timer) {
+  PendingRaceRow(Row row, const Implementation& implementation, CallTimer& timer, TimingMode timing,
+                 double argument_bytes)
+      : row_(std::move(row)), timing_(timing), argument_bytes_(argument_bytes) {
     row_.variant = implementation.name;
     attempt([&] {
       const check::Judgement judgement = implementation.judge();
@@ -63,12 +70,14 @@ class PendingRaceRow {
       call_ = implementation.prepare();
       for (int launch = 0; launch < kWarmUpCalls; ++launch) call_->launch();
       call_->release_result();
+      time_ = timing == TimingMode::sustained ? timer.sustained(*call_, argument_bytes)
+                                              : [&timer, this] { return timer.time(*call_, gated_); };
     });
     first_timing_ = sample();
   }
 
   int samples_wanted(std::optional<int> requested) const {
-    return first_timing_ ? requested.value_or(samples_for(*first_timing_)) : 0;
+    return first_timing_ ? requested.value_or(samples_for(*first_timing_, timing_)) : 0;
   }
 
   /// A wrong result is timed too, since a user may want to know what the right one may cost.
@@ -76,17 +85,17 @@ class PendingRaceRow {
     std::optional<Timing> timing;
     if (!call_) return timing;
     attempt([&] {
-      timing = timer_.time(*call_, gated_);
+      timing = time_();
       call_->release_result();
     });
     return timing;
   }
 
   /// The outputs' bytes are counted as if they had the row's type.
-  Row finish(std::span<const Timing> timings, double argument_bytes) const {
+  Row finish(std::span<const Timing> timings) const {
     Row row = row_;
     const auto output_bytes = static_cast<double>(row.checked_elements.value_or(0) * size_of(parse_dtype(row.dtype)));
-    if (!timings.empty()) set_speed(row, timings, argument_bytes + output_bytes, std::nullopt);
+    if (!timings.empty()) set_speed(row, timings, argument_bytes_ + output_bytes, std::nullopt);
     if (!gated_ && row.message.empty()) row.message = kWaitedForGpu;
     return row;
   }
@@ -104,8 +113,10 @@ class PendingRaceRow {
   }
 
   Row row_;
-  CallTimer& timer_;
+  TimingMode timing_;
+  double argument_bytes_;
   std::unique_ptr<Call> call_;
+  std::function<Timing()> time_;
   std::optional<Timing> first_timing_;
   bool gated_ = true;
 };
@@ -118,25 +129,26 @@ Run run_race(const Race& race, const std::function<bool()>& should_stop) {
   Run run{.context = new_context(race.command)};
   timer->describe(run.context);
 
+  double bytes = 0;
+  for (const Tensor& argument : race.arguments) bytes += static_cast<double>(argument.bytes().size());
   const Row blank = blank_row(race);
   std::deque<PendingRaceRow> pending;
   std::vector<RowSampler> samplers;
   for (const Implementation& implementation : race.implementations) {
     if (should_stop()) return run;
-    PendingRaceRow& own = pending.emplace_back(blank, implementation, *timer);
-    samplers.push_back({implementation.name, own.samples_wanted(race.repetitions),
-                        [&] { return should_stop() ? std::nullopt : own.sample(); }});
+    PendingRaceRow& own = pending.emplace_back(blank, implementation, *timer, race.timing, bytes);
+    samplers.push_back(
+        {own.samples_wanted(race.repetitions), [&] { return should_stop() ? std::nullopt : own.sample(); }});
+    if (samplers.size() > 1 && !race.repetitions) samplers.back().peer = 0;
   }
-  const std::vector<std::vector<Timing>> timings = take_turns(samplers);
+  const std::vector<std::vector<Timing>> timings = take_turns(samplers, race.timing);
   if (should_stop()) return run;
 
-  double bytes = 0;
-  for (const Tensor& argument : race.arguments) bytes += static_cast<double>(argument.bytes().size());
   const std::optional<bool> contended = timer->was_contended();
   for (std::size_t i = 0; i < pending.size(); ++i) {
-    set_contended(run.rows.emplace_back(pending[i].finish(timings[i], bytes)), contended);
+    set_contended(run.rows.emplace_back(pending[i].finish(timings[i])), contended);
   }
-  set_peer_ratios(run.rows, run.context);
+  set_ratios_and_intervals(run.rows, timings, run.context);
   return run;
 }
 

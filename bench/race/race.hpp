@@ -16,7 +16,7 @@ struct Implementation {
   std::string name;
   /// Calls the implementation on arguments of its own. An exception fails its row.
   std::function<check::Judgement()> judge;
-  /// Sets it up for timing, after `judge`. Only `stream`, `waits`, `launch` and `release_result` are then called.
+  /// Sets it up for timing, after `judge`. Its `result` and `operands` are never asked for.
   std::function<std::unique_ptr<Call>()> prepare;
 };
 
@@ -25,6 +25,7 @@ struct Race {
   std::vector<Tensor> arguments;  ///< Those that are arrays. They identify the problem.
   std::optional<int> gpu;         ///< where the arguments are
   std::vector<Implementation> implementations;
+  TimingMode timing = TimingMode::cold;
   std::optional<int> repetitions;
   std::string command;  ///< for the context
 };

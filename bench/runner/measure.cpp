@@ -45,8 +45,9 @@ class JobRunner {
     }
   }
 
-  void run(const std::vector<Row>& planned, std::optional<int> repetitions, const std::function<bool()>& stop,
-           const Finished& finished) {
+  void run(const std::vector<Row>& planned, std::optional<int> repetitions, const Context& context,
+           const std::function<bool()>& stop, const Finished& finished) {
+    std::vector<Row> waiting;
     for (std::size_t i = 0; i < planned.size() && !stop() && backend_.is_alive(); ++i) {
       auto pending = std::make_unique<PendingRow>(planned[i], job_.contenders[i], solved_for(job_.contenders[i]));
       if (pending->ran_out_of_memory()) throw std::bad_alloc();
@@ -57,17 +58,22 @@ class JobRunner {
         finished(std::array{pending->finish({})});
         continue;
       }
-      samplers_.push_back({benchmark_name(job_.problem, job_.contenders[i]), samples, [&, own = pending.get()] {
+      samplers_.push_back({samples, [&, own = pending.get()] {
                              return stop() || !backend_.is_alive() ? std::nullopt : own->sample();
                            }});
       pending_.push_back(std::move(pending));
+      waiting.push_back(planned[i]);
     }
-    const std::vector<std::vector<Timing>> timings =
-        job_.problem.timing == TimingMode::cold ? take_turns(samplers_) : take_long_turns(samplers_);
-    for (std::size_t i = 0; i < pending_.size() && !stop() && backend_.is_alive(); ++i) {
+    // A number of samples that the user gave is kept to, however wide the interval.
+    for (std::size_t i = 0; i < waiting.size() && !repetitions; ++i)
+      samplers_[i].peer = peer_among(waiting, waiting[i]);
+    const std::vector<std::vector<Timing>> timings = take_turns(samplers_, job_.problem.timing);
+    for (std::size_t i = 0; i < pending_.size() && repetitions && !stop() && backend_.is_alive(); ++i) {
       pending_[i]->measure_joules(static_cast<int>(timings[i].size()));
     }
-    if (const std::vector<Row> rows = finish(timings); !rows.empty()) finished(rows);
+    std::vector<Row> rows = finish(timings);
+    set_ratios_and_intervals(rows, timings, context);
+    if (!rows.empty()) finished(rows);
   }
 
  private:
@@ -92,8 +98,7 @@ class JobRunner {
     for (std::size_t i = 0; i < pending_.size(); ++i) {
       const PendingRow& pending = *pending_[i];
       if (pending.ran_out_of_memory()) throw std::bad_alloc();
-      const bool cut_short =
-          pending.is_ok() && pending.first_timing() && std::ssize(timings[i]) < samplers_[i].repetitions;
+      const bool cut_short = pending.is_ok() && pending.first_timing() && std::ssize(timings[i]) < samplers_[i].samples;
       if (cut_short && is_alive) return {};  // Interrupted: --resume will time these rows together.
       Row& row = rows.emplace_back(pending.finish(timings[i]));
       set_contended(row, contended);
@@ -111,8 +116,8 @@ class JobRunner {
 
 }  // namespace
 
-void measure_job(const Job& job, Backend& backend, std::optional<int> repetitions, const std::function<bool()>& stop,
-                 const Finished& finished) {
+void measure_job(const Job& job, Backend& backend, std::optional<int> repetitions, const Context& context,
+                 const std::function<bool()>& stop, const Finished& finished) {
   std::vector<Row> rows = planned_rows(job, backend);
   if (std::ranges::count(rows, Status::ok, &Row::status) == 0) return finished(rows);
   std::optional<JobRunner> runner;
@@ -129,7 +134,7 @@ void measure_job(const Job& job, Backend& backend, std::optional<int> repetition
     }
     return finished(rows);
   }
-  runner->run(rows, repetitions, stop, finished);
+  runner->run(rows, repetitions, context, stop, finished);
 }
 
 std::vector<Row> profile_job(const Job& job, Backend& backend) {

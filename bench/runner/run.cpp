@@ -30,7 +30,7 @@ void measure_all(const std::vector<Job>& jobs, Backend& backend, const RunOption
     callbacks.on_job(i, jobs.size(), describe_problem(planned_row(job.problem, job.contenders[0], backend.platform())));
     const std::size_t first = rows.size();
     try {
-      measure_job(job, backend, options.repetitions, callbacks.should_stop, keep);
+      measure_job(job, backend, options.repetitions, result.run.context, callbacks.should_stop, keep);
     } catch (const std::bad_alloc&) {
       result.ending = Ending::refused;
       result.error = short_name(job.problem) + " is too large: the host ran out of memory";

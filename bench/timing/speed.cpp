@@ -5,7 +5,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "bench/timing/turns.hpp"
+#include "bench/timing/interval.hpp"
+#include "reference/numbers/quantile.hpp"
 
 namespace ulpbench::bench {
 namespace {
@@ -13,32 +14,34 @@ namespace {
 /// A smaller problem's time is mostly that of launching it, so its ratio to the bandwidth of a large copy says nothing.
 constexpr double kFewestBytesAgainstCopy = 1e6;
 
-/// Interpolates between the sorted values.
-double quantile(std::span<const Timing> timings, double Timing::* field, double share) {
+double quantile_of(std::span<const Timing> timings, double Timing::* field, double share) {
   std::vector<double> values;
   for (const Timing& timing : timings) values.push_back(timing.*field);
-  std::ranges::sort(values);
-  const double position = share * static_cast<double>(values.size() - 1);
-  return std::lerp(values[std::floor(position)], values[std::ceil(position)], position - std::floor(position));
+  return quantile(values, share, Interpolation::linear);
+}
+
+Figure ratio_to_peer(const Row& row, const std::unordered_map<std::string, const Row*>& timed, const Context& context) {
+  if (!is_timed(row)) return std::nullopt;
+  if (row.peer == kCopyPeer && row.gbytes_per_s && context.copy_gbytes_per_s > 0.0) {
+    const double bytes = 1e3 * *row.gbytes_per_s * *row.time_us;
+    return bytes >= kFewestBytesAgainstCopy ? Figure(*row.gbytes_per_s / *context.copy_gbytes_per_s) : std::nullopt;
+  }
+  const auto peer = timed.find(problem_key(row) + row.peer);
+  if (peer == timed.end() || timer_of(*peer->second) != timer_of(row)) return std::nullopt;
+  return *peer->second->time_us / *row.time_us;
 }
 
 }  // namespace
 
-int samples_for(const Timing& first_timing, TimingMode timing) {
-  constexpr double kTimeForSamplesUs = 350e3;
-  constexpr double kFewestSamples = 3;
-  const double most_samples = timing == TimingMode::cold ? 31 : kSamplesInALongTurn;
-  return static_cast<int>(std::clamp(kTimeForSamplesUs / first_timing.time_us, kFewestSamples, most_samples));
-}
-
 void set_speed(Row& row, std::span<const Timing> timings, double bytes, Figure flops) {
-  const double time_us = quantile(timings, &Timing::time_us, 0.5);
+  const double time_us = typical_time_us(timings);
   row.time_us = time_us;
+  row.timer = timings.back().timer;
   if (timings.size() > 1) {
-    row.time_spread_us = quantile(timings, &Timing::time_us, 0.75) - quantile(timings, &Timing::time_us, 0.25);
+    row.time_spread_us = quantile_of(timings, &Timing::time_us, 0.75) - quantile_of(timings, &Timing::time_us, 0.25);
   }
   row.samples = std::ssize(timings);
-  if (const double mhz = quantile(timings, &Timing::sm_clock_mhz, 0.5); mhz > 0) row.sm_clock_mhz = std::round(mhz);
+  if (const double mhz = quantile_of(timings, &Timing::sm_clock_mhz, 0.5); mhz > 0) row.sm_clock_mhz = std::round(mhz);
   row.gbytes_per_s = bytes / time_us * 1e-3;
   if (flops) row.tflops = *flops / time_us * 1e-6;
 }
@@ -48,19 +51,36 @@ void set_contended(Row& row, std::optional<bool> contended) {
 }
 
 void set_peer_ratios(std::span<Row> rows, const Context& context) {
-  std::unordered_map<std::string, double> time_us_of;
+  std::unordered_map<std::string, const Row*> timed;
   for (const Row& row : rows) {
-    if (is_timed(row)) time_us_of[problem_key(row) + row.variant] = *row.time_us;
+    if (is_timed(row)) timed[problem_key(row) + row.variant] = &row;
   }
   for (Row& row : rows) {
-    row.speed_vs_peer.reset();
-    if (!is_timed(row)) continue;
-    if (row.peer == kCopyPeer && row.gbytes_per_s && context.copy_gbytes_per_s > 0.0) {
-      const double bytes = 1e3 * *row.gbytes_per_s * *row.time_us;
-      if (bytes >= kFewestBytesAgainstCopy) row.speed_vs_peer = *row.gbytes_per_s / *context.copy_gbytes_per_s;
-    } else if (const auto peer = time_us_of.find(problem_key(row) + row.peer); peer != time_us_of.end()) {
-      row.speed_vs_peer = peer->second / *row.time_us;
-    }
+    const Figure ratio = ratio_to_peer(row, timed, context);
+    if (ratio != row.speed_vs_peer) row.speed_vs_peer_low = row.speed_vs_peer_high = std::nullopt;
+    row.speed_vs_peer = ratio;
+  }
+}
+
+std::optional<std::size_t> peer_among(std::span<const Row> rows, const Row& row) {
+  const auto peer = std::ranges::find_if(
+      rows, [&](const Row& other) { return other.variant == row.peer && problem_key(other) == problem_key(row); });
+  if (peer == rows.end() || row.peer == row.variant) return std::nullopt;
+  return peer - rows.begin();
+}
+
+void set_ratios_and_intervals(std::span<Row> rows, std::span<const std::vector<Timing>> timings,
+                              const Context& context) {
+  set_peer_ratios(rows, context);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    Row& row = rows[i];
+    if (!row.speed_vs_peer || row.peer == row.variant) continue;
+    const std::optional<std::size_t> peer = peer_among(rows, row);
+    const std::optional<double> factor =
+        peer ? interval_factor(timings[i], timings[*peer]) : interval_factor(timings[i], std::nullopt);
+    if (!factor) continue;
+    row.speed_vs_peer_low = *row.speed_vs_peer / *factor;
+    row.speed_vs_peer_high = *row.speed_vs_peer * *factor;
   }
 }
 

@@ -1,105 +1,107 @@
-// Cold turns, which Google Benchmark runs with a fixture for each row.
 #include "bench/timing/turns.hpp"
 
-#include <benchmark/benchmark.h>
+#include <algorithm>
+#include <chrono>
+#include <cmath>
 
-#include <array>
-#include <map>
-#include <mutex>
+#include "bench/timing/fixtures.hpp"
+#include "bench/timing/interval.hpp"
 
 namespace ulpbench::bench {
 namespace {
 
-constexpr const char* kClockCounter = "sm_clock_mhz";
+constexpr double kWantedInterval = 1.015;
+/// A row takes no further turn once its turns have lasted so long. That is about eight sustained ones.
+constexpr std::chrono::duration<double> kTimeForARow{1.5};
+/// With fewer, a lucky agreement would too often end the rounds.
+constexpr int kFewestTurns = 4;
 
-class RowFixture : public benchmark::Fixture {
- public:
-  explicit RowFixture(const RowSampler& sampler) : sampler_(sampler) {}
+/// A card at its power limit now and then drops its clock by up to a quarter, stays there for about 0.1 s, and
+/// recovers over a few tenths of a second more. Settled times agree within this.
+constexpr double kSteadySpread = 1.02;
+/// Long enough for most of such a drop to pass.
+constexpr int kMostExtraSamples = 15;
+/// A slower launch averages over a drop by itself.
+constexpr double kLongestLaunchToRepeatUs = 30e3;
 
- protected:
-  /// A missing sample is marked by its missing counter, since a skipped repetition can crash Google Benchmark 1.7.
-  void BenchmarkCase(benchmark::State& state) override {
-    while (state.KeepRunning()) {
-      const std::optional<Timing> timing = sampler_.sample();
-      state.SetIterationTime(timing ? timing->time_us * 1e-6 : 0);
-      if (timing) state.counters[kClockCounter] = timing->sm_clock_mhz;
-    }
+using Samples = std::vector<Timing>;
+
+bool is_steady(const Samples& samples) {
+  const auto [fastest, slowest] = std::ranges::minmax(samples, {}, &Timing::time_us);
+  return slowest.time_us <= kSteadySpread * fastest.time_us || fastest.time_us > kLongestLaunchToRepeatUs;
+}
+
+/// The first `count` samples in a row that agree, or else the last. Fewer if the row gave up.
+Samples take_turn(const RowSampler& sampler, int count) {
+  Samples latest;
+  for (int taken = 0; taken < count + kMostExtraSamples; ++taken) {
+    const std::optional<Timing> timing = sampler.sample();
+    if (!timing) break;
+    if (std::ssize(latest) == count) latest.erase(latest.begin());
+    latest.push_back(*timing);
+    if (std::ssize(latest) == count && is_steady(latest)) break;
   }
+  return latest;
+}
 
- private:
-  const RowSampler& sampler_;
+struct Progress {
+  std::chrono::duration<double> spent{};
+  bool gave_up = false;
 };
 
-/// Keeps each repetition. Google Benchmark's own files cannot hold our rows.
-class TimingReporter : public benchmark::BenchmarkReporter {
- public:
-  bool ReportContext(const Context&) override { return true; }
-
-  void ReportRuns(const std::vector<Run>& runs) override {
-    for (const Run& run : runs) {
-      const auto clock = run.counters.find(kClockCounter);
-      if (run.run_type != Run::RT_Iteration || clock == run.counters.end()) continue;
-      timings[run.run_name.function_name].push_back({run.real_accumulated_time * 1e6, clock->second.value});
-    }
+/// How many samples each row takes in the next round.
+std::vector<int> next_round(std::span<const RowSampler> samplers, std::span<const Samples> timings,
+                            std::span<const Progress> progress, int turn_length) {
+  std::vector<int> counts(samplers.size());
+  for (std::size_t row = 0; row < samplers.size(); ++row) {
+    const int missing = samplers[row].samples - static_cast<int>(timings[row].size());
+    if (!progress[row].gave_up) counts[row] = std::clamp(missing, 0, turn_length);
   }
-
-  std::map<std::string, std::vector<Timing>> timings;
-};
-
-/// Google Benchmark leaves out a name that is empty or begins with DISABLED_, as a user's may.
-std::string registered_name(const RowSampler& sampler) { return "row " + sampler.name; }
-
-/// Google Benchmark reads each flag from an environment variable too, and on a bad one prints its usage and exits with
-/// status 0. So this sets every flag that a benchmark does not set for itself. A version ignores those that it lacks.
-void initialise() {
-  static auto flags = std::to_array<std::string>({
-      "ulpbench",  // It keeps a pointer to this one.
-      "--benchmark_color=false",
-      "--benchmark_dry_run=false",
-      "--benchmark_enable_random_interleaving=true",
-      "--benchmark_format=console",
-      "--benchmark_list_tests=false",
-      "--benchmark_min_time=",
-      "--benchmark_min_warmup_time=0",
-      "--benchmark_out=",
-      "--benchmark_out_format=json",
-      "--benchmark_perf_counters=",
-      "--benchmark_time_unit=ns",
-      "--v=0",
-  });
-  std::vector<char*> arguments;
-  arguments.reserve(flags.size());
-  for (std::string& flag : flags) arguments.push_back(flag.data());
-  int count = static_cast<int>(arguments.size());
-  benchmark::Initialize(&count, arguments.data());
+  const auto can_go_on = [&](std::size_t row) {
+    return !timings[row].empty() && !progress[row].gave_up && progress[row].spent < kTimeForARow;
+  };
+  for (std::size_t row = 0; row < samplers.size(); ++row) {
+    const std::optional<std::size_t> peer = samplers[row].peer;
+    if (!peer || !can_go_on(row) || timings[*peer].empty() || progress[*peer].gave_up) continue;
+    if (progress[*peer].spent > 2 * kTimeForARow) continue;  // A slow peer must not hold up a quick row for long.
+    if (interval_factor(timings[row], timings[*peer]).value_or(INFINITY) <= kWantedInterval) continue;
+    counts[row] = counts[*peer] = turn_length;
+  }
+  return counts;
 }
 
 }  // namespace
 
-std::vector<std::vector<Timing>> take_turns(std::span<const RowSampler> samplers) {
-  static std::mutex registry;  // Google Benchmark has one list of benchmarks for the whole process.
-  const std::scoped_lock lock(registry);
-  bool any = false;
-  for (const RowSampler& sampler : samplers) {
-    if (sampler.repetitions == 0) continue;
-    any = true;
-    // Left to choose its iterations, a 5 µs kernel behind an L2 flush would run for minutes.
-    benchmark::RegisterBenchmark(registered_name(sampler).c_str(),
-                                 [&sampler](benchmark::State& state) { RowFixture(sampler).Run(state); })
-        ->UseManualTime()
-        ->Iterations(1)
-        ->Repetitions(sampler.repetitions)
-        ->ReportAggregatesOnly(false);
+int samples_for(const Timing& first_timing, TimingMode timing) {
+  constexpr double kTimeForSamplesUs = 350e3;
+  const double most = timing == TimingMode::cold ? 31 : kFewestTurns * kSamplesInALongTurn;
+  const int turn_length = timing == TimingMode::cold ? 1 : kSamplesInALongTurn;
+  const auto samples = static_cast<int>(std::clamp(kTimeForSamplesUs / first_timing.time_us, 3.0, most));
+  return (samples + turn_length - 1) / turn_length * turn_length;
+}
+
+std::vector<std::vector<Timing>> take_turns(std::span<const RowSampler> samplers, TimingMode timing) {
+  std::vector<Samples> timings(samplers.size());
+  std::vector<Progress> progress(samplers.size());
+  const int turn_length = timing == TimingMode::cold ? 1 : kSamplesInALongTurn;
+  for (int round = 0;; ++round) {
+    const std::vector<int> counts = next_round(samplers, timings, progress, turn_length);
+    std::vector<std::function<double()>> turns;
+    for (std::size_t row = 0; row < samplers.size(); ++row) {
+      if (counts[row] == 0) continue;
+      turns.emplace_back([&, row] {
+        const auto start = std::chrono::steady_clock::now();
+        Samples turn = take_turn(samplers[row], counts[row]);
+        progress[row].spent += std::chrono::steady_clock::now() - start;
+        progress[row].gave_up = std::ssize(turn) < counts[row];
+        for (Timing& sample : turn) sample.round = round;
+        timings[row].insert(timings[row].end(), turn.begin(), turn.end());
+        return turn.empty() ? 0 : turn.back().time_us;
+      });
+    }
+    if (turns.empty()) return timings;
+    run_in_random_order(turns);
   }
-  TimingReporter reporter;
-  if (any) {
-    initialise();
-    benchmark::RunSpecifiedBenchmarks(&reporter, ".");
-    benchmark::ClearRegisteredBenchmarks();
-  }
-  std::vector<std::vector<Timing>> timings;
-  for (const RowSampler& sampler : samplers) timings.push_back(reporter.timings[registered_name(sampler)]);
-  return timings;
 }
 
 }  // namespace ulpbench::bench

@@ -1,31 +1,34 @@
-// The rows of one problem take turns to be timed, in random order, so that a drift of the clock hits all alike.
+// The rows of one problem are timed in rounds. In a round each has one turn, in random order, so that a drift of the
+// clock hits all alike. Rounds go on until each ratio to a peer is known within 1.5%, or its rows have had their time.
 #pragma once
 
 #include <functional>
 #include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
+#include "bench/problem/problem.hpp"
 #include "bench/timing/timing.hpp"
 
 namespace ulpbench::bench {
 
-/// How to take one timed sample of a row, and how many are wanted.
+/// How to take one timed sample of a row, and how many are wanted at least.
 struct RowSampler {
-  std::string name;
-  int repetitions = 0;
+  int samples = 0;
   /// Gives nothing if the sample has no time or was not taken. It must not throw.
   std::function<std::optional<Timing>()> sample;
+  /// The position of the peer's sampler. With none, the row stops at `samples`.
+  std::optional<std::size_t> peer;
 };
 
-/// For cold timing: a turn is one sample. Returns the timings of each row, in the order of `samplers`.
-std::vector<std::vector<Timing>> take_turns(std::span<const RowSampler> samplers);
-
+/// A cold turn is one sample. A sustained one is several, since the clock must settle after each change of row: it
+/// goes on until so many in a row agree, and keeps only those.
 inline constexpr int kSamplesInALongTurn = 5;
 
-/// For sustained timing, where the card's clock must settle after each change of row. In each round, every row that
-/// still needs samples has one turn. A turn goes on until its last samples agree, and keeps only those.
-std::vector<std::vector<Timing>> take_long_turns(std::span<const RowSampler> samplers);
+/// The samples that a row takes unless the user gives their number.
+int samples_for(const Timing& first_timing, TimingMode timing);
+
+/// Returns the timings of each row, in the order of `samplers`.
+std::vector<std::vector<Timing>> take_turns(std::span<const RowSampler> samplers, TimingMode timing);
 
 }  // namespace ulpbench::bench

@@ -170,6 +170,9 @@ constexpr std::array kRowFields{
     FIELD(Row, tokens, number),
     FIELD(Row, pass, keyword),
     FIELD(Row, generator, number),
+    FIELD(Row, timer, keyword),
+    FIELD(Row, speed_vs_peer_low, number),
+    FIELD(Row, speed_vs_peer_high, number),
 };
 
 constexpr std::array kContextFields{

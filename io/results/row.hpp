@@ -71,9 +71,10 @@ struct Row {
   Figure result_spread;  ///< largest difference between those runs in any element, over the largest |reference|
 
   // Speed.
-  Figure time_us;         ///< median
+  Figure time_us;         ///< a trimmed mean over the turns
   Figure time_spread_us;  ///< interquartile range
   Count samples;
+  std::string timer;  ///< Read it with timer_of.
   /// Whether another process used the GPU meanwhile, so that the times mean nothing. Empty if that is not known.
   std::optional<bool> contended;
   Figure tflops;
@@ -83,6 +84,9 @@ struct Row {
   Count workspace_bytes;
   std::string peer;      ///< the vendor's variant to hold this row against, or kCopyPeer
   Figure speed_vs_peer;  ///< above 1 is faster than the peer; set_peer_ratios fills it in
+  /// The ratio's 95% interval.
+  Figure speed_vs_peer_low;
+  Figure speed_vs_peer_high;
 
   // Error.
   Figure rel_error;
@@ -106,6 +110,15 @@ struct Row {
 inline constexpr std::string_view kFunctionOp = "function";
 inline constexpr std::string_view kAutoSplit = "auto";
 inline constexpr std::string_view kColdTiming = "cold";
+/// What took a time: CUPTI's records of the kernels, a pair of CUDA events around them, or the host's clock.
+inline constexpr std::string_view kCuptiTimer = "cupti";
+inline constexpr std::string_view kEventTimer = "events";
+inline constexpr std::string_view kHostTimer = "host";
+/// Older files do not name the timer.
+inline std::string_view timer_of(const Row& row) {
+  if (!row.timer.empty()) return row.timer;
+  return row.backend == "gpu" ? kEventTimer : kHostTimer;
+}
 /// The three products of a layer.
 inline constexpr std::array<std::string_view, 3> kPasses = {"forward", "input-gradient", "weight-gradient"};
 /// The peer that stands for the run's device-copy bandwidth.

@@ -30,6 +30,14 @@ class PythonCall final : public bench::Call {
     errors_.guard([&] { held_->call.attr("launch")(); });
   }
 
+  void capture(int copies, int launches) override {
+    errors_.guard([&] { held_->call.attr("capture")(copies, launches); });
+  }
+
+  void replay() override {
+    errors_.guard([&] { held_->call.attr("replay")(); });
+  }
+
   View result() override {
     return errors_.guard(
         [&] { return held_->result.emplace(borrow(held_->call.attr("result")(), "its result")).view; });

@@ -5,6 +5,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include "bench/backend/choose_backend.hpp"
@@ -137,9 +138,13 @@ std::pair<io::Run, Texts> run(const nb::list& entrants, const nb::dict& inputs, 
 
 /// Each entrant is a RaceEntrant of _race.py.
 io::Run race(const nb::list& entrants, std::string function, const nb::dict& arguments, std::optional<int> gpu,
-             std::optional<int> repetitions, std::string command, std::optional<bool> progress) {
-  bench::Race race{
-      .function = std::move(function), .gpu = gpu, .repetitions = repetitions, .command = std::move(command)};
+             std::string_view timing, std::optional<int> repetitions, std::string command,
+             std::optional<bool> progress) {
+  bench::Race race{.function = std::move(function),
+                   .gpu = gpu,
+                   .timing = with_keywords([&] { return bench::parse_timing(timing); }),
+                   .repetitions = repetitions,
+                   .command = std::move(command)};
   for (const auto [name, array] : arguments) race.arguments.push_back(to_tensor(array, nb::cast<std::string>(name)));
   UserErrors errors;
   for (const nb::handle entrant : entrants) {
@@ -166,8 +171,8 @@ void bind_run(nb::module_& module) {
         return with_keywords([&] { return run(entrants, inputs, progress, given); });
       },
       "entrants"_a, "inputs"_a, "progress"_a.none(), "keywords"_a);
-  module.def("race", race, "entrants"_a, "function"_a, "arguments"_a, "gpu"_a.none(), "repetitions"_a.none(),
-             "command"_a, "progress"_a.none());
+  module.def("race", race, "entrants"_a, "function"_a, "arguments"_a, "gpu"_a.none(), "timing"_a,
+             "repetitions"_a.none(), "command"_a, "progress"_a.none());
 }
 
 }  // namespace ulpbench::python

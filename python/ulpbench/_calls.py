@@ -8,7 +8,7 @@ from typing import Any
 from . import _core
 from ._arrays import Place, on_host, type_of
 from ._frameworks import framework_of
-from ._nested import arrays_in
+from ._nested import arrays_in, map_arrays
 from ._types import FLOAT_TYPES, Array
 
 Function = Callable[..., Any]
@@ -25,6 +25,8 @@ class Call:
         self._kwargs = kwargs
         self._place = place
         self._result: Any = None
+        self._replay: Callable[[], object] | None = None
+        self._copies: list[Any] = []
         self.stream = place.stream()
         self.waits = place.gpu is None or not place.framework.shows_stream
 
@@ -34,8 +36,29 @@ class Call:
             for array in arrays_in(self._result, "result").values():
                 framework_of(array, "result").wait_for(array)
 
+    def capture(self, copies: int, launches: int) -> None:
+        """The graph keeps the addresses of the copies and of its last result, so they are kept too."""
+        framework = self._place.framework
+        arguments = self._args, self._kwargs
+        self._copies = [arguments] + [map_arrays(framework.copy, arguments) for _ in range(copies - 1)]
+
+        def queue(count: int) -> None:
+            for launch in range(count):
+                args, kwargs = self._copies[launch % copies]
+                self._result = self._function(*args, **kwargs)
+
+        try:
+            self._replay = framework.capture(self._place.device, lambda: queue(1), lambda: queue(launches))
+        except Exception as error:
+            raise NotImplementedError(f"it cannot be captured in a CUDA graph, so time it cold: {error}") from error
+
+    def replay(self) -> None:
+        assert self._replay is not None
+        self._replay()
+
     def release_result(self) -> None:
-        self._result = None
+        if self._replay is None:
+            self._result = None
 
 
 class KernelCall(Call):
@@ -63,7 +86,8 @@ class KernelCall(Call):
         super().release_result()
         if self._spent and self._spent[0].framework.shows_stream:
             place, shape, dtype = self._spent
-            place.empty(shape, dtype)[...] = float("nan") if dtype in FLOAT_TYPES else -1
+            memory = place.empty(shape, dtype) if self._result is None else place.framework.detach(self._result)
+            memory[...] = float("nan") if dtype in FLOAT_TYPES else -1
 
 
 @dataclass(frozen=True)

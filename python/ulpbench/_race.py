@@ -36,6 +36,7 @@ def race(
     *,
     expect: str | None = None,
     name: str | None = None,
+    timing: str = "cold",
     benchmark_repetitions: int | None = None,
     progress: bool | None = None,
 ) -> Results:
@@ -44,7 +45,8 @@ def race(
         race({"mine": my_flash, "cudnn": sdpa}, plain_attention, (q, k, v))
 
     A function that raises, or whose result does not pass, is a failed row with the reason. `name` is what the rows call
-    the problem; by default the reference's name. `expect` is `check`'s, and holds for every function.
+    the problem; by default the reference's name. `expect` is `check`'s, and holds for every function. `timing` is
+    "cold", or "sustained" for functions of PyTorch or CuPy that can be captured in a CUDA graph.
     """
     pairs = named(functions, "functions")
     if not pairs:
@@ -65,4 +67,5 @@ def race(
     place = next((place for place in places if place.gpu is not None), places[0])
     entrants = [RaceEntrant(label, function, baseline, place) for label, function in pairs]
     command = f"ulpbench.race({[label for label, _ in pairs]}, {name})"
-    return Results(_core.race(entrants, name, arrays, place.gpu, repetitions, command, progress))
+    timing = _keywords.text(timing, "timing")
+    return Results(_core.race(entrants, name, arrays, place.gpu, timing, repetitions, command, progress))

@@ -1,8 +1,8 @@
-ulpbench_add_test(bench_tests SOURCES long_turns_test.cpp measure_test.cpp screen_test.cpp LIBRARIES ulpbench_report)
+ulpbench_add_test(bench_tests SOURCES measure_test.cpp screen_test.cpp turns_test.cpp LIBRARIES ulpbench_report)
 
 if(ULPBENCH_CUDA)
   ulpbench_add_test(bench_gpu_tests
-    SOURCES flawed_kernels.cu gpu_backend_test.cpp sustained_gpu_test.cpp user_kernel_gpu_test.cpp
+    SOURCES flawed_kernels.cu gpu_backend_test.cpp stopwatch_test.cu sustained_gpu_test.cpp user_kernel_gpu_test.cpp
     LIBRARIES ulpbench_bench_gpu)
 
   # The example, so that it keeps building.

@@ -23,7 +23,7 @@ inline std::vector<Row> rows_of(
     const Job& job, Backend& backend, std::optional<int> repetitions,
     const std::function<bool()>& stop = [] { return false; }) {
   std::vector<Row> rows;
-  measure_job(job, backend, repetitions, stop,
+  measure_job(job, backend, repetitions, {}, stop,
               [&](std::span<const Row> finished) { rows.insert(rows.end(), finished.begin(), finished.end()); });
   return rows;
 }

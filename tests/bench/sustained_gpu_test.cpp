@@ -104,12 +104,5 @@ TEST_F(Sustained, RestoresOverwrittenCopies) {
 }
 TEST_F(Sustained, DeclinesALibraryThatWaits) { expect_outcome(Flaw::waits_for_the_gpu, Status::unsupported, "graph"); }
 
-TEST_F(Sustained, DeclinesAFunction) {
-  UserKernel function{.name = "mine", .prepare = [](auto&&...) { return std::unique_ptr<Call>(); }};
-  const Row row = beside_ours(std::make_shared<UserKernel>(function))[1];
-  EXPECT_EQ(row.status, Status::unsupported);
-  EXPECT_THAT(row.message, HasSubstr("time it cold"));
-}
-
 }  // namespace
 }  // namespace ulpbench::bench

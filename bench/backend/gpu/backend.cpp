@@ -57,9 +57,6 @@ class GpuBackend final : public Backend {
   }
 
   std::optional<std::string> why_unsupported(const Problem& problem, const Contender& contender) const override {
-    if (problem.timing == TimingMode::sustained && contender.user && contender.user->prepare) {
-      return "sustained timing captures launches in a CUDA graph, and cannot take a function; time it cold";
-    }
     if (contender.origin() != Origin::ours) return std::nullopt;
     return problem.module->why_unsupported(problem, contender, platform());
   }

@@ -180,7 +180,8 @@ class ColdKernel : public GpuKernel {
     in_ranges([&] { launcher_.launch(shared_.device, kBenchStream); });
   }
   Timing time_a_launch() override {
-    return shared_.run_state.stopwatch.time(kBenchStream, [&] { launch(); }, gated_);
+    return shared_.run_state.stopwatch.time(
+        kBenchStream, [&] { launch(); }, gated_, contender_.user ? Stopwatch::Streams::any : Stopwatch::Streams::given);
   }
 };
 
@@ -229,6 +230,10 @@ class GpuFunction final : public GpuKernel {
     }
   }
 
+  Figure measure_joules(int samples) override {
+    return graph_ ? SustainedSampler::measure_joules(*graph_, samples) : std::nullopt;
+  }
+
   bool kept_operands() override {
     const std::vector<View> operands = call_->operands();
     for (std::size_t i = 0; i < operands.size(); ++i) {
@@ -239,9 +244,18 @@ class GpuFunction final : public GpuKernel {
 
  private:
   Timing time_a_launch() override {
-    const Timing timing = in_ranges([&] { return time_call(shared_.run_state.stopwatch, *call_, gated_); });
+    const Timing timing = in_ranges([&] {
+      return shared_.is_sustained() ? time_in_a_graph() : time_call(shared_.run_state.stopwatch, *call_, gated_);
+    });
     collect_result();
     return timing;
+  }
+
+  Timing time_in_a_graph() {
+    if (graph_) return shared_.run_state.sampler.sample(*graph_);
+    const Problem& problem = shared_.device.problem;
+    graph_.emplace(*call_, operand_elements(problem) * size_of(problem.stored), shared_.run_state.stopwatch);
+    return graph_->time(0, 0);
   }
 
   void collect_result() {
@@ -256,6 +270,7 @@ class GpuFunction final : public GpuKernel {
   }
 
   std::unique_ptr<Call> call_;
+  std::optional<LaunchGraph> graph_;
 };
 
 class GpuLoadedProblem final : public LoadedProblem {

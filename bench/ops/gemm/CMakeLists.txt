@@ -7,11 +7,4 @@ if(ULPBENCH_CUDA)
   add_library(ulpbench_peer_casts OBJECT gpu/cast.cu)
   target_link_libraries(ulpbench_peer_casts PRIVATE ulpbench_bench CUDA::cudart_static)
   ulpbench_convert_fp8_natively(ulpbench_peer_casts)
-
-  # Only cuBLASLt's header is needed. The library is loaded on first use, from here if the loader knows no other.
-  get_target_property(cublas_headers CUDA::cublasLt INTERFACE_INCLUDE_DIRECTORIES)
-  get_target_property(cublas_library CUDA::cublasLt IMPORTED_LOCATION)
-  cmake_path(GET cublas_library PARENT_PATH cublas_folder)
-  target_include_directories(ulpbench_bench_gpu SYSTEM PRIVATE ${cublas_headers})
-  target_compile_definitions(ulpbench_bench_gpu PRIVATE ULPBENCH_CUBLAS_FOLDER="${cublas_folder}")
 endif()

@@ -56,7 +56,7 @@ std::size_t fastest_of(std::vector<Candidate> remaining, int max_rounds, double 
 
 std::size_t fastest_cold(std::span<const Launch> candidates, const DeviceProblem& device, Stopwatch& stopwatch) {
   constexpr int kMaxRounds = 9;
-  constexpr double kNoiseUs = 2;
+  constexpr double kNoiseUs = 1;
   bool gated = true;
   return fastest_of(launchable(candidates, device), kMaxRounds, kNoiseUs, [&](std::size_t index) {
     return stopwatch.time(kBenchStream, [&] { candidates[index](device, kBenchStream); }, gated).time_us;

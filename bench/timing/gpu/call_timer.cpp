@@ -2,6 +2,7 @@
 #include "bench/problem/user_kernel.hpp"
 #include "bench/timing/gpu/contention_monitor.hpp"
 #include "bench/timing/gpu/stopwatch.hpp"
+#include "bench/timing/gpu/sustained_sampler.hpp"
 #include "launch/gpu/device.hpp"
 
 namespace ulpbench::bench {
@@ -18,6 +19,13 @@ class GpuTimer final : public CallTimer {
     return time_call(stopwatch_, call, gated);
   }
 
+  std::function<Timing()> sustained(Call& call, double argument_bytes) override {
+    return [this, graph = std::make_shared<LaunchGraph>(call, argument_bytes, stopwatch_)] {
+      sampler_.is_warm() ? monitor_.probe_if_overdue() : monitor_.probe_if_due();
+      return sampler_.sample(*graph);
+    };
+  }
+
   std::optional<bool> was_contended() override {
     return device_.is_alive() ? std::optional(monitor_.saw_other_work()) : std::nullopt;
   }
@@ -26,6 +34,7 @@ class GpuTimer final : public CallTimer {
   launch::Device device_;
   Stopwatch stopwatch_;
   ContentionMonitor monitor_;
+  SustainedSampler sampler_;
 };
 
 }  // namespace
@@ -33,7 +42,7 @@ class GpuTimer final : public CallTimer {
 Timing time_call(Stopwatch& stopwatch, Call& call, bool& gated) {
   gated &= !call.waits();
   check(cudaDeviceSynchronize(), "running the kernel");  // The call's stream need not be ordered with ours.
-  return stopwatch.time(call.stream(), [&] { call.launch(); }, gated);
+  return stopwatch.time(call.stream(), [&] { call.launch(); }, gated, Stopwatch::Streams::any);
 }
 
 std::unique_ptr<CallTimer> make_gpu_timer(int device) { return std::make_unique<GpuTimer>(device); }

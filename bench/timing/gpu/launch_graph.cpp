@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "bench/problem/user_kernel.hpp"
+#include "bench/timing/gpu/rotating_operands.hpp"
+
 namespace ulpbench::bench {
 namespace {
 
@@ -48,8 +51,8 @@ Graph capture(const Launch& launch, std::span<const DeviceProblem> copies, int l
 
 LaunchGraph::LaunchGraph(const Launch& launch, std::span<const DeviceProblem> copies, Stopwatch& stopwatch)
     : stopwatch_(stopwatch),
-      launch_us_(
-          std::max(stopwatch.time_as_queued([&] { launch(copies[0], kBenchStream); }).time_us, kShortestLaunchUs)),
+      launch_us_(std::max(stopwatch.time_as_queued(kBenchStream, [&] { launch(copies[0], kBenchStream); }).time_us,
+                          kShortestLaunchUs)),
       launches_(launches_for(launch_us_, static_cast<double>(copies.size()))) {
   const Graph graph = capture(launch, copies, launches_);
   std::size_t nodes = 0;
@@ -59,18 +62,32 @@ LaunchGraph::LaunchGraph(const Launch& launch, std::span<const DeviceProblem> co
   }
   cudaGraphExec_t ready = nullptr;
   check(cudaGraphInstantiate(&ready, graph.get()), "preparing a graph");
-  graph_.reset(ready);
+  replay_ = [owned = std::shared_ptr<CUgraphExec_st>(ready, cudaGraphExecDestroy)] {
+    check(cudaGraphLaunch(owned.get(), kBenchStream), "launching a graph");
+  };
+}
+
+LaunchGraph::LaunchGraph(Call& call, double argument_bytes, Stopwatch& stopwatch)
+    : stopwatch_(stopwatch), stream_(call.stream()), replay_([&call] { call.replay(); }) {
+  bool gated = true;
+  launch_us_ = std::max(time_call(stopwatch, call, gated).time_us, kShortestLaunchUs);
+  call.release_result();
+  if (!gated)
+    throw Unsupported("sustained timing cannot capture it in a CUDA graph: it waits for the GPU; time it cold");
+  const int copies = copies_to_rotate(argument_bytes);
+  launches_ = launches_for(launch_us_, copies);
+  call.capture(std::min(copies, launches_), launches_);
 }
 
 Timing LaunchGraph::time(double lead_in_us, double timed_us) {
   const auto queue = [&](double for_us) {
     const double graphs = std::max(std::round(for_us / (launch_us_ * launches_)), 1.0);
-    for (int i = 0; i < graphs; ++i) check(cudaGraphLaunch(graph_.get(), kBenchStream), "launching a graph");
+    for (int i = 0; i < graphs; ++i) replay_();
     return graphs * launches_;
   };
   queue(lead_in_us);  // It also lets the host get ahead of the GPU.
   double launches = 0;
-  Timing timing = stopwatch_.time_as_queued([&] { launches = queue(timed_us); });
+  Timing timing = stopwatch_.time_as_queued(stream_, [&] { launches = queue(timed_us); });
   timing.time_us /= launches;
   launch_us_ = std::max(timing.time_us, kShortestLaunchUs);
   return timing;

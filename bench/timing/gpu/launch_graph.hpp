@@ -18,6 +18,9 @@ class LaunchGraph {
   /// `launch` must have run before, since a kernel cannot be loaded during a capture.
   LaunchGraph(const Launch& launch, std::span<const DeviceProblem> copies, Stopwatch& stopwatch);
 
+  /// The same for a function, which its framework captures. Its arguments hold so many bytes.
+  LaunchGraph(Call& call, double argument_bytes, Stopwatch& stopwatch);
+
   /// Runs the graph for about `lead_in_us` untimed and then for about `timed_us`, with no break and at least once for
   /// each. Returns the mean time of one launch.
   Timing time(double lead_in_us, double timed_us);
@@ -26,7 +29,8 @@ class LaunchGraph {
   Stopwatch& stopwatch_;
   double launch_us_;  ///< as last measured
   int launches_;
-  std::unique_ptr<CUgraphExec_st, cudaError_t (*)(cudaGraphExec_t)> graph_{nullptr, cudaGraphExecDestroy};
+  kernels::Stream stream_ = kBenchStream;
+  std::function<void()> replay_;
 };
 
 }  // namespace ulpbench::bench

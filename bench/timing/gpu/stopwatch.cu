@@ -1,3 +1,5 @@
+#include <cuda.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
@@ -39,6 +41,38 @@ __global__ void probe_sm_clock(double* mhz) {
   std::uint64_t end = start;
   while (end - start < kProbeNs) end = nanoseconds();
   *mhz = 1e3 * static_cast<double>(clock64() - first_cycle) / static_cast<double>(end - start);
+}
+
+/// Of the work on this device between the last flush and the clock probe. Nothing if there was none.
+std::optional<double> span_us(const std::vector<Activity>& activities) {
+  int device = 0;
+  check(cudaGetDevice(&device), "finding the current GPU");
+  const auto is_kernel = [](const Activity& activity, const char* name) {
+    return activity.kernel.find("8ulpbench5bench") != std::string::npos &&
+           activity.kernel.find(name) != std::string::npos;
+  };
+  std::uint64_t flush_ns = 0;
+  for (const Activity& activity : activities) {
+    if (is_kernel(activity, "flush_l2")) flush_ns = std::max(flush_ns, activity.start_ns);
+  }
+  std::uint64_t start_ns = UINT64_MAX;
+  std::uint64_t end_ns = 0;
+  for (const Activity& activity : activities) {
+    const bool is_timed = activity.start_ns > flush_ns && !is_kernel(activity, "probe_sm_clock");
+    if (!is_timed || activity.device != static_cast<std::uint32_t>(device)) continue;
+    start_ns = std::min(start_ns, activity.start_ns);
+    end_ns = std::max(end_ns, activity.end_ns);
+  }
+  return flush_ns > 0 && end_ns > start_ns ? std::optional(1e-3 * static_cast<double>(end_ns - start_ns))
+                                           : std::nullopt;
+}
+
+template <class Function, class... Arguments>
+void call_driver(const char* name, Arguments... arguments) {
+  if (reinterpret_cast<Function*>(kernels::driver_function(name, 12050))(arguments...) != CUDA_SUCCESS) {
+    check(cudaDeviceSynchronize(), "running the kernel");  // If a kernel has faulted, this names the fault.
+    throw std::runtime_error(std::string("CUDA error in ") + name);
+  }
 }
 
 }  // namespace
@@ -83,9 +117,16 @@ Stopwatch::Stopwatch() {
   time_once(kBenchStream, [] {}, false);  // Loads the kernels that follow the gate.
 }
 
-Timing Stopwatch::time(kernels::Stream stream, const std::function<void()>& launch, bool& gated) {
-  const Timing timing = time_once(stream, launch, gated);
+Timing Stopwatch::time(kernels::Stream stream, const std::function<void()>& launch, bool& gated, Streams streams) {
+  if (trace_) trace_->record(true);
+  const std::function<void()> queue = streams == Streams::any ? [&] { on_any_stream(stream, launch); } : launch;
+  Timing timing = time_once(stream, queue, gated);
+  if (gated && gate_.timed_out()) timing = time_once(stream, queue, gated);  // Once may be the host's or CUPTI's doing.
   if (gated && gate_.timed_out()) gated = false;
+  if (const std::optional<double> span = trace_ ? span_us(trace_->take()) : std::nullopt) {
+    timing.time_us = *span;
+    timing.timer = io::kCuptiTimer;
+  }
   // The GPU rests as long as it worked. Otherwise one variant's power draw lowers the clock of the next.
   std::this_thread::sleep_for(std::chrono::duration<double, std::micro>(std::min(timing.time_us, kLongestRestUs)));
   return timing;
@@ -97,16 +138,27 @@ Timing Stopwatch::time_once(kernels::Stream stream, const std::function<void()>&
     const std::unique_ptr<Gate, decltype(open)> opens_even_if_launch_throws(&gate_, open);
     if (gated) gate_.close(stream);
     flush_.queue(stream);
-    // Work that does not queue behind the flush, as on a stream of its own, must not start before the timer does.
+    // Without the gate, the flush would hide the first of the host's latency.
     if (!gated) check(cudaStreamSynchronize(stream), "flushing L2");
     queue_between_events(stream, launch);
   }
   return read(stream);
 }
 
-Timing Stopwatch::time_as_queued(const std::function<void()>& queue) {
-  queue_between_events(kBenchStream, queue);
-  return read(kBenchStream);
+/// Every stream of the context waits for the flush, and `stream` then waits for every stream.
+void Stopwatch::on_any_stream(kernels::Stream stream, const std::function<void()>& launch) {
+  CUcontext context = nullptr;
+  call_driver<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent", &context);
+  call_driver<decltype(cuCtxWaitEvent)>("cuCtxWaitEvent", context, start_.get());
+  launch();
+  call_driver<decltype(cuCtxRecordEvent)>("cuCtxRecordEvent", context, all_streams_.get());
+  check(cudaStreamWaitEvent(stream, all_streams_.get()), "running the kernel");
+}
+
+Timing Stopwatch::time_as_queued(kernels::Stream stream, const std::function<void()>& queue) {
+  if (trace_) trace_->record(false);
+  queue_between_events(stream, queue);
+  return read(stream);
 }
 
 void Stopwatch::queue_between_events(kernels::Stream stream, const std::function<void()>& launch) {

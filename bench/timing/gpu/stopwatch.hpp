@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "bench/gpu/memory.hpp"
+#include "bench/timing/gpu/activity_trace.hpp"
 #include "bench/timing/timing.hpp"
 
 namespace ulpbench::bench {
@@ -49,20 +50,24 @@ class ClockProbe {
   DeviceBuffer mhz_{sizeof(double)};
 };
 
-/// The stream of our own rows: the legacy one. It is ordered with every blocking stream, so a kernel that ignores it
-/// for one of its own is still timed.
+/// The stream of our own rows.
 inline const auto kBenchStream = cudaStreamLegacy;
 
 class Stopwatch {
  public:
   Stopwatch();
 
-  /// `launch` queues its work on `stream`. It must have run before, because loading a kernel waits for the GPU. If it
-  /// waits all the same, `gated` becomes false, and this and later samples include the host's latency.
-  Timing time(kernels::Stream stream, const std::function<void()>& launch, bool& gated);
+  /// Ours and the vendor's launchers keep to the stream that they are given. A user's may not.
+  enum class Streams { given, any };
 
-  /// Times what `queue` adds to our stream, behind what is there already: no flush, no gate, and no rest afterwards.
-  Timing time_as_queued(const std::function<void()>& queue);
+  /// The span from the start of the launch's first kernel to the end of its last, or without CUPTI that between two
+  /// events around them. `launch` must have run before, because loading a kernel waits for the GPU. If it waits all the
+  /// same, `gated` becomes false, and this and later samples may include the host's latency.
+  Timing time(kernels::Stream stream, const std::function<void()>& launch, bool& gated,
+              Streams streams = Streams::given);
+
+  /// Times what `queue` adds to the stream, between two events: no flush, no gate, and no rest afterwards.
+  Timing time_as_queued(kernels::Stream stream, const std::function<void()>& queue);
 
  private:
   using Event = std::unique_ptr<CUevent_st, cudaError_t (*)(cudaEvent_t)>;
@@ -70,9 +75,12 @@ class Stopwatch {
   Timing time_once(kernels::Stream stream, const std::function<void()>& launch, bool gated);
   void queue_between_events(kernels::Stream stream, const std::function<void()>& launch);
   Timing read(kernels::Stream stream) const;
+  void on_any_stream(kernels::Stream stream, const std::function<void()>& launch);
 
   Event start_ = make_event();
   Event stop_ = make_event();
+  Event all_streams_ = make_event();
+  std::unique_ptr<ActivityTrace> trace_ = ActivityTrace::open();
   CacheFlush flush_;
   Gate gate_;
   ClockProbe clock_;

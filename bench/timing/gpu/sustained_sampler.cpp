@@ -13,7 +13,7 @@ constexpr double kSettleAfterOtherRowUs = 130e3;
 constexpr double kSettleAfterBreakUs = 300e3;
 /// A card that keeps its full clock for so long is not at its power limit, and has nothing to settle.
 constexpr double kFullClockUs = 80e3;
-constexpr double kSampleUs = 15e3;
+constexpr double kSampleUs = 10e3;
 /// A longer pause lets the card cool. Hashing a result is shorter; a probe for other work, or checking a result, is
 /// not.
 constexpr std::chrono::milliseconds kLongestBreak{5};

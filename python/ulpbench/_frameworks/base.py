@@ -1,6 +1,7 @@
 """What ulpbench asks of an array framework. A type is always one of our names, such as "bf16"."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -63,6 +64,14 @@ class Framework(ABC):
     def stream(self, device: Any) -> int:
         """The current cudaStream_t."""
         return 0
+
+    def capture(self, device: Any, warm_up: Callable[[], None], queue: Callable[[], None]) -> Callable[[], object]:
+        """Captures what `queue` launches in a CUDA graph, and returns what replays it on the current stream."""
+        raise NotImplementedError(f"{self.name} has no such capture")
+
+    def detach(self, array: Array) -> Array:
+        """The same memory, which may be written whatever gradients it has."""
+        return array
 
     def wait_for(self, array: Array) -> None:  # noqa: B027
         """Returns once the array's values are in its memory."""

@@ -1,5 +1,6 @@
 """CuPy. A device is its number."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -66,6 +67,21 @@ class CuPy(Framework):
     def stream(self, device: Any) -> int:
         with cupy.cuda.Device(device):
             return int(cupy.cuda.get_current_stream().ptr)
+
+    def capture(self, device: Any, warm_up: Callable[[], None], queue: Callable[[], None]) -> Callable[[], object]:
+        """The graph gets a pool of its own, so that nothing else is given the memory of its temporaries."""
+        pool = cupy.cuda.MemoryPool()
+        with cupy.cuda.Device(device) as current, cupy.cuda.using_allocator(pool.malloc):
+            current.synchronize()
+            with cupy.cuda.Stream(non_blocking=True) as stream:
+                warm_up()
+                stream.synchronize()
+                stream.begin_capture()
+                try:
+                    queue()
+                finally:
+                    graph = stream.end_capture()
+        return lambda keep=pool: graph.launch()  # type: ignore[misc]
 
     def wait_for(self, array: Array) -> None:
         with array.device:

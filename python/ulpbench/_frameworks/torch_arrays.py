@@ -1,6 +1,6 @@
 """PyTorch."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -88,6 +88,20 @@ class Torch(Framework):
 
     def stream(self, device: Any) -> int:
         return int(torch.cuda.current_stream(device).cuda_stream) if device.type == "cuda" else 0
+
+    def capture(self, device: Any, warm_up: Callable[[], None], queue: Callable[[], None]) -> Callable[[], object]:
+        graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream(device)
+        torch.cuda.synchronize(device)
+        # The outer context restores the current stream even if the capture fails.
+        with torch.cuda.stream(stream):
+            warm_up()
+            with torch.cuda.graph(graph, stream=stream):
+                queue()
+        replay: Callable[[], object] = graph.replay
+        return replay
+
+    def detach(self, array: Array) -> Array:
+        return array.detach()
 
     def wait_for(self, array: Array) -> None:
         if array.is_cuda:

@@ -5,15 +5,16 @@
 
 #include <memory>
 
+#include "bench/gpu/toolkit_library.hpp"
+
 namespace ulpbench::bench {
 
 struct CublasLibrary {
   explicit CublasLibrary(void* its_handle) : handle(its_handle) {}
-  void* find(const char* name) const;
 
   void* handle;
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is declared, not evaluated
-#define FUNCTION(name) decltype(&::name) name = reinterpret_cast<decltype(&::name)>(find(#name))
+#define FUNCTION(name) decltype(&::name) name = library_function<decltype(::name)>(handle, #name)
   FUNCTION(cublasLtCreate);
   FUNCTION(cublasLtDestroy);
   FUNCTION(cublasLtGetStatusString);
