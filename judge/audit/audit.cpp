@@ -13,12 +13,12 @@
 namespace ulpbench::audit {
 namespace {
 
-/// A kernel that is tuned for each shape gets through few. So only this many tails come before the work at its home.
+/// How many ragged shapes are tried before the base setting. Few, since a kernel may spend seconds tuning for each.
 constexpr std::size_t kFirstTails = 2;
-/// What a diagnosis and its shrinking usually take. A short audit searches until only these are left, and reads the
-/// order and the reproducibility with them if no fault needs them.
+/// The calls that diagnosing and shrinking a fault usually take. A short audit stops searching when only this many are
+/// left. If no fault needs them, they go to measuring the order of additions and the reproducibility.
 constexpr std::int64_t kCallsKeptBack = 100;
-/// Each stage is placed where a short audit gains most from it.
+/// How many random trials run between the measurements of the arithmetic, so that a short audit gets some of each.
 constexpr std::int64_t kFirstTrials = 200;
 constexpr std::int64_t kTrialsBeforeSurvey = 100;
 constexpr std::int64_t kTrialsBetweenReadings = 350;
@@ -92,7 +92,7 @@ class Audit {
     if (hunt_) collect_hunt();
     if (crash) add_crash(*crash);
     report_.calls_made = caller_.calls();
-    // An audit that ended for another reason is repeated only if the calls that are kept back come on top.
+    // `calls` must repeat this audit. If it ended before its limit on calls, that takes the kept-back calls on top.
     report_.calls = caller_.calls() + std::min(caller_.calls_left(), kCallsKeptBack);
     report_.declined = caller_.refusals();
     report_.first_refusal = caller_.first_refusal();
@@ -102,7 +102,7 @@ class Audit {
   }
 
  private:
-  /// It ends only by an exception.
+  /// Never returns: the Caller throws Ended when the calls or the time are spent, or Crash.
   void follow_plan() {
     Domain& domain = report_.domain;
     try_what_a_verdict_needs();
@@ -121,7 +121,7 @@ class Audit {
     for (;;) hunt_->run(kTrialsBetweenReadings);
   }
 
-  /// All but the last step is the same for every seed.
+  /// The trials without which the verdict is inconclusive. Only the random ones at the end depend on the seed.
   void try_what_a_verdict_needs() {
     Domain& domain = report_.domain;
     report_.untried = "the tails of tiles";
@@ -167,7 +167,7 @@ class Audit {
     }
   }
 
-  /// A kernel may decline a probe. What that would have read then stays unknown.
+  /// Runs one measurement of the arithmetic. If the kernel declines one of its calls, that measurement stays unknown.
   void probing(std::string_view stage, const std::function<void()>& probe) {
     caller_.begin_stage(stage);
     try {
@@ -222,7 +222,7 @@ class Audit {
     for (const Case& c : cases) {
       count(c.failing);
       if (is_explained_by_another(c.diagnosis, cases)) continue;
-      // A fault that needs its values passes at the same shapes with others.
+      // A fault that depends on the values passes at the same shapes with other values, so no condition on shapes fits.
       const bool by_shape = !c.diagnosis.trial.pattern.magnitudes;
       add_fault(c.diagnosis, by_shape ? common_condition(form_, c.failing, hunt_->passing()) : "");
       report_.faults.back().is_finished = c.is_finished;

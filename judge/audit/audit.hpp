@@ -1,5 +1,14 @@
-// Finds a kernel's faults with no tolerance, and reads its arithmetic, by choosing its inputs. docs/judging.md has
-// the method. Nothing here prints.
+// Finds a kernel's faults with no tolerance, and measures its arithmetic, by choosing its inputs. Start here.
+//
+// 1. Find the base setting: a shape and layout that the kernel accepts. Vary it to learn what else it takes (calls/).
+// 2. Run trials: calls on operands of 0 and ±1, with so few terms in each element that any honest arithmetic is exact.
+//    A wrong element is then a fault. Trials with random values are allowed only the noise that the kernel is measured
+//    to have. The shapes lie at the edges of tiles, where kernels break (faults/search.hpp).
+// 3. When a trial fails, bisect K to find the wrong terms, name the fault, and shrink the shape (faults/diagnosis.hpp).
+// 4. Between trials, run probes: dot products of a few chosen terms, which show the bits that each step keeps and the
+//    order of the additions. An order is reported only if its replay gives the kernel's bits (arithmetic/reading.hpp).
+//
+// audit.cpp orders these steps so that it can report after any call. Nothing here prints. See docs/judging.md.
 #pragma once
 
 #include "judge/audit/calls/caller.hpp"
@@ -12,7 +21,7 @@ struct Options {
   DType dtype = DType::fp32;
   /// No call is larger along any axis. Empty for the operation's default.
   Shape max_shape = {};
-  /// Where the arithmetic is read. Empty for a shape that most kernels take.
+  /// The shape at which the arithmetic is measured. Empty for one that most kernels take.
   Shape shape = {};
   /// The audit ends at the first of these limits. With neither it takes kDefaultSeconds.
   std::optional<double> seconds = {};

@@ -7,7 +7,7 @@
 namespace ulpbench::audit {
 namespace {
 
-/// Places along an axis are held in 32 bits, and one line of this length already takes a gigabyte in fp64.
+/// Indices along an axis are held in 32 bits, and one line of this length already takes a gigabyte in fp64.
 constexpr std::int64_t kLargestExtent = std::int64_t{1} << 27;
 
 constexpr Axis kProductAxes[] = {{"M", &Extents::m}, {"N", &Extents::n}, {"K", &Extents::k}};

@@ -41,7 +41,7 @@ struct OperandNames {
 
 struct Form {
   Operation operation;
-  /// In the order in which a shape is written. The first counts rows, and the last is added up.
+  /// The axes, in the order in which a shape is written. The first counts rows, and the last is the one that is summed.
   std::span<const Axis> axes;
   std::span<const OperandNames> operands;
   Extents default_limit;

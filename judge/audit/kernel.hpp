@@ -63,7 +63,7 @@ struct Outcome {
   /// Dense, in any type: [batch×]M×N, or [batch×]rows. Where the caller allocates it, fill it with NaN before each
   /// call, so that what the kernel leaves unwritten shows.
   Tensor result = {};
-  /// The places of the operands whose buffers no longer hold the bytes that they were given with.
+  /// The indices of the operands whose buffers the call changed.
   std::vector<int> changed_operands = {};
   /// Whether it wrote to the memory before or after its result.
   bool wrote_outside = false;

@@ -13,7 +13,7 @@ namespace ulpbench::check {
 namespace {
 
 constexpr double kLargestInt8 = 127;
-/// A tie of infinities, such as a mask's, is broken as one of values of this size, which fp32 still holds.
+/// To break a tie of infinities, such as a mask's, they are replaced by this value, which fp32 still holds.
 constexpr double kForInfinity = 0x1p100;
 
 Format computing_format(const Tensor& array) {
@@ -60,7 +60,7 @@ Arguments::Arguments(std::vector<Tensor> arrays) : arrays_(std::move(arrays)) {
     largest_.push_back(largest);
     stays_.push_back(is_whole);
   }
-  // Whole numbers beside other data are masks, labels or positions, which nobody rounds. Alone, they are the data.
+  // An array of whole numbers is taken for a mask, labels or positions, and is not moved, unless all arrays are such.
   if (std::ranges::count(stays_, false) == 0) stays_.flip();
 }
 
@@ -113,7 +113,7 @@ std::vector<Tensor> Arguments::with_ties_broken(std::span<const long double> cho
     const std::int64_t choices = array.shape().empty() ? 1 : array.shape().back();
     const std::int64_t rows = stays_[copies.size()] || choices < 2 ? 0 : array.size() / choices;
     const std::int64_t picks = rows > 0 && std::ssize(chosen) % rows == 0 ? std::ssize(chosen) / rows : 0;
-    // A move of fp64's own size would have no digits left to order a row's picks.
+    // The move is at least a rounding to fp32. One to fp64 would leave no digits to put a row's picks in order.
     const double roundoff = std::max(roundoff_of(computing_format(array)), roundoff_of(Format::fp32));
     double least = 1;
     for (const double value : given) least = value != 0 && std::abs(value) < least ? std::abs(value) : least;

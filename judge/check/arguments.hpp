@@ -14,7 +14,7 @@ namespace ulpbench::check {
 /// The narrowest format in which a function may honestly keep its intermediate values.
 struct Precision {
   Format format = Format::fp64;
-  /// int8 rounds to even steps across an array. Elsewhere it counts as e4m3, whose error on normal values is alike.
+  /// int8 rounds to equal steps across an array. For all else `format` is then e4m3, which errs alike on normal values.
   bool is_int8 = false;
 
   bool is_narrow() const;
@@ -32,7 +32,7 @@ inline constexpr double kRoundingsOfWideMove = 16;
 
 struct Move {
   std::uint64_t seed = 0;
-  /// The size of the random part.
+  /// The size of each value's random change, in typical rounding errors.
   double roundings = 1;
   /// Multiplies every value as well.
   double factor = 1;
@@ -46,15 +46,16 @@ class Arguments {
 
   const std::vector<Tensor>& arrays() const { return arrays_; }
   bool hold_nan() const { return hold_nan_; }
-  /// The coarsest of their formats. Nobody computes in fp8, so there bf16 stands in.
+  /// The coarsest of the arrays' formats. An fp8 array counts as bf16, since nobody computes in fp8.
   Format format() const;
-  /// About how many terms a sum may have, in a function that makes this many elements from them.
+  /// An estimate of the longest sum in a function that computes this many output elements from the arrays.
   std::int64_t longest_sum(std::int64_t elements) const;
 
   /// Each array moves by roundings to its own format, or to `declared` if that is coarser.
   std::vector<Tensor> moved(const Move& move, Precision declared) const;
-  /// Takes `chosen` and `truth` for indices along an array's last axis. Where both pick equal values, the chosen one
-  /// moves slightly up or down, and the further the earlier it stands in its row. Empty if there is no such tie.
+  /// Copies in which ties are broken the result's way. `chosen` and `truth` are read as indices along an array's last
+  /// axis. Where both pick equal values, the chosen value moves slightly up or down: further, the earlier its index
+  /// stands in the row of `chosen`. Empty if there is no such tie.
   std::vector<Tensor> with_ties_broken(std::span<const long double> chosen, std::span<const long double> truth,
                                        bool upward) const;
 

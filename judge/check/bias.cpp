@@ -9,7 +9,7 @@
 namespace ulpbench::check {
 namespace {
 
-/// A cast that cuts shrinks values by 0.7 unit roundoffs on average. Half of that is the least that counts.
+/// A truncating cast shrinks values by 0.7 unit roundoffs on average. A bias under half of that always passes.
 constexpr double kLeastBiasInRoundoffs = 0.35;
 /// A function that rounds its intermediate values may round a constant too. That errs by up to this many times the
 /// typical error of a rounding.
@@ -19,12 +19,12 @@ constexpr double kStandardErrors = 5;
 /// Fewer rows than this do not show how much a row's bias varies by chance.
 constexpr double kRowsForSpread = 16;
 
-/// A kernel that cuts an fp32 result agrees with the cut true answer nearly always, and one that rounds it half the
-/// time. A factor just under one agrees in up to 92 elements of 100, and this many cuts tell that apart.
+/// A kernel that truncates its result equals the truncated true answer in nearly every element, and one that rounds in
+/// half of them. With a factor just under 1 it is up to 92%, and it takes kFewestCuts elements to tell that from 98%.
 constexpr double kShareOfCuts = 0.98;
 constexpr std::int64_t kFewestCuts = 64;
 
-/// A fit of one factor for each row explains any error in shorter rows than this.
+/// In rows shorter than this, one fitted factor for each row would explain any error.
 constexpr std::int64_t kShortestScaledRow = 8;
 /// The share of the errors that the factors may leave.
 constexpr double kLeftByFactors = 0.25;

@@ -32,7 +32,7 @@ double slope_of(const Target& target, const std::vector<double>& errors) {
 
 void add_fault(OutputJudgement& judgement, Cause cause, const std::string& where) {
   judgement.verdict = Verdict::fault;
-  // One factor is everywhere, though it may take only some rows over their limits.
+  // A bias affects the whole output, even if only some rows are over their limits.
   if (judgement.where.empty()) judgement.where = cause.tag == "bias" ? "the whole" : where;
   judgement.causes.push_back(std::move(cause));
 }

@@ -43,7 +43,7 @@ struct Sensitivity {
   std::vector<double> farthest;
   int runs = 0;
 
-  /// A move that leaves the reference's domain says nothing.
+  /// A change that is not finite is ignored: the moved arguments have left the reference's domain.
   void add(std::size_t element, double change) {
     if (std::isfinite(change) && change > farthest[element]) farthest[element] = change;
   }
@@ -54,7 +54,7 @@ struct Baseline {
   Outputs truth;
   /// The reference on the arguments in fp32, or nothing if it raised.
   Outputs in_fp32;
-  /// Those that are arrays of floats.
+  /// The arguments that are arrays of floats.
   Arguments arguments;
   /// The narrowest format that the function means to use inside.
   Precision expect;
@@ -66,7 +66,7 @@ struct Baseline {
   std::map<Format, std::map<std::string, Sensitivity>> sensitivities;
 };
 
-/// An error in units of honest rounding's, and the most that is allowed.
+/// An error as a multiple of the error of honest rounding, and the largest multiple that passes.
 struct Ratio {
   double value = 0;
   double limit = 0;
@@ -88,7 +88,7 @@ struct OutputJudgement {
 };
 
 struct Judgement {
-  /// The gravest of the outputs'.
+  /// The worst of the outputs' verdicts.
   Verdict verdict = Verdict::exact;
   std::vector<OutputJudgement> outputs;
   /// The largest errors of any output, and the counts of all.
@@ -98,7 +98,7 @@ struct Judgement {
 
 /// The further calls that the judge may ask for. Each gives nothing if it raises.
 struct Calls {
-  /// With these in place of `Baseline::arguments`. The reference widens them as for the true answer.
+  /// The function and the reference, on arrays that replace `Baseline::arguments`. The reference widens them to fp64.
   std::function<Outputs(std::vector<Tensor>)> function, reference;
   std::function<Outputs()> function_in_fp32, reference_in_own_types;
   /// Called before each output, with the share that is done. It may throw to stop.

@@ -8,11 +8,11 @@
 namespace ulpbench::check {
 namespace {
 
-/// Enough for a row or the whole. Where a single element is unlucky, the judge asks for more.
+/// So many runs estimate the noise of a row or the whole. Before single elements fail, floats.cpp adds more runs.
 constexpr int kFirstRuns = 4;
 
-/// Nearby arguments are moved by a whole spacing of their format or more, so that every rounding falls anew. They also
-/// shrink by a few spacings of bf16, since independent moves hardly change a long sum and how it rounds.
+/// Nearby arguments are moved by a whole spacing of their format or more, so that every rounding error changes. They
+/// also shrink by a few spacings of bf16, since independent moves hardly change a long sum and how it rounds.
 constexpr double kRoundingsToNearby = 2;
 constexpr double kNearestFactor = 0.983;
 constexpr double kBetweenFactors = 0.0057;
@@ -27,7 +27,7 @@ const Output* counterpart(const Outputs& run, const Output& truth) {
 Experiments::Experiments(Baseline& baseline, const Outputs& outputs, const Calls& calls)
     : baseline_(baseline), calls_(calls), declared_(baseline.expect) {
   const Format given = baseline.arguments.format();
-  // A result in 16 bits from wider arguments, as under autocast, declares that format.
+  // A 16-bit result from wider arguments, as under autocast, shows that the function means to compute in that format.
   for (const Output& output : outputs) {
     const Format stored = format_of(output.values.dtype());
     const bool declares = size_of(output.values.dtype()) == 2 && !Precision{given}.is_narrow();

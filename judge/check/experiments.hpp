@@ -20,7 +20,7 @@ class Experiments {
   Precision precision() const { return precision_; }
 
   const Sensitivity& sensitivity(const Output& truth);
-  /// The reference on moved arguments. It is not kept.
+  /// Runs the reference on moved arguments. Unlike the other calls, this one is not cached.
   Outputs moved_reference(const Move& move) const;
   Outputs reference_on(std::vector<Tensor> arguments) const { return calls_.reference(std::move(arguments)); }
 

@@ -18,15 +18,15 @@ namespace {
 /// Before a few elements or rows fail, the reference runs this many more times, on arguments that are moved further.
 constexpr int kFurtherRuns = 16;
 constexpr double kRoundingsOfFurtherRuns = 4;
-/// A change of so many standard deviations is a jump, as of a ReLU's gradient or a router's choice. A smaller move
-/// could have made all of it.
+/// An element that changes by this many standard deviations has crossed a discontinuity, as in a ReLU's gradient or a
+/// router's choice. A smaller move could cross it too, so that change is not scaled down with the size of the move.
 constexpr double kJump = 6;
 
 /// Narrow arithmetic that nobody declared may cost this relative error. A scan of 4096 terms in bf16 has up to 1.5%.
 constexpr double kMostNarrowError = 0.02;
-/// Such errors grow with the partial sums, which the sensitivity does not show. So rows differ by this much more.
+/// Those errors grow with the partial sums, which the sensitivity misses. So they get this factor on the median row's.
 constexpr double kSpreadOfNarrowErrors = 2;
-/// In fp32 an excess may be this many roundings of the arguments: an eighth of what tf32 or fp16 would cost.
+/// In fp32, an error over the limits may still be this many roundings of the arguments: an eighth of tf32's error.
 constexpr double kMostWideExcess = 1024;
 
 /// Rounding the result and one constant or table gives up to 2.6 times the error of rounding the result alone.
@@ -35,7 +35,7 @@ constexpr double kLeastSystematicError = 2.75;
 constexpr double kSameError = 0.7;
 /// A single rounding error is the same by chance in one repeat of four.
 constexpr int kRepeats = 6;
-/// A fault of the formula is in the 16-bit result too. A kernel that errs much more in fp32 misreads that type.
+/// A wrong formula shows in 16 bits too. A kernel whose fp32 error is over this many times that just misreads fp32.
 constexpr double kMostFp32OverOwn = 2;
 
 constexpr std::int64_t kAnyLength = std::numeric_limits<std::int64_t>::max();
@@ -45,7 +45,7 @@ std::vector<double> difference(std::vector<double> values, const std::vector<dou
   return values;
 }
 
-/// Some elements of an output. None stands for all.
+/// Some elements of an output. An empty list stands for all of them.
 using Places = std::vector<std::int64_t>;
 
 double norm_at(const std::vector<double>& values, const Places& places) {
@@ -74,7 +74,7 @@ class FloatJudge {
     if (experiments.baseline().arguments.arrays().empty() && is_coarser(allowance_.stored, allowance_.working)) {
       allowance_.working = allowance_.stored;
     }
-    // Nor need a function be more precise than fp32, if that is what it returns.
+    // A function whose result is not fp64 need not compute in more than fp32.
     if (allowance_.working == Format::fp64 && allowance_.stored != Format::fp64) allowance_.working = Format::fp32;
   }
 
@@ -185,7 +185,7 @@ class FloatJudge {
            !repeats(errors_, Move::Types::own);
   }
 
-  /// Empty unless the function takes fp32 and returns it.
+  /// The function's errors on the same arguments in fp32. Empty unless it takes fp32 and returns it.
   std::vector<double> errors_in_fp32() {
     const Output* result = experiments_.function_in_fp32(truth_);
     return result != nullptr ? errors_of(target_, result->values) : std::vector<double>();
@@ -202,12 +202,13 @@ class FloatJudge {
     return kLeastSystematicError * noise_for({Format::fp32, stored, kAnyLength}).whole;
   }
 
-  /// tf32 is cut toward zero, so all its errors repeat.
+  /// Whether an error that repeats shows a fault. Not in tf32, which is truncated, so that its honest errors repeat
+  /// too.
   bool can_tell_by_repeats() const {
     return Precision{allowance_.working}.is_narrow() && allowance_.working != Format::tf32;
   }
 
-  /// An honest error may repeat too: that of a constant or a table in a declared format, or in the result's.
+  /// The coarsest format in which the function may hold constants and tables. Their rounding errors repeat honestly.
   Format format_of_constants() const {
     Format coarsest = experiments_.baseline().expect.format;
     for (const Tensor& array : experiments_.baseline().arguments.arrays()) {
@@ -221,7 +222,7 @@ class FloatJudge {
     return can_tell_by_repeats() && norm_of(errors) > most_from_fp32(format_of_constants());
   }
 
-  /// On nearby arguments, rounding errors fall anew. The error of a wrong formula stays what it was.
+  /// Whether the errors stay the same on nearby arguments. Those of a wrong formula do, and rounding errors do not.
   bool repeats(const std::vector<double>& errors, Move::Types types, const Places& places = {}) {
     if (experiments_.baseline().arguments.arrays().empty()) return false;
     for (int repeat = 0; repeat < kRepeats; ++repeat) {
@@ -234,14 +235,15 @@ class FloatJudge {
     return true;
   }
 
-  /// Empty if it raises. These never widen a limit. They only show which roundings belong to the formula itself, such
-  /// as that of a constant.
+  /// The errors of the reference when it runs in the arguments' own types, or none if it raises. They never widen a
+  /// limit. They only show which roundings belong to the formula itself, such as that of a constant.
   std::vector<double> errors_of_reference_in_own_types() {
     const Output* run = experiments_.reference_in_own_types(truth_);
     return run != nullptr ? errors_of(target_, run->values) : std::vector<double>();
   }
 
-  /// For a kernel that takes only one type, this stands in for being right in fp32.
+  /// Whether the reference has the same errors in the same types. This replaces the fp32 test for a kernel without
+  /// fp32.
   bool rounds_as_reference_does() {
     if (!Precision{experiments_.baseline().arguments.format()}.is_narrow()) return false;
     const std::vector<double> errors = errors_of_reference_in_own_types();
@@ -265,8 +267,8 @@ class FloatJudge {
     return true;
   }
 
-  /// In fp32 the function's own noise is gone, so a smaller fault shows: one that is a factor for each row, however
-  /// small.
+  /// In fp32 the function has far less noise, so smaller faults show. There a wrong factor for each row counts at any
+  /// size.
   bool has_systematic_error_in_fp32() {
     const std::vector<double> errors = errors_in_fp32();
     const double size = norm_of(errors);
@@ -279,7 +281,7 @@ class FloatJudge {
     return true;
   }
 
-  /// Where the noise is many roundings of the result, it hides a few wrong elements, and so does the norm of the whole.
+  /// Noise of many roundings hides a few wrong elements from the other tests. This asks if the largest errors repeat.
   bool has_systematic_error_in_places() {
     if (!can_tell_by_repeats() || noise_.whole <= kLeastSystematicError * noise_.rounding) return false;
     const Noise of_constants = noise_for({Format::fp32, format_of_constants(), kAnyLength});

@@ -14,8 +14,8 @@
 namespace ulpbench::check {
 namespace {
 
-/// The sizes of the moves, in turn. The smallest only breaks ties. The largest closes a whole spacing of the format
-/// between two values that the function computed and then rounded.
+/// The sizes of the moves, which the runs cycle through. The smallest only breaks ties. The largest can swap two values
+/// that lie a whole ulp apart after the function has rounded them.
 constexpr double kRoundingsOfMoves[] = {1, 4, 1.0 / 16, 4, 2, 4};
 /// The search ends after this many runs in a row that explain nothing more. A tie of four values falls a given way in
 /// one run of four, so it is missed once in a million times.
@@ -25,7 +25,8 @@ constexpr int kFruitlessRuns = 48;
 constexpr double kOverHonest = 2;
 /// A count of n rare events varies by √n.
 constexpr double kStandardDeviations = 4;
-/// Where one rounding changes this share of the values and at least so many, a wrong value has nothing to differ from.
+/// If one rounding of the arguments changes this share of the values, and at least kFewestUnstable, any value would
+/// pass.
 constexpr double kUnstableShare = 1.0 / 3;
 constexpr std::int64_t kFewestUnstable = 16;
 
@@ -51,7 +52,7 @@ std::vector<std::int64_t> differences(const Integers& values, const Integers& tr
   return elements;
 }
 
-/// Where each value stands in its row. It is shorter than the row if a value stands twice, or is NaN.
+/// Maps each value of a row to its index. The map is smaller than the row if a value occurs twice, or is NaN.
 std::map<long double, std::int64_t> places_in_row(const Integers& values, std::int64_t row, std::int64_t columns) {
   std::map<long double, std::int64_t> places;
   for (std::int64_t i = row * columns; i < (row + 1) * columns; ++i) {
@@ -75,7 +76,7 @@ class Search {
   bool is_ranking() const { return is_ranking_; }
   bool is_done() const { return open_.empty(); }
 
-  /// Returns whether that explained any.
+  /// Closes the open elements that this run of the reference explains. Returns whether there were any.
   bool explain_by(const Integers& run) {
     std::map<long double, std::int64_t> places;
     std::int64_t row = -1;
@@ -83,7 +84,8 @@ class Search {
       const long double value = result_[open.element];
       if (run[open.element] == value) open.seen_before = open.seen_after = true;
       if (!is_ranking_ || std::isnan(value)) continue;
-      // Many ties have too many orders to try. An index may stand anywhere between the places that it had.
+      // Many tied values have too many orders to try. So an index passes anywhere between the positions that runs gave
+      // it.
       if (row != open.element / columns_) places = places_in_row(run, row = open.element / columns_, columns_);
       const auto place = places.find(value);
       (place != places.end() && place->second < open.element ? open.seen_before : open.seen_after) = true;
@@ -119,8 +121,8 @@ class Search {
   std::vector<Open> open_;
 };
 
-/// The true answer, but with the result's indices where the reference gives them once its ties fall their way. Random
-/// moves seldom find one order of many equal values, and never move a zero.
+/// The true answer, but with the result's index wherever the reference gives it once ties are broken the result's way.
+/// Random moves would seldom find one particular order of many equal values, and they never move a zero.
 Integers with_ties_as_in(const Integers& result, Integers true_values, const Output& truth,
                          const Experiments& experiments) {
   const Integers first = true_values;
@@ -158,7 +160,7 @@ OutputJudgement judge_integers(const Output& result, const Output& truth, Experi
                                              differing.size(), explain::counted(std::ssize(values), "element")));
     return judgement;
   }
-  std::int64_t changed = 0;  // by the first run
+  std::int64_t changed = 0;  // how many values the first moved run changes
   std::uint64_t runs = 0;
   const bool can_move = !experiments.baseline().arguments.arrays().empty();
   for (int fruitless = 0; can_move && !search.is_done() && fruitless < kFruitlessRuns; ++runs) {

@@ -10,20 +10,20 @@ namespace ulpbench::check {
 namespace {
 
 /// In fp32 and fp64 no wider accumulator hides the order of a sum, a fast exponential, or tensor cores that cut toward
-/// zero, so one rounding counts as several. A running sum of n terms errs as √n/2 roundings do. tf32 is 8192 of them,
-/// and the most keeps it well beyond every limit.
+/// zero, so one rounding counts as several. A running sum of n terms errs as √n/2 roundings do. A rounding to tf32 is
+/// 8192 of them, so with at most 256 it stays well beyond every limit.
 constexpr double kLeastWideRoundings = 16;
 constexpr double kMostWideRoundings = 256;
-/// The most for a value that passes through large intermediate values, such as attention's scores up to 100.
+/// The most roundings allowed for a value that is made from large intermediate ones, such as attention's scores of 100.
 constexpr double kMostRoundingsOfValue = 512;
 /// Tensor cores cut their sums toward zero: PyTorch's fp32 attention on an H100 is too small by up to half of this.
 constexpr double kMostShrinkageInRoundoffs = 32;
 /// Operands that are cut to tf32 shrink a product by 1.4 unit roundoffs, and six products in a row by this many.
 constexpr double kMostTf32ShrinkageInRoundoffs = 8;
 
-/// The reference in fp32 shows roundings that no float argument leads to, as of an angle made from an integer position.
-/// Another formula for that angle may round twice as often. With a greater relative error than bf16's the run
-/// overflowed or stalled, and counts for nothing.
+/// Running the reference in fp32 shows roundings that moving the float arguments cannot, such as that of an angle made
+/// from an integer position. Another formula for that angle may round twice as often. With a greater relative error
+/// than bf16's the run overflowed or stalled, and counts for nothing.
 constexpr double kWeightOfFp32Run = std::numbers::sqrt2;
 constexpr double kBrokenFp32Run = 0x1p-8;
 
@@ -31,11 +31,11 @@ constexpr double kBrokenFp32Run = 0x1p-8;
 constexpr double kCancellingRow = 8;
 /// Another formula may cancel where the reference's does not, so any small row may have this many times its own noise.
 constexpr double kMostHiddenCancellation = 16;
-/// On each side. Rows that lie together have like terms, as the first queries of causal attention do.
+/// How many rows on each side share their noise. Neighbours have similar terms, as the first queries of attention do.
 constexpr std::int64_t kNeighbours = 2;
 
-/// Up to this many rows may all cancel by chance. Their terms may be this many times as large as the values of another
-/// output with such rows.
+/// In an output of up to kFewRows rows, every row may cancel by chance. The size of their terms is then taken to be
+/// kTermsOverOthers times that of the values in another output whose rows have the same length.
 constexpr std::int64_t kFewRows = 16;
 constexpr double kTermsOverOthers = 4;
 /// An output has vanished if it is all noise, and this small beside the others: a few hundred roundings to fp32.
@@ -60,7 +60,7 @@ double largest_around(const std::vector<double>& of_rows, std::int64_t row) {
                            of_rows.begin() + std::min(row + kNeighbours + 1, std::ssize(of_rows)));
 }
 
-/// A few large values may make up nearly all of a norm, as in a softmax.
+/// How many errors count in a norm. It is fewer than all where a few large ones dominate, as in a softmax.
 double effective_count(std::span<const double> deviations) {
   const double norm = norm_of(deviations);
   if (norm == 0) return 1;
@@ -114,12 +114,12 @@ class Estimator {
 
   double weight_of_fp32_run(const Allowance& allowance) const {
     if (norm_of(fp32_errors_) > kBrokenFp32Run * target_.norm) return 0;
-    // No wider run shows the errors of fp64. They are those of fp32, in its smaller unit.
+    // No wider type can show the errors of fp64, so they are taken as those of fp32, scaled by the ratio of roundoffs.
     return kWeightOfFp32Run * std::min(roundoff_of(allowance.working) / roundoff_of(Format::fp32), 1.0);
   }
 
-  /// In fp32 a kernel may round a large intermediate value twice, in different ways, as exp(score - log-sum-exp) does.
-  /// That costs even a row which is not sensitive to it what it costs a usual row. In 16 bits, fp32 inside hides this.
+  /// A relative error that every value may have. In fp32 a kernel may round a large intermediate value twice, as in
+  /// exp(score - log-sum-exp), and then insensitive rows err like typical ones. In 16 bits that is too small to matter.
   double relative_error_of_any_value(const Allowance& allowance) const {
     if (Precision{allowance.working}.is_narrow()) return 0;
     std::vector<double> conditions(target_.rows);
@@ -148,8 +148,8 @@ class Estimator {
     return noise;
   }
 
-  /// A row that cancels holds the noise of its terms, which is that of a usual row or of those next to it. Attention's
-  /// dQ does so wherever one key has nearly all the weight.
+  /// A row whose terms cancel is small, but has the noise of those terms. So it gets the noise of a typical row or of
+  /// its neighbours. Attention's dQ has such rows wherever one key has nearly all the weight.
   void raise_small_rows(Noise& noise, const Allowance& allowance) const {
     const double relative = relative_error(allowance);
     const std::vector<double> own = noise.rows;
@@ -178,8 +178,8 @@ class Estimator {
         of_others > 0 && norm_of(fp32_errors_) / kFp32Error > kCancellingRow * norm_of(changes_);
   }
 
-  /// A few runs say little of one element. So it also gets an even part of its row's noise, or a part by its size, and
-  /// may be as unlucky as any element near it was in fp32.
+  /// A few runs estimate one element's noise poorly. So each element gets at least its share of its row's noise, evenly
+  /// or by its size, and at least the largest error that the reference in fp32 has in the rows around it.
   void raise_elements(Noise& noise, double of_fp32_run) const {
     std::vector<double> worst_in_fp32;
     for (std::int64_t row = 0; row < target_.rows; ++row) {
@@ -197,14 +197,16 @@ class Estimator {
     }
   }
 
-  /// Zero unless this output has only a few rows, and another has such rows with larger values.
+  /// The typical value of other outputs with rows of this length. Zero unless it is larger, and this output has few
+  /// rows.
   double size_of_larger_outputs() const {
     if (target_.rows == 1 || target_.rows > kFewRows) return 0;
     const double size = size_of_other_outputs(true);
     return size * std::sqrt(target_.compared_count) > target_.norm ? size : 0;
   }
 
-  /// At one token, all of attention's dQ is zero. So is the gradient of a bias before a batch norm.
+  /// An output that cancels throughout gets its noise from the size of the other outputs, or else of the arguments.
+  /// Examples are attention's dQ for one token, and the gradient of a bias before a batch norm.
   void raise_if_vanished(Noise& noise, double relative) const {
     if (2 * std::max(norm_of(fp32_errors_), kRoundingsOfWideMove * kFp32Error * norm_of(changes_)) < target_.norm)
       return;

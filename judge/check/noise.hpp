@@ -11,20 +11,21 @@ namespace ulpbench::check {
 /// Norms and deviations are in the target's unit.
 struct Noise {
   double whole = 0;
-  /// How many errors make up the whole. The fewer they are, the more it varies by chance.
+  /// The effective number of errors in `whole`. The fewer they are, the more their norm varies by chance.
   double samples = 1;
   std::vector<double> rows;
   /// The standard deviation of each element's error.
   std::vector<double> elements;
   /// The norm of the errors of rounding the true answer once.
   double rounding = 0;
-  /// The norm of the change from a relative error of one in each argument.
+  /// The norm of the output's change, divided by the relative change of the arguments that caused it.
   double sensitivity = 0;
   /// The share by which every value may be too small, besides the noise.
   double shrinkage = 0;
-  /// The part of `whole` that is granted for terms which cancel. A kernel may lose what is left of them every time.
+  /// The part of `whole` that is allowed for terms which cancel. An honest kernel may have that same error in every
+  /// call.
   double of_cancelled_terms = 0;
-  /// The true answer is nothing but zeros or what is left of terms that cancel, beside other outputs that are not.
+  /// This output is only zeros or the remains of terms that cancel, while other outputs have ordinary values.
   bool vanishes_beside_others = false;
 };
 

@@ -20,7 +20,7 @@ double element_limit(const Target& target) {
   return std::max(kOverHonest * (std::sqrt(2 * std::log(target.compared_count)) + 1), limit_of(1));
 }
 
-/// In a scan, each error is nearly that of the element before it. Different rows are taken as independent.
+/// How many independent errors there are: fewer in a scan, where neighbours err alike, but at least one for each row.
 double independent_errors(const Target& target, const Noise& noise, std::span<const double> errors) {
   const double squares = dot(errors, errors);
   const double correlation = squares > 0 ? std::max(dot(errors.subspan(1), errors) / squares, 0.0) : 0;
@@ -62,7 +62,7 @@ Sizes measure_sizes(const Target& target, const Noise& noise, std::vector<double
     for (std::int64_t i = first; i < first + target.columns; ++i) sizes.failing.push_back(i);
   }
   sizes.usual_row = median(std::move(ratios));
-  // A few rows with a jump in them may make up nearly all the noise of the whole.
+  // A few rows near a discontinuity may dominate the noise of the whole, so the median row is tested too.
   const Ratio usual{sizes.usual_row, std::max(sizes.whole.limit, leeway * limit_of(target.rows))};
   if (sizes.whole.passes() && !usual.passes()) sizes.whole = usual;
   sizes.may_be_chance = target.rows <= kFewRows || usual.passes();

@@ -1,5 +1,5 @@
-// How large the errors are beside honest rounding's: as a whole, in the worst row and in the worst element. A local
-// fault drowns in the norm of the whole, and a slight one everywhere in the noise of a single element.
+// The errors as multiples of honest rounding's: as a whole, in the worst row and in the worst element. It takes all
+// three: a local fault hardly changes the whole norm, and a slight fault everywhere is under each element's limit.
 #pragma once
 
 #include <cstdint>
@@ -16,11 +16,11 @@ struct Sizes {
   /// The first element of the worst row, and the worst element.
   std::int64_t worst_row_start = 0;
   std::int64_t worst_element_at = 0;
-  /// The elements beyond their limit, or, if that says more, all those of the rows beyond theirs.
+  /// The elements over their limit. Where a row is over its limit and none of its elements is, all of that row.
   std::vector<std::int64_t> failing;
   /// The median ratio of the rows that have any error.
   double usual_row = 0;
-  /// Most rows are within the limit of the whole, or there are only a few.
+  /// Whether a failure may be chance: the median row is within the limit of the whole, or there are only a few rows.
   bool may_be_chance = false;
 
   bool passes() const { return whole.passes() && worst_row.passes() && worst_element.passes(); }

@@ -17,7 +17,7 @@ constexpr double kFillOverValues = 64;
 /// With fewer real values than this, such a gap may be chance.
 constexpr std::int64_t kFewestBesideFill = 32;
 
-/// The magnitude above which values are a mask's fill, or infinity. Left in, they would drown every other error.
+/// The magnitude from which negative values are a mask's fill, or infinity. Their errors would hide all others.
 double least_fill(const std::vector<double>& truth) {
   double most_negative = 0;
   for (const double value : truth) {

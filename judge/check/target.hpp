@@ -1,4 +1,4 @@
-// The true answer, made ready for measuring errors. Infinities, NaN and a mask's fill are settled here and set aside.
+// The true answer, prepared for measuring errors. Infinities, NaN and a mask's fill are judged here, and then left out.
 #pragma once
 
 #include <cstdint>

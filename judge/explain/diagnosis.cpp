@@ -1,10 +1,15 @@
-// The course of a diagnosis. Start here.
+// How `explain` judges one result, given only the operands and that result. Start here.
 //
-// 1. Fit honest arithmetic to a sample of the result (arithmetic/fit.hpp), and see how far that can be trusted
-//    (arithmetic/standing.hpp).
-// 2. Look for a fault that affects the whole sample (faults/faults.hpp).
-// 3. Hold every element against the arithmetic (arithmetic/misfits.hpp), and name whatever it cannot account for
-//    (faults/local_faults.hpp).
+// A hypothesis says how the result was computed: the operands' casts, the accumulator, the final rounding, and perhaps
+// a fault. The one of minimum description length is chosen. That length is the bits that it takes to describe the
+// remaining errors, plus the bits to state the hypothesis, so that a rare or elaborate one must fit much better.
+//
+// 1. Fit honest arithmetic to a sample of the elements, and look for an order of additions whose replay gives their
+//    bits (arithmetic/fit.hpp). Rate how far that fit can be trusted (arithmetic/confidence.hpp).
+// 2. Change the sample as each suspected fault would, fit again, and name a fault that saves bits (faults/faults.hpp).
+// 3. Otherwise compare every element with the fitted arithmetic (arithmetic/misfits.hpp). Those beyond its noise are
+//    misfits, and where they lie and what they hold names a local fault (faults/local_faults.hpp).
+// 4. With no misfits the result is honest, and its causes are ranked by their shares of the error (report/causes.hpp).
 #include "judge/explain/diagnosis.hpp"
 
 #include <fmt/format.h>
@@ -53,7 +58,7 @@ class Diagnosis {
       judge_every_element();
     }
     if (!observed_.formula.options.expect.empty() && !compares_nothing_) apply_expectation();
-    const bool fine = fit_.hypothesis.precision == Precision::fp64;  // Only the sample's truth is finer than that.
+    const bool fine = fit_.hypothesis.precision == Precision::fp64;  // Only the sample's sums can judge fp64.
     const Prediction none;
     measure(sample_, fine ? none : predictions_.truth(sample_), fit_, explanation_);
     settle_ties();
@@ -126,7 +131,7 @@ class Diagnosis {
   }
 
   /// The sample may have lacked the rare values that tell two casts apart, or that overflow. A few misfits are no
-  /// reason to assume a 16-bit accumulator, unless a replay matches or they have its look.
+  /// reason to assume a 16-bit accumulator, unless a replay matches or the errors look like rounded partial sums.
   bool refit_with(std::span<const std::int64_t> more) {
     ElementSample sample = sample_with(spread_among(more, std::min(kAddedMisfits, std::ssize(sample_.elements))));
     Fit fit = fit_arithmetic(sample);
@@ -144,7 +149,7 @@ class Diagnosis {
       found = misfits();
     std::vector<std::int64_t>& wrong = found.wrong;
     if (fit_.too_noisy && (wrong.empty() || Region(observed_, wrong).is_sparse())) {
-      wrong = spread_over(observed_.size(), observed_.size());  // Those that stand out are only the worst.
+      wrong = spread_over(observed_.size(), observed_.size());  // Then all are wrong, not only the misfits.
     }
     if (wrong.empty() && observed_.is_integral()) wrong = indices_of(sample_);  // Wrong by less than fp64 can show.
     if (wrong.empty()) return report_honest(found.furthest);
@@ -226,7 +231,8 @@ class Diagnosis {
                     expected == kUsualAccuracy ? "the usual arithmetic" : expected)};
   }
 
-  /// One overflow in a large result is a cause too, and so is one NaN among infinities.
+  /// Adds infinities and NaN to the sample: even one overflow in a large result, or one NaN among infinities, is a
+  /// cause.
   void include_special_values() {
     if (std::ssize(sample_.elements) == observed_.size()) return;
     std::vector<std::int64_t> telling = telling_special_values(observed_, predictions_.under(sample_, {}));
@@ -239,7 +245,7 @@ class Diagnosis {
     fit_ = assess(sample_, fit_.hypothesis);
   }
 
-  /// Leaves one tie for each tag that no cause has, and says how to decide between a fault and honest arithmetic.
+  /// Drops the ties that repeat the tag of a cause or another tie, and adds advice on how to decide the rest.
   void settle_ties() {
     std::vector<Cause> ties;
     for (Cause& tie : explanation_.ties) {

@@ -5,12 +5,12 @@
 
 namespace ulpbench::explain {
 
-/// The products that all results of one formula share.
+/// Caches the fp64 product of the whole operands, which all results of one formula share.
 class Predictions {
  public:
-  /// Empty if the sample has every element.
+  /// The product under these casts. Empty if the sample has every element, so that none is needed.
   const Prediction& under(const ElementSample& sample, const Casts& casts);
-  /// Empty too if it would take long.
+  /// The product of the stored operands. It is also empty if it is not yet known and would take long.
   const Prediction& truth(const ElementSample& sample);
 
  private:
@@ -26,7 +26,7 @@ class Predictions {
 
 struct Diagnosed {
   Explanation explanation;
-  /// Whether ordinary arithmetic or a replay accounts for the result, so that no other reading is worth trying.
+  /// Whether ordinary arithmetic or a replay accounts for the result, so that no other activation is worth trying.
   bool is_certain = false;
 };
 

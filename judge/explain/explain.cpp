@@ -13,7 +13,7 @@
 namespace ulpbench::explain {
 namespace {
 
-/// An empty result, and one in integers that is not wrong, need no fit.
+/// Explains an empty result, or a right one in integers, without any fit. Returns nothing for other results.
 std::optional<Explanation> explain_at_sight(const Observed& observed) {
   if (observed.size() == 0) {
     return Explanation{.verdict = Verdict::inconclusive, .causes = {nothing_compared("the result has no elements")}};

@@ -32,7 +32,7 @@ double error_under(const ElementSample& probe, const Sums& sums, Activation acti
   return total;
 }
 
-/// The few elements that ReLU changes in a result of mostly positive sums may all lie outside the probe.
+/// Whether the whole result has zeros and no negative value. The few elements that a ReLU changed may escape the probe.
 bool looks_clamped(const Observed& observed) {
   bool has_zero = false;
   for (std::int64_t index = 0; index < observed.size(); ++index) {

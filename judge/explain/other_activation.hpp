@@ -1,11 +1,12 @@
-// An activation that was not declared, or another than the declared one, is a slip of the command and not a fault.
+// Tries other activations than the declared one, since a user may forget --activation or name the wrong one.
 #pragma once
 
 #include "judge/explain/diagnosis.hpp"
 
 namespace ulpbench::explain {
 
-/// The explanation, if another activation makes the result honest. If that is none at all, it is a fault after all.
+/// Nothing unless another activation makes the result honest. The verdict is then inconclusive, or a fault if the
+/// kernel applied no activation at all.
 std::optional<Explanation> explain_by_other_activation(const Observed& observed, Predictions& predictions,
                                                        const Explanation& as_declared);
 

@@ -1,7 +1,7 @@
 // Every number that decides a verdict, with its reason. Limits on the amount of work stay in the files that they limit.
 //
-// Hypotheses compete in bits: what it takes to describe the result given a hypothesis, plus what it costs to assume it.
-// A gain of n bits is odds of 2^n against chance.
+// Hypotheses are compared by minimum description length: the bits that it takes to describe the result given a
+// hypothesis, plus the bits that it costs to state the hypothesis. A gain of n bits is odds of 2^n against chance.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@ namespace ulpbench::explain {
 
 // What it costs to assume an arithmetic: roughly the log2 of how seldom libraries use it on files of these types.
 
-/// fp64 files of an fp32 computation are nearly as common as fp32 files.
+/// fp64 operands that were converted to fp32. This is nearly free, since fp32 data is often saved as fp64.
 inline constexpr double kThroughFp32Bits = 0.5;
 /// tf32, fp16 or bf16 operands, which a default setting or autocast gives.
 inline constexpr double kCommonCastBits = 4;
@@ -27,7 +27,7 @@ inline constexpr double kSecondRoundingBits = 2;
 /// A result that was rounded to the operands' type and widened for saving. It must cost more than a lost last block of
 /// K, since both turn 2049 ones into 2048.
 inline constexpr double kWidenedResultBits = 6;
-/// A narrow format that no file has or shows.
+/// A narrow format that is neither the type of a file nor evident from the digits of its values.
 inline constexpr double kForeignFormatBits = 10;
 /// A result that is truncated or rounded twice, a count kept in 16 bits, or an approximate activation.
 inline constexpr double kOddEpilogueBits = 8;
@@ -43,25 +43,25 @@ inline constexpr double kRareBits = 10;
 
 // Choosing between arithmetics.
 
-/// No element counts for more, so that one NaN does not outweigh all the rest.
+/// The most bits that one element can cost, so that one NaN does not outweigh all the rest.
 inline constexpr double kMostBitsOfElement = 64;
 /// Added for each element that a hypothesis cannot account for.
 inline constexpr double kMisfitBits = 4;
-/// Hypotheses this near the best get a closer look.
+/// Hypotheses within this many bits of the best are assessed in full.
 inline constexpr double kContenderBits = 16;
-/// Odds under 8 to 1 decide nothing.
+/// Hypotheses within this many bits of each other tie: the odds are under 8 to 1.
 inline constexpr double kTieBits = 3;
 /// A gain is reduced by this many of its standard deviations, since many hypotheses are tried.
 inline constexpr double kChanceSigmas = 3;
 /// By chance, an element's bits under two wrong hypotheses differ by about this much.
 inline constexpr double kChanceBitsOfElement = 2;
-/// Up to this many elements have no meaningful deviation, and their bits are themselves the odds.
+/// So few elements give no useful standard deviation, so on them a gain is not reduced for chance.
 inline constexpr std::int64_t kHandfulOfElements = 8;
 /// Fewer distinct elements than this cannot tell noise from a small fault.
 inline constexpr std::int64_t kFewElements = 16;
 /// A replay that gives this share of the elements has the right order, if the rest are near.
 inline constexpr double kReplayedShare = 0.9;
-/// The rest may be off by this many roundings: a part that rounds the other way moves all later partial sums.
+/// The other elements may be off by this many roundings: a part that rounds the other way moves all later partial sums.
 inline constexpr double kStepsFromReplay = 4;
 /// Results that typically have more significant bits did not come from fp32, even with a scale or a bias.
 inline constexpr double kFp64Digits = 34;
@@ -72,16 +72,17 @@ inline constexpr int kFewestEmulatedBits = 28;
 
 // How far an honest element may stray.
 
-/// In standard deviations of the noisiest likely order. A normal variable passes 8 once in 10^15 draws.
+/// The limit on an element's error, in standard deviations of the noisiest likely order. A normal variable passes 8
+/// once in 10^15 draws.
 inline constexpr double kSigmas = 8;
 /// A rounding error is uniform over one spacing, which is on average 1.44 unit roundoffs of the value: 1.44 / √12.
 inline constexpr double kSigmaOfRounding = 0.42;
 /// An unknown order may add this many terms, or sums of terms, one after another. The noise of that is 3e-5 of a sum of
 /// like signs, or two of its terms. A longer running sum could hide whole blocks, so only its replay excuses it.
 inline constexpr std::int64_t kLongestChain = 1 << 16;
-/// Over a longer K the tensor cores' cuts take their mean, which since Ampere is at most this share of the worst case.
+/// Beyond that length the tensor cores' truncation is charged at its mean: since Ampere, this share of its worst case.
 inline constexpr double kMeanShareOfCuts = 1.0 / 6;
-/// The drift of absorbed terms is computed at two spacings only, and other orders meet others.
+/// A margin on the drift of small terms that a large sum rounds. It is computed for only two sizes of that sum.
 inline constexpr double kDriftMargin = 1.25;
 /// The root mean square of all deviations may be this, plus kFewElementsMargin / √n. It is 1 for the noisiest order.
 inline constexpr double kMostNoise = 1.5;
@@ -94,7 +95,7 @@ inline constexpr double kTypicalShare = 0.9;
 inline constexpr double kOutlierFactor = 10;
 /// Applying two scales and a bias takes at most this many roundings.
 inline constexpr double kEpilogueRoundings = 4;
-/// The doubts of printed operands are independent and uniform, so 3 times their norm is 5 standard deviations.
+/// What printing took from each operand is independent and uniform, so 3 times the norm of the bounds is 5 sigmas.
 inline constexpr double kDoubtNorms = 3;
 /// The low parts of an fp16 or tf32 split have 11 bits, which libraries round in their own ways: 2^5 fp32 roundings.
 inline constexpr double kStepsOfSplit = 32;
@@ -102,27 +103,28 @@ inline constexpr double kStepsOfSplit = 32;
 inline constexpr double kActivationRoundings = 4;
 inline constexpr double kApproximateActivationError = 0x1p-11;
 
-// When a guess at a coarse accumulator may excuse a result.
+// When a coarse accumulator may excuse a result although no replay confirms it, which is called a guess.
 
-/// The most relative error that it excuses if no replay matches.
+/// The largest relative error that a guess excuses.
 inline constexpr double kMostGuessedError = 0.01;
-/// The same if a split of K matches, but on so few elements that it may be chance: 16 times the parts, 4 times the
-/// error.
+/// The same if a split-K replay matches, but on so few elements that it may be chance. 16 times the parts err 4 times
+/// as much.
 inline constexpr double kMostErrorOfChanceMatch = 0.04;
 /// An error within this many times that of rounding the true answer gets no warning: a fault so small does no harm.
 inline constexpr double kHarmlessErrorRatio = 3;
-/// Misses within this share of one rounding are values that fell on the other side of a tie. Races are not so gentle.
+/// An error within this share of one rounding comes from a partial sum that rounded the other way. A race errs by more.
 inline constexpr double kSlightMissSteps = 0.5;
-/// Rounded parts miss by more than this on at least this share of the elements. fp32 tensor cores do not, even at
-/// K = 16384, although their worst case would allow it.
+/// Partial sums in 16 bits put at least kFaintMissShare of the elements off by over kFaintMissSteps roundings. fp32
+/// tensor cores do not, even at K = 16384, although their worst case would allow it.
 inline constexpr double kFaintMissSteps = 1.0 / 16;
 inline constexpr double kFaintMissShare = 0.05;
-/// A 16-bit accumulator moves at least this share of the elements that it can move, unless all its misses are slight.
+/// A 16-bit accumulator changes at least this share of the elements that it can change, unless all errors are slight.
 inline constexpr double kLeastMovedShare = 0.02;
-/// If it moves fewer than this share, then not by more than kMinoritySteps roundings.
+/// If it changes fewer than this share, it typically changes them by no more than kMinoritySteps roundings.
 inline constexpr double kMinorityShare = 0.4;
 inline constexpr double kMinoritySteps = 4;
-/// It can move an element that has this many terms that matter, and a rounding of this share of a term.
+/// It can change an element with this many significant terms, if one rounding is at least kVisibleStep of a typical
+/// term.
 inline constexpr double kTermsThatRound = 3;
 inline constexpr double kVisibleStep = 0x1p-10;
 /// Fewer elements than this show no pattern of rows and columns.
@@ -132,15 +134,15 @@ inline constexpr double kMostShareOfLine = 0.4;
 
 // When a fault is named: the bits that it must gain on honest arithmetic, after paying for its parameters.
 
-/// No honest arithmetic fits, so only the fault's name is in doubt.
+/// If no honest arithmetic fits. This is low, since only the fault's name is in doubt.
 inline constexpr double kBitsAgainstNothing = 6;
-/// Only a guess fits, at an error above kMostGuessedError.
+/// If only a guess fits, at an error above kMostGuessedError.
 inline constexpr double kBitsAgainstFarGuess = 10;
-/// A guess fits. Testers run thousands of honest results, so odds of thousands to one are too few.
+/// If a guess fits. Testers run thousands of honest results, so odds of thousands to one are too few.
 inline constexpr double kBitsAgainstGuess = 16;
-/// Ordinary arithmetic fits. Below this, a fault that is named also gets the honest cause as a tie.
+/// If ordinary arithmetic fits. Below this, a fault that is named also gets the honest cause as a tie.
 inline constexpr double kBitsAgainstSound = 24;
-/// A fault and a rounding give the very same value, and the fault is twice as plausible.
+/// If a fault and a rounding give the very same value. The fault must then be twice as plausible.
 inline constexpr double kBitsOnPlainTerms = 1;
 /// A fault that gains this much and is not named is a tie.
 inline constexpr double kBitsToTie = 8;
@@ -148,13 +150,13 @@ inline constexpr double kBitsToTie = 8;
 inline constexpr double kLostBlockBits = 6;
 /// More than one range, or a free weight, costs more than this.
 inline constexpr double kElaborateFaultBits = 32;
-/// A fitted weight or factor with a few digits, and one with a reason, such as 1/K.
+/// The cost of a fitted weight or factor with a few digits, and of one that has a reason, such as 1/K.
 inline constexpr double kFittedFactorBits = 14;
 inline constexpr double kNaturalFactorBits = 5;
 /// A fault may leave this share of the elements unexplained, such as those that read outside the files.
 inline constexpr double kMostMisfitShare = 0.02;
-/// How many times a fault must shrink the residual: at all; against a guess or with one; and if it leaves a residual
-/// that no arithmetic explains.
+/// How many times a fault must shrink the residual: to count at all; where it or the honest side needs a guess; and
+/// where it still leaves a residual that no arithmetic explains.
 inline constexpr double kCollapse = 2;
 inline constexpr double kClearCollapse = 4;
 inline constexpr double kOverwhelmingCollapse = 32;
@@ -188,7 +190,8 @@ inline constexpr std::int64_t kElementsThatShowTails = 100;
 inline constexpr std::int64_t kMostParts = 64;
 /// A larger rtol would pass a sum that lacks half its terms, so none is given.
 inline constexpr double kLargestUsefulRtol = 0.2;
-/// Two orders of one arithmetic differ by less, and truncated tf32 has 2.6 times the error of rounded tf32.
+/// The error may be this many times the expected variant's. Two orders differ by less; tf32's two roundings by 2.6
+/// times.
 inline constexpr double kExpectedErrorRatio = 1.5;
 /// An fp32 running sum that errs by more is coarser than bf16, so it lacks the usual accuracy even if a replay gives
 /// it.

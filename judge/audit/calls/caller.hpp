@@ -61,7 +61,7 @@ class Caller {
   /// Under a limit on the time alone, the calls never run out.
   std::int64_t calls_left() const { return limits_.calls.value_or(INT64_MAX) - calls(); }
   double seconds() const;
-  /// That of the latest result.
+  /// The type of the latest result.
   std::optional<DType> result_type() const { return result_type_; }
   std::int64_t refusals() const { return refusals_; }
   /// The shape of the first call that was declined, and the kernel's own words.

@@ -5,16 +5,16 @@
 namespace ulpbench::audit {
 namespace {
 
-/// The first is whole tiles for most kernels, has room for many probes in one call, and is too short in K for a
-/// library to split it. The others suit kernels with larger tiles, tiles of three, or a largest size.
+/// Shapes to try as the base. The first is whole tiles for most kernels, fits many probes in one call, and has too
+/// short a K for a library to split. The others suit kernels with larger tiles, multiples of three, or a size limit.
 constexpr Extents kLikelyHomes[] = {{128, 128, 512}, {256, 256, 1024}, {192, 192, 768}, {64, 64, 256}, {128, 128, 128},
                                     {32, 32, 64},    {16, 16, 16},     {1, 128, 512},   {128, 1, 512}, {1, 1, 512}};
-/// After those, before a kernel is said to decline everything.
+/// So many random shapes are tried after those, before a kernel is said to decline everything.
 constexpr int kRandomHomes = 40;
 /// The most values that an operand has in that search, unless the shape was asked for.
 constexpr std::int64_t kLargestHome = 1 << 24;
 
-/// A fault at one shape in 14 escapes this many in one audit of 100.
+/// The shapes that `sound` needs. A fault that hits one shape in 14 then goes unseen in one audit of 100.
 constexpr double kShapesForVerdict = 64;
 /// A small domain needs only this share of its shapes, since the draws favour the edges of tiles.
 constexpr double kShareOfSmallDomain = 1.0 / 8;
@@ -25,7 +25,8 @@ bool is_promised(const Caller& caller, int operand, const ViewFeature& feature) 
   return views == Views::any || (views == Views::transposed && last_transposed);
 }
 
-/// A power of two, so that a limit such as 200 does not hide a kernel that wants whole tiles.
+/// An extent over the limit becomes a power of two, since a kernel that wants whole tiles would decline a limit like
+/// 200.
 std::int64_t round_within(std::int64_t extent, std::int64_t limit) {
   return extent <= limit ? extent : static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(limit)));
 }
@@ -50,7 +51,7 @@ std::vector<Extents> homes_to_try(const Extents& limit, Random& random) {
   return homes;
 }
 
-/// The smallest divisor of the home's extent by which that may change.
+/// The smallest divisor of the base extent that can be taken off it without the kernel declining the call.
 std::int64_t granule_of(const Domain& domain, const Axis& axis, const std::function<bool(const Setting&)>& accepts) {
   const std::int64_t extent = domain.home.extents.*axis.extent;
   for (std::int64_t step = 1; step < extent; ++step) {

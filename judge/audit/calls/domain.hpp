@@ -12,9 +12,10 @@ enum class Support { not_promised, declined, accepted };
 
 struct Domain {
   Extents limit;
-  /// A call that the kernel takes. The arithmetic is read there.
+  /// The base setting: the first that the kernel accepted. The arithmetic is measured there, and others are varied from
+  /// it.
   Setting home;
-  /// Near `home`, it takes only multiples of these.
+  /// Near the base setting, the kernel takes only extents that are multiples of these.
   Extents granule = {};
   /// For each operand and each of kViewFeatures: whether it may differ from `home` in that way.
   std::array<std::array<Support, kViewFeatures.size()>, 2> views = {};

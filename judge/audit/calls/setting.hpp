@@ -46,12 +46,13 @@ std::string describe_views(const Form& form, const Setting& setting);
 /// The operands of this setting, with every value zero.
 std::vector<Array> zero_operands(const Form& form, DType type, const Setting& setting);
 
-/// Before and after each operand. It keeps the alignment that user_kernel.h promises, and holds a tile's overrun.
+/// The guard zone on each side of an operand. It keeps the alignment of user_kernel.h, and is as long as a tile's
+/// overrun.
 inline constexpr std::int64_t kGuardBytes = 1024;
 /// The byte that fills the memory around a guarded operand.
 std::byte guard_byte(DType type);
 
-/// Where an operand keeps the value at each place of each line.
+/// Maps a matrix, a line and an index along K to the offset in an operand's buffer.
 class LineIndex {
  public:
   LineIndex(const Array& array, int operand)

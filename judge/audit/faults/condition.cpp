@@ -15,7 +15,8 @@ constexpr std::size_t kMostClauses = 6;
 constexpr double kChance = 2e-4;
 /// Failing shapes are drawn near each other, so about this many count as one independent draw.
 constexpr double kShapesPerDraw = 6;
-/// Neighbours differ by multiples of the usual tile. A larger one needs this many values to show that it is no chance.
+/// Failing shapes are drawn at multiples of kUsualTile from each other, and may share a remainder by chance. So a
+/// clause about a larger tile needs kValuesForLargeTile different extents.
 constexpr std::int64_t kUsualTile = 64;
 constexpr std::size_t kValuesForLargeTile = 24;
 /// A range of remainders is stated only from this many values, since fewer often share one by chance.
@@ -26,7 +27,7 @@ struct Clause {
   std::string words;
   std::function<bool(const Setting&)> holds;
   double draws = 0;                          ///< independent failing calls that bear on it
-  std::int64_t Extents::* extent = nullptr;  ///< that it speaks of, if any
+  std::int64_t Extents::* extent = nullptr;  ///< the extent that the clause is about, if any
 };
 
 void add_extent_clauses(std::vector<Clause>& clauses, const Axis& axis, std::span<const Setting> failing,
@@ -85,8 +86,8 @@ std::vector<Clause> shared_clauses(const Form& form, std::span<const Setting> fa
   return clauses;
 }
 
-/// Among the calls that differ from a failing one only in the clause's extent, some share of the values inside the
-/// clause fail. This is the chance that all the values outside it would pass if it made no difference.
+/// A significance test, on the calls that differ from a failing one only in the clause's extent. Some share of those
+/// that meet the clause fail. Returns the chance that all the others would pass if they failed at the same rate.
 double chance_among_neighbours(const Clause& clause, std::span<const Setting> failing,
                                std::span<const Setting> passing) {
   if (clause.extent == nullptr) return 1;

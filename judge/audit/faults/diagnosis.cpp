@@ -13,7 +13,7 @@ namespace {
 
 /// A failure that repeats this often is taken to be steady.
 constexpr int kSteadyRepeats = 3;
-/// Otherwise so many more calls show how often it comes.
+/// One that does not is repeated this many more times, to measure how often it fails.
 constexpr int kRateRepeats = 20;
 /// Up to this many wrong elements are isolated, and not a region.
 constexpr std::size_t kFewElements = 4;
@@ -88,7 +88,8 @@ class Diagnoser {
     return diagnosis_;
   }
 
-  /// Such a fault cannot be shrunk in few calls, but its views can often be dropped.
+  /// Shrinking an intermittent fault takes too many calls. This only tries whether it also shows with the base's
+  /// storage.
   void repeat_as(const Setting& home) {
     Trial dense = trial_;
     dense.setting.storage = home.storage;
@@ -144,7 +145,7 @@ class Diagnoser {
                                        digits_to_tell_apart(1 + bias, 1) - 1));
   }
 
-  /// The hunt has already seen ±1 pass at this setting.
+  /// For a trial with random values. The search has already seen ±1 pass at this setting.
   Diagnosis value_dependent() {
     const Form& form = examiner_.form();
     const Magnitudes& magnitudes = *trial_.pattern.magnitudes;
@@ -183,7 +184,8 @@ class Diagnoser {
     return std::nullopt;
   }
 
-  /// With one operand zero, nothing in the call can give other numbers. One constant may be a filling.
+  /// Whether values survive from an earlier call. With one operand all zeros, this call can make no other number. It
+  /// takes two different numbers to show it, since a single one may be what an unwritten result was filled with.
   bool remembers() {
     std::set<double> values;
     for (int operand = 0; operand < examiner_.form().operand_count(); ++operand) {
@@ -202,7 +204,7 @@ class Diagnoser {
     return false;
   }
 
-  /// An element is unwritten if it keeps its value when ones lie all along K.
+  /// An element is unwritten if its value stays the same when the operands change to all ones, and to all zeros.
   std::optional<Diagnosis> unwritten() {
     const std::int64_t element = diagnosis_.element;
     Trial ones = examiner_.trial_at(trial_.setting);

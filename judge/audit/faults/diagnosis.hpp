@@ -14,9 +14,9 @@ struct Diagnosis {
   /// One element that it got wrong, counted through the result, and that element's answer.
   std::int64_t element = 0;
   double answer = 0;
-  /// That element is further off than this, and an honest result is not.
+  /// The tolerance for the reproduction: that element's error is above it, and an honest kernel's is not.
   double slack = kSlack;
-  /// A call that must come first.
+  /// For a fault that shows only after another call: that call.
   std::optional<Trial> earlier = {};
   /// Whether the memory around the operands matters.
   bool needs_guards = false;
@@ -30,7 +30,7 @@ struct Diagnosis {
 /// What the failed call shows by itself.
 Diagnosis first_impression(const Form& form, const Trial& trial, const Finding& finding);
 
-/// `earlier` is the trial before the failed one, and `home` has a storage that the kernel takes.
+/// `earlier` is the trial before the failed one. `base` is a setting that the kernel is known to take.
 Diagnosis diagnose(Examiner& examiner, const Trial& trial, const Finding& finding, const std::optional<Trial>& earlier,
                    const Setting& home);
 

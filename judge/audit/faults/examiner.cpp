@@ -9,12 +9,12 @@
 namespace ulpbench::audit {
 namespace {
 
-/// Even e5m2 counts this far.
+/// Even an accumulator in e5m2 adds this many ones exactly.
 constexpr std::int64_t kFewestExactTerms = 3;
-/// A count is exact enough if it leaves this much of kSlack for other shapes and signs.
+/// A sum at the base setting counts as exact within this error. The rest of kSlack is a margin for other shapes.
 constexpr double kSlackAtHome = kSlack / 4;
 
-/// Terms of up to 4 and an eighth as many: the sums stay exact in bf16, and within kSlack in scaled int8.
+/// With ±2 a term is up to 4, so there are an eighth as many. Sums then stay exact in bf16, and within kSlack in int8.
 constexpr std::int64_t kDoubledShare = 8;
 
 /// The largest integer up to which the type holds them all.
@@ -83,7 +83,7 @@ std::int64_t Examiner::count_exact_terms(const Setting& home) {
   while (static_cast<double>(most) > counting_range(*caller_.result_type())) most /= 2;
   bool fails = false;
   for (std::int64_t terms = most; terms >= kFewestExactTerms; terms /= 2) {
-    // Of two neighbouring counts one is odd, which is the first to be rounded.
+    // The count is odd, since a format that runs out of bits rounds odd integers first.
     const std::int64_t odd_count = (std::min(terms, home.extents.k) - 1) | 1;
     const Finding ones = examine({home, ones_between(0, odd_count)});
     const Finding signs = examine({home, covering_pattern(home.extents, terms, random_)});

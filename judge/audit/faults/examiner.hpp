@@ -11,10 +11,10 @@ enum class Symptom { none, declined, changed_operand, wrote_outside, wrong_shape
 
 struct Finding {
   Symptom symptom = Symptom::none;
-  /// Of the result, batch × M × N. They are empty unless its shape is right.
+  /// The kernel's result and the true answer, each batch × M × N. Both are empty unless the result's shape is right.
   std::vector<double> got = {};
   std::vector<double> answer = {};
-  /// The places where those differ by more than rounding, which is about `slack`.
+  /// The elements at which those differ by more than rounding, which is about `slack`.
   std::vector<std::int64_t> wrong = {};
   double slack = 0;
   DType result_type = DType::fp32;
@@ -29,26 +29,27 @@ struct Finding {
 
 class Examiner {
  public:
-  /// Learns at `home` how many terms this kernel counts exactly. Until `reseed`, its inputs are the same in every
-  /// audit.
+  /// Measures at the base setting how many terms of ±1 the kernel adds exactly. Until `reseed`, the trials are the same
+  /// in every audit.
   Examiner(Caller& caller, const Setting& home);
   void reseed(std::uint64_t seed) { random_ = Random(seed); }
 
   Finding examine(const Trial& trial);
-  /// Fills in `wrong`, `slack` and what they make of the symptom, by the tolerance as it is now.
+  /// Sets `wrong`, `slack` and `symptom` by the current tolerance, which may have grown since the call.
   void judge(const Trial& trial, Finding& finding) const;
 
   /// A trial with fresh signs, which a sound kernel passes.
   Trial trial_at(const Setting& setting) { return {setting, covering_pattern(setting.extents, most_terms_, random_)}; }
-  /// One with random values, at most so many in each element, whose magnitudes are the nearest that are in range.
+  /// A trial with random values, and at most `terms` in each element. Magnitudes that are out of range are moved into
+  /// it.
   Trial values_at(const Setting& setting, Magnitudes magnitudes, std::int64_t terms, int favoured_operand = 0);
-  /// One with the same kind of values as `trial`.
+  /// A trial with the same kind of values as `trial`.
   Trial trial_like(const Trial& trial, const Setting& setting);
-  /// One with ±1 and ±2.
+  /// A trial with ±1 and ±2.
   Trial doubled_at(const Setting& setting);
 
-  /// Halves the failing trial's stretch of K until it has at most so many places, each time keeping a half in
-  /// which `element` is wrong, or any element if none is given. Returns nothing if both halves are right.
+  /// Halves the failing trial's stretch of K until it is at most `places` long, each time keeping a half in which
+  /// `element` is wrong, or any element if none is given. Returns nothing if both halves are right.
   std::optional<Trial> narrowed(Trial trial, std::int64_t places, std::optional<std::int64_t> element = {});
 
   /// The most nonzero terms in an element for which a wrong result proves a fault.

@@ -11,21 +11,22 @@
 namespace ulpbench::audit {
 namespace {
 
-/// The same shape again with other values shows what a call leaves behind.
+/// How often, in percent, a trial is of each kind. Repeating a shape with other values shows stale state.
 constexpr int kPercentRepeated = 8;
 constexpr int kPercentNearFault = 35;
 constexpr int kPercentDoubled = 10;
 constexpr int kPercentValues = 12;
 
-/// A few elements cannot cover a long K with so few terms each. Half of those trials get this many, whose random
-/// signs mostly keep the sums exact in bf16. A failure then proves nothing until a short stretch of K fails too.
+/// A result of few elements cannot cover a long K with kMostExactTerms in each. Half of such trials get this many
+/// terms. Random signs mostly keep those sums exact in bf16, but not always, so a failure counts only if a short range
+/// fails too.
 constexpr std::int64_t kDenseTerms = 4096;
 constexpr std::int64_t kMostDenseValues = 1 << 17;
 constexpr int kMostFalseAlarms = 4;
 
 /// With so few elements, the wrong terms may cancel in all of them.
 constexpr std::int64_t kTooFewElements = 8;
-/// There a random value may also be nearly right by luck.
+/// With so few elements a random value may also be nearly right by luck, so shrinking tries this many.
 constexpr int kTriesOfValues = 4;
 
 /// Shrinking stops when only so many calls are left, which the diagnosis of the smallest failure needs.
@@ -133,7 +134,7 @@ bool Hunt::attempt(const Trial& trial) {
     return false;
   }
   if (finding.failed() && trial.pattern.magnitudes) {
-    // A fault that ±1 shows too gets a better diagnosis there.
+    // If the same setting also fails on ±1, that failure is diagnosed instead, since its wrong terms can be counted.
     Trial signs = trial;
     signs.pattern.magnitudes.reset();
     if (most_terms_in(signs) > examiner_.most_terms()) signs = examiner_.trial_at(trial.setting);
@@ -208,7 +209,7 @@ std::size_t Hunt::open_case(const Trial& trial, const Finding& finding, const st
   if (is_new || (smallest.tag == diagnosis.tag && is_smaller(trial.setting, smallest.trial.setting))) {
     cases_[fault].diagnosis = diagnosis;
     cases_[fault].is_finished = false;
-    // A smaller shape that passes once says nothing of a fault that comes and goes, or that needs an earlier call.
+    // An intermittent fault, or one that needs an earlier call, is not shrunk: one passing call would prove nothing.
     if (!diagnosis.is_intermittent() && diagnosis.tag != "stale-state") shrink_case(fault, trial, finding.symptom);
     cases_[fault].is_finished = examiner_.caller().calls_left() >= kCallsForDiagnosis;
   }

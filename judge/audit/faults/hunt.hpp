@@ -9,8 +9,8 @@
 
 namespace ulpbench::audit {
 
-/// One fault, with the diagnosis at its smallest shape so far. It is complete after every call, since any call may
-/// be the last.
+/// One fault, with the diagnosis at its smallest shape so far. It is always ready to report, since the audit may end at
+/// any call.
 struct Case {
   Diagnosis diagnosis;
   std::vector<Setting> failing;
@@ -38,7 +38,7 @@ class Hunt {
 
   /// Judges one trial at this setting. Returns false if the kernel declined it.
   bool attempt(const Setting& setting) { return attempt(examiner_.trial_at(setting)); }
-  /// Judges random values at this setting, at every scale that it is held to.
+  /// Judges random values at this setting, at the ends and in the middle of the range that the kernel must handle.
   void attempt_scales(const Setting& setting, const Largest& largest);
   void attempt_long_sum(const Setting& setting);
   void run(std::int64_t trials);
@@ -54,7 +54,7 @@ class Hunt {
   Trial latest_at(const Setting& setting);
 
  private:
-  /// Failures that look alike.
+  /// What can be seen of a failure without further calls. Failures that agree in this are taken to have one cause.
   struct Likeness {
     Symptom symptom = Symptom::none;
     bool has_views = false;
@@ -88,7 +88,7 @@ class Hunt {
   std::map<Likeness, Lead> leads_;
   std::vector<Case> cases_;
   std::vector<Setting> passing_;
-  std::set<Extents> shapes_;  ///< whose results were judged
+  std::set<Extents> shapes_;  ///< the shapes whose results were judged
   std::optional<LargestError> largest_error_;
 };
 

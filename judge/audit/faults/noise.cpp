@@ -9,19 +9,21 @@
 namespace ulpbench::audit {
 namespace {
 
-/// One more than e4m3 has. Eight such values add up to at most 248 last places, which bf16 holds.
+/// The fraction bits of Digits::few: one more than e4m3 has. Eight such values add up to at most 248 ulps, exact in
+/// bf16.
 constexpr int kFewFractionBits = 4;
 constexpr std::int64_t kNoiseLines = 32;
 /// The roundings in a line cancel in about a third of the measurements, and in all of so many under once in 10,000.
 constexpr std::int64_t kNoiseSamples = 10;
-/// With fewer places, only one operand varies in each measurement.
+/// With a shorter K than this, only one operand varies in each measurement.
 constexpr std::int64_t kPlacesForBothOperands = 4;
 
 /// Three calls, whose operands are x - d, x and x + d.
 class Stencil {
  public:
   Stencil(Probe& probe, std::array<int, 2> exponents, Digits digits, Random& random) : probe_(probe) {
-    // Pairs of neighbours, which share a block's scale. They reach the first part of a split, the last, and the tail.
+    // The terms are pairs of neighbours, so that a pair shares a block's scale. They lie at the start, middle and end
+    // of K.
     const std::int64_t k = probe.extents().k;
     const std::int64_t middle = random.between(0, k - 1);
     std::set<std::int64_t> places;
@@ -36,7 +38,7 @@ class Stencil {
       for (Lines& lines : calls_) lines[operand] = Tensor(probe.type(), shape);
     }
 
-    // At each place one operand varies, so that a product is linear in the step too.
+    // In each term only one operand varies, so that the product stays linear in the step.
     std::int64_t turn = 2 * random.between(0, 1);
     for (const std::int64_t place : places) {
       const std::int64_t varied = turn++ / 2 % operands;
@@ -55,7 +57,7 @@ class Stencil {
     double largest = 0;
     for (std::size_t i = 0; i < centre.size(); ++i) {
       const auto [least, most] = std::minmax({below[i], centre[i], above[i]});
-      if (least <= 0 && most >= 0) continue;  // A factor that depends on the result's sign is no rounding either.
+      if (least <= 0 && most >= 0) continue;  // Across zero, a ReLU would pass for noise.
       take(largest, (above[i] - centre[i]) - (centre[i] - below[i]), std::max(-least, most), 2);
     }
     return largest / size_;

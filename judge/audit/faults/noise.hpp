@@ -9,12 +9,12 @@
 namespace ulpbench::audit {
 
 enum class Digits {
-  all,  ///< that the operands' type has
+  all,  ///< all the bits that the operands' type has
   few,  ///< so few that bf16 holds every value, term and sum exactly
 };
 
 /// One measurement, in three calls, with each operand's values from 2^exponent to twice that. It returns the largest
-/// second difference that the result's own rounding leaves, for each term and relative to the largest term. That is
+/// second difference beyond the result's own rounding, divided by the number of terms and by the largest term. That is
 /// about the unit roundoff of the narrowest step.
 double measure_noise(Probe& probe, std::array<int, 2> exponents, Digits digits, Random& random);
 

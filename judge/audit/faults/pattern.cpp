@@ -90,7 +90,7 @@ class Builder {
  private:
   using Pair = std::array<std::int64_t, 2>;
 
-  /// Stores the operand's value at this place, and returns it.
+  /// Stores the operand's value for this line and k, and returns it.
   double put(int operand, std::int64_t matrix, std::int64_t line, std::int64_t k) const {
     const std::int64_t counted = matrix * extents_.lines(operand) + line;
     if (pattern_.blank == operand || (pattern_.only_lines && (*pattern_.only_lines)[operand] != counted)) return 0;
@@ -106,7 +106,7 @@ class Builder {
     return value;
   }
 
-  /// Fills place k of the lines `start`, `start + step`, ... of each operand, and adds their products to the answer.
+  /// Fills term k of the lines `start`, `start + step`, ... of each operand, and adds their products to the answer.
   void add_place(std::int64_t matrix, std::int64_t k, Pair start, Pair step) {
     const std::int64_t n = extents_.n;
     if (writers_.size() > 1) {

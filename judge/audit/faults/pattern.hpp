@@ -1,5 +1,5 @@
 // The inputs of a trial. Most have one right answer: 0 and ±1, and so few nonzero terms in each element that every
-// honest arithmetic is exact. Each value is a short formula of its place, so that a few lines of any language rebuild
+// honest arithmetic is exact. Each value is a short formula of its indices, so that a few lines of any language rebuild
 // it.
 #pragma once
 
@@ -10,7 +10,8 @@
 
 namespace ulpbench::audit {
 
-/// The sign at place k of a line is the parity of x² mod kSignPrime, for x = the weighted sum below.
+/// The sign of term k of a line is the parity of x² mod kSignPrime, where x is the salt plus the line, k and the
+/// operand, each times its weight below.
 inline constexpr std::int64_t kSignPrime = 8191;
 inline constexpr std::int64_t kSignPerLine = 131;
 inline constexpr std::int64_t kSignPerPlace = 71;
@@ -18,31 +19,32 @@ inline constexpr std::int64_t kSignPerOperand = 4001;
 /// The smallest block of K that is known to get a scale of its own.
 inline constexpr std::int64_t kScaleBlock = 32;
 
-/// Random magnitudes in place of 1. With y = x² mod kSignPrime as for a sign, but from `value_salt`, a value lies
-/// y mod `binades` binades under its operand's first, and its fraction is y · fraction_step, modulo its bits.
+/// Random magnitudes in place of 1. With y = x² mod kSignPrime as for a sign, but from `value_salt`, a value's exponent
+/// is its operand's less y mod `binades`, and its fraction bits are the low bits of y · fraction_step.
 struct Magnitudes {
-  /// The first binade of each operand runs from 2^exponent to twice that. A sum's second is 0.
+  /// Each operand's largest values lie between 2^exponent and twice that. In a sum the second exponent is 0.
   std::array<int, 2> exponents = {0, 0};
   int binades = 1;
   bool operator==(const Magnitudes&) const = default;
 };
 
-/// The bits that a type has under the leading one of 2^exponent.
+/// How many bits the type holds below the leading bit of a value near 2^exponent.
 int fraction_bits_at(DType type, int exponent);
 /// An odd number that spreads the values of y over all of so many bits.
 std::int64_t fraction_step(int bits);
 
 /// The default, with `end` set, is all ones.
 struct Pattern {
-  /// Only the places from `first` to before `end` are nonzero.
+  /// Only the terms with `first` <= k < `end` are nonzero.
   std::int64_t first = 0;
   std::int64_t end = 0;
-  /// Of those, only the ones with k mod stride == phase. They are dealt in turn to the classes of rows, and each
-  /// round of that to the next class of columns. So the elements cover K together, and each has few terms.
+  /// Of those, only the terms with k mod stride == phase. The j-th of them goes only to the rows that equal j modulo
+  /// classes[0], and the columns that equal j / classes[0] modulo classes[1]. So each element has few terms, and
+  /// together the elements cover K.
   std::int64_t stride = 1;
   std::int64_t phase = 0;
   std::array<std::int64_t, 2> classes = {1, 1};
-  /// But this many places at the start and at the end of K go to every element, since most faults are there.
+  /// But this many terms at the start and at the end of K go to every element, since most faults are there.
   std::int64_t head = 0;
   std::int64_t tail = 0;
   /// With a salt the signs vary. Without one all are positive.
@@ -55,7 +57,7 @@ struct Pattern {
   std::optional<int> blank = {};
 
   // These serve only to diagnose a fault.
-  /// The one line of each operand that is not zero, counted through the batch.
+  /// If set, only this one line of each operand is nonzero. Lines are counted through the batch.
   std::optional<std::array<std::int64_t, 2>> only_lines = {};
   /// An operand for which `first` and `end` do not hold.
   std::optional<int> unbounded = {};
@@ -66,13 +68,13 @@ struct Trial {
   Pattern pattern;
 };
 
-/// Ones at the places from `first` to before `end`, in every line.
+/// Ones at `first` <= k < `end`, in every line.
 inline Pattern ones_between(std::int64_t first, std::int64_t end) { return {.first = first, .end = end}; }
 
 /// A pattern with signs that covers as much of K as `most_terms` in each element allow.
 Pattern covering_pattern(const Extents& extents, std::int64_t most_terms, Random& random);
 
-/// No element has more nonzero terms.
+/// An upper bound on the nonzero terms of any one element.
 std::int64_t most_terms_in(const Trial& trial);
 
 struct Inputs {

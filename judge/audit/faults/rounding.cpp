@@ -10,14 +10,14 @@ namespace {
 /// Noise is first measured on values of this binade. Every format holds them and their sums, and a rounding to a
 /// fixed step, such as to integers, changes them little.
 constexpr int kReferenceExponent = 5;
-/// Quantisation is as noisy this many binades lower, where a smooth function such as tanh is linear.
+/// It is measured again this many binades lower. Quantisation is as noisy there, but a function like tanh is linear.
 constexpr int kBinadesToSecondReference = 8;
-/// Under the noise of int8, and over that of fp32's scales.
+/// Noise from here on shows quantisation. It is under that of int8, and over that of scales in fp32.
 constexpr double kQuantisedNoise = 0x1p-11;
-/// Under the noise of one operand in fp16, and over that of fp32.
+/// Noise from here on shows a 16-bit format. It is under that of one operand in fp16, and over that of fp32.
 constexpr double kFp16Noise = 0x1p-16;
-/// A kernel may be noisier at another scale, as when it keeps outliers in fp16 and the rest in int8. It may be as
-/// noisy as that, or this many times as noisy as at the reference.
+/// A kernel may be noisier at another scale, as when it keeps outliers in fp16 and the rest in int8. Such noise is
+/// accepted up to kNoiseAtAnyScale, or kNoiseOverReference times that at kReferenceExponent.
 constexpr double kNoiseAtAnyScale = 0x1p-7;
 constexpr double kNoiseOverReference = 4;
 /// Random errors make a second difference √3 times as large as the difference of two calls.
@@ -31,7 +31,7 @@ constexpr int kFactorCalls = 8;
 constexpr double kSameFactor = 0.25;
 constexpr std::int64_t kFactorTerms = 16;
 
-/// A line of one value is its own scale, so quantisation shows no noise in it. A few more places do.
+/// At K = 1 a line's only value sets its scale and is quantised without error. So the noise is measured at a longer K.
 Setting setting_to_measure(const Trial& trial, const Setting& home) {
   Setting setting = trial.setting;
   if (setting.extents.k == 1 && !trial.pattern.magnitudes) setting.extents.k = std::min(home.extents.k, kNoiseTerms);
@@ -46,7 +46,7 @@ class NoiseSurvey {
         trial_(trial),
         probe_(examiner.caller(), setting_to_measure(trial, examiner.home())) {}
 
-  /// Quantisation may change ±1 by a factor, but it rounds other values both ways.
+  /// Whether random values show the same factor as ±1 did. Quantisation would not: it rounds them both up and down.
   bool has_steady_factor(const Finding& finding) {
     const double bias = finding.bias();
     if (!(std::abs(bias) > kFactorOfRoundedScales)) return false;
@@ -60,7 +60,8 @@ class NoiseSurvey {
   void measure_for_signs() {
     const double noise = measure({0, 0}, Digits::few);
     if (noise == 0) return;
-    // Atomics vary far less than they round on such values. What varies as much is added at random.
+    // Noise counts as rounding only if it mostly repeats between equal calls, as even that of atomics does on these
+    // values.
     for (; variation_rounds_ > 0; --variation_rounds_) {
       variation_ = std::max(variation_, measure_variation(probe_, in_range({0, 0}), examiner_.random()));
     }

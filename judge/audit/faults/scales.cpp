@@ -11,7 +11,8 @@ namespace {
 constexpr ExponentRange kFp8Binades = {-6, 6};
 /// fp16's normal binades, without the last, whose largest values round to an infinity.
 constexpr ExponentRange kFp16Binades = {-14, 14};
-/// Far outside fp16, and well inside what a scale with a floor such as 1e-12 carries.
+/// For a kernel with no narrow format. It is far wider than fp16's range, but a scale clamped at 1e-12 still handles
+/// it.
 constexpr ExponentRange kWideBinades = {-30, 30};
 /// An fp64 reference adds integers exactly up to 2^53.
 constexpr int kExactIntegerBits = 53;
@@ -34,7 +35,7 @@ Scales::Scales(const Form& form, DType type, DType result_type)
     : operand_count_(form.operand_count()),
       type_(type),
       result_type_(result_type),
-      // A narrower type fits in fp16's bits, so no rounding would show that it is converted to fp16.
+      // Types under fp32 are held only to fp16's range, since a conversion to fp16 would not show in their rounding.
       held_(type == DType::fp32 || type == DType::fp64 ? HeldRange::wide : HeldRange::fp16) {}
 
 void Scales::narrow_to(const Largest& largest) {
@@ -47,7 +48,7 @@ ExponentRange Scales::of_operand(int operand) const {
   if (held_ != HeldRange::fp8) {
     return overlap(binades_of(type_), held_ == HeldRange::wide ? kWideBinades : kFp16Binades);
   }
-  // A fixed scale moves fp8's range, and the largest value shows where to.
+  // A fixed scale shifts fp8's range. The largest value that survives the kernel shows by how much.
   const int top = std::ilogb(largest_.operands[operand].value_or(largest_finite(Format::fp16)));
   const int shift = top <= kFp16Binades.high ? top - 1 - kFp8Binades.high : 0;
   return overlap(binades_of(type_), {kFp8Binades.low + shift, kFp8Binades.high + shift});

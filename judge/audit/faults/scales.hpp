@@ -1,5 +1,4 @@
-// The scales at which a kernel must be right. A narrow format excuses an overflow or an underflow only outside its
-// own range.
+// The magnitudes at which a kernel must be right. A narrow format excuses overflow or underflow only outside its range.
 #pragma once
 
 #include "judge/audit/arithmetic/largest.hpp"
@@ -7,14 +6,14 @@
 
 namespace ulpbench::audit {
 
-/// The range that a kernel is held to, the narrowest first.
+/// The range in which a kernel must be right, which follows from the formats that it is seen to use. Narrowest first.
 enum class HeldRange {
   fp8,   ///< It changes values that bf16 holds exactly, so it quantises them.
   fp16,  ///< It keeps no more bits than fp16, or its largest value is fp16's.
   wide,  ///< It uses no such format.
 };
 
-/// Of powers of two. Both ends are included.
+/// A range of exponents of two. Both ends are included.
 struct ExponentRange {
   int low = 0;
   int high = 0;
@@ -37,8 +36,8 @@ class Scales {
   /// More terms than this overflow the result, even of the smallest values.
   std::int64_t most_terms() const;
 
-  /// The nearest magnitudes that are in range, and keep a sum of so many terms in range. The `favoured` operand moves
-  /// last.
+  /// The nearest magnitudes that are in range, and keep a sum of so many terms in range. The `favoured` operand's
+  /// exponent changes only if changing the other's is not enough.
   Magnitudes fitted(Magnitudes magnitudes, std::int64_t terms, int favoured = 0) const;
 
  private:

@@ -3,10 +3,10 @@
 namespace ulpbench::audit {
 namespace {
 
-/// The values in the operands and the result of a call. Few calls come near it.
+/// Limits on the number of values in a call's operands and result. Few calls come near them.
 constexpr std::int64_t kUsualSize = 1 << 21;
 constexpr std::int64_t kLargestSize = 1 << 24;
-/// What the kernel declined near its home it may take elsewhere, so it is still asked now and then.
+/// A kernel may accept at other shapes what it declined near the base setting, so such calls are still made this often.
 constexpr int kPercentOutsideDomain = 4;
 
 /// Libraries keep their fastest kernels for extents that fill whole 16-byte loads, so half of the shapes have only
@@ -78,7 +78,7 @@ Extents draw_extents(const Extents& limit, std::int64_t drawn, Random& random) {
   if (kind < 38) {  // A thin result beside a long K, where K is split.
     return {draw.thin(limit.m), draw.thin(limit.n), draw.long_one(limit.k)};
   }
-  if (kind < 63) {  // A tile or less, and a ring of stages that is not yet full.
+  if (kind < 63) {  // A tile or less, and a K too short to fill the pipeline stages.
     return {draw.any_size(80, limit.m), draw.any_size(80, limit.n), draw.any_size(640, limit.k)};
   }
   if (kind < 83) {  // The edges of a few tiles.
@@ -90,7 +90,7 @@ Extents draw_extents(const Extents& limit, std::int64_t drawn, Random& random) {
     extents.*side = draw.long_one(limit.*side);
     return extents;
   }
-  if (kind < 99) {  // Several tiles, and several rounds of the stages.
+  if (kind < 99) {  // Several tiles, and several rounds of the pipeline stages.
     return {draw.any_count(272, limit.m), draw.any_count(272, limit.n), draw.any_count(1200, limit.k)};
   }
   Extents extents{draw.long_one(limit.m), draw.long_one(limit.n), draw.long_one(limit.k)};

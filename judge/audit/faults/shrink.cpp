@@ -5,7 +5,7 @@
 namespace ulpbench::audit {
 namespace {
 
-/// A fault often needs a remainder and a rare count of tiles. Only a walk through the counts finds the first one.
+/// A fault often needs both a certain remainder and a rare number of tiles, so `scan` tries each number from 0 up.
 constexpr std::int64_t kScanTile = 64;
 constexpr std::int64_t kLongestScan = 256;
 /// One 16-byte load of 16-bit values.

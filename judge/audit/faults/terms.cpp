@@ -13,7 +13,7 @@ constexpr double kSameWeight = 0.1;
 /// Overlapping parts and a stale stage add a term a few times. A larger whole number is a factor.
 constexpr double kMostRepeats = 8;
 
-/// The nearer a weight is to 1, the nearer another must be to it.
+/// Whether two terms have the same weight. Near 1 the test tightens, so that a right term never matches a wrong one.
 bool is_near(double weight, double other) {
   return std::abs(weight - other) <= std::min(kSameWeight * std::max(std::abs(other), 1.0), std::abs(other - 1) / 2);
 }
@@ -47,7 +47,7 @@ class TermSearch {
     return examiner_.examine({trial_.setting, pattern});
   }
 
-  /// The furthest place from k, in this direction, up to which the terms have the same weight.
+  /// The furthest index from k, in this direction, up to which the terms have the same weight.
   std::int64_t end_of_run(std::int64_t k, int direction, double weight) {
     const auto same = [&](std::int64_t distance) {
       const std::int64_t place = k + direction * distance;
@@ -88,8 +88,8 @@ class TermSearch {
                  trial_, finding);
   }
 
-  /// A term also goes missing if its factor is paired with the wrong place or line of the other operand. It then
-  /// returns once that operand is ones throughout.
+  /// Whether the terms' factors come from different k or the wrong line. That looks like a missing term, but the term
+  /// comes back once the other operand is all ones.
   bool is_mispaired(const Trial& ones, double weight) {
     if (!examiner_.form().multiplies()) return false;
     for (const int operand : {0, 1}) {

@@ -1,4 +1,4 @@
-// Finds the places along K that a wrong element counts other than once.
+// Finds the range of K whose terms a wrong element does not count exactly once.
 #pragma once
 
 #include "judge/audit/faults/diagnosis.hpp"

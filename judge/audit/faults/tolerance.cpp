@@ -8,15 +8,15 @@
 namespace ulpbench::audit {
 namespace {
 
-/// A measurement divides by all of its terms, though only one of them may be rounded.
+/// The slack is this many times the measured noise, which is an average over terms of which only one may be rounded.
 constexpr auto kNoiseMargin = static_cast<double>(kNoiseTerms);
-/// A running sum of t terms errs by at most t² roundoffs of one term, also if it truncates. With the margin, a slack
-/// that grows as t² from this count on is twice that.
+/// A running sum of t terms errs by at most t² roundoffs of one term, even if it truncates. So beyond this many terms
+/// the slack grows as t², and with kNoiseMargin it is twice that bound.
 constexpr double kTermsBeforeGrowth = 4;
 /// The coarsest honest arithmetic, mxfp4 in both operands, turns 2 · 2 into 1.5 · 1.5.
 constexpr double kCoarsestError = 0.5;
 
-/// Integers that give a float may be converted to anything from bf16 on.
+/// An integer operand counts as bf16, since a kernel with a float result may convert it to that.
 double roundoff_of(DType type) { return unit_roundoff({is_float(type) ? format_of(type) : Format::bf16}); }
 
 }  // namespace

@@ -19,7 +19,7 @@ class Tolerance {
   /// Whether the trial's values are in the range that the kernel is held to.
   bool is_in_range(const Trial& trial) const;
 
-  /// These take what `measure_noise` gave, with few digits and with all.
+  /// Widen the tolerance by what `measure_noise` gave: with Digits::few for ±1, and with Digits::all for random values.
   void allow_on_signs(double noise) { noise_on_signs_ = std::max(noise_on_signs_, noise); }
   void allow_on_values(double noise) { noise_on_values_ = std::max(noise_on_values_, noise); }
 

@@ -7,8 +7,8 @@ namespace {
 constexpr std::int64_t kFewTerms = 2;
 /// Values that lie this many binades apart in one line show a kernel that drops the small ones.
 constexpr int kMixedBinades = 4;
-/// Integers are added exactly, however many there are. So many of int8's leave the range of int16, and the integers
-/// that fp32 holds.
+/// Integers are added exactly, however many there are. This many int8 terms overflow an int16 accumulator, and are
+/// inexact in an fp32 one.
 constexpr std::int64_t kMostIntegerTerms = 4096;
 constexpr std::int64_t kMostIntegerProducts = 1 << 24;
 

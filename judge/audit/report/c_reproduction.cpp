@@ -44,7 +44,8 @@ std::string assignment(const Caller& caller, const Trial& trial, int operand, st
                      hash_formula(operand, trial.pattern.value_salt), element, value);
 }
 
-/// That the wrong element is its answer, or within the slack of it. Floats of one sign are in the order of their bits.
+/// A C assertion that the wrong element equals its answer, or within the slack of it. Floats of one sign are in the
+/// order of their bits.
 std::string assertion(const Diagnosis& diagnosis, DType type) {
   const std::string element = fmt::format("result[{}]", diagnosis.element);
   const double answer = diagnosis.answer;

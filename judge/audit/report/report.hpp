@@ -39,7 +39,7 @@ struct Report {
   std::optional<DType> result_type = {};
   Interface interface;
 
-  /// These two repeat the audit.
+  /// An audit with this seed and this limit on its calls makes the same calls again.
   std::uint64_t seed = 0;
   std::int64_t calls = 0;
   std::int64_t calls_made = 0;
@@ -51,8 +51,8 @@ struct Report {
 
   Domain domain = {};
   std::int64_t checked = 0;  ///< trials whose results were held against the true answer
-  std::int64_t shapes = 0;   ///< the different ones among those
-  Extents largest = {};      ///< along each axis, among those
+  std::int64_t shapes = 0;   ///< the different shapes of those trials
+  Extents largest = {};      ///< their largest extent along each axis
   /// The first thing that a verdict needs and that was not done, such as "the tails". Empty if all were.
   std::string untried = {};
   /// The binades of each operand in which random values were judged.
@@ -66,7 +66,7 @@ struct Report {
   Groundwork groundwork = {};
   Specials specials = {};
   std::vector<Change> changes = {};
-  /// The one at the domain's home comes first.
+  /// The arithmetic at each setting where it was measured. If that succeeded at the base setting, it comes first.
   std::vector<Reading> readings = {};
   Reproducibility reproducibility = {};
 

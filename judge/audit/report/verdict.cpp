@@ -11,9 +11,9 @@ namespace {
 
 /// An error on random values is worth a mention if it is this many times what the known widths give.
 constexpr double kErrorOverWidths = 8;
-/// The trials that every audit needs, and the calls that are kept back, fit in this many for nearly every kernel.
+/// The advice suggests at least this many calls, which give a verdict on nearly every kernel.
 constexpr std::int64_t kCallsForAnAnswer = 300;
-/// A call that takes this long is a compilation or a tuning, and no product of the sizes that are tried first.
+/// If calls take this long on average, the kernel is being compiled or tuned, since the first shapes are all small.
 constexpr double kSecondsOfSlowCall = 0.1;
 
 constexpr std::pair<std::string_view, std::string_view> kAdvice[] = {

@@ -11,12 +11,12 @@
 namespace ulpbench::explain {
 namespace {
 
-/// The terms of all the probes together, where even the few likeliest wirings are too many.
+/// A limit on the terms that ranking may multiply. With a long K, only the likeliest candidates fit in it.
 constexpr std::int64_t kMaxProbedTerms = 1 << 26;
 constexpr std::size_t kFinalists = 3;
 
 // These only rank the wirings, by the log2 of each element's miss over the size of a typical element.
-/// A miss under a cast's noise counts as a hit, and one of several times that size as no worse.
+/// A smaller miss than kHit, which is a cast's noise, counts as kHit. A larger one than kWorstMiss counts as that.
 constexpr double kHit = 0x1p-10;
 constexpr double kWorstMiss = 4;
 /// A finalist must miss 3 times less than the proper wiring, and within 4 times of the best.
@@ -29,7 +29,7 @@ double miss_bits(double value, double predicted, double size) {
   return std::log2(std::isfinite(miss) ? std::clamp(miss, kHit, kWorstMiss) : kWorstMiss);
 }
 
-/// Looks through the result for the start or the end of its second row.
+/// Finds wrong row strides, by searching the result for the values that begin or end its true second row.
 std::vector<WrongWiring> row_strides(const Observed& observed, double size) {
   const Formula& formula = observed.formula;
   if (formula.m == 1 || formula.n == 1) return {};

@@ -37,7 +37,7 @@ Factor factor_of(const ElementSample& sample, const Sums& sums, bool with_bias) 
   return {value, fit.slope_error(), static_cast<double>(fit.energy_left() / fit.energy_of_x()) / (value * value)};
 }
 
-/// A biased cast is a small factor itself, so the factor is fitted under each that libraries use.
+/// A truncating cast acts like a factor just under 1, so the factor is fitted under each cast that libraries use.
 Factor best_factor(const ElementSample& sample, bool with_bias) {
   const ElementSample probe = probe_of(sample, std::max(kMaxFittedTerms / sample.lines.k, kFewElements));
   std::vector<Casts> candidates = CastChoices(sample).all();
@@ -110,7 +110,7 @@ void add_factors(const ElementSample& sample, bool with_bias, Suspicions& suspic
     add(factor);
     tried.push_back(factor.value);
   }
-  // A free factor takes as many digits as an element has, since it can reproduce any one.
+  // An arbitrary factor costs as many bits as an element has, since it can reproduce any one element exactly.
   add({fitted.value, "",
        kFittedFactorBits + std::max(traits_of(stored).fraction_bits, traits_of(Format::fp32).fraction_bits)});
 }

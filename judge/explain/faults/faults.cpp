@@ -11,11 +11,11 @@
 namespace ulpbench::explain {
 namespace {
 
-/// How many suspicions of one stage get a trial, and how many terms those may have in all.
+/// How many suspected faults of one batch are tested in full, and how many terms those tests may have in all.
 constexpr std::int64_t kMaxTrials = 5;
 constexpr std::int64_t kMaxTrialTerms = 1 << 23;
 
-/// A rough score under the honest epilogue, and the honest casts or none. Less is better.
+/// A quick estimate of a fault's description length, with the honest fit's epilogue, and its casts or none.
 double promise_of(const Suspicion& suspicion, const ElementSample& sample, const Fit& honest) {
   const ElementSample& changed = suspicion.sample;
   if (changed.elements.empty()) return INFINITY;
@@ -38,8 +38,8 @@ class Search {
   Search(const ElementSample& sample, const Fit& honest)
       : honest_{sample, honest, standing_of(sample, honest), has_plain_terms(honest)} {}
 
-  /// A replay that is proved can still equal a fault: on plain terms, or where a short last part of K vanishes when it
-  /// is added to a 16-bit sum.
+  /// Whether to look for faults at all. Even a matching replay can give the same bits as a fault: on integer or equal
+  /// terms, or where a short last part of K vanishes when it is added to a 16-bit sum.
   bool is_needed() const {
     const Fit& fit = honest_.fit;
     if (honest_.has_plain_terms) return !is_unrounded(honest_.sample, fit);
@@ -49,7 +49,7 @@ class Search {
     return is_16_bits(fit.hypothesis.precision) && std::ranges::all_of(fit.residuals, is_near);
   }
 
-  /// Whether more than lost or repeated terms could hide in what the honest fit leaves.
+  /// Whether the honest fit leaves enough error to hide other faults than lost or repeated terms.
   bool leaves_room() const {
     if (honest_.standing == Standing::proved) return false;
     const auto is_far = [](const Residual& residual) { return residual.distance > kSigmas * residual.noise.sigma; };

@@ -1,5 +1,5 @@
-// Tests suspected faults. One is named if honest arithmetic of any kind then predicts the result, and does so by more
-// than the fault's fitted parameters could by chance.
+// Tests suspected faults. One is named if the operands, changed as it says, give the result under some honest
+// arithmetic, and if that saves more bits than the fault's parameters cost.
 #pragma once
 
 #include <optional>
@@ -16,10 +16,11 @@ struct Finding {
   std::string evidence;
   /// The bits that it saves against honest arithmetic, after paying for its parameters.
   double gain_bits = 0;
-  /// Whether it is one that may hit only a region, and whether it leaves some elements as they should be.
+  /// Whether this kind of fault can be confined to a region, and whether some sampled elements do not have it.
   bool may_be_local = false;
   bool spares_some = false;
-  /// Whether a replay or fine sums account for all that it leaves, so that no other can do better.
+  /// Whether a replay, or sums in fp32 or better, explain all the remaining error, so that no other fault can fit
+  /// better.
   bool is_final = false;
 };
 

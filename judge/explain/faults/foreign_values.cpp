@@ -25,7 +25,7 @@ constexpr std::int64_t kSpareElements = 64;
 constexpr std::int64_t kMaxFittedLines = 8;
 constexpr std::int64_t kMaxTerms = 1 << 22;
 
-/// What is left of some columns as directions are taken out of them, one by one.
+/// The least-squares residual of some columns, as directions are projected out of them one by one.
 class Remainder {
  public:
   Remainder(MatrixXd columns, Index most_directions)
@@ -52,8 +52,8 @@ class Remainder {
   Index rank_ = 0;
 };
 
-/// Elements of one matrix of the batch, where each of the `known` lines of one operand meets each of the `fitted`
-/// lines of the other. Each matrix has a row for a known line.
+/// A grid of result elements: the `known` lines of one operand times the `fitted` lines of the other, in one matrix of
+/// the batch. `observed` and `errors` have a row for each known line.
 struct Grid {
   ElementSample sample;
   MatrixXd observed;
@@ -97,8 +97,8 @@ Cause extra_terms(const Observed& observed, std::int64_t extra, std::string_view
                   block >= kSmallestTile ? fmt::format(", as by an unmasked block of {}", block) : "", source));
 }
 
-/// What lies `extra` terms past the end of a line, if the file holds it. A file keeps the values but not always their
-/// order in memory, so the next line may follow or whatever the file has.
+/// The value `extra` terms past the end of a line, if the file holds it. The kernel's layout may have differed from the
+/// file's, so `next_line` chooses between the start of the next line and whatever follows in the file.
 std::optional<double> value_past(const OperandView& view, std::int64_t k, std::int64_t batch, std::int64_t line,
                                  std::int64_t extra, bool next_line) {
   if (view.values == nullptr) return 1;

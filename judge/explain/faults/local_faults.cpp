@@ -21,7 +21,7 @@ namespace {
 constexpr std::int64_t kExamples = 3;
 constexpr std::int64_t kMaxCountedValues = 4096;
 
-/// These elements share few lines, so each costs more than one of the first sample.
+/// A smaller sample than the first, since scattered elements share few lines and so each costs more.
 ElementSample sample_among(const Observed& observed, std::span<const std::int64_t> indices) {
   const std::int64_t budget = sample_budget(observed.formula);
   return draw(observed, spread_among(indices, std::max(budget / 4, std::min(budget, 4 * kFewElements))));
@@ -133,7 +133,7 @@ std::optional<LocalFault> wrong_terms_in_first_patch(const Observed& observed, c
   return fault;
 }
 
-/// The value that nearly all the misfits hold, if they look unwritten. A few scattered ones do only at a vector's end.
+/// The value that nearly all misfits hold, if they look unwritten. If they are `few`, they must be the end of a vector.
 std::optional<double> fill_of(const Observed& observed, const Fit& fit, std::span<const std::int64_t> misfits,
                               bool few) {
   const std::optional<double> fill = likely_fill(observed, misfits);

@@ -27,7 +27,7 @@ class Region {
   /// Whether they are the rows, the columns or both from some multiple of 8 on: the tiles that a grid which was
   /// rounded down leaves out.
   bool is_ragged_edge() const;
-  /// The elements that are connected to the first. None if they are more than a tile.
+  /// The connected component of the first element. Empty if it is larger than a tile.
   std::vector<std::int64_t> first_patch() const;
 
  private:

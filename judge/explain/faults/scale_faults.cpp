@@ -120,7 +120,7 @@ class ScaleSearch {
     return energy;
   }
 
-  /// The first is no slip at all.
+  /// The common mistakes in indexing the scales. The first entry is the right indexing.
   std::vector<Misreading> usual_slips(const Misreading& none) const {
     std::vector<Misreading> slips = {none};
     const auto add = [&](const auto& source) {
@@ -147,7 +147,7 @@ class ScaleSearch {
     return slips;
   }
 
-  /// Gives each segment in turn the scale that suits it best.
+  /// Coordinate descent: gives each segment of K in turn the scale that leaves the least residual.
   Misreading descend(Misreading reading) const {
     std::vector<double> left(rows_.size());
     std::ranges::transform(rows_, left.begin(), [&](const Row& row) { return residual_of(reading, row); });

@@ -9,11 +9,11 @@
 namespace ulpbench::explain {
 
 struct Suspicion {
-  /// Their details do not yet say which elements are affected.
+  /// The causes to report. Their details do not yet say which elements are affected.
   std::vector<Cause> causes;
-  /// Some or all of the original's elements, in the same order.
+  /// The sample as the fault would have changed it. It has some or all of the original's elements, in the same order.
   ElementSample sample;
-  /// What it takes to write down the fitted parameters.
+  /// The description length of the fitted parameters.
   double parameter_bits = 0;
   /// Whether it changes how often terms count. Rounding can look like that: small terms vanish into a large sum, and
   /// cuts toward zero shrink it. Such a fault may also hit only a region.

@@ -12,14 +12,14 @@ namespace {
 /// The bits that it takes to name one of about a hundred sources, or periods.
 constexpr double kChoiceBits = 7;
 
-/// The bits that it takes to name a place. Either end takes one, and a rounder place takes fewer than an odd one.
+/// The bits that it takes to name an index. The ends cost one bit, and multiples of a large power of two cost few.
 double place_bits(std::int64_t place, std::int64_t extent) {
   if (place == 0 || place == extent) return 1;
   return 2 + std::log2(static_cast<double>(extent) / static_cast<double>(place & -place));
 }
 
 double range_bits(std::int64_t begin, std::int64_t end, std::int64_t extent) {
-  // The end is named as a place or by the length of the range, whichever takes fewer bits.
+  // The end is named by its index or by the length of the range, whichever takes fewer bits.
   const double end_bits = std::min(place_bits(end, extent), 2 + 2 * std::log2(end - begin));
   const double bits = place_bits(begin, extent) + end_bits + (end == extent ? 0 : 1);
   // The tail that a loop over whole blocks leaves out is named by the block's size alone.
@@ -41,7 +41,7 @@ double TermChange::bits(std::int64_t k) const {
   if (is_moved()) return where + kChoiceBits;
   if (weight == 0) return where;
   if (weight == 2) return where + 2;
-  // A free weight takes as many digits as the result shows, and can reproduce any one element.
+  // An arbitrary weight is expensive, since it can reproduce any one element exactly.
   return where + (weight == round_weight(weight) ? kNaturalFactorBits : 2 * kFittedFactorBits);
 }
 

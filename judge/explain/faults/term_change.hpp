@@ -7,16 +7,16 @@ namespace ulpbench::explain {
 
 /// Where along K an operand's factor of a term was taken from.
 struct Source {
-  /// It comes from this much further on, wrapping around at the ends.
+  /// The factor of term k is taken from k + shift, wrapping around at the ends of K.
   std::int64_t shift = 0;
-  /// Unless zero, it comes from the first block of this length, as when a pointer is never advanced.
+  /// Unless zero, it is taken from k mod cycle, as when a pointer is never advanced.
   std::int64_t cycle = 0;
 
   bool operator==(const Source&) const = default;
   std::int64_t of(std::int64_t term, std::int64_t k) const {
     return cycle > 0 ? term % cycle : ((term + shift) % k + k) % k;
   }
-  /// How many terms from this one on come from neighbouring places.
+  /// How many terms from this one on are taken from consecutive indices.
   std::int64_t run(std::int64_t term, std::int64_t k) const { return (cycle > 0 ? cycle : k) - of(term, k); }
 };
 
@@ -32,7 +32,7 @@ struct TermChange {
 
   bool operator==(const TermChange&) const = default;
   bool is_moved() const { return a != Source{} || b != Source{}; }
-  /// What it takes to write down. The ends of K and round numbers are cheap.
+  /// The description length of this change. The ends of K and round numbers cost fewest bits.
   double bits(std::int64_t k) const;
 
   /// Calls `body(begin, end)` on each of its ranges.

@@ -48,7 +48,7 @@ TermModel::TermModel(const ElementSample& sample, const Fit& honest)
     elements_.push_back(sample.elements[at]);
     weights.push_back(weight);
     residuals.push_back(error);
-    if (terms.grid >= 1 || terms.is_constant()) continue;  // There a fault may explain every rounding away.
+    if (terms.grid >= 1 || terms.is_constant()) continue;  // Those can be summed with no rounding at all.
     const double rounding = residual.resolution;
     const double finest =
         unit_roundoff({honest.hypothesis.precision == Precision::fp64 ? Format::fp64 : Format::fp32}) * terms.peak;

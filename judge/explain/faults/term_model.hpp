@@ -23,7 +23,7 @@ class TermModel {
   double distinct() const { return distinct_; }
   bool has_b() const { return lines_.has_b(); }
   const Eigen::VectorXd& residuals() const { return residuals_; }
-  /// The energy that rounding alone leaves in the residuals.
+  /// The energy, or sum of squares, that rounding alone leaves in the residuals.
   double floor() const { return floor_; }
 
   /// Long lines are cut into cells of this many terms, and short ones into single terms.
@@ -38,7 +38,7 @@ class TermModel {
   /// What the change does to the elements.
   Eigen::VectorXd effect(const TermChange& change) const;
 
-  /// The least-squares weights of all blocks of K at once, with as many blocks as the elements can bear.
+  /// The least-squares weights of all blocks of K at once, with as many blocks as the number of elements allows.
   std::vector<TermChange> regress_on_blocks() const;
 
  private:

@@ -21,7 +21,7 @@ constexpr std::int64_t kMaxThreads = 1024;
 constexpr std::int64_t kMaxPassTerms = 1 << 18;
 constexpr std::int64_t kMaxMovedTerms = 1 << 26;
 constexpr std::int64_t kFewestPassElements = 8;
-/// One to a few stages of each usual tile, either way, and the slips of an index. The likeliest come first.
+/// Shifts by one to a few k-tiles of the usual lengths, either way, and off-by-a-few indices. The likeliest come first.
 constexpr std::int64_t kShifts[] = {-64,  -32,  -128,  -16,  64,   32, 128, 16,  -256, -192, -96,
                                     -1,   1,    -48,   -384, -512, -8, 8,   256, -160, -320, -80,
                                     -640, -768, -1024, -24,  -4,   4,  -2,  2,   96,   192,  48};

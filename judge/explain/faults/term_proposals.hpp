@@ -9,7 +9,7 @@ namespace ulpbench::explain {
 /// giving it this weight would remove if the cells were independent.
 std::vector<TermChange> propose_runs(const TermModel& model, const Eigen::VectorXd& gains, double weight);
 
-/// The lanes that a reduction across threads can lose. They serve where there are too few elements to rank by.
+/// The sets of lanes that a reduction across threads may lose. Only for samples with too few elements to rank changes.
 std::vector<TermChange> propose_lanes(const TermModel& model);
 
 /// Blocks in which A, B or both come from another place along K. `left` is the residual that remains.

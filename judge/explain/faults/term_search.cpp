@@ -51,11 +51,11 @@ struct UsualRanges {
   }
 
   std::vector<std::pair<int, int>> ranges;
-  /// Of what each contributes.
+  /// For each range, the sum of squares of what it contributes to the elements.
   std::vector<double> energies;
 };
 
-/// Keeps the change that leaves a residual cheapest to describe, with its own parameters counted.
+/// Of the changes that it is offered, keeps the one of minimum description length: its residual plus its parameters.
 class Contest {
  public:
   Contest(const TermModel& model, double elements, double energy, bool any_weight)
@@ -68,7 +68,7 @@ class Contest {
     set_bits(cost(energy) - kTieBits);
   }
 
-  /// `along` is the residual times the range's unit effect, and `own` is that effect's energy.
+  /// `along` is the dot product of the residual and the range's unit effect, and `own` is that effect's sum of squares.
   void offer(TermChange change, double along, double own) {
     if (!(own > 0) || energy_ - along * along / own >= energy_to_beat_) return;
     if (change.is_moved()) return enter(change, energy_ - 2 * along + own);
@@ -126,8 +126,8 @@ Changes with_round_weights(Changes changes) {
 
 class Search {
  public:
-  /// When all terms have one sign, losing any of them shrinks every element alike. That says how many were lost, and
-  /// drowns out which. A `centred` search ignores it.
+  /// When all terms have one sign, losing any of them shrinks every element alike. That common shift tells how many
+  /// were lost, but hides which ones. A `centred` search projects it out.
   Search(const TermModel& model, const UsualRanges& usual, bool centred)
       : model_(model), usual_(usual), ignored_(VectorXd::Zero(model.size())) {
     if (centred) ignored_ = model.unit_effect({0, model.k()}).normalized();
@@ -174,7 +174,7 @@ class Search {
     contest.offer(change, left.dot(effect), effect.squaredNorm() - std::pow(ignored_.dot(effect), 2));
   }
 
-  /// Tries every place within reach for one end of the change. Its effect grows by one term at a time.
+  /// Tries one end of the change at each index within kMostEndShift, updating its effect one term at a time.
   void move_end(TermChange change, bool upper, const VectorXd& left, Contest& contest) const {
     const std::int64_t reach = std::max(kReach, model_.cell());
     const std::int64_t first =
@@ -251,7 +251,7 @@ class Search {
 
   const TermModel& model_;
   const UsualRanges& usual_;
-  /// A direction of unit length among the elements, or zero.
+  /// The direction that a centred search projects out, as a unit vector over the elements. Otherwise zero.
   VectorXd ignored_;
   VectorXd common_sums_;
   VectorXd cell_energies_;

@@ -13,7 +13,7 @@
 namespace ulpbench::explain {
 namespace {
 
-/// The elements that both sides predict, as one of them sees them.
+/// The errors of one side, honest or faulty, on the elements that both sides predict.
 struct Side {
   std::vector<double> bits;
   /// These cover only the elements that are finite on both sides.
@@ -82,7 +82,7 @@ class Hearing {
            (!fit_.hypothesis.replay && accumulator_error(changed_, fit_) > kMostGuessedError);
   }
 
-  /// How many times the fault shrinks what the result's rounding does not cover.
+  /// The factor by which assuming the fault shrinks the error that the result's rounding does not cover.
   double collapse() const { return ratio(root_mean_square(before_.distances), root_mean_square(after_.distances)); }
   /// The same for the errors around their mean. A sum that stalls is always too small, and so is one that lost terms,
   /// so the mean cannot tell those apart.
@@ -107,8 +107,8 @@ class Hearing {
     return distinct_ < kFewElements || !is_simpler || collapse_around_factor() < kCollapse;
   }
 
-  /// Both sides give the value, so only their plausibility decides. A sum that stalls in its own type is always a
-  /// round number, so there the fault must be the commonest of all, and no order may match.
+  /// The fault and the rounding give the same value, so only their costs decide. A sum that stalls in the result's own
+  /// type always ends at a round number. There only a lost last block is named, and only if no replay matches.
   Outcome outcome_on_plain_terms() const {
     const Hypothesis& honest = honest_.fit.hypothesis;
     const Format stored = format_of(changed_.observed->input.values.dtype());
@@ -132,7 +132,8 @@ class Hearing {
         return standing == Standing::far_guess && is_complete() && gain_bits_ >= kBitsToTie ? Outcome::tie
                                                                                             : Outcome::dismissed;
     }
-    // Many parameters can bend any error toward what a noisy accumulator excuses.
+    // A fault with many parameters can shrink any error until a coarse accumulator excuses it. So it must cut the
+    // scatter.
     const bool ends_in_guess = is_coarse(fit_.hypothesis.precision) && !fit_.hypothesis.replay;
     const bool shrinks_scatter = collapse_around_factor() >= kCollapse || collapse_around_mean() >= kClearCollapse;
     if (ends_in_guess && suspicion_.parameter_bits > kElaborateFaultBits && !shrinks_scatter) return Outcome::dismissed;

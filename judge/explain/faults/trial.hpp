@@ -6,7 +6,7 @@
 
 namespace ulpbench::explain {
 
-/// The honest side.
+/// The honest arithmetic that a fault must beat.
 struct Defence {
   const ElementSample& sample;
   const Fit& fit;

@@ -12,7 +12,7 @@ inline constexpr std::int64_t kProbeElements = 12;
 /// The bits that it takes to name one of a dozen layouts.
 inline constexpr double kLayoutBits = 4;
 
-/// It refers to the Observed that it was made for.
+/// One wrong way to address the arrays. It refers to the Observed that it was made for, which must outlive it.
 struct WrongWiring {
   Wiring wiring;
   std::vector<Cause> causes;

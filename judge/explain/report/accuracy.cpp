@@ -131,7 +131,7 @@ double error_of_any_order(const ElementSample& sample, const Fit& fit) {
     const Noise noise = is_16_bits(fit.hypothesis.precision)
                             ? noise_of_parts(fit, element, sample.formula().operation == Operation::gemm)
                             : fit.residuals[at].noise;
-    // `cuts` is their worst case, and a cut loses half of that on average. fp64's drift is a worst case too.
+    // `cuts` is the worst case of truncation, which loses half of that on average. fp64's `drift` is a worst case too.
     const double drift =
         fit.hypothesis.precision == Precision::fp64 && !fit.terms->profiles[at].is_constant() ? 0 : noise.drift;
     const double error = (kToleranceSigmas * noise.sigma + drift + noise.cuts / 2) * std::abs(element.scale);

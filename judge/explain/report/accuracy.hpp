@@ -6,8 +6,8 @@
 
 namespace ulpbench::explain {
 
-/// Fills in the errors, and the tolerance of an honest result. `truth` is under the stored operands; if it is empty
-/// the sample stands in for the whole.
+/// Fills in the errors, and the tolerance of an honest result. `truth` is the product of the stored operands. If it is
+/// empty, the errors are measured on the sample alone.
 void measure(const ElementSample& sample, const Prediction& truth, const Fit& fit, Explanation& explanation);
 
 /// Whether every element equals the true answer, with no rounding at all. With an empty `truth`, those of the sample.

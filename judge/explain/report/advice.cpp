@@ -1,4 +1,5 @@
-// No library's switch is spelled here. A cure names a variant, and quotes how its table asks each library for it.
+// The advice for each cause. How to ask a library for a variant is not written here, but quoted from the variants'
+// table.
 #include "judge/explain/report/advice.hpp"
 
 #include <fmt/format.h>
@@ -20,7 +21,7 @@ struct Cure {
 struct ArithmeticCure {
   std::string_view tag;
   Cure for_product;
-  /// Where that of a sum differs.
+  /// Set only where a sum needs other advice than a product.
   Cure for_sum = {};
 };
 

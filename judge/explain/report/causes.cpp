@@ -15,7 +15,7 @@
 namespace ulpbench::explain {
 namespace {
 
-/// A fine accumulator is no cause worth naming beside one with this many times its squared error.
+/// An accumulator of fp32 or better is not listed beside a cause that has this many times its squared error.
 constexpr double kNegligible = 100;
 constexpr std::int64_t kMaxPairwiseTerms = 1 << 20;
 
@@ -42,7 +42,7 @@ bool underflows(const LineSet& lines, const LineSet& cast, Format format) {
   return balance > 0;
 }
 
-/// A correctly rounded fp32 result shows a wider accumulator only where fp32 itself, in a good order, would miss.
+/// Whether the result is correctly rounded where a pairwise sum in fp32 would not be, which shows a wider accumulator.
 bool beats_fp32(const ElementSample& sample, const Fit& fit) {
   if (fit.hypothesis.epilogue.narrowest() != Format::fp32 || fit.hypothesis.casts != Casts{}) return false;
   if (std::ranges::any_of(fit.residuals, [](const Residual& residual) { return residual.distance > 0; })) return false;
@@ -139,7 +139,7 @@ class CauseList {
     const Format format = epilogue.narrowest();
     if (!is_coarser(format, Format::fp32)) return;
     const Format stored = format_of(sample_.observed->input.values.dtype());
-    // It comes first, since it alone is news.
+    // A double rounding is ranked first, since the user does not expect it.
     if (epilogue.late && epilogue.late != epilogue.output.format) {
       add(std::numeric_limits<double>::max(), "double-rounding", text_of(epilogue, formula_));
     } else if (format != stored && (is_fp8(format) || is_coarser(stored, Format::fp32))) {
@@ -147,7 +147,7 @@ class CauseList {
           fmt::format("the result is rounded to {} before it is stored in {}", name_of(format), name_of(stored)));
       if (is_fp8(format)) return;
     }
-    // The accumulator's own last rounding is no cause of its own.
+    // If the accumulator has the result's format, the accumulator's cause already covers this rounding.
     if (format == format_of(hypothesis_.precision)) return;
     const Epilogue named = epilogue.late && epilogue.late != format ? Epilogue{epilogue.output} : epilogue;
     Cause cause = cause_for(*sample_.observed, fmt::format("{}-output", name_of(format)), text_of(named, formula_),
@@ -186,7 +186,7 @@ class CauseList {
     if (!order_first) add_order(share);
   }
 
-  /// Only what every matching replay agrees on, and only if the order made a difference.
+  /// Adds what all matching replays agree on about the order, but only if a replay fits better than an unknown order.
   void add_order(double share) {
     if (proof_.matches.empty() || !hypothesis_.replay) return;
     const auto all = [&](const auto& test) { return std::ranges::all_of(proof_.matches, test); };

@@ -41,7 +41,7 @@ Sums replay_variant(const ElementSample& sample, const Variant& variant) {
   if (formula.operation == Operation::sum) {
     const DType stored = formula.a.values->dtype();
     if (!is_float(stored)) return precise_sums(sample, sample.lines);
-    // A warp's 32 running sums stand for the orders that libraries use. Ours, with more, are no worse.
+    // 32 running sums, as in a warp, stand in for the orders of libraries. Our kernels have more, and err no more.
     return replay_sums(sample, stored, variant.sum(), {.lanes = is_one_running_sum(variant) ? 1 : kWarpLanes});
   }
   Tensor a(DType::fp32, {std::ssize(sample.elements), 3, 4});
@@ -74,7 +74,7 @@ double noise_of_order(const ElementSample& sample, const Variant& variant, const
   return noise_of(sample.lines, element, terms, precision, {.long_chain = is_one_running_sum(variant)}).sigma;
 }
 
-/// On a few elements a replay can be far better than its arithmetic by luck. This is the least to allow then.
+/// The least error to allow an element. On a few elements the variant's replay may be unusually accurate by luck.
 double unlucky_error(const ElementSample& sample, const CastChoices& choices, const Variant& variant,
                      const Element& element) {
   if (variant.operation() == Operation::sum) {
@@ -110,7 +110,7 @@ bool is_bare_product(const ElementSample& sample) {
   });
 }
 
-/// `exact` promises every element, which a ratio of errors would not show. `truth` holds the true sums, in fp64.
+/// For `exact`, which promises correct rounding in every element. `truth` holds the true sums, in fp64.
 Expectation check_each_rounding(const ElementSample& sample, const Sums& truth, Format stored) {
   int wrong = 0;
   for (std::size_t at = 0; at < sample.size(); ++at) {

@@ -42,7 +42,7 @@ std::string headline(const Explanation& result) {
                                               : "It is less accurate than expected.");
 }
 
-/// A result that passes gets only the first, which is for the cause that matters most.
+/// The "to do" lines. A result that passes gets only the first, which is for the cause that matters most.
 std::string cures_for(const Explanation& result) {
   std::vector<std::string> cures;
   const auto add = [&](const std::string& advice) {

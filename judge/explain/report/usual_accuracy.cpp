@@ -44,7 +44,7 @@ std::optional<GemmArithmetic> usual_tensor_cores(const Formula& formula) {
   return arithmetic;
 }
 
-/// Ada stands for the architectures before Hopper, which cut more. A long chain is split, and gets no such allowance.
+/// The orders to replay. Ada stands in for all before Hopper, which truncate more. A very long K is split, without Ada.
 std::vector<GemmOrder> usual_orders(const Formula& formula, const GemmArithmetic& arithmetic) {
   const Arch arch = formula.options.arch.value_or(Arch::hopper);
   if (formula.k > kLongestChain && arithmetic.chain_length == 0) return {{.arch = arch, .k_per_split = kLongestChain}};
@@ -85,7 +85,8 @@ class UsualAccuracy {
     return {std::string(kUsualAccuracy), false, std::move(detail), std::string(advice)};
   }
 
-  /// It rounds to nearest, and only to the result's type or the accumulator's. It may do so after each step.
+  /// A usual epilogue rounds to nearest, and only to the result's type or the accumulator's, but may do so at each
+  /// step.
   bool is_usual(const Epilogue& epilogue) const {
     const auto is_allowed = [&](Format format) {
       return format == stored_ || !is_coarser(format, format_of(precision_));
@@ -101,7 +102,7 @@ class UsualAccuracy {
 
   long double exact(std::size_t at) const { return sample_.elements[at].result_of(plain_.terms->sums[at]); }
 
-  /// A sum within a few roundings of the largest number may overflow, and so may a partial sum in the accumulator.
+  /// Whether an infinity or NaN is unjustified. Sums near the largest number may overflow, and so may partial sums.
   bool has_uncalled_special_value() const {
     const double near = kMinoritySteps * unit_roundoff({stored_}) * largest_finite(stored_);
     for (std::size_t at = 0; at < sample_.size(); ++at) {
@@ -123,7 +124,7 @@ class UsualAccuracy {
     return false;
   }
 
-  /// The allowance for cuts toward zero is left out, since it is a worst case.
+  /// Whether the fit holds without its allowance for truncation in tensor cores, which is a loose worst case.
   static bool holds_without_cuts(const Fit& fit) {
     if (fit.needs_cuts()) return false;
     std::vector<double> deviations;
@@ -185,7 +186,7 @@ class UsualAccuracy {
     return kSigmas * sigma + (is_fp8(stored_) ? 0 : kFewElementsMargin * of_parts + of_epilogue);
   }
 
-  /// Chance lengthens a vector of independent errors by about as much as it can lengthen the largest of them.
+  /// Compares the norm of the errors with the usual one. Chance adds about as much to a norm as to its largest error.
   Expectation compare_errors() const {
     const std::optional<GemmArithmetic> tensor_cores = usual_tensor_cores(sample_.formula());
     std::vector<double> own;

@@ -1,7 +1,8 @@
 // Scales each line, rounds it to integers, and writes their residues: one plane for each modulus.
 //
-// A dot product of integers is the same in any order. So within a k-tile the values need not keep their places, as long
-// as A's and B's move alike: a thread reads every 16th, which coalesces in both layouts, and writes its eight together.
+// A dot product of integers is the same in any order. So the values of a k-tile may be permuted, as long as A and B get
+// the same permutation: a thread reads every 16th value, which coalesces in both layouts, and writes its eight
+// together.
 #include <type_traits>
 
 #include "kernels/gemm/residues/remainders.cuh"

@@ -1,9 +1,9 @@
 // How a line, which is a row of A or a column of B, becomes integers. It is scaled by the largest power of two that
-// keeps its squared 2-norm within the basis's limit, and rounded. By Cauchy and Schwarz every dot product of two such
-// lines is then within the limit too.
+// keeps its squared 2-norm within the basis's limit, and rounded. By the Cauchy-Schwarz inequality, every dot product
+// of two such lines is then within the limit too.
 //
-// All of this is integer arithmetic: the scale does not depend on the order of a sum, and a card with little fp64 is
-// not held up.
+// All of this is integer arithmetic: the scale does not depend on the order of a sum, and a card with slow fp64 loses
+// no time.
 #pragma once
 
 #include <algorithm>
@@ -32,7 +32,7 @@ struct Fields {
   static constexpr Bits kMagnitude = ~Bits{0} >> 1;
   static constexpr Bits kInfinity = kMagnitude >> kFractionBits << kFractionBits;
 
-  /// These order as the magnitudes do, with NaN above infinity.
+  /// The bits without the sign. As integers they sort as the magnitudes do, with NaN above infinity.
   static constexpr Bits magnitude(Real number) { return std::bit_cast<Bits>(number) & kMagnitude; }
 
   static constexpr Value value(Real number) {
@@ -45,21 +45,21 @@ struct Fields {
 /// In rising order: a line's content is the highest that any of its values has.
 enum class Content { zeros, numbers, infinity, nan };
 
-/// The norm is bounded from this many bits below each line's top one.
+/// To bound a line's norm, each value is rounded up to this many bits below the line's highest bit.
 inline constexpr int kNormBits = 11;
-/// Losses are counted in fixed point, with so many bits after the point.
+/// What rounding to integers loses is counted in fixed point, with so many bits after the point.
 inline constexpr int kLossBits = 16;
-/// In place of a number of moduli, for a line that loses bits even with all of them.
+/// Stands for the number of moduli of a line that loses bits even with all of them.
 inline constexpr int kTooMany = kMostModuli + 1;
 
 struct Line {
   Content content = Content::zeros;
   int top = 0;                ///< the exponent of the highest bit of any value
   std::uint64_t squares = 0;  ///< at least the squared norm, in units of 4^(top - kNormBits)
-  int moduli_to_hold = 0;     ///< the fewest with which rounding loses nothing
-  /// K is cut into 64 stretches, and each that holds anything but zeros has its bit set.
+  int moduli_to_hold = 0;     ///< the fewest moduli with which rounding the line loses nothing
+  /// K is cut into 64 stretches. Bit i is set if the line has a value other than zero in stretch i.
   std::uint64_t occupied = 0;
-  // Once the moduli are chosen.
+  // `encode` fills in these two, once the moduli are chosen.
   int shift = 0;                ///< the exponent of the scale
   unsigned long long lost = 0;  ///< at least the sum of what rounding took from the scaled values or added to them
 };
@@ -76,7 +76,7 @@ ULPBENCH_HOST_DEVICE Line line_with_largest(typename Fields<Real>::Bits magnitud
 /// A value's stretch is its k, shifted right by this.
 ULPBENCH_HOST_DEVICE inline int stretch_shift(int k) { return bit_width(static_cast<std::uint64_t>(k) >> 6); }
 
-/// Whether every term of their dot product has a zero, as below the diagonal of a triangular product.
+/// Whether no stretch of K has nonzero values in both lines. Their dot product is then zero.
 constexpr bool never_meet(const Line& row, const Line& column) {
   return row.content == Content::numbers && column.content == Content::numbers && (row.occupied & column.occupied) == 0;
 }
@@ -105,7 +105,7 @@ ULPBENCH_HOST_DEVICE inline int shift_of(const Line& line, const Basis& basis) {
   return kNormBits - line.top + (more >= 0 ? more : more - 1);
 }
 
-/// `bases` holds kBases, and `lowest` is the line's lowest bit.
+/// For Line::moduli_to_hold. `bases` holds kBases, and `lowest` is the exponent of the lowest set bit in the line.
 ULPBENCH_HOST_DEVICE inline int moduli_to_hold(const Line& line, int lowest, const Basis* bases) {
   if (line.content != Content::numbers) return 0;
   int count = 1;
@@ -118,7 +118,7 @@ struct Rounded {
   std::uint32_t lost = 0;  ///< right only for values of up to 47 bits
 };
 
-/// The value must belong to the line that this shift is for.
+/// Rounds value·2^shift to an integer. `shift` must be that of the value's own line, so that the integer fits.
 constexpr Rounded scale_and_round(Value value, int shift) {
   const int cut = std::min(-(value.exponent + shift), 63);
   Rounded rounded;
@@ -138,7 +138,7 @@ constexpr Rounded scale_and_round(Value value, int shift) {
 struct Census {
   int lines[kTooMany + 1];
 
-  /// The fewest moduli that hold at least one in so many of the lines that have numbers.
+  /// The fewest moduli with which at least 1/`parts` of the lines lose nothing. Only lines of Content::numbers count.
   constexpr int enough_for_one_in(int parts) const {
     std::int64_t all = 0;
     for (int count = 1; count <= kTooMany; ++count) all += lines[count];
@@ -148,10 +148,10 @@ struct Census {
   }
 };
 
-/// How many moduli `exact` takes. Too few would cost time, in elements left to a dot product, but never a wrong bit.
+/// How many moduli `exact` takes. Too few cost only time: more elements are recomputed from the stored operands.
 ///
-/// Fewer than `usual` serve if they lose nothing. More are taken if hardly a line escapes loss: its values then span
-/// a wide range, or large terms hide small ones, and the losses would leave many elements unsettled.
+/// It takes fewer than `usual` if no line loses bits with them. It takes more if over 7/8 of an operand's lines would
+/// lose bits: their values then span a wide range, and many elements would have to be recomputed.
 constexpr int choose_moduli(const Census& a, const Census& b, int usual) {
   const int for_all = std::max(a.enough_for_one_in(1), b.enough_for_one_in(1));
   const int for_some = std::max(a.enough_for_one_in(8), b.enough_for_one_in(8));

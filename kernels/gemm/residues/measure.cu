@@ -23,7 +23,7 @@ __device__ std::int64_t across_line(const Seat& seat, std::int64_t value, auto c
   for (int step = 1; step < 32; step *= 2) {
     if ((seat.lane_bits & step) != 0) value = combine(value, __shfl_xor_sync(~0U, value, step));
   }
-  __syncthreads();  // The last call's values have been read.
+  __syncthreads();  // Waits until all threads have read the previous call's values.
   lane_values[threadIdx.x] = value;
   __syncthreads();
 #pragma unroll
@@ -33,7 +33,7 @@ __device__ std::int64_t across_line(const Seat& seat, std::int64_t value, auto c
   return value;
 }
 
-/// The norm is counted from the largest value, so a line is read twice: the second time from the cache, if it fits.
+/// The norm's unit follows from the largest value, so a line is read twice: the second time from the cache, if it fits.
 template <class Stored>
 __device__ Line measure(const StoredLine<Stored>& stored, int k, const Seat& seat) {
   using Real = StoredLine<Stored>::Real;
@@ -104,7 +104,7 @@ __global__ void __launch_bounds__(kCensusThreads)
 }  // namespace
 
 void measure_lines(const Job& job, const Side& side, Stream stream) {
-  // Each thread has several rounds of loads, or putting a line's results together would cost as much as reading it.
+  // Each thread gets several rounds of loads. With fewer, the reduction across threads would cost as much as the loads.
   const int useful_lanes = static_cast<int>(std::bit_ceil(static_cast<unsigned>(job.k / (4 * kLoadsAtOnce))));
   const int lines = std::max(kThreads / useful_lanes, side.stored.k_major ? 1 : kLinesSideBySide);
   const Grid grid{dim3(ceil_div(side.stored.rows, lines), job.moduli.products), kThreads, stream};

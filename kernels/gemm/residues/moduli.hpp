@@ -1,7 +1,7 @@
-// Integers as their remainders. An integer smaller than half the product of some coprime moduli is fixed by its
-// remainders, and the remainders of a dot product follow from those of its operands. With moduli up to 256 each
-// remainder is a byte, so the int8 tensor cores can find a dot product of up to 125 bits, one modulus at a time.
-// The scheme is the second of Ozaki, Uchino and Imamura.
+// A residue number system. An integer smaller than half the product of some coprime moduli is fixed by its remainders,
+// and the remainders of a dot product follow from those of its operands. With moduli up to 256 each remainder is a
+// byte, so the int8 tensor cores can find a dot product of up to 125 bits, one modulus at a time. This is Ozaki scheme
+// II, by Ozaki, Uchino and Imamura.
 #pragma once
 
 #include <array>
@@ -13,7 +13,7 @@
 
 namespace ulpbench::kernels::residues {
 
-/// With one more, their product would not fit in 128 bits.
+/// The moduli, which are pairwise coprime. With one more, their product would not fit in 128 bits.
 inline constexpr std::array<std::uint32_t, kMostModuli> kCoprimes{256, 255, 253, 251, 247, 241, 239, 233,
                                                                   229, 227, 223, 217, 211, 199, 197, 193};
 
@@ -60,7 +60,7 @@ class Modulus {
   std::uint32_t negated_ = 0;
   std::uint32_t short_reciprocal_ = 0;  ///< 2^32 / modulus, rounded up, which divides numbers up to 2^24 exactly
   std::uint32_t long_reciprocal_ = 0;   ///< 2^39 / modulus, for numbers up to 2^31
-  std::uint32_t lift_ = 0;              ///< a multiple that makes any sum positive
+  std::uint32_t lift_ = 0;              ///< a multiple of the modulus that makes any sum positive
   std::uint32_t byte_weights_[2] = {};  ///< the remainders of 256^0 to 256^7
   std::uint32_t start_ = 0;             ///< adds 128, and takes off the 2^63 that made an integer positive
 };
@@ -78,7 +78,7 @@ struct Basis {
 
   struct Weight {
     std::uint32_t limbs[4] = {};
-    std::uint32_t share = 0;  ///< of the product, in fixed point. The shares tell which multiple to take off.
+    std::uint32_t share = 0;  ///< weight / product, in fixed point. Their sum gives the multiple to subtract.
   };
 
   Uint128 product = 1;
@@ -100,7 +100,8 @@ struct Basis {
     }
   }
 
-  /// The largest magnitude that can be rebuilt. The shares' sum is off by less than 1/512, and must not be near a half.
+  /// The largest magnitude that can be rebuilt. The sum of the shares approximates integer / product to within 1/512,
+  /// and is then rounded. So integer / product must stay further than that from ±1/2.
   constexpr Uint128 limit() const { return product / 2 - product / 256; }
 };
 
@@ -111,7 +112,7 @@ inline constexpr auto kBases = [] {
   return bases;
 }();
 
-/// One integer on its way back from its remainders.
+/// Rebuilds one integer: `add` each of its remainders, then `finish`.
 class Rebuilding {
  public:
   constexpr void add(std::uint32_t remainder, const Basis::Weight& weight) {
@@ -131,7 +132,7 @@ class Rebuilding {
  private:
   std::uint64_t low_limbs_[3] = {};
   std::uint32_t top_limb_ = 0;
-  std::uint32_t shares_ = 1U << (Basis::kShareBits - 1);  // The half rounds to the nearest multiple.
+  std::uint32_t shares_ = 1U << (Basis::kShareBits - 1);  // Starting at 1/2 makes `finish` round to nearest.
 };
 
 }  // namespace ulpbench::kernels::residues

@@ -37,13 +37,13 @@ class PanelWalk {
         stored_, whole_.k, {panels_.moduli, chosen, length_of(corner.product, panels_.products, whole_.batch)}};
     const Side a = side_of(whole_.a, corner.product, corner.row, panels_.rows, regions_.lines_a);
     const Side b = side_of(whole_.b, corner.product, corner.column, panels_.columns, regions_.lines_b);
-    // Unless K is cut, the panel before this one may have left an operand's residues.
+    // Unless K is cut, the workspace may still hold an operand's residues from the previous panel.
     const bool needs_a = panels_.cuts_k || corner.column == 0;
     const bool needs_b = panels_.cuts_k || corner.row == 0 || panels_.columns < whole_.b.rows;
     if (needs_a) measure_lines(job, a, stream_);
     if (needs_b) measure_lines(job, b, stream_);
     if (chosen != nullptr && corner.row == 0 && corner.column == 0) {
-      // The first panel chooses for the others, which may be harder than it is.
+      // The first panel chooses the moduli for all. Later panels may need more, so then it takes at least the usual.
       const bool sees_all = a.stored.rows == whole_.a.rows && b.stored.rows == whole_.b.rows;
       choose_moduli(job, a, b, {panels_.usual_moduli, sees_all ? 1 : panels_.usual_moduli}, chosen, stream_);
     }
@@ -88,7 +88,8 @@ class PanelWalk {
     return {planes.data, planes.rows, true, planes.pitch, std::int64_t{planes.rows} * planes.pitch};
   }
 
-  /// Its pitch is that of a row of single bytes, but the bytes lie in blocks: see remainders.cuh.
+  /// The remainders as the mainloop's output. The pitch counts one byte for each, but they lie in blocks:
+  /// remainders.cuh.
   Output remainders_at(std::int64_t region, const Side& a, const Side& b) const {
     const int rows = round_up(a.stored.rows, kPadding);
     const int columns = round_up(b.stored.rows, kPadding);

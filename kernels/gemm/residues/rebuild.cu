@@ -1,5 +1,5 @@
-// The last stage: each element's integer from its remainders, and its rounding. Where the integers leave that in doubt,
-// the element's warp works out the true dot product from the stored operands.
+// The last stage: rebuilds each element's integer from its remainders, and rounds it. Where the bits that the operands
+// lost could change that rounding, the element's warp computes the true dot product from the stored operands.
 #include <type_traits>
 
 #include "kernels/gemm/residues/remainders.cuh"
@@ -11,7 +11,7 @@
 namespace ulpbench::kernels::residues {
 namespace {
 
-/// A block takes one block of remainders, and each thread one word of it.
+/// A thread block takes one 16x32 block of remainders, and each thread four bytes of it.
 constexpr int kThreads = kBlockBytes / 4;
 
 struct Panel {
@@ -62,7 +62,7 @@ __device__ void store_bits(const Output& result, ResultIndex place, std::uint64_
   reinterpret_cast<Bits*>(row)[place.column] = static_cast<Bits>(bits);
 }
 
-/// The four integers of this thread's word.
+/// Rebuilds the four integers whose remainders are this thread's four bytes.
 __device__ void rebuild_integers(const Panel& panel, Int128 (&integers)[4]) {
   const Output& remainders = panel.remainders;
   const int count = count_in_use(panel.job.moduli);
@@ -99,7 +99,7 @@ __global__ void __launch_bounds__(kThreads, 6) rebuild_result(const __grid_const
                        corner.column + column_of_byte(thread * 4 + byte)};
   };
 
-  // A word holds two columns of two rows. Past the edge any line will do.
+  // A thread's four bytes are two columns of two rows. Past the edge the last line stands in, and nothing is stored.
   const auto line_of = [&](const Side& side, int line) -> const Line& {
     return side.lines[corner.matrix * side.stored.rows + min(line, side.stored.rows - 1)];
   };
@@ -113,7 +113,7 @@ __global__ void __launch_bounds__(kThreads, 6) rebuild_result(const __grid_const
     const ResultIndex place = place_of(threadIdx.x, byte);
     if (place.row >= result.rows || place.column >= result.columns) continue;
     const Settled element = settle(integers[byte], rows[byte / 2], columns[byte % 2], encoding_of(Result));
-    // The integers of lines that never meet give zero too.
+    // Where `never_meet` holds, the true result is zero, and so is the dot product of the integers.
     if (element.is_settled || never_meet(line_of(panel.a, place.row), line_of(panel.b, place.column))) {
       store_bits<Result>(result, place, element.bits);
     } else {

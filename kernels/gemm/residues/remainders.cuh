@@ -25,8 +25,9 @@ __device__ inline const Basis* bases() {
   return table.data();
 }
 
-/// The load is volatile, since a launch may have begun before the one that wrote the number had ended. `?:` would make
-/// the read of `most` volatile too, and nvcc then reads a kernel's parameter from a wrong address.
+/// How many moduli are in use. The load is volatile, since with programmatic dependent launch this kernel may start
+/// before the one that writes the number has ended. `?:` would make the read of `most` volatile too, and nvcc then
+/// reads a kernel's parameter from a wrong address.
 __device__ inline int count_in_use(const Moduli& moduli) {
   if (moduli.chosen == nullptr) return moduli.most;
   return *static_cast<const volatile int*>(moduli.chosen);
@@ -39,7 +40,7 @@ __device__ inline const Modulus& modulus_of_matrix(const Moduli& moduli, int mat
   return modulus_at(static_cast<unsigned>(matrix) / moduli.products);
 }
 
-/// Of a lane's 16 sums in one block.
+/// The remainders of a lane's 16 sums in one block.
 __device__ inline uint4 remainders_of(const std::int32_t* sums, const Modulus& modulus) {
   return {modulus.remainders_of(sums), modulus.remainders_of(sums + 4), modulus.remainders_of(sums + 8),
           modulus.remainders_of(sums + 12)};

@@ -9,7 +9,7 @@
 
 namespace ulpbench::kernels::residues {
 
-/// A result's type.
+/// The widths of the fields of the result's floating-point format.
 struct Encoding {
   int exponent_bits = 0;
   int fraction_bits = 0;
@@ -36,8 +36,8 @@ struct Settled {
   bool is_settled = true;
 };
 
-/// integer·2^exponent, to nearest even; zero is +0. It is settled if all numbers within `radius` of the integer round
-/// to the same bits.
+/// Rounds integer·2^exponent to nearest even; zero gives +0. The result is settled if all numbers within `radius` of
+/// the integer round to the same bits.
 ULPBENCH_HOST_DEVICE inline Settled round_integer(Int128 integer, int exponent, float radius, Encoding encoding) {
   if (integer == 0) return {0, radius == 0};
   const auto magnitude = static_cast<Uint128>(integer < 0 ? -integer : integer);
@@ -73,10 +73,11 @@ struct Scaled {
   Content content;
   int shift;
   float lost;
-  float largest;  ///< at least any of its scaled values, rounded or not
+  float largest;  ///< an upper bound on the line's scaled values, before and after rounding
 };
 
-/// Rounding a line changed the dot product by at most its losses times the other line's largest value.
+/// Rounds `dot`, the dot product of the two lines' integers, and says whether the true one has the same bits. Rounding
+/// a line to integers changed it by at most that line's losses times the other line's largest value.
 ULPBENCH_HOST_DEVICE inline Settled settle(Int128 dot, const Scaled& row, const Scaled& column, Encoding encoding) {
   if (row.content != Content::numbers || column.content != Content::numbers) {
     const Content worst = std::max(row.content, column.content);
@@ -85,8 +86,8 @@ ULPBENCH_HOST_DEVICE inline Settled settle(Int128 dot, const Scaled& row, const 
   return round_integer(dot, -row.shift - column.shift, row.lost * column.largest + column.lost * row.largest, encoding);
 }
 
-/// A dot product of floats in fixed point, for the elements that `settle` leaves. Of doubles it follows only the
-/// infinities, since fp64-int8 leaves nothing else.
+/// An exact dot product of floats in a long accumulator, for the elements that `settle` leaves unsettled. Of doubles it
+/// tracks only infinities and NaN, since with fp64-int8 no other element is unsettled.
 struct LongDot {
   static constexpr int kBinBits = 32;
   static constexpr int kBins = 16;

@@ -1,8 +1,14 @@
-// The stages of a product by residues, and the plain values that pass between them. For each panel:
+// A product by residues, for `exact` and fp64-int8. Start here.
 //
-//   measure the lines -> choose the moduli (`exact`) -> encode -> int8 mainloop -> rebuild and round
+// Each line, a row of A or a column of B, is scaled by a power of two and rounded to integers. Their dot products have
+// up to 125 bits, but modulo a number up to 256 they need only int8 operands. So the tensor cores run one int8 product
+// for each of several moduli, and the Chinese remainder theorem rebuilds the integers, which are rounded once.
+// The product is cut into panels that fit the workspace, and each panel passes through these stages:
 //
-// The mainloop sees one product for each modulus, and its epilogue keeps only each sum's remainder.
+// 1. Measure each line's largest value and norm, which decide its scale. `exact` then chooses its moduli (measure.cu).
+// 2. Round the lines to integers, and write their residues: one int8 matrix for each modulus (encode.cu).
+// 3. Multiply those in the usual int8 mainloop, whose epilogue keeps only each sum's remainder (remainders.cuh).
+// 4. Rebuild and round. Where what step 2 lost could change the rounding, `exact` recomputes the element (rebuild.cu).
 #pragma once
 
 #include <cstddef>
@@ -18,7 +24,7 @@ struct Job {
   int k = 0;  ///< all of it
   Moduli moduli;
 
-  /// Otherwise it is fp64-int8, which keeps the integers' product whatever they lost.
+  /// Whether the variant is `exact`. The other one, fp64-int8, accepts what the operands lose in rounding to integers.
   constexpr bool is_exact() const { return moduli.chosen != nullptr; }
 };
 
@@ -28,10 +34,10 @@ struct Side {
   Line* lines = nullptr;  ///< products × rows
 };
 
-/// Some of K of those lines, as signed bytes: moduli × products × rows × pitch.
+/// The residues of a Side over one range of K, as signed bytes: moduli × products × rows × pitch.
 struct Planes {
   std::byte* data = nullptr;
-  int rows = 0;  ///< Those that pad the panel are not written, and their results not read.
+  int rows = 0;  ///< with the padding, whose rows are not written and whose results are not read
   int pitch = 0;
   int k_begin = 0;
   int k_padded = 0;
@@ -47,14 +53,14 @@ void measure_lines(const Job& job, const Side& side, Stream stream);
 void choose_moduli(const Job& job, const Side& a, const Side& b, ModuliChoice choice, int* chosen, Stream stream);
 /// Also writes each line's `shift` and `lost`.
 void encode(const Job& job, const Side& side, const Planes& planes, Stream stream);
-/// Adds the remainders at `further`, which lie as those of `total` do, to them.
+/// Adds the remainders of a later range of K to `total`, modulo each modulus. `further` has the layout of `total`.
 void add_remainders(const Job& job, const Output& total, const std::byte* further, Stream stream);
 void rebuild(const Job& job, const Side& a, const Side& b, const Output& remainders, const Output& result,
              Stream stream);
 
 using RunMainloop = void (*)(const Mainloop&, const GemmPlan&, Stream);
 
-/// Queues all of it. `whole` holds the stored operands and the result.
+/// the whole product's K, not the panel's
 void multiply(const Mainloop& whole, Type stored, const GemmPlan& plan, RunMainloop run_mainloop, void* workspace,
               Stream stream);
 

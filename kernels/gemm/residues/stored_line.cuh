@@ -41,8 +41,8 @@ __device__ inline void with_operand_type(Type type, auto body) {
   with_stored_type(type, [&](auto stored) { body.template operator()<typename decltype(stored)::type>(); });
 }
 
-/// A block's threads, dealt out to `lines` lines so that neighbouring threads read neighbouring values. Both counts are
-/// powers of two.
+/// Which of a block's `lines` lines a thread works on, and its lane among that line's threads. They are assigned so
+/// that neighbouring threads read neighbouring values. Both counts are powers of two.
 struct Seat {
   __device__ Seat(const Operand& operand, int lines)
       : lanes(blockDim.x / lines),
@@ -50,13 +50,13 @@ struct Seat {
         lane(operand.k_major ? threadIdx.x % lanes : threadIdx.x / lines),
         lane_bits(operand.k_major ? lanes - 1 : blockDim.x - lines) {}
 
-  int lanes;  ///< of each line
+  int lanes;  ///< the number of threads that share a line
   int line;
   int lane;
   int lane_bits;  ///< The threads of a line differ only in these bits of their index.
 };
 
-/// Where the lines lie side by side, so many floats fill a sector of memory.
+/// In an operand that is not K-major, this many neighbouring lines of floats share a 32-byte sector of memory.
 constexpr int kLinesSideBySide = 8;
 
 }  // namespace ulpbench::kernels::residues
