@@ -13,7 +13,7 @@ set(steering_sources
   report/python_reproduction.cpp report/reproduction.cpp report/text.cpp report/verdict.cpp)
 
 add_library(ulpbench_audit STATIC ${hot_sources} ${steering_sources})
-target_link_libraries(ulpbench_audit PUBLIC ulpbench_reference PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(ulpbench_audit PUBLIC ulpbench_verdict PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
 # Those that only steer compile much faster with little optimisation.
 target_compile_options(ulpbench_audit PRIVATE $<$<CONFIG:Release>:-O1>)
 set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

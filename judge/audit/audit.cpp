@@ -40,16 +40,16 @@ Caller::Limits limits_of(const Options& options) {
 
 /// One cause can give several diagnoses. A vague one is left out where another says more.
 bool is_explained_by_another(const Diagnosis& diagnosis, std::span<const Case> cases) {
-  const auto has = [&](std::string_view tag) {
+  const auto has = [&](Tag tag) {
     return std::ranges::any_of(cases, [&](const Case& c) { return c.diagnosis.tag == tag; });
   };
   // A result of nothing but zeros is what many faults give at a tiny shape.
-  if (diagnosis.tag == "unwritten-region" && diagnosis.symptom == Symptom::all_zero) {
-    return has("missing-terms") || has("stale-state");
+  if (diagnosis.tag == Tag::unwritten_region && diagnosis.symptom == Symptom::all_zero) {
+    return has(Tag::missing_terms) || has(Tag::stale_state);
   }
-  const bool is_linear = has("scaled") || has("offset");
-  if (diagnosis.tag == "value-dependent") return is_linear;
-  return diagnosis.tag == "unexplained" && !diagnosis.is_intermittent() && (is_linear || has("value-dependent"));
+  const bool is_linear = has(Tag::scaled) || has(Tag::offset);
+  if (diagnosis.tag == Tag::value_dependent) return is_linear;
+  return diagnosis.tag == Tag::unexplained && !diagnosis.is_intermittent() && (is_linear || has(Tag::value_dependent));
 }
 
 class Audit {
@@ -235,7 +235,7 @@ class Audit {
 
   void add_crash(const Crash& crash) {
     const Trial ones{crash.setting, ones_between(0, std::min(crash.setting.extents.k, kMostExactTerms))};
-    add_fault({.tag = "crash",
+    add_fault({.tag = Tag::crash,
                .detail = fmt::format("the call failed, and the audit could not go on: {}", crash.what()),
                .trial = hunt_ ? hunt_->latest_at(crash.setting) : ones,
                .symptom = Symptom::none},

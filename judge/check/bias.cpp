@@ -36,7 +36,7 @@ struct Slope {
 
 /// Each row is one sample, since its elements may share one error, such as that of a softmax's denominator. A row
 /// counts for less the more noise it has.
-Slope slope_of(const Target& target, const Noise& noise, const std::vector<double>& errors) {
+Slope slope_by_rows(const Target& target, const Noise& noise, const std::vector<double>& errors) {
   std::vector<double> slopes;
   std::vector<double> weights;
   for (std::int64_t row = 0; row < target.rows; ++row) {
@@ -82,7 +82,7 @@ Bias measure_bias(const Target& target, const Noise& noise, const std::vector<do
       noise.shrinkage + kLeastBiasInRoundoffs * std::max(roundoff_of(allowance.working), roundoff_of(allowance.stored));
   const double rest = error_without_factors(target, errors, false);
   const double own_noise = std::sqrt(std::max(rest * rest - noise.rounding * noise.rounding, 0.0)) / target.norm;
-  const Slope slope = slope_of(target, noise, errors);
+  const Slope slope = slope_by_rows(target, noise, errors);
   return {slope.mean, std::max(least, kBiasOverOwnNoise * own_noise) + kStandardErrors * slope.standard_error};
 }
 
@@ -92,8 +92,7 @@ double error_without_factors(const Target& target, const std::vector<double>& er
   for (std::size_t first = 0; first < errors.size(); first += length) {
     const auto error = std::span(errors).subspan(first, length);
     const auto truth = std::span(target.values).subspan(first, length);
-    const double size = dot(truth, truth);
-    const double slope = size > 0 ? dot(error, truth) / size : 0;
+    const double slope = slope_of(truth, error);
     for (std::size_t i = 0; i < length; ++i) squares += std::pow(error[i] - slope * truth[i], 2);
   }
   return std::sqrt(squares);

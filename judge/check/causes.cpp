@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "judge/check/location.hpp"
-#include "judge/explain/report/wording.hpp"
+#include "judge/verdict/location.hpp"
+#include "judge/verdict/wording.hpp"
 
 namespace ulpbench::check {
 namespace {
@@ -20,12 +20,8 @@ std::string example(const Wording& wording, std::int64_t element) {
 }
 
 Cause row_factors(const std::string& worst) {
-  return {"row-factors", "each wrong row is the true one times a factor of its own; " + worst,
+  return {Tag::row_factors, "each wrong row is the true one times a factor of its own; " + worst,
           "Check what each row is divided by: the terms in its sum, and the epsilon."};
-}
-
-double slope_of(const Target& target, const std::vector<double>& errors) {
-  return dot(errors, target.values) / (target.norm * target.norm);
 }
 
 }  // namespace
@@ -33,7 +29,7 @@ double slope_of(const Target& target, const std::vector<double>& errors) {
 void add_fault(OutputJudgement& judgement, Cause cause, const std::string& where) {
   judgement.verdict = Verdict::fault;
   // A bias affects the whole output, even if only some rows are over their limits.
-  if (judgement.where.empty()) judgement.where = cause.tag == "bias" ? "the whole" : where;
+  if (judgement.where.empty()) judgement.where = cause.tag == Tag::bias ? "the whole" : where;
   judgement.causes.push_back(std::move(cause));
 }
 
@@ -47,30 +43,30 @@ void add_special_values(const Wording& wording, OutputJudgement& judgement) {
   const Target& target = wording.target;
   if (const std::vector<std::int64_t>& elements = target.not_finite; !elements.empty()) {
     add_fault(judgement,
-              {"not-finite",
+              {Tag::not_finite,
                fmt::format("infinite or NaN in {} where the true answer is a number; {}",
-                           explain::counted(std::ssize(elements), "element"), example(wording, elements[0])),
+                           counted(std::ssize(elements), "element"), example(wording, elements[0])),
                "Look for an overflow in a narrow type, inf - inf or 0/0 in a masked block, and memory that is never "
                "written."},
               location_of(wording.truth.shape(), elements));
   }
   if (const std::vector<std::int64_t>& elements = target.wrong_specials; !elements.empty()) {
     add_fault(judgement,
-              {"lost-special-value",
+              {Tag::lost_special_value,
                fmt::format("the result does not follow the true answer in {} where that is infinite, NaN or out of "
                            "range; {}",
-                           explain::counted(std::ssize(elements), "element"), example(wording, elements[0])),
+                           counted(std::ssize(elements), "element"), example(wording, elements[0])),
                "Check the mask. A maximum or a comparison may also drop a NaN."},
               location_of(wording.truth.shape(), elements));
   }
   if (target.true_nans == wording.truth.size()) {
-    give_up(judgement, {"nothing-compared", "the reference gives only NaN",
+    give_up(judgement, {Tag::nothing_compared, "the reference gives only NaN",
                         "Choose arguments on which the reference gives numbers."});
   } else if (target.undefined > 0) {
     judgement.evidence.push_back(
         fmt::format("In {} the reference gives NaN, as for a row that is masked whole. The result's zero or infinity "
                     "is accepted there.",
-                    explain::counted(target.undefined, "element")));
+                    counted(target.undefined, "element")));
   }
 }
 
@@ -103,7 +99,7 @@ Cause cause_of(const Wording& wording, const std::vector<double>& errors, const 
   const std::string worst = example(wording, sizes.worst_element_at);
   const auto is_zero = [&](std::int64_t i) { return wording.result.at(i) == 0; };
   if (!sizes.failing.empty() && std::ranges::all_of(sizes.failing, is_zero)) {
-    return {"zeros", "the wrong elements are all zero; " + worst,
+    return {Tag::zeros, "the wrong elements are all zero; " + worst,
             "They may never be written, or be flushed. Check the grid and the masks of the stores."};
   }
   const bool is_local =
@@ -111,18 +107,19 @@ Cause cause_of(const Wording& wording, const std::vector<double>& errors, const 
       kAlike * sizes.whole.value < std::max(sizes.worst_row.value, sizes.worst_element.value / kAlike);
   if (!sizes.whole.passes()) {
     if (!is_local && target.compared_count > 1 && error_without_factors(target, errors, false) <= allowed) {
-      return one_factor(slope_of(target, errors));
+      return one_factor(target.slope(errors));
     }
     if (has_row_factors(target, errors) && error_without_factors(target, errors, true) <= allowed) {
       return row_factors(worst);
     }
   }
   if (is_local || sizes.whole.passes()) {
-    return {"local-error", "some elements are much further off than rounding takes them; " + worst,
+    return {Tag::local_error, "some elements are much further off than rounding takes them; " + worst,
             "Check the masks, the strides and the last block along each axis."};
   }
   const double in_tf32 = norm_of(errors) / target.norm / roundoff_of(Format::tf32);
-  return {"large-error", fmt::format("the error is {:.3g} times that of honest rounding; {}", sizes.whole.value, worst),
+  return {Tag::large_error,
+          fmt::format("the error is {:.3g} times that of honest rounding; {}", sizes.whole.value, worst),
           !Precision{allowance.working}.is_narrow() && in_tf32 >= 1 / kAlike && in_tf32 <= kAlike
               ? R"(That is the size of tf32's or fp16's rounding. tl.dot uses tf32 unless told otherwise. If that is )"
                 R"(meant, pass expect="tf32".)"
@@ -133,29 +130,29 @@ Cause cause_of(const Wording& wording, const std::vector<double>& errors, const 
 Cause systematic_cause(const Wording& wording, const std::vector<double>& errors, const Sizes& sizes) {
   const Target& target = wording.target;
   if (target.compared_count > 1 && 2 * error_without_factors(target, errors, false) <= norm_of(errors)) {
-    return one_factor(slope_of(target, errors));
+    return one_factor(target.slope(errors));
   }
   const std::string worst = example(wording, sizes.worst_element_at);
   if (has_row_factors(target, errors)) return row_factors(worst);
-  return {"systematic-error", "the function computes something slightly else than the reference; " + worst,
+  return {Tag::systematic_error, "the function computes something slightly else than the reference; " + worst,
           "Check the formula, its constants and the terms of each sum. If it approximates on purpose, let the "
           "reference do so too."};
 }
 
 Cause one_factor(double bias) {
-  return {"bias",
+  return {Tag::bias,
           fmt::format("the result is too {} by {:.2g} of its size", bias < 0 ? "small" : "large", std::abs(bias)),
           "Check the constants, the count that a mean divides by, and casts that cut where they should round."};
 }
 
 Cause truncated_result(Format stored) {
-  return {"truncated-result", fmt::format("the result is the true answer cut toward zero to {}", name_of(stored)),
+  return {Tag::truncated_result, fmt::format("the result is the true answer cut toward zero to {}", name_of(stored)),
           "Round to nearest in the last cast. Shifting or masking the bits truncates."};
 }
 
 Cause narrow_type_fails(const Wording& wording, const Sizes& sizes, Format working) {
   return {
-      "narrow-type-fails",
+      Tag::narrow_type_fails,
       fmt::format("the function is right on the same arguments in fp32, so it forms something in too narrow a type, "
                   "or has other code for {}; {}",
                   name_of(working), example(wording, sizes.worst_element_at)),
@@ -163,7 +160,7 @@ Cause narrow_type_fails(const Wording& wording, const Sizes& sizes, Format worki
 }
 
 Cause narrow_intermediates(Format working) {
-  return {"narrow-intermediates",
+  return {Tag::narrow_intermediates,
           fmt::format("the error is over the limits below, but it is even, and comes from rounding often to {}",
                       name_of(working)),
           "For less error, keep sums in fp32."};

@@ -8,7 +8,7 @@
 
 #include "judge/check/answers.hpp"
 #include "judge/check/causes.hpp"
-#include "judge/explain/report/wording.hpp"
+#include "judge/verdict/wording.hpp"
 #include "reference/numbers/format.hpp"
 
 namespace ulpbench::check {
@@ -33,11 +33,11 @@ bool holds_fractions(const Tensor& tensor) {
 std::string names_of(const Outputs& outputs) {
   std::vector<std::string> names;
   for (const Output& output : outputs) names.push_back(output.name);
-  return names.empty() ? "nothing" : explain::joined(names);
+  return names.empty() ? "nothing" : joined(names);
 }
 
 OutputJudgement mismatch(const Outputs& outputs, const Outputs& truth) {
-  return unusable({"wrong-outputs",
+  return unusable({Tag::wrong_outputs,
                    fmt::format("the function gives {}, and the reference {}", names_of(outputs), names_of(truth)),
                    "Let both return the same outputs in the same form."});
 }
@@ -45,13 +45,14 @@ OutputJudgement mismatch(const Outputs& outputs, const Outputs& truth) {
 OutputJudgement judge_output(const Output& result, const Output& truth, Experiments& experiments) {
   const Tensor& values = result.values;
   if (values.shape() != truth.values.shape()) {
-    return unusable({"wrong-shape", fmt::format("its shape is {}, and the reference's is {}", to_string(values.shape()),
-                                                to_string(truth.values.shape()))});
+    return unusable({Tag::wrong_shape, fmt::format("its shape is {}, and the reference's is {}",
+                                                   to_string(values.shape()), to_string(truth.values.shape()))});
   }
   if (values.size() == 0) return {};
   if (is_float(values.dtype()) && is_float(truth.values.dtype())) return judge_floats(result, truth, experiments);
   if (!is_float(values.dtype()) && holds_fractions(truth.values)) {
-    return unusable({"wrong-type", fmt::format("it is {}, and the reference gives fractions", name_of(values.dtype())),
+    return unusable({Tag::wrong_type,
+                     fmt::format("it is {}, and the reference gives fractions", name_of(values.dtype())),
                      "If the function quantises, let the reference round too."});
   }
   return judge_integers(result, truth, experiments);
@@ -118,16 +119,12 @@ Judgement judge(Baseline& baseline, const Outputs& outputs, const Calls& calls) 
   if (passes(judgement) && (judgement.metrics.checked_elements == 0 || baseline.does_nothing)) {
     judgement.verdict = Verdict::inconclusive;
     give_up(judgement.outputs.front(),
-            {"nothing-compared",
+            {Tag::nothing_compared,
              baseline.does_nothing ? "the reference returns nothing and changes no argument"
                                    : "the reference gives no finite number within the range of the result's type",
              "Let the reference return its result, and choose arguments on which that holds numbers."});
   }
   return judgement;
-}
-
-bool passes(const Judgement& judgement) {
-  return judgement.verdict == Verdict::exact || judgement.verdict == Verdict::arithmetic;
 }
 
 }  // namespace ulpbench::check

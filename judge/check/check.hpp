@@ -21,13 +21,10 @@
 
 #include "judge/check/arguments.hpp"
 #include "reference/numbers/metrics.hpp"
-#include "ulpbench/explain.hpp"
 #include "ulpbench/tensor.hpp"
+#include "ulpbench/verdict.hpp"
 
 namespace ulpbench::check {
-
-using explain::Cause;
-using explain::Verdict;
 
 struct Output {
   /// Such as "result" or "result[1]". The outputs of different runs are matched by it.
@@ -108,8 +105,7 @@ struct Calls {
 /// A wrong shape or a missing output is a fault, and throws nothing.
 Judgement judge(Baseline& baseline, const Outputs& outputs, const Calls& calls);
 
-/// Whether the verdict is exact or arithmetic.
-bool passes(const Judgement& judgement);
+inline bool passes(const Judgement& judgement) { return is_honest(judgement.verdict); }
 /// Such as "fault: local-error (in rows 256 to 259, …)".
 std::string one_line(const Judgement& judgement);
 std::string to_text(const Judgement& judgement);

@@ -8,8 +8,7 @@
 #include "judge/check/answers.hpp"
 #include "judge/check/bias.hpp"
 #include "judge/check/causes.hpp"
-#include "judge/check/location.hpp"
-#include "judge/explain/report/wording.hpp"
+#include "judge/verdict/location.hpp"
 #include "reference/numbers/format.hpp"
 
 namespace ulpbench::check {
@@ -39,11 +38,6 @@ constexpr int kRepeats = 6;
 constexpr double kMostFp32OverOwn = 2;
 
 constexpr std::int64_t kAnyLength = std::numeric_limits<std::int64_t>::max();
-
-std::vector<double> difference(std::vector<double> values, const std::vector<double>& others) {
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] -= others[i];
-  return values;
-}
 
 /// Some elements of an output. An empty list stands for all of them.
 using Places = std::vector<std::int64_t>;
@@ -98,11 +92,7 @@ class FloatJudge {
     if (target_.compared_count == 0 && target_.not_finite.empty()) judgement_.metrics.checked_elements = 0;
   }
 
-  bool equals_truth() const {
-    return std::ranges::equal(values_of(result_), values_of(truth_.values), [](double result, double truth) {
-      return result == truth || (std::isnan(truth) && std::isnan(result));
-    });
-  }
+  bool equals_truth() const { return std::ranges::equal(values_of(result_), values_of(truth_.values), is_same_value); }
 
   Noise noise_for(const Allowance& allowance) const {
     return estimate_noise(target_, truth_, sensitivity_, experiments_, allowance);
@@ -134,7 +124,7 @@ class FloatJudge {
       add_fault(judgement_, one_factor(bias.value), "the whole");
     } else if (is_large && sizes_.whole.limit * noise_.whole >= target_.norm && !noise_.vanishes_beside_others) {
       give_up(judgement_,
-              {"ill-conditioned", "honest rounding is so large beside the true answer that zeros would pass too",
+              {Tag::ill_conditioned, "honest rounding is so large beside the true answer that zeros would pass too",
                "Choose arguments whose result neither cancels nor underflows."});
     }
   }
@@ -162,8 +152,9 @@ class FloatJudge {
         measure_sizes(target_, noise_, errors_, std::max(kSpreadOfNarrowErrors * sizes_.usual_row, 1.0));
     const bool is_even = beside_usual_row.worst_row.passes() && beside_usual_row.worst_element.passes();
     if (!is_large && sensitivity_.runs == 0 && !experiments_.baseline().arguments.arrays().empty()) {
-      give_up(judgement_, {"no-sensitivity", "the reference gives no such output on arguments that are moved slightly",
-                           "Let it accept values that differ in their last digits."});
+      give_up(judgement_,
+              {Tag::no_sensitivity, "the reference gives no such output on arguments that are moved slightly",
+               "Let it accept values that differ in their last digits."});
     } else if (is_from_many_wide_roundings()) {
       judgement_.evidence.emplace_back(
           "That is over the limits, but far under the error of any narrower format, and it differs on nearby arguments "

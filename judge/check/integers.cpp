@@ -7,9 +7,9 @@
 #include <map>
 
 #include "judge/check/answers.hpp"
-#include "judge/check/location.hpp"
 #include "judge/check/target.hpp"
-#include "judge/explain/report/wording.hpp"
+#include "judge/verdict/location.hpp"
+#include "judge/verdict/wording.hpp"
 
 namespace ulpbench::check {
 namespace {
@@ -157,7 +157,7 @@ OutputJudgement judge_integers(const Output& result, const Output& truth, Experi
   search.explain_by(untied);
   if (untied == values && search.wrong_elements(columns_of(shape) < std::ssize(values)).empty()) {
     judgement.evidence.push_back(fmt::format("The result differs in {} of {}, which break ties in another way.",
-                                             differing.size(), explain::counted(std::ssize(values), "element")));
+                                             differing.size(), counted(std::ssize(values), "element")));
     return judgement;
   }
   std::int64_t changed = 0;  // how many values the first moved run changes
@@ -175,7 +175,7 @@ OutputJudgement judge_integers(const Output& result, const Output& truth, Experi
   judgement.evidence.push_back(fmt::format(
       "The result differs in {} of {}, and {} of the reference on moved arguments give {} of those. One rounding of "
       "the arguments changes {}.",
-      differing.size(), explain::counted(std::ssize(values), "element"), explain::counted(runs, "run"),
+      differing.size(), counted(std::ssize(values), "element"), counted(runs, "run"),
       std::max<std::int64_t>(std::ssize(differing) - std::ssize(wrong), 0), changed));
 
   const auto is_one_step = [&](std::int64_t i) { return std::abs(values[i] - untied[i]) == 1; };
@@ -184,14 +184,14 @@ OutputJudgement judge_integers(const Output& result, const Output& truth, Experi
   if (!wrong.empty()) {
     judgement.verdict = Verdict::fault;
     judgement.where = location_of(shape, wrong);
-    judgement.causes.push_back({"wrong-integers",
+    judgement.causes.push_back({Tag::wrong_integers,
                                 fmt::format("rounding does not explain {}; element {} is {:.20g} for {:.20g}",
-                                            explain::counted(std::ssize(wrong), "element"), index_of(shape, wrong[0]),
+                                            counted(std::ssize(wrong), "element"), index_of(shape, wrong[0]),
                                             values[wrong[0]], true_values[wrong[0]]),
                                 "Check the offsets, the order and the rounding. Keep scores and scales in fp32."});
   } else if (!search.is_ranking() && changed >= std::max<double>(kFewestUnstable, kUnstableShare * values.size())) {
     judgement.verdict = Verdict::inconclusive;
-    judgement.causes.push_back({"ill-conditioned", "one rounding of the arguments changes many of these integers",
+    judgement.causes.push_back({Tag::ill_conditioned, "one rounding of the arguments changes many of these integers",
                                 "Choose arguments with fewer near ties."});
   }
   return judgement;

@@ -126,7 +126,7 @@ class Estimator {
     for (std::int64_t row = 0; row < target_.rows; ++row) {
       conditions[row] = norm_of(target_.row(changes_, row)) / target_.row_norms[row];
     }
-    return std::min(relative_error(allowance) * std::max(median(std::move(conditions)), 1.0),
+    return std::min(relative_error(allowance) * std::max(typical(std::move(conditions)), 1.0),
                     kMostRoundingsOfValue * kTypicalRoundoff * roundoff_of(allowance.working));
   }
 
@@ -153,7 +153,7 @@ class Estimator {
   void raise_small_rows(Noise& noise, const Allowance& allowance) const {
     const double relative = relative_error(allowance);
     const std::vector<double> own = noise.rows;
-    const double usual = median(own);
+    const double usual = typical(own);
     const double root_mean_square = norm_of(own) / std::sqrt(target_.rows);
     const double of_others = relative * size_of_larger_outputs() * std::sqrt(target_.columns);
     std::vector<double> granted(target_.rows);

@@ -2,9 +2,9 @@
 #include <fmt/format.h>
 
 #include "judge/check/check.hpp"
-#include "judge/explain/report/wording.hpp"
+#include "judge/verdict/json.hpp"
+#include "judge/verdict/wording.hpp"
 #include "reference/numbers/names.hpp"
-#include "reference/text/json.hpp"
 #include "reference/text/text.hpp"
 
 namespace ulpbench::check {
@@ -15,22 +15,14 @@ constexpr Named<Verdict> kMeanings[] = {{Verdict::exact, "It equals the true ans
                                         {Verdict::fault, "Rounding does not give this result."},
                                         {Verdict::inconclusive, "These arguments do not tell right from wrong."}};
 
-/// A label, and beside it the text, folded at spaces.
-std::string field(std::string_view label, std::string_view text) {
-  return text.empty() ? "" : wrapped(fmt::format("{:<10}{}", label, text), 2, 12, 100);
-}
-
 std::string text_of(const OutputJudgement& output) {
   std::string text =
       fmt::format("{}: {}. {}\n", output.name, name_of(output.verdict), name_in(kMeanings, output.verdict));
-  for (const Cause& cause : output.causes) text += field("cause", cause.tag + ": " + cause.detail + ".");
+  text += cause_fields("cause", output.causes);
   if (!output.where.empty()) text += field("where", output.where + ".");
-  if (const ErrorMetrics& metrics = output.metrics; output.verdict != Verdict::exact && metrics.checked_elements > 0) {
-    text += field("error", fmt::format("{:.2g} relative and at most {:.3g}, over {}.", metrics.rel_error,
-                                       metrics.max_abs_error, explain::counted(metrics.checked_elements, "element")));
-  }
-  for (const std::string& line : output.evidence)
-    text += field(&line == output.evidence.data() ? "evidence" : "", line);
+  const ErrorMetrics& metrics = output.metrics;
+  text += error_field(output.verdict, metrics.rel_error, metrics.max_abs_error, metrics.checked_elements);
+  text += evidence_fields(output.evidence);
   for (const Cause& cause : output.causes) text += field("to do", cause.advice);
   return text;
 }
@@ -40,19 +32,15 @@ Json json_of(const std::optional<Ratio>& ratio) {
 }
 
 Json json_of(const OutputJudgement& output) {
-  Json causes = Json::array();
-  for (const Cause& cause : output.causes) {
-    causes.push_back({{"tag", cause.tag}, {"detail", cause.detail}, {"advice", cause.advice}});
-  }
   return {{"name", output.name},
           {"verdict", name_of(output.verdict)},
-          {"causes", causes},
-          {"where", output.where.empty() ? Json() : Json(output.where)},
+          {"causes", json_of(output.causes)},
+          {"where", or_null(output.where)},
           {"evidence", output.evidence},
           {"rel_error", output.metrics.rel_error},
           {"max_abs_error", output.metrics.max_abs_error},
           {"bias", output.metrics.bias},
-          {"honest_rel_error", output.honest_rel_error ? Json(*output.honest_rel_error) : Json()},
+          {"honest_rel_error", or_null(output.honest_rel_error)},
           {"whole", json_of(output.whole)},
           {"worst_row", json_of(output.worst_row)},
           {"worst_element", json_of(output.worst_element)}};
@@ -66,9 +54,9 @@ std::string one_line(const Judgement& judgement) {
   for (const OutputJudgement& output : judgement.outputs) {
     if (output.verdict != judgement.verdict) continue;
     for (const Cause& cause : output.causes) {
-      line +=
-          fmt::format("{} {}{} ({}{})", separator, cause.tag, judgement.outputs.size() > 1 ? " in " + output.name : "",
-                      output.where.empty() ? "" : output.where + ": ", cause.detail);
+      line += fmt::format("{} {}{} ({}{})", separator, name_of(cause.tag),
+                          judgement.outputs.size() > 1 ? " in " + output.name : "",
+                          output.where.empty() ? "" : output.where + ": ", cause.detail);
       separator = ";";
     }
   }

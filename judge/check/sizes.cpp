@@ -33,8 +33,7 @@ double in_units(double error, double noise) { return error == 0 ? 0 : error / no
 }  // namespace
 
 Sizes measure_sizes(const Target& target, const Noise& noise, std::vector<double> errors, double leeway) {
-  const double slope = target.norm > 0 ? dot(errors, target.values) / (target.norm * target.norm) : 0;
-  const double shrunk = std::clamp(slope, -noise.shrinkage, 0.0);
+  const double shrunk = std::clamp(target.slope(errors), -noise.shrinkage, 0.0);
   for (std::size_t i = 0; i < errors.size(); ++i) errors[i] -= shrunk * target.values[i];
   // A row counts as one sample, since its elements may share one error, such as that of a softmax's denominator.
   Sizes sizes{
@@ -61,7 +60,7 @@ Sizes measure_sizes(const Target& target, const Noise& noise, std::vector<double
     if (ratio.passes() || sizes.failing.size() > failing_before) continue;
     for (std::int64_t i = first; i < first + target.columns; ++i) sizes.failing.push_back(i);
   }
-  sizes.usual_row = median(std::move(ratios));
+  sizes.usual_row = typical(std::move(ratios));
   // A few rows near a discontinuity may dominate the noise of the whole, so the median row is tested too.
   const Ratio usual{sizes.usual_row, std::max(sizes.whole.limit, leeway * limit_of(target.rows))};
   if (sizes.whole.passes() && !usual.passes()) sizes.whole = usual;

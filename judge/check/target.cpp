@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "reference/numbers/format.hpp"
 
@@ -116,18 +115,9 @@ std::vector<double> errors_of(const Target& target, const Tensor& tensor) {
   return values;
 }
 
-double dot(std::span<const double> x, std::span<const double> y) {
-  return std::transform_reduce(x.begin(), x.end(), y.begin(), 0.0);
-}
-
-double norm_of(std::span<const double> values) { return std::sqrt(dot(values, values)); }
-
-double median(std::vector<double> values) {
+double typical(std::vector<double> values) {
   std::erase_if(values, [](double value) { return value == 0 || !std::isfinite(value); });
-  if (values.empty()) return 0;
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
+  return quantile(std::move(values), 0.5, Interpolation::higher);
 }
 
 }  // namespace ulpbench::check

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "judge/check/arguments.hpp"
+#include "judge/verdict/statistics.hpp"
 
 namespace ulpbench::check {
 
@@ -30,6 +31,8 @@ struct Target {
   std::int64_t undefined = 0;
   std::int64_t true_nans = 0;
 
+  /// The least-squares slope of the errors on the values.
+  double slope(std::span<const double> errors) const { return norm > 0 ? dot(errors, values) / (norm * norm) : 0; }
   std::span<const double> row(const std::vector<double>& all, std::int64_t index) const {
     return std::span(all).subspan(index * columns, columns);
   }
@@ -44,9 +47,7 @@ Target make_target(const Tensor& result, const Tensor& truth, Format working, bo
 /// The tensor less the true answer, in the target's unit. Zero where not compared.
 std::vector<double> errors_of(const Target& target, const Tensor& tensor);
 
-double dot(std::span<const double> x, std::span<const double> y);
-double norm_of(std::span<const double> values);
-/// Of the values that are finite and not zero.
-double median(std::vector<double> values);
+/// The median of the values that are finite and not zero.
+double typical(std::vector<double> values);
 
 }  // namespace ulpbench::check

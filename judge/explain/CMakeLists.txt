@@ -14,13 +14,13 @@ add_library(ulpbench_explain STATIC
   faults/addressing_faults.cpp faults/factor_faults.cpp faults/faults.cpp faults/foreign_values.cpp
   faults/local_faults.cpp faults/region.cpp faults/scale_faults.cpp faults/term_change.cpp faults/term_faults.cpp
   faults/term_model.cpp faults/term_proposals.cpp faults/term_search.cpp faults/trial.cpp faults/wirings.cpp
-  report/accuracy.cpp report/advice.cpp report/causes.cpp report/evidence.cpp report/expectation.cpp report/json.cpp
-  report/phrases.cpp report/text.cpp report/usual_accuracy.cpp report/wording.cpp)
+  report/accuracy.cpp report/advice.cpp report/causes.cpp report/evidence.cpp report/expectation.cpp report/phrases.cpp
+  report/print.cpp report/usual_accuracy.cpp)
 add_library(ulpbench::explain ALIAS ulpbench_explain)
 target_include_directories(ulpbench_explain PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 # Eigen and nlohmann_json are only headers, so users of the installed library need neither.
 target_link_libraries(ulpbench_explain
-  PUBLIC ulpbench_reference
+  PUBLIC ulpbench_reference ulpbench_verdict
   PRIVATE fmt::fmt $<BUILD_INTERFACE:Eigen3::Eigen> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 # -O3 builds slower and runs no faster. The two flags change no value, and let loops with comparisons run on vectors.
 target_compile_options(ulpbench_explain PRIVATE $<$<CONFIG:Release>:-O2> -fno-trapping-math -fno-math-errno)

@@ -30,9 +30,9 @@
 #include "judge/explain/report/expectation.hpp"
 #include "judge/explain/report/phrases.hpp"
 #include "judge/explain/report/usual_accuracy.hpp"
-#include "judge/explain/report/wording.hpp"
-#include "judge/explain/statistics.hpp"
 #include "judge/explain/thresholds.hpp"
+#include "judge/verdict/statistics.hpp"
+#include "judge/verdict/wording.hpp"
 
 namespace ulpbench::explain {
 namespace {
@@ -77,7 +77,7 @@ class Diagnosis {
     rival_faults_ = std::move(search.ties);
     if (!search.named) return false;
     const Finding& finding = *search.named;
-    report_fault({finding.causes, {finding.evidence}, rival_faults_});
+    explanation_ = fault_of(finding.causes, {finding.evidence}, rival_faults_);
     for (Cause& cause : explanation_.causes) {
       if (finding.may_be_local && observed_.size() > 1) cause.detail += " in every element";
     }
@@ -87,13 +87,6 @@ class Diagnosis {
       explanation_.ties.insert(explanation_.ties.begin(), honest);
     }
     return true;
-  }
-
-  void report_fault(LocalFault fault) {
-    explanation_ = {.verdict = Verdict::fault,
-                    .causes = std::move(fault.causes),
-                    .evidence = std::move(fault.evidence),
-                    .ties = std::move(fault.ties)};
   }
 
   /// Unwritten elements would make the rest look coarser than it is, so the arithmetic is fitted without them.
@@ -125,8 +118,7 @@ class Diagnosis {
   ElementSample sample_with(std::span<const std::int64_t> more) const {
     std::vector<std::int64_t> indices = indices_of(sample_);
     indices.insert(indices.end(), more.begin(), more.end());
-    std::ranges::sort(indices);
-    indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
+    sort_and_merge(indices);
     return draw(observed_, indices);
   }
 
@@ -153,7 +145,7 @@ class Diagnosis {
     }
     if (wrong.empty() && observed_.is_integral()) wrong = indices_of(sample_);  // Wrong by less than fp64 can show.
     if (wrong.empty()) return report_honest(found.furthest);
-    report_fault(name_misfits(observed_, fit_.hypothesis, wrong));
+    explanation_ = name_misfits(observed_, fit_.hypothesis, wrong);
     if (std::ssize(wrong) < kMostShare * observed_.size()) {
       explanation_.evidence.push_back(fmt::format("The rest, {}, is honest if {}.",
                                                   counted(observed_.size() - std::ssize(wrong), "element"),
@@ -187,15 +179,15 @@ class Diagnosis {
     if (standing == Standing::far_guess) return report_far_guess();
     if (standing == Standing::guess && rival_faults_.empty() && could_hide_a_fault(sample_, fit_)) {
       explanation_.ties.push_back(cause_for(
-          observed_, "unexplained",
+          observed_, Tag::unexplained,
           "no order of additions confirms this arithmetic, and a small fault such as a lost term would look the same"));
     }
   }
 
   void report_far_guess() {
-    if (const std::optional<Finding> finding =
-            find_other_operand(observed_, spread_over(observed_.size(), observed_.size()))) {
-      return report_fault({finding->causes, {finding->evidence}});
+    if (const auto finding = find_other_operand(observed_, spread_over(observed_.size(), observed_.size()))) {
+      explanation_ = fault_of(finding->causes, {finding->evidence});
+      return;
     }
     explanation_.verdict = Verdict::inconclusive;
     if (fit_.hypothesis.long_chain) {
@@ -223,7 +215,7 @@ class Diagnosis {
       explanation_.expectation = check_usual_accuracy(sample_, fit_, proof_);
     }
     if (!explanation_.expectation->met) return;
-    std::erase_if(explanation_.ties, [](const Cause& tie) { return tie.tag == "unexplained"; });
+    std::erase_if(explanation_.ties, [](const Cause& tie) { return tie.tag == Tag::unexplained; });
     if (explanation_.verdict != Verdict::inconclusive) return;
     explanation_.verdict = Verdict::arithmetic;
     explanation_.evidence = {
@@ -249,10 +241,8 @@ class Diagnosis {
   void settle_ties() {
     std::vector<Cause> ties;
     for (Cause& tie : explanation_.ties) {
-      if (std::ranges::count(explanation_.causes, tie.tag, &Cause::tag) +
-              std::ranges::count(ties, tie.tag, &Cause::tag) >
-          0)
-        continue;
+      const auto has_tag = [&](const Cause& cause) { return cause.tag == tie.tag; };
+      if (std::ranges::any_of(explanation_.causes, has_tag) || std::ranges::any_of(ties, has_tag)) continue;
       if (is_fault(tie) != (explanation_.verdict == Verdict::fault)) tie.advice = advice_on_ties(observed_);
       ties.push_back(std::move(tie));
     }

@@ -93,8 +93,8 @@ Report affine(const Input& matrices, const Input& vectors, const std::vector<Inp
 }
 
 bool passes(const Explanation& explanation) {
-  const bool honest = explanation.verdict == Verdict::exact || explanation.verdict == Verdict::arithmetic;
-  return honest && !explanation.lost_to_range && (!explanation.expectation || explanation.expectation->met);
+  return is_honest(explanation.verdict) && !explanation.lost_to_range &&
+         (!explanation.expectation || explanation.expectation->met);
 }
 
 bool passes(const Report& report) {

@@ -84,12 +84,12 @@ std::optional<Explanation> explain_by_other_activation(const Observed& observed,
   if (*activation == Activation::none) {
     explanation.verdict = Verdict::fault;
     explanation.causes = {
-        cause_for(observed, "missing-activation", fmt::format("{} was not applied", name_of(declared.activation)))};
+        cause_for(observed, Tag::missing_activation, fmt::format("{} was not applied", name_of(declared.activation)))};
   } else if (declared.activation == Activation::none) {
-    explanation.causes = {{"undeclared-activation", fmt::format("the result is {} of the product", name),
+    explanation.causes = {{Tag::undeclared_activation, fmt::format("the result is {} of the product", name),
                            fmt::format("If that is meant, say so with --activation {}.", name)}};
   } else {
-    explanation.causes = {{"undeclared-activation",
+    explanation.causes = {{Tag::undeclared_activation,
                            fmt::format("the activation is {}, and not {}", name, name_of(declared.activation)),
                            fmt::format("If that is meant, declare {} instead.", name)}};
   }

@@ -50,7 +50,7 @@ Tensor plus(Tensor total, const Tensor& more) {
 TEST(AuditFaults, NamesADroppedTailWithItsSmallestShapeAndCondition) {
   const Fault fault =
       fault_of([](Call& c) { return c.product(0, c.extents.k < 32 ? c.extents.k : c.extents.k / 32 * 32); });
-  EXPECT_EQ(fault.tag, "missing-terms");
+  EXPECT_EQ(name_of(fault.tag), "missing-terms");
   EXPECT_EQ(fault.shape, "1x1x33");
   EXPECT_THAT(fault.detail, HasSubstr("the last term of K is missing"));
   EXPECT_THAT(fault.condition, AllOf(HasSubstr("K is no multiple of 32"), HasSubstr("K >= 33")));
@@ -60,7 +60,7 @@ TEST(AuditFaults, NamesADroppedTailWithItsSmallestShapeAndCondition) {
 TEST(AuditFaults, NamesABlockThatIsAddedTwice) {
   const Fault fault =
       fault_of([](Call& c) { return c.extents.k > 300 ? plus(c.product(), c.product(128, 160)) : right(c); });
-  EXPECT_EQ(fault.tag, "repeated-terms");
+  EXPECT_EQ(name_of(fault.tag), "repeated-terms");
   EXPECT_EQ(fault.shape, "1x1x301");
   EXPECT_THAT(fault.detail, HasSubstr("terms 128 to 159 of K are added 2 times"));
 }
@@ -80,9 +80,9 @@ TEST(AuditFaults, NamesAnEdgeThatIsNeverWritten) {
     for (std::int64_t i = n - 1; n > 64 && n % 2 == 1 && i < result.size(); i += n) result.set(i, kNan);
     return result;
   });
-  EXPECT_EQ(fault.tag, "unwritten-region");
+  EXPECT_EQ(name_of(fault.tag), "unwritten-region");
   EXPECT_EQ(fault.shape, "1x65x1");
-  EXPECT_THAT(fault.detail, HasSubstr("column 64"));
+  EXPECT_THAT(fault.detail, HasSubstr("element [0, 64]"));
 }
 
 TEST(AuditFaults, SeesAReadPastAnOperandThatIsMultipliedByZero) {
@@ -92,7 +92,7 @@ TEST(AuditFaults, SeesAReadPastAnOperandThatIsMultipliedByZero) {
     if (c.extents.k % 4 != 0) result.set(0, result.at(0) + 0 * a.buffer.at(a.buffer.size() - 1));
     return result;
   });
-  EXPECT_EQ(fault.tag, "read-out-of-bounds");
+  EXPECT_EQ(name_of(fault.tag), "read-out-of-bounds");
 }
 
 TEST(AuditFaults, NamesIgnoredStrides) {
@@ -102,14 +102,14 @@ TEST(AuditFaults, NamesIgnoredStrides) {
     c.b = dense_copy(view);
     return c.product();
   });
-  EXPECT_EQ(fault.tag, "operand-stride");
+  EXPECT_EQ(name_of(fault.tag), "operand-stride");
   EXPECT_THAT(fault.views, HasSubstr("B "));
 }
 
 TEST(AuditFaults, FindsAFaultOfUnalignedOperandsAlone) {
   const Fault fault =
       fault_of([](Call& c) { return c.product(c.arrays[0].offset % 4 != 0 && c.extents.k > 1 ? 1 : 0, c.extents.k); });
-  EXPECT_EQ(fault.tag, "missing-terms");
+  EXPECT_EQ(name_of(fault.tag), "missing-terms");
   EXPECT_EQ(fault.views, "A is not aligned");
 }
 
@@ -118,7 +118,7 @@ TEST(AuditFaults, FindsABatchThatSharesItsFirstB) {
     for (std::int64_t i = 0; i < c.b.size(); ++i) c.b.set(i, c.b.at(i % (c.extents.k * c.extents.n)));
     return c.product();
   });
-  EXPECT_EQ(fault.tag, "other-operand-values");
+  EXPECT_EQ(name_of(fault.tag), "other-operand-values");
   EXPECT_EQ(fault.shape, "2x1x1x1");
 }
 
@@ -127,7 +127,7 @@ TEST(AuditFaults, NamesAChangedOperandAndAStrayWrite) {
               if (c.extents.m % 16 == 1) c.outcome.changed_operands = {1};
               return c.product();
             }).tag,
-            "changed-operand");
+            Tag::changed_operand);
   EXPECT_THAT(fault_of([](Call& c) {
                 c.outcome.wrote_outside = c.extents.n % 2 == 1;
                 return c.product();
@@ -142,7 +142,7 @@ TEST(AuditFaults, NamesAWorkspaceThatIsNotCleared) {
     const auto [place, is_new] = left.emplace(c.extents, c.product());
     return is_new ? place->second : place->second = plus(c.product(), place->second);
   });
-  EXPECT_EQ(fault.tag, "stale-state");
+  EXPECT_EQ(name_of(fault.tag), "stale-state");
   EXPECT_THAT(fault.reproduction, HasSubstr("an earlier call"));
 }
 
@@ -153,7 +153,7 @@ TEST(AuditFaults, NamesAResultThatLagsOneCallBehind) {
     const Tensor before = std::exchange(last, c.product());
     return std::exchange(last_extents, c.extents) == c.extents && c.extents.m < 20 && before.size() > 0 ? before : last;
   });
-  EXPECT_EQ(fault.tag, "stale-state");
+  EXPECT_EQ(name_of(fault.tag), "stale-state");
 }
 
 TEST(AuditFaults, SaysThatARaceComesAndGoes) {
@@ -171,8 +171,8 @@ TEST(AuditFaults, ACrashEndsTheAuditAndKeepsWhatWasFound) {
   });
   const Report report = run(kernel, quick());
   ASSERT_EQ(report.faults.size(), 2U) << to_text(report);
-  EXPECT_EQ(report.faults[0].tag, "missing-terms");
-  EXPECT_EQ(report.faults[1].tag, "crash");
+  EXPECT_EQ(name_of(report.faults[0].tag), "missing-terms");
+  EXPECT_EQ(name_of(report.faults[1].tag), "crash");
   EXPECT_EQ(report.faults[1].shape, form_of(Operation::gemm).text_of(kernel.calls().back()));
   EXPECT_EQ(calls, 400);
 }

@@ -65,7 +65,7 @@ Report short_audit(const StandIn::Function& function, Options options = {}, std:
 
 std::vector<std::string> tags_of(const Report& report) {
   std::vector<std::string> tags(report.faults.size());
-  std::ranges::transform(report.faults, tags.begin(), &Fault::tag);
+  std::ranges::transform(report.faults, tags.begin(), [](const Fault& fault) { return name_of(fault.tag); });
   return tags;
 }
 

@@ -79,7 +79,7 @@ TEST(AuditVerdict, At300CallsEverySeedGivesTheSameDiagnosis) {
     for (std::uint64_t seed = 1; seed <= 5; ++seed) {
       const Report report = audit_within(with_weighted_end(weight), {.calls = 300, .seed = seed});
       ASSERT_EQ(report.faults.size(), 1U) << to_text(report);
-      EXPECT_EQ(report.faults[0].tag, tag);
+      EXPECT_EQ(name_of(report.faults[0].tag), tag);
       EXPECT_EQ(report.faults[0].shape, "1x1x97");
     }
   }

@@ -86,7 +86,7 @@ Factors random_factors(std::int64_t m, std::int64_t n, std::int64_t k, const Dra
 
 std::vector<std::string> tags_of(const std::vector<Cause>& causes) {
   std::vector<std::string> tags(causes.size());
-  std::ranges::transform(causes, tags.begin(), &Cause::tag);
+  std::ranges::transform(causes, tags.begin(), [](const Cause& cause) { return name_of(cause.tag); });
   return tags;
 }
 

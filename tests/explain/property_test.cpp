@@ -284,7 +284,7 @@ TEST_P(InjectedFault, IsNamedAndNeverMisnamed) {
     fmt::print("not named: {}\n", account);
     if (found.verdict != Verdict::fault) continue;
     ++unexplained;
-    EXPECT_EQ(found.causes[0].tag, "unexplained") << account;
+    EXPECT_EQ(name_of(found.causes[0].tag), "unexplained") << account;
   }
   fmt::print("{}: {} named, {} unexplained, {} missed\n", fault.name, named, unexplained,
              kTrials - named - unexplained);

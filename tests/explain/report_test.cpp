@@ -70,7 +70,7 @@ TEST(Advice, IsToRoundToNearestOnlyWhereBitsWereDropped) {
   const Factors factors = random_factors(40, 40, 50);
   const auto advice_on = [&](const Tensor& c, std::string_view tag) {
     const Cause cause = explained(factors, c).causes.at(0);
-    EXPECT_EQ(cause.tag, tag);
+    EXPECT_EQ(name_of(cause.tag), tag);
     return cause.advice;
   };
   const Tensor product = Kernel{}.multiply(factors.a, factors.b);

@@ -88,7 +88,7 @@ def test_one_wrong_element_is_found(plain: Function, dtype: type) -> None:
 def test_the_place_of_a_fault_is_given_along_each_axis() -> None:
     kernel = changed(fused(softmax), np.s_[2, :, 48:], np.zeros_like)
     output = first_output(kernel, softmax, normal(4, 20, 50).astype(f16))
-    assert (output["tags"], output["where"]) == (["zeros"], "position 2 of axis 0; columns 48 to 49")
+    assert (output["tags"], output["where"]) == (["zeros"], "columns 48 to 49 at position 2 of axis 0")
 
 
 def test_a_small_row_is_judged_by_its_own_size() -> None:

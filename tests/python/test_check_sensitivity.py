@@ -299,7 +299,7 @@ def test_ties_in_some_rows_excuse_no_wrong_index_in_another() -> None:
 
     assert with_row(7, [0, 1, 2, 3]) == "None"
     assert with_row(7, [0, 1, 2, 4]) == "element [7, 3]"
-    assert with_row(7, [1, 0]) == "row 7; columns 0 to 1"
+    assert with_row(7, [1, 0]) == "row 7 of columns 0 to 1"
     assert with_row(8, [1, 1]) == "element [8, 1]"
 
 

@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "judge/verdict/statistics.hpp"
+
 namespace ulpbench::audit {
 namespace {
 
@@ -24,10 +26,6 @@ constexpr std::int64_t kQuickTerms = 1 << 15;
 constexpr std::int64_t kMostReplayedPlaces = 1 << 17;
 constexpr std::int64_t kFewestReplays = 24;
 constexpr std::int64_t kMostReplays = 400;
-
-bool same_values(std::span<const double> one, std::span<const double> other) {
-  return std::ranges::equal(one, other, [](double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); });
-}
 
 std::array<std::int64_t, 2> line_counts(const Extents& extents) {
   constexpr std::int64_t kSide = 16;  // The replay computes this many columns at the price of one.
@@ -61,7 +59,7 @@ const Proof::Samples& Proof::samples(std::int64_t span) {
 
 bool Proof::kernel_repeats_bits() {
   return std::ranges::all_of(samples(probe_.extents().k).calls, [&](const Sample& sample) {
-    return same_values(probe_.multiply(sample.lines), sample.results);
+    return std::ranges::equal(probe_.multiply(sample.lines), sample.results, is_same_value);
   });
 }
 
@@ -99,7 +97,8 @@ bool Proof::holds_for(const Arithmetic& arithmetic) {
   for (const std::int64_t span : spans) {
     for (const Sample& sample : samples(span).calls) {
       const Tensor replayed = replay_lines(arithmetic, sample.lines[0], sample.lines[1]).cast(DType::fp64);
-      if (!same_values(replayed.as<double>(), sample.results)) return miss(arithmetic, passed, span);
+      if (!std::ranges::equal(replayed.as<double>(), sample.results, is_same_value))
+        return miss(arithmetic, passed, span);
       ++passed;
       compared_ += replayed.size();
     }

@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "judge/verdict/wording.hpp"
+#include "reference/numbers/broadcast.hpp"
 #include "reference/text/text.hpp"
 
 namespace ulpbench::audit {
@@ -20,16 +22,10 @@ std::string one_line(const std::string& message) {
   return printable(message.substr(0, end)) + "...";
 }
 
-Shape without_ones(Shape shape) {
-  std::erase(shape, 1);
-  return shape;
-}
-
 }  // namespace
 
 std::string describe(const Progress& progress) {
-  return std::to_string(progress.calls) + " calls, " + std::to_string(progress.faults) +
-         (progress.faults == 1 ? " fault: " : " faults: ") + std::string(progress.stage);
+  return fmt::format("{} calls, {}: {}", progress.calls, counted(progress.faults, "fault"), progress.stage);
 }
 
 Caller::Caller(Kernel& kernel, const Form& form, DType type, Limits limits, Callbacks callbacks)

@@ -7,6 +7,7 @@
 
 #include "judge/audit/faults/noise.hpp"
 #include "judge/audit/faults/terms.hpp"
+#include "judge/verdict/statistics.hpp"
 
 namespace ulpbench::audit {
 namespace {
@@ -17,8 +18,6 @@ constexpr int kSteadyRepeats = 3;
 constexpr int kRateRepeats = 20;
 /// Up to this many wrong elements are isolated, and not a region.
 constexpr std::size_t kFewElements = 4;
-
-bool same_value(double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); }
 
 class Diagnoser {
  public:
@@ -43,19 +42,20 @@ class Diagnoser {
     if (std::optional<Diagnosis> found = offset()) return *found;
     if (remembers()) {
       diagnosis_.earlier = earlier;
-      return named("stale-state",
-                   fmt::format("with an operand of zeros, values from an earlier call appear in {}", region()));
+      return named(Tag::stale_state, fmt::format("with an operand of zeros, values from an earlier call appear in {}",
+                                                 finding_.location()));
     }
     std::optional<Diagnosis> found;
     if (!reads_guards) found = unwritten();
     if (!reads_guards && !found && varies_) {
-      return named("unexplained", diagnosis_.detail + ". The error differs from run to run");
+      return named(Tag::unexplained, diagnosis_.detail + ". The error differs from run to run");
     }
     if (!reads_guards && !found) found = diagnose_terms(examiner_, trial_, diagnosis_.element);
-    const bool about_terms = found && (found->tag == "missing-terms" || found->tag == "repeated-terms");
-    if (!about_terms && !(found && found->tag == "unwritten-region") && passes_as(home)) {
-      return named("operand-stride",
-                   fmt::format("the result is wrong in {}, but right for a dense copy of the operands", region()));
+    const bool about_terms = found && (found->tag == Tag::missing_terms || found->tag == Tag::repeated_terms);
+    if (!about_terms && !(found && found->tag == Tag::unwritten_region) && passes_as(home)) {
+      return named(
+          Tag::operand_stride,
+          fmt::format("the result is wrong in {}, but right for a dense copy of the operands", finding_.location()));
     }
     if (reads_guards) return out_of_bounds();
     if (!found) return with_small_factor();
@@ -109,16 +109,16 @@ class Diagnoser {
     if (earlier && follows_from(*earlier)) {
       diagnosis_.earlier = earlier;
       diagnosis_.runs = diagnosis_.failures = kSteadyRepeats;
-      return named("stale-state",
+      return named(Tag::stale_state,
                    fmt::format("the result is wrong in {} after a call of {} with other values, and right "
                                "when the same call is made again",
-                               region(), examiner_.form().text_of(earlier->setting.extents)));
+                               finding_.location(), examiner_.form().text_of(earlier->setting.extents)));
     }
     if (trial_.setting.storage != home.storage) repeat_as(home);
     if (diagnosis_.runs < kRateRepeats) repeat(kRateRepeats);
     if (finding_.symptom < Symptom::not_finite) return diagnosis_;
     const bool few = finding_.wrong.size() <= kFewElements && finding_.got.size() > kFewElements * kFewElements;
-    return named(few ? "isolated-elements" : "unexplained",
+    return named(few ? Tag::isolated_elements : Tag::unexplained,
                  diagnosis_.detail + ". The same call is right at other times, as in a race" +
                      (diagnosis_.failures == 1 ? ", or when the first call at a shape tunes the kernel" : ""));
   }
@@ -141,8 +141,8 @@ class Diagnoser {
         !std::ranges::equal(finding_.got, finding_.answer, fits)) {
       return diagnosis_;
     }
-    return named("scaled", fmt::format("the result is multiplied by about {:.{}g}", 1 + bias,
-                                       digits_to_tell_apart(1 + bias, 1) - 1));
+    return named(Tag::scaled, fmt::format("the result is multiplied by about {:.{}g}", 1 + bias,
+                                          digits_to_tell_apart(1 + bias, 1) - 1));
   }
 
   /// For a trial with random values. The search has already seen ±1 pass at this setting.
@@ -155,8 +155,8 @@ class Diagnoser {
       ranges.push_back(fmt::format("from {:.3g} to {:.3g} in {}", std::ldexp(1, top - magnitudes.binades),
                                    std::ldexp(1, top), form.operands[operand].prose));
     }
-    return named("value-dependent", fmt::format("with magnitudes {}, {}. It is right for 0 and ±1",
-                                                fmt::join(ranges, " and "), diagnosis_.detail));
+    return named(Tag::value_dependent, fmt::format("with magnitudes {}, {}. It is right for 0 and ±1",
+                                                   fmt::join(ranges, " and "), diagnosis_.detail));
   }
 
   /// An element has an offset if it is not zero for an operand of zeros, and is otherwise right apart from that.
@@ -174,10 +174,10 @@ class Diagnoser {
       if (full.got.empty() || !(std::abs(full.got[element] - zeros.got[element] - full.answer[element]) <= kSlack))
         break;
       Diagnosis diagnosis = first_impression(examiner_.form(), blank, zeros);
-      diagnosis.tag = "offset";
-      diagnosis.detail = fmt::format("something is added to {}: where {} is all zeros, the first is {:g}",
-                                     describe_region(examiner_.form(), trial_.setting.extents, zeros),
-                                     examiner_.form().operands[operand].prose, zeros.got[diagnosis.element]);
+      diagnosis.tag = Tag::offset;
+      diagnosis.detail =
+          fmt::format("something is added to {}: where {} is all zeros, the first is {:g}", zeros.location(),
+                      examiner_.form().operands[operand].prose, zeros.got[diagnosis.element]);
       diagnosis.runs = diagnosis.failures = diagnosis_.runs;
       return diagnosis;
     }
@@ -210,7 +210,8 @@ class Diagnoser {
     Trial ones = examiner_.trial_at(trial_.setting);
     ones.pattern.salt.reset();
     const Finding finding = examiner_.examine(ones);
-    if (!finding.is_wrong_at(element) || !same_value(finding.got[element], finding_.got[element])) return std::nullopt;
+    if (!finding.is_wrong_at(element) || !is_same_value(finding.got[element], finding_.got[element]))
+      return std::nullopt;
     if (finding.got[element] != 0 && !std::isnan(finding.got[element])) {
       Trial blank = ones;
       blank.pattern.blank = 0;
@@ -220,11 +221,9 @@ class Diagnoser {
     const Trial simple{trial_.setting, ones_between(0, 1)};
     const Finding simple_finding = examiner_.examine(simple);
     if (!simple_finding.is_wrong_at(element)) return std::nullopt;
-    Diagnosis diagnosis = first_impression(examiner_.form(), simple, simple_finding);
-    diagnosis.tag = "unwritten-region";
-    diagnosis.detail = fmt::format("the result is {} in {}, whatever the operands are", finding.got[element],
-                                   describe_region(examiner_.form(), trial_.setting.extents, finding));
-    return diagnosis;
+    return first_impression(examiner_.form(), simple, simple_finding)
+        .named(Tag::unwritten_region, fmt::format("the result is {} in {}, whatever the operands are",
+                                                  finding.got[element], finding.location()));
   }
 
   bool passes_as(const Setting& home) {
@@ -235,16 +234,11 @@ class Diagnoser {
 
   Diagnosis out_of_bounds() {
     diagnosis_.needs_guards = true;
-    return named("read-out-of-bounds", fmt::format("what lies in memory beside an operand reaches {}", region()));
+    return named(Tag::read_out_of_bounds,
+                 fmt::format("what lies in memory beside an operand reaches {}", finding_.location()));
   }
 
-  std::string region() const { return describe_region(examiner_.form(), trial_.setting.extents, finding_); }
-
-  Diagnosis named(std::string tag, std::string detail) {
-    diagnosis_.tag = std::move(tag);
-    diagnosis_.detail = std::move(detail);
-    return diagnosis_;
-  }
+  Diagnosis named(Tag tag, std::string detail) const { return diagnosis_.named(tag, std::move(detail)); }
 
   Examiner& examiner_;
   const Trial& trial_;

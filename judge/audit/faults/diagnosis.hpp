@@ -2,11 +2,12 @@
 #pragma once
 
 #include "judge/audit/faults/examiner.hpp"
+#include "judge/verdict/wording.hpp"
 
 namespace ulpbench::audit {
 
 struct Diagnosis {
-  std::string tag;
+  Tag tag = Tag::unexplained;
   std::string detail;
   /// The simplest input that was seen to fail at this shape, and what it showed.
   Trial trial;
@@ -25,6 +26,12 @@ struct Diagnosis {
   int failures = 1;
 
   bool is_intermittent() const { return failures < runs; }
+  Diagnosis named(Tag cause, std::string words) const {
+    Diagnosis copy = *this;
+    copy.tag = cause;
+    copy.detail = std::move(words);
+    return copy;
+  }
 };
 
 /// What the failed call shows by itself.
@@ -33,11 +40,5 @@ Diagnosis first_impression(const Form& form, const Trial& trial, const Finding& 
 /// `earlier` is the trial before the failed one. `base` is a setting that the kernel is known to take.
 Diagnosis diagnose(Examiner& examiner, const Trial& trial, const Finding& finding, const std::optional<Trial>& earlier,
                    const Setting& home);
-
-/// The significant digits with which two numbers print differently.
-int digits_to_tell_apart(double value, double other);
-
-/// Such as "every element" or "rows 32 to 39".
-std::string describe_region(const Form& form, const Extents& extents, const Finding& finding);
 
 }  // namespace ulpbench::audit

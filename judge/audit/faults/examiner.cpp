@@ -39,16 +39,6 @@ bool is_within(const Finding& finding, double slack) {
 
 }  // namespace
 
-double Finding::bias() const {
-  double product = 0;
-  double square = 0;
-  for (std::size_t i = 0; i < got.size(); ++i) {
-    product += (got[i] - answer[i]) * answer[i];
-    square += answer[i] * answer[i];
-  }
-  return square > 0 ? product / square : 0;
-}
-
 Examiner::Examiner(Caller& caller, const Setting& home)
     : caller_(caller),
       home_(home),

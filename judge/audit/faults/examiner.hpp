@@ -3,6 +3,8 @@
 
 #include "judge/audit/calls/caller.hpp"
 #include "judge/audit/faults/tolerance.hpp"
+#include "judge/verdict/location.hpp"
+#include "judge/verdict/statistics.hpp"
 
 namespace ulpbench::audit {
 
@@ -23,7 +25,8 @@ struct Finding {
 
   bool failed() const { return symptom != Symptom::none && symptom != Symptom::declined; }
   /// The slope of the errors on the answers.
-  double bias() const;
+  double bias() const { return slope_of(answer, difference(got, answer)); }
+  std::string location() const { return location_of(result_shape, wrong); }
   bool is_wrong_at(std::int64_t element) const { return std::ranges::binary_search(wrong, element); }
 };
 

@@ -162,13 +162,8 @@ Hunt::Likeness Hunt::likeness_of(const Trial& trial, const Finding& finding) con
 
 void Hunt::note_error(const Trial& trial, const Finding& finding) {
   if (!trial.pattern.magnitudes || trial.setting.extents.results() < kTooFewElements) return;
-  double errors = 0;
-  double answers = 0;
-  for (std::size_t i = 0; i < finding.got.size(); ++i) {
-    errors += (finding.got[i] - finding.answer[i]) * (finding.got[i] - finding.answer[i]);
-    answers += finding.answer[i] * finding.answer[i];
-  }
-  const double relative = answers > 0 ? std::sqrt(errors / answers) : 0;
+  const double size = norm_of(finding.answer);
+  const double relative = size > 0 ? norm_of(difference(finding.got, finding.answer)) / size : 0;
   if (relative > largest_error_.value_or(LargestError{}).relative) largest_error_ = {relative, trial.setting.extents};
 }
 
@@ -197,8 +192,8 @@ std::size_t Hunt::open_case(const Trial& trial, const Finding& finding, const st
 
   auto known = std::ranges::find_if(cases_, [&](const Case& c) { return is_same_fault(c.diagnosis, diagnosis); });
   // Where K is one block, a block that is added twice looks like a factor.
-  if (known == cases_.end() && diagnosis.tag == "scaled") {
-    known = std::ranges::find(cases_, "repeated-terms", [](const Case& c) { return c.diagnosis.tag; });
+  if (known == cases_.end() && diagnosis.tag == Tag::scaled) {
+    known = std::ranges::find(cases_, Tag::repeated_terms, [](const Case& c) { return c.diagnosis.tag; });
   }
   const auto fault = static_cast<std::size_t>(known - cases_.begin());
   const bool is_new = known == cases_.end();
@@ -210,7 +205,7 @@ std::size_t Hunt::open_case(const Trial& trial, const Finding& finding, const st
     cases_[fault].diagnosis = diagnosis;
     cases_[fault].is_finished = false;
     // An intermittent fault, or one that needs an earlier call, is not shrunk: one passing call would prove nothing.
-    if (!diagnosis.is_intermittent() && diagnosis.tag != "stale-state") shrink_case(fault, trial, finding.symptom);
+    if (!diagnosis.is_intermittent() && diagnosis.tag != Tag::stale_state) shrink_case(fault, trial, finding.symptom);
     cases_[fault].is_finished = examiner_.caller().calls_left() >= kCallsForDiagnosis;
   }
   return fault;
@@ -219,7 +214,7 @@ std::size_t Hunt::open_case(const Trial& trial, const Finding& finding, const st
 void Hunt::shrink_case(std::size_t fault, const Trial& trial, Symptom symptom) {
   examiner_.caller().begin_stage("shrinking a fault");
   std::vector<std::pair<Trial, Finding>> steps;
-  const bool repeats_terms = cases_[fault].diagnosis.tag == "repeated-terms";
+  const bool repeats_terms = cases_[fault].diagnosis.tag == Tag::repeated_terms;
   shrink(examiner_.form(), domain_, trial.setting, [&](const Setting& setting) {
     const int tries = setting.extents.results() >= kTooFewElements ? 1 : trial.pattern.magnitudes ? kTriesOfValues : 2;
     for (int again = 0; again < tries && examiner_.caller().calls_left() >= kCallsForDiagnosis; ++again) {

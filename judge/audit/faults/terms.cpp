@@ -69,10 +69,10 @@ class TermSearch {
     const Trial ones{trial_.setting, ones_between(k, k + 1)};
     const Finding finding = examiner_.examine(ones);
     if (!finding.is_wrong_at(element_)) return std::nullopt;
-    return named("extra-terms",
+    return named(Tag::extra_terms,
                  fmt::format("values from other rows or columns are added to {}, as when a load runs past the end of a "
                              "row",
-                             region(finding)),
+                             finding.location()),
                  ones, finding);
   }
 
@@ -83,7 +83,7 @@ class TermSearch {
     const bool transposed = extents_.batch == 0 && landed == column * extents_.m + row;
     const Finding finding = examiner_.examine(trial_);
     if (!finding.failed()) return std::nullopt;
-    return named(transposed ? "transposed-result" : "other-operand-values",
+    return named(transposed ? Tag::transposed_result : Tag::other_operand_values,
                  fmt::format("a term of element {} of the flattened result arrives in element {}", element_, landed),
                  trial_, finding);
   }
@@ -107,29 +107,29 @@ class TermSearch {
     if (!finding.is_wrong_at(element_)) {
       const Finding original = examiner_.examine(trial_);
       if (!original.failed()) return std::nullopt;
-      return named("other-operand-values",
-                   fmt::format("the wrong row, column or matrix of an operand is used for {}", region(original)),
+      return named(Tag::other_operand_values,
+                   fmt::format("the wrong row, column or matrix of an operand is used for {}", original.location()),
                    trial_, original);
     }
     const std::string terms = describe_run(first, end);
     const std::string_view verb = end - first == 1 ? "is" : "are";
-    const std::string where = region(finding);
+    const std::string where = finding.location();
     if (is_mispaired(ones, weight)) {
-      return named("misaligned-terms",
+      return named(Tag::misaligned_terms,
                    fmt::format("{} {} made of factors from different places, in {}", terms, verb, where), ones,
                    finding);
     }
     if (std::abs(weight) <= finding.slack) {
-      return named("missing-terms", fmt::format("{} {} missing in {}", terms, verb, where), ones, finding);
+      return named(Tag::missing_terms, fmt::format("{} {} missing in {}", terms, verb, where), ones, finding);
     }
     const double repeats = std::round(weight);
     if (repeats > 1 && repeats <= kMostRepeats && std::abs(weight - repeats) <= kSameWeight &&
         end - first < extents_.k) {
-      return named("repeated-terms", fmt::format("{} {} added {:.0f} times in {}", terms, verb, weight, where), ones,
+      return named(Tag::repeated_terms, fmt::format("{} {} added {:.0f} times in {}", terms, verb, weight, where), ones,
                    finding);
     }
     return named(
-        "scaled",
+        Tag::scaled,
         fmt::format("{} {} multiplied by {:.{}g} in {}", terms, verb, weight, digits_to_tell_apart(weight, 1), where),
         ones, finding);
   }
@@ -145,13 +145,8 @@ class TermSearch {
                       : fmt::format("terms {} to {} of {}", first, end - 1, whole);
   }
 
-  std::string region(const Finding& finding) const { return describe_region(examiner_.form(), extents_, finding); }
-
-  Diagnosis named(std::string tag, std::string detail, const Trial& trial, const Finding& finding) const {
-    Diagnosis diagnosis = first_impression(examiner_.form(), trial, finding);
-    diagnosis.tag = std::move(tag);
-    diagnosis.detail = std::move(detail);
-    return diagnosis;
+  Diagnosis named(Tag tag, std::string detail, const Trial& trial, const Finding& finding) const {
+    return first_impression(examiner_.form(), trial, finding).named(tag, std::move(detail));
   }
 
   Examiner& examiner_;

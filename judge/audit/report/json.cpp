@@ -91,7 +91,7 @@ Json json_of(const Reading& reading, const Form& form) {
 }
 
 Json json_of(const Report& report, const Fault& fault) {
-  return {{"tag", fault.tag},
+  return {{"tag", name_of(fault.tag)},
           {"detail", fault.detail},
           {"advice", advice_for(report, fault)},
           {"shape", fault.shape},

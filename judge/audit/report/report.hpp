@@ -10,7 +10,7 @@
 namespace ulpbench::audit {
 
 struct Fault {
-  std::string tag;
+  Tag tag;
   std::string detail;
   /// The smallest failing shape found, and how the operands were stored if not densely.
   std::string shape;

@@ -20,7 +20,7 @@ std::string line(std::string_view label, std::string_view text) {
 }
 
 std::string fault_text(const Report& report, const Fault& fault) {
-  std::string text = wrapped(fmt::format("Fault: {}. At {}{}, {}.", fault.tag, fault.shape,
+  std::string text = wrapped(fmt::format("Fault: {}. At {}{}, {}.", name_of(fault.tag), fault.shape,
                                          fault.views.empty() ? "" : ", where " + fault.views, fault.detail),
                              0, 2);
   text += line("to do", advice_for(report, fault));
@@ -213,7 +213,7 @@ std::string coverage_text(const Report& report) {
 
 std::string verdict_text(const Report& report) {
   const std::size_t faults = report.faults.size();
-  if (faults > 0) return faults == 1 ? "1 fault." : fmt::format("{} faults.", faults);
+  if (faults > 0) return counted(faults, "fault") + ".";
   if (!report.is_sound()) return "inconclusive. " + why_inconclusive(report);
   const std::vector<std::string> narrow = narrower_than_types(report);
   if (narrow.empty()) return "sound.";

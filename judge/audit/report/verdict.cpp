@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "reference/numbers/format.hpp"
+#include "reference/numbers/names.hpp"
 
 namespace ulpbench::audit {
 namespace {
@@ -16,23 +17,27 @@ constexpr std::int64_t kCallsForAnAnswer = 300;
 /// If calls take this long on average, the kernel is being compiled or tuned, since the first shapes are all small.
 constexpr double kSecondsOfSlowCall = 0.1;
 
-constexpr std::pair<std::string_view, std::string_view> kAdvice[] = {
-    {"missing-terms", "Check the loop's bounds: the number of blocks must be rounded up, and the last block masked."},
-    {"repeated-terms", "Check for parts of K that overlap, and for a missing wait between the stages."},
-    {"scaled", "Find the factor: alpha, a scale, or a result that is never cleared. Bind a scale of yours to 1."},
-    {"offset", "Find what is added: a bias, an epsilon, or a sum that does not start at 0. Bind a bias of yours to 0."},
-    {"value-dependent", "Look for a clamp, a rounding to a fixed step, a cast to a narrow integer, or an activation."},
-    {"extra-terms", "Mask the loads of the last block of K."},
-    {"misaligned-terms", "Check that the pointers into both operands advance together."},
-    {"other-operand-values", "Check the indices of rows, columns, matrices and scales."},
-    {"unwritten-region", "Check the grid's size and the store's mask, and that the launch succeeded."},
-    {"operand-stride", "Use the operands' strides, or make them contiguous first."},
-    {"transposed-result", "Check the transpose flags; cuBLAS is column-major."},
-    {"read-out-of-bounds", "Mask the loads of both operands: NaN times zero is NaN."},
-    {"changed-operand", "Work on a copy, and check the stores' masks."},
-    {"stale-state", "Clear the workspace and the result in every call, and check what is cached between calls."},
-    {"isolated-elements", "Check the store's mask, and run compute-sanitizer's memcheck and racecheck."},
-    {"crash", "Run the lines below under compute-sanitizer."}};
+constexpr Named<Tag> kAdvice[] = {
+    {Tag::missing_terms,
+     "Check the loop's bounds: the number of blocks must be rounded up, and the last block masked."},
+    {Tag::repeated_terms, "Check for parts of K that overlap, and for a missing wait between the stages."},
+    {Tag::scaled, "Find the factor: alpha, a scale, or a result that is never cleared. Bind a scale of yours to 1."},
+    {Tag::offset,
+     "Find what is added: a bias, an epsilon, or a sum that does not start at 0. Bind a bias of yours to 0."},
+    {Tag::value_dependent,
+     "Look for a clamp, a rounding to a fixed step, a cast to a narrow integer, or an activation."},
+    {Tag::extra_terms, "Mask the loads of the last block of K."},
+    {Tag::misaligned_terms, "Check that the pointers into both operands advance together."},
+    {Tag::other_operand_values, "Check the indices of rows, columns, matrices and scales."},
+    {Tag::unwritten_region, "Check the grid's size and the store's mask, and that the launch succeeded."},
+    {Tag::operand_stride, "Use the operands' strides, or make them contiguous first."},
+    {Tag::transposed_result, "Check the transpose flags; cuBLAS is column-major."},
+    {Tag::read_out_of_bounds, "Mask the loads of both operands: NaN times zero is NaN."},
+    {Tag::changed_operand, "Work on a copy, and check the stores' masks."},
+    {Tag::stale_state, "Clear the workspace and the result in every call, and check what is cached between calls."},
+    {Tag::isolated_elements, "Check the store's mask, and run compute-sanitizer's memcheck and racecheck."},
+    {Tag::crash, "Run the lines below under compute-sanitizer."},
+    {Tag::unexplained, "Run the lines below; if the failure comes and goes, under compute-sanitizer's racecheck."}};
 
 int fraction_bits_of(DType type) { return traits_of(format_of(type)).fraction_bits; }
 
@@ -144,10 +149,7 @@ std::string advice_for_inconclusive(const Report& report) {
 }
 
 std::string advice_for(const Report& report, const Fault& fault) {
-  const auto* const known = std::ranges::find(kAdvice, fault.tag, [](const auto& entry) { return entry.first; });
-  std::string advice(known != std::end(kAdvice)
-                         ? known->second
-                         : "Run the lines below; if the failure comes and goes, under compute-sanitizer's racecheck.");
+  std::string advice(name_in(kAdvice, fault.tag));
   if (fault.is_finished) return advice;
   return fmt::format("{} The audit ended before it had finished with this fault: it may say more with {}.", advice,
                      with_more_calls(report));

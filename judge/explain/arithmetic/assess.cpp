@@ -6,8 +6,8 @@
 #include "judge/explain/arithmetic/casting.hpp"
 #include "judge/explain/arithmetic/fit.hpp"
 #include "judge/explain/arithmetic/patterns.hpp"
-#include "judge/explain/statistics.hpp"
 #include "judge/explain/thresholds.hpp"
+#include "judge/verdict/statistics.hpp"
 #include "reference/gemm/decomposition.hpp"
 #include "reference/numbers/format.hpp"
 

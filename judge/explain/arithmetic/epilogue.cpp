@@ -4,8 +4,8 @@
 #include <cmath>
 #include <set>
 
-#include "judge/explain/statistics.hpp"
 #include "judge/explain/thresholds.hpp"
+#include "judge/verdict/statistics.hpp"
 #include "reference/numbers/format.hpp"
 
 namespace ulpbench::explain {

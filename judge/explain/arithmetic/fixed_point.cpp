@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "judge/explain/statistics.hpp"
 #include "judge/explain/thresholds.hpp"
+#include "judge/verdict/statistics.hpp"
 #include "reference/numbers/format.hpp"
 #include "ulpbench/variants.hpp"
 

@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "judge/explain/arithmetic/casting.hpp"
-#include "judge/explain/statistics.hpp"
 #include "judge/explain/thresholds.hpp"
+#include "judge/verdict/statistics.hpp"
 
 namespace ulpbench::explain {
 namespace {

@@ -7,8 +7,8 @@
 #include <ranges>
 
 #include "judge/explain/arithmetic/predict.hpp"
-#include "judge/explain/faults/region.hpp"
 #include "judge/explain/report/advice.hpp"
+#include "judge/verdict/location.hpp"
 
 namespace ulpbench::explain {
 namespace {
@@ -99,15 +99,16 @@ std::optional<Explanation> explain_integers(const Observed& observed) {
       if (!std::ranges::all_of(std::views::iota(std::int64_t{0}, observed.size()), gives)) continue;
       const std::string where =
           fmt::format("in {} in {} of {} elements", type.name(), different.size(), observed.size());
-      Cause cause = cause_for(observed, "integer-wrap", "the sum wraps around " + where);
-      if (!wraps) cause = {"overflow", "the sum saturates " + where, cause.advice};
+      Cause cause = cause_for(observed, Tag::integer_wrap, "the sum wraps around " + where);
+      if (!wraps) cause = {Tag::overflow, "the sum saturates " + where, cause.advice};
       const std::string rule = wraps ? fmt::format(" modulo 2^{}", type.bits)
                                      : fmt::format(", held between {} and {}", type.least(), type.largest());
       explanation.verdict = Verdict::arithmetic;
       explanation.causes = {std::move(cause)};
       explanation.evidence = {fmt::format("Every element equals the true sum{}. For one, {} is {} and should be {}.",
-                                          rule, coordinates(observed, different[0]), result.integer_at(different[0]),
-                                          truth[different[0]])};
+                                          rule,
+                                          index_of(observed.formula.result_shape, observed.position(different[0])),
+                                          result.integer_at(different[0]), truth[different[0]])};
       explanation.lost_to_range = !type.holds(type_of(observed.input));
       return explanation;
     }

@@ -5,8 +5,8 @@
 
 #include "judge/explain/arithmetic/partial_sums.hpp"
 #include "judge/explain/arithmetic/running_sums.hpp"
-#include "judge/explain/statistics.hpp"
 #include "judge/explain/thresholds.hpp"
+#include "judge/verdict/statistics.hpp"
 #include "reference/numbers/format.hpp"
 
 namespace ulpbench::explain {

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <utility>
 
-#include "judge/explain/statistics.hpp"
 #include "judge/explain/thresholds.hpp"
+#include "judge/verdict/statistics.hpp"
 #include "reference/numbers/bulk.hpp"
 #include "reference/numbers/format.hpp"
 #include "reference/numbers/threads.hpp"
@@ -100,11 +100,6 @@ std::vector<std::int64_t> highest(std::span<const float> scores, float least, st
   std::ranges::stable_sort(best, std::greater(), by_score);
   best.resize(std::min(std::ssize(best), count));
   return best;
-}
-
-void sort_and_merge(std::vector<std::int64_t>& indices) {
-  std::ranges::sort(indices);
-  indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
 }
 
 }  // namespace

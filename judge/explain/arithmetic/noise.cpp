@@ -14,17 +14,18 @@ namespace {
 struct PrecisionTraits {
   Precision precision;
   std::string_view name;
+  Tag tag;
   int bits;
   Format range;
   /// The fewest terms that a tensor core adds at once before it cuts the sum. Zero where it rounds to nearest.
   int cut_block = 0;
 };
 
-constexpr PrecisionTraits kPrecisions[] = {{Precision::fp64, "fp64", 53, Format::fp64},
-                                           {Precision::fp32, "fp32", 24, Format::fp32, 4},
-                                           {Precision::fp8, "fp8", 14, Format::fp32, 16},
-                                           {Precision::fp16, "fp16", 11, Format::fp16},
-                                           {Precision::bf16, "bf16", 8, Format::bf16}};
+constexpr PrecisionTraits kPrecisions[] = {{Precision::fp64, "fp64", Tag::fp64_accumulator, 53, Format::fp64},
+                                           {Precision::fp32, "fp32", Tag::fp32_accumulator, 24, Format::fp32, 4},
+                                           {Precision::fp8, "fp8", Tag::fp8_accumulator, 14, Format::fp32, 16},
+                                           {Precision::fp16, "fp16", Tag::fp16_accumulator, 11, Format::fp16},
+                                           {Precision::bf16, "bf16", Tag::bf16_accumulator, 8, Format::bf16}};
 
 const PrecisionTraits& traits_for(Precision precision) {
   return *std::ranges::find(kPrecisions, precision, &PrecisionTraits::precision);
@@ -133,6 +134,7 @@ Precision precision_of(Format accumulator) {
 
 std::string_view name_of(Precision precision) { return traits_for(precision).name; }
 
+Tag tag_of(Precision precision) { return traits_for(precision).tag; }
 int significant_bits(Precision precision) { return traits_for(precision).bits; }
 
 Format format_of(Precision precision) { return traits_for(precision).range; }

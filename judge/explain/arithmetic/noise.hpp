@@ -14,6 +14,7 @@ enum class Precision { fp64, fp32, fp8, fp16, bf16 };
 
 Precision precision_of(Format accumulator);
 std::string_view name_of(Precision precision);
+Tag tag_of(Precision precision);
 int significant_bits(Precision precision);
 /// The format whose range it has.
 Format format_of(Precision precision);

@@ -5,8 +5,8 @@
 
 #include "judge/explain/faults/suspicion.hpp"
 #include "judge/explain/faults/wirings.hpp"
-#include "judge/explain/statistics.hpp"
 #include "judge/explain/thresholds.hpp"
+#include "judge/verdict/statistics.hpp"
 
 namespace ulpbench::explain {
 namespace {

@@ -8,8 +8,8 @@
 #include "judge/explain/faults/suspicion.hpp"
 #include "judge/explain/faults/term_change.hpp"
 #include "judge/explain/report/advice.hpp"
-#include "judge/explain/statistics.hpp"
 #include "judge/explain/thresholds.hpp"
+#include "judge/verdict/statistics.hpp"
 #include "reference/numbers/format.hpp"
 
 namespace ulpbench::explain {
@@ -87,7 +87,7 @@ void add_factors(const ElementSample& sample, bool with_bias, Suspicions& suspic
     const bool counts_runs = factor.value > 1 && factor.value == std::round(factor.value) &&
                              factor.value * unit_roundoff({stored}) < kMostErrorOfChanceMatch;
     const int digits = std::max(6, 3 - static_cast<int>(std::log10(std::abs(factor.value - 1))));
-    Cause cause = cause_for(*sample.observed, "scaled",
+    Cause cause = cause_for(*sample.observed, Tag::scaled,
                             fmt::format("a factor of {:.{}g}{} is applied{}", factor.value, digits, factor.reason,
                                         with_bias ? " to the sum and the bias" : ""));
     if (counts_runs)
@@ -127,8 +127,8 @@ void suspect_bias(const ElementSample& sample, const Fit& honest, Suspicions& su
   if (count < 0 || count == 1) return;
   ElementSample changed = sample;
   for (Element& element : changed.elements) element.bias *= count;
-  const Cause cause = count == 0 ? Cause{"missing-terms", "the bias is missing", "Check the kernel's epilogue."}
-                                 : cause_for(*sample.observed, "repeated-bias",
+  const Cause cause = count == 0 ? Cause{Tag::missing_terms, "the bias is missing", "Check the kernel's epilogue."}
+                                 : cause_for(*sample.observed, Tag::repeated_bias,
                                              count == 2 ? "the bias is added twice"
                                                         : fmt::format("the bias is added {:g} times", count));
   suspicions.push_back({{cause}, std::move(changed), 2 + std::log2(count + 1), true});

@@ -24,6 +24,12 @@ struct Finding {
   bool is_final = false;
 };
 
+inline Explanation fault_of(std::vector<Cause> causes, std::vector<std::string> evidence = {},
+                            std::vector<Cause> ties = {}) {
+  return {
+      .verdict = Verdict::fault, .causes = std::move(causes), .evidence = std::move(evidence), .ties = std::move(ties)};
+}
+
 struct FaultSearch {
   std::optional<Finding> named;
   /// Other faults that fit as well as the named one, or without one, as well as the honest arithmetic.

@@ -7,8 +7,8 @@
 #include <cmath>
 
 #include "judge/explain/report/advice.hpp"
-#include "judge/explain/report/wording.hpp"
 #include "judge/explain/thresholds.hpp"
+#include "judge/verdict/wording.hpp"
 #include "reference/numbers/format.hpp"
 
 namespace ulpbench::explain {
@@ -91,7 +91,7 @@ Cause extra_terms(const Observed& observed, std::int64_t extra, std::string_view
   const Formula& formula = observed.formula;
   const std::int64_t block = unmasked_block(formula.k, extra);
   return cause_for(
-      observed, "extra-terms",
+      observed, Tag::extra_terms,
       fmt::format("{} from past the end of {} {} {} added{}; {}", counted(extra, "term"),
                   formula.has_b() ? "K =" : "the", formula.k, extra == 1 ? "is" : "are",
                   block >= kSmallestTile ? fmt::format(", as by an unmasked block of {}", block) : "", source));
@@ -233,7 +233,7 @@ std::optional<Finding> other_values_of(const Observed& observed, std::span<const
   const std::string detail =
       fmt::format("{} {} an honest product of {} with values that are not {}'s", listed(rows ? "row" : "column", lines),
                   lines.size() == 1 ? "is" : "are", rows ? "B" : "A", rows ? "A" : "B");
-  return Finding{{cause_for(observed, "other-operand-values", detail)},
+  return Finding{{cause_for(observed, Tag::other_operand_values, detail)},
                  fmt::format("Fitting {} values for each shrinks the residual {:.3g}-fold on the {} elements tried.",
                              formula.k, collapse, grid->errors.size()),
                  gain};

@@ -10,9 +10,9 @@
 #include "judge/explain/faults/foreign_values.hpp"
 #include "judge/explain/faults/region.hpp"
 #include "judge/explain/report/advice.hpp"
-#include "judge/explain/report/wording.hpp"
-#include "judge/explain/statistics.hpp"
 #include "judge/explain/thresholds.hpp"
+#include "judge/verdict/statistics.hpp"
+#include "judge/verdict/wording.hpp"
 #include "reference/numbers/format.hpp"
 
 namespace ulpbench::explain {
@@ -53,16 +53,17 @@ std::string example(const ElementSample& sample, std::size_t at, const Fit& fit,
   const Element& element = sample.elements[at];
   const std::optional<int> bit = name_bits ? flipped_bit(sample, at, fit) : std::nullopt;
   const double expected = expected_value(element, fit.residuals[at]);
-  const int digits = digits_to_tell_apart(element.value, expected);
-  return fmt::format("{} is {:.{}g} and should be {:.{}g}{}", coordinates(*sample.observed, element.index),
-                     element.value, digits, expected, digits, bit ? fmt::format(" (bit {} is flipped)", *bit) : "");
+  const int digits = digits_to_tell_apart(element.value, expected, 7);
+  return fmt::format("{} is {:.{}g} and should be {:.{}g}{}",
+                     index_of(sample.formula().result_shape, sample.observed->position(element.index)), element.value,
+                     digits, expected, digits, bit ? fmt::format(" (bit {} is flipped)", *bit) : "");
 }
 
 Cause isolated(const ElementSample& sample, const Fit& fit, std::int64_t count) {
   std::vector<std::string> examples;
   for (std::size_t at = 0; at < std::min<std::size_t>(sample.size(), kExamples); ++at)
     examples.push_back(example(sample, at, fit, true));
-  return cause_for(*sample.observed, "isolated-elements",
+  return cause_for(*sample.observed, Tag::isolated_elements,
                    fmt::format("{} of {} elements {} wrong: {}{}", count, sample.observed->size(),
                                count == 1 ? "is" : "are", joined(examples), count > kExamples ? ", among others" : ""));
 }
@@ -94,9 +95,10 @@ bool looks_like_bias(const ElementSample& sample, const Fit& fit, std::int64_t P
          quantile(changes, kTypicalShare) * kClearCollapse < quantile(errors, 0.5);
 }
 
-LocalFault unexplained(const ElementSample& sample, const Fit& fit, const Region& region) {
-  LocalFault fault{{cause_for(*sample.observed, "unexplained",
-                              "no arithmetic or fault that was tried gives the values in " + region.text())}};
+Explanation unexplained(const ElementSample& sample, const Fit& fit, const Region& region) {
+  Explanation fault =
+      fault_of({cause_for(*sample.observed, Tag::unexplained,
+                          "no arithmetic or fault that was tried gives the values in " + region.text())});
   const auto worst = std::ranges::max_element(fit.residuals, {}, &Residual::distance) - fit.residuals.begin();
   fault.evidence.push_back(fmt::format("There the typical error is {:.2g} times the typical true value. For one, {}.",
                                        relative_miss(sample, fit), example(sample, worst, fit, false)));
@@ -112,20 +114,20 @@ LocalFault unexplained(const ElementSample& sample, const Fit& fit, const Region
   return fault;
 }
 
-std::optional<LocalFault> wrong_terms(const ElementSample& sample, const Fit& fit, const Region& region) {
+std::optional<Explanation> wrong_terms(const ElementSample& sample, const Fit& fit, const Region& region) {
   FaultSearch search = find_faults(sample, fit, Reach::region);
   if (!search.named) return std::nullopt;
   for (Cause& cause : search.named->causes) cause.detail += " in " + region.text();
-  return LocalFault{std::move(search.named->causes), {search.named->evidence}, std::move(search.ties)};
+  return fault_of(search.named->causes, {search.named->evidence}, search.ties);
 }
 
 /// A race spoils each tile in its own way, so the first one is fitted alone.
-std::optional<LocalFault> wrong_terms_in_first_patch(const Observed& observed, const Hypothesis& background,
-                                                     const Region& region, std::int64_t count) {
+std::optional<Explanation> wrong_terms_in_first_patch(const Observed& observed, const Hypothesis& background,
+                                                      const Region& region, std::int64_t count) {
   const std::vector<std::int64_t> patch = region.first_patch();
   if (std::ssize(patch) < kFewElements || std::ssize(patch) >= kMostShare * count) return std::nullopt;
   const ElementSample sample = sample_among(observed, patch);
-  std::optional<LocalFault> fault = wrong_terms(sample, assess(sample, background), Region(observed, patch));
+  std::optional<Explanation> fault = wrong_terms(sample, assess(sample, background), Region(observed, patch));
   if (!fault) return fault;
   fault->evidence.push_back(
       fmt::format("That is the first wrong patch. In all, the result is wrong in {}.", region.text()));
@@ -164,7 +166,8 @@ std::optional<double> likely_fill(const Observed& observed, std::span<const std:
   return value == 0 || std::isnan(value) || count >= kCopiesOfFill ? std::optional(value) : std::nullopt;
 }
 
-LocalFault name_misfits(const Observed& observed, const Hypothesis& background, std::span<const std::int64_t> misfits) {
+Explanation name_misfits(const Observed& observed, const Hypothesis& background,
+                         std::span<const std::int64_t> misfits) {
   const std::int64_t count = std::ssize(misfits);
   const Region region(observed, misfits);
   const ElementSample sample = sample_among(observed, misfits);
@@ -172,28 +175,27 @@ LocalFault name_misfits(const Observed& observed, const Hypothesis& background, 
   const bool few = count <= kExamples ? (kExamples + 1) * count <= observed.size() : region.is_sparse();
   if (const std::optional<double> fill = fill_of(observed, fit, misfits, few)) {
     const std::string value = std::isnan(*fill) ? "NaN" : fmt::format("{:g}", *fill);
-    return {{cause_for(observed, "unwritten-region",
-                       fmt::format("the result holds {} in {}, as if never written", value, region.text()))}};
+    return fault_of({cause_for(observed, Tag::unwritten_region,
+                               fmt::format("the result holds {} in {}, as if never written", value, region.text()))});
   }
   if (few) {
     // Under the noise of a 16-bit accumulator, those just past their limits may be the worst of many wrong elements.
     const auto is_far_off = [](const Residual& residual) { return residual.distance > kCollapse * residual.limit; };
     const bool noisy = is_16_bits(background.precision) && !background.replay && !background.noise_share;
     return noisy && std::ranges::none_of(fit.residuals, is_far_off) ? unexplained(sample, fit, region)
-                                                                    : LocalFault{{isolated(sample, fit, count)}};
+                                                                    : fault_of({isolated(sample, fit, count)});
   }
   if (count < observed.size()) {  // The whole result has been searched already.
-    if (std::optional<LocalFault> fault = wrong_terms(sample, fit, region)) return *fault;
-    if (std::optional<LocalFault> fault = wrong_terms_in_first_patch(observed, background, region, count))
+    if (std::optional<Explanation> fault = wrong_terms(sample, fit, region)) return *fault;
+    if (std::optional<Explanation> fault = wrong_terms_in_first_patch(observed, background, region, count))
       return *fault;
   }
   if (const std::optional<Finding> finding = find_other_operand(observed, misfits))
-    return {finding->causes, {finding->evidence}};
+    return fault_of(finding->causes, {finding->evidence});
   if (relative_miss(sample, fit) > kUnrelatedError && region.is_ragged_edge()) {
-    return {{cause_for(
-        observed, "unwritten-region",
-        fmt::format("the values in {} have nothing to do with the true ones, as if these edge tiles were never written",
-                    region.text()))}};
+    const std::string detail = "the values in " + region.text() +
+                               " have nothing to do with the true ones, as if these edge tiles were never written";
+    return fault_of({cause_for(observed, Tag::unwritten_region, detail)});
   }
   return unexplained(sample, fit, region);
 }

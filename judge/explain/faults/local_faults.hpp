@@ -10,13 +10,7 @@ namespace ulpbench::explain {
 /// The value that unwritten elements would hold: the commonest, if it is zero or NaN or fills several elements.
 std::optional<double> likely_fill(const Observed& observed, std::span<const std::int64_t> indices);
 
-struct LocalFault {
-  std::vector<Cause> causes;
-  std::vector<std::string> evidence = {};
-  std::vector<Cause> ties = {};
-};
-
 /// Names the fault behind these elements, which `background` cannot account for. It may be `unexplained`.
-LocalFault name_misfits(const Observed& observed, const Hypothesis& background, std::span<const std::int64_t> misfits);
+Explanation name_misfits(const Observed& observed, const Hypothesis& background, std::span<const std::int64_t> misfits);
 
 }  // namespace ulpbench::explain

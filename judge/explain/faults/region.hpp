@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "judge/explain/formula/formula.hpp"
+#include "judge/verdict/location.hpp"
 
 namespace ulpbench::explain {
 
@@ -15,8 +16,7 @@ class Region {
   /// `indices` are in rising order and not empty, and must outlive the region.
   Region(const Observed& observed, std::span<const std::int64_t> indices);
 
-  /// Such as "every element", "rows 32 to 39 and columns 32 to 39" or "rows 0 to 31 of columns 32 to 63".
-  std::string text() const;
+  std::string text() const { return location_of(observed_.formula.result_shape, positions(), observed_.positions); }
   /// Lines of a small picture, in which darker cells hold more of the elements. None for a vector.
   std::vector<std::string> picture() const;
 
@@ -31,30 +31,15 @@ class Region {
   std::vector<std::int64_t> first_patch() const;
 
  private:
-  struct Cell {
-    std::int64_t row = 0;
-    std::int64_t column = 0;
-  };
-  /// For each row or column, how many of its elements the result shows, and how many of those are in the region.
-  struct Tally {
-    std::vector<std::int64_t> shown;
-    std::vector<std::int64_t> inside;
-
-    std::vector<std::int64_t> lines(double least_share) const;
-  };
-
-  Cell cell_of(std::int64_t index) const;
+  Positions positions() const { return observed_.positions.empty() ? indices_ : positions_; }
   std::vector<std::int64_t> neighbours(std::int64_t index) const;
-  bool is_whole_lines() const;
 
   const Observed& observed_;
   std::span<const std::int64_t> indices_;
+  /// Where the elements lie in the whole result, if only a part of it is given.
+  std::vector<std::int64_t> positions_;
   std::int64_t width_;
-  Tally rows_;
-  Tally columns_;
+  std::int64_t height_;
 };
-
-/// An element's coordinates in the whole result, such as "[3, 17]".
-std::string coordinates(const Observed& observed, std::int64_t index);
 
 }  // namespace ulpbench::explain

@@ -8,8 +8,8 @@
 
 #include "judge/explain/faults/suspicion.hpp"
 #include "judge/explain/report/advice.hpp"
-#include "judge/explain/report/wording.hpp"
 #include "judge/explain/thresholds.hpp"
+#include "judge/verdict/wording.hpp"
 
 namespace ulpbench::explain {
 namespace {
@@ -199,8 +199,7 @@ class ScaleSearch {
       wrong.push_back(segment);
       sources.push_back(reading.segments[segment]);
     }
-    std::ranges::sort(sources);
-    sources.erase(std::unique(sources.begin(), sources.end()), sources.end());
+    sort_and_merge(sources);
     if (!wrong.empty()) {
       parts.push_back(fmt::format("of K's blocks of {} terms, {} {} the scales of {} from {}", length_,
                                   listed("block", wrong), wrong.size() == 1 ? "takes" : "take", whose,
@@ -217,7 +216,7 @@ class ScaleSearch {
     };
     const Wiring wiring{.a_scale = reading.of_a ? reader(formula_.a) : nullptr,
                         .b_scale = reading.of_b ? reader(formula_.b) : nullptr};
-    return {{cause_for(*sample_.observed, "scale-index", text_of(reading))},
+    return {{cause_for(*sample_.observed, Tag::scale_index, text_of(reading))},
             draw(*sample_.observed, indices_of(sample_), wiring),
             reading.bits,
             true};
@@ -245,7 +244,7 @@ void suspect_line_scales(const ElementSample& sample, Suspicions& suspicions) {
       element.scale_radius = scale.radius;
     }
     suspicions.push_back(
-        {{cause_for(*sample.observed, "scale-index", detail)}, std::move(changed), kNaturalFactorBits, true});
+        {{cause_for(*sample.observed, Tag::scale_index, detail)}, std::move(changed), kNaturalFactorBits, true});
   };
   if (varies(formula.a))
     add("the first scale of A is used for every row", [](Place place) { return Place{place.batch, 0, place.column}; });

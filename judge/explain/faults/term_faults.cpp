@@ -8,7 +8,7 @@
 #include "judge/explain/faults/suspicion.hpp"
 #include "judge/explain/faults/term_search.hpp"
 #include "judge/explain/report/advice.hpp"
-#include "judge/explain/report/wording.hpp"
+#include "judge/verdict/wording.hpp"
 
 namespace ulpbench::explain {
 namespace {
@@ -57,14 +57,14 @@ class Wording {
             honest.terms->profiles, [&](const Profile& terms) { return terms.is_constant() && terms.count == k_; })) {}
 
   std::vector<Cause> causes(const Changes& changes, const std::vector<double>& weights) const {
-    std::map<std::string, std::vector<std::string>> details;
-    std::vector<std::string> tags;
-    const auto add = [&](const std::string& tag, std::string detail) {
+    std::map<Tag, std::vector<std::string>> details;
+    std::vector<Tag> tags;
+    const auto add = [&](Tag tag, std::string detail) {
       if (details[tag].empty()) tags.push_back(tag);
       details[tag].push_back(std::move(detail));
     };
     for (const TermChange& change : changes) {
-      if (is_misaligned(change)) add("misaligned-terms", misaligned(change));
+      if (is_misaligned(change)) add(Tag::misaligned_terms, misaligned(change));
     }
     std::map<double, std::vector<std::int64_t>> by_weight;
     for (std::int64_t term = 0; term < k_; ++term) {
@@ -73,11 +73,12 @@ class Wording {
     for (const auto& [weight, terms] : by_weight) {
       const std::string subject = fmt::format("{} of {} {}", which(terms), extent(), terms.size() == 1 ? "is" : "are");
       if (weight == 0) {
-        add("missing-terms", subject + " missing");
+        add(Tag::missing_terms, subject + " missing");
       } else if (weight > 1 && weight == std::round(weight)) {
-        add("repeated-terms", subject + (weight == 2 ? " counted twice" : fmt::format(" counted {:g} times", weight)));
+        add(Tag::repeated_terms,
+            subject + (weight == 2 ? " counted twice" : fmt::format(" counted {:g} times", weight)));
       } else {
-        add(observed_.formula.has_block_scales() ? "scale-index" : "scaled",
+        add(observed_.formula.has_block_scales() ? Tag::scale_index : Tag::scaled,
             fmt::format("{} multiplied by {:.6g}", subject, weight));
       }
     }

@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include "judge/explain/report/phrases.hpp"
-#include "judge/explain/report/wording.hpp"
-#include "judge/explain/statistics.hpp"
 #include "judge/explain/thresholds.hpp"
+#include "judge/verdict/statistics.hpp"
+#include "judge/verdict/wording.hpp"
 
 namespace ulpbench::explain {
 namespace {

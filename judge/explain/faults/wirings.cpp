@@ -78,13 +78,13 @@ void add_transpositions(const Observed& observed, std::vector<WrongWiring>& cand
         const std::string_view which = a && b ? "A and B are" : b ? "B is" : formula.has_b() ? "A is" : "X is";
         if (a || b)
           causes.push_back(
-              cause_for(observed, "transposed-operand",
+              cause_for(observed, Tag::transposed_operand,
                         fmt::format("{} read transposed, row-major for column-major or the reverse", which)));
         if (source)
-          causes.push_back(cause_for(observed, "transposed-result",
+          causes.push_back(cause_for(observed, Tag::transposed_result,
                                      "the result is stored transposed, column-major for row-major or the reverse"));
         if (a && b && source) {
-          causes = {cause_for(observed, "swapped-operands",
+          causes = {cause_for(observed, Tag::swapped_operands,
                               m == n && n == formula.k
                                   ? "the result is B*A, which a column-major GEMM makes of row-major A and B"
                                   : "row-major A, B and result were handed to a column-major GEMM")};
@@ -128,7 +128,7 @@ void add_operand_strides(const Observed& observed, bool is_a, std::vector<WrongW
   const std::string_view name = !is_a ? "B" : formula.has_b() ? "A" : "X";
   const auto add = [&](const LineReader& read, const std::string& detail, double bits) {
     candidates.push_back(
-        {is_a ? Wiring{.a = read} : Wiring{.b = read}, {cause_for(observed, "operand-stride", detail)}, bits});
+        {is_a ? Wiring{.a = read} : Wiring{.b = read}, {cause_for(observed, Tag::operand_stride, detail)}, bits});
   };
   if (formula.batch > 1) {
     add(
@@ -177,7 +177,7 @@ WrongWiring row_stride(const Observed& observed, std::int64_t stride, bool later
   const std::string detail =
       fmt::format("the result's rows are stored {} apart in place of {}, {}", stride_text(formula, stride), formula.n,
                   stride > formula.n ? "with gaps that were never written" : "so that they overlap");
-  return {{.source = source}, {cause_for(observed, "row-stride", detail)}, kLayoutBits + std::log2(2 * formula.n)};
+  return {{.source = source}, {cause_for(observed, Tag::row_stride, detail)}, kLayoutBits + std::log2(2 * formula.n)};
 }
 
 }  // namespace ulpbench::explain

@@ -213,6 +213,11 @@ std::vector<std::int64_t> indices_of(const ElementSample& sample) {
   return indices;
 }
 
+void sort_and_merge(std::vector<std::int64_t>& indices) {
+  std::ranges::sort(indices);
+  indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
+}
+
 std::vector<std::int64_t> spread_among(std::span<const std::int64_t> indices, std::int64_t count) {
   std::vector<std::int64_t> chosen = spread_over(std::ssize(indices), count);
   for (std::int64_t& place : chosen) place = indices[place];

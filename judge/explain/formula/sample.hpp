@@ -109,6 +109,8 @@ ElementSample part_of(const ElementSample& sample, std::span<const std::int64_t>
 ElementSample probe_of(const ElementSample& sample, std::int64_t count);
 
 std::vector<std::int64_t> indices_of(const ElementSample& sample);
+/// Puts indices in rising order, and drops those that repeat.
+void sort_and_merge(std::vector<std::int64_t>& indices);
 
 /// The members of `indices` at seeded places: at most `count`, in their order.
 std::vector<std::int64_t> spread_among(std::span<const std::int64_t> indices, std::int64_t count);

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "judge/explain/statistics.hpp"
 #include "judge/explain/thresholds.hpp"
+#include "judge/verdict/statistics.hpp"
 #include "reference/numbers/bulk.hpp"
 #include "reference/numbers/format.hpp"
 #include "reference/numbers/threads.hpp"

@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-#include "judge/explain/report/wording.hpp"
+#include "judge/verdict/wording.hpp"
 
 namespace ulpbench::explain {
 namespace {
@@ -19,7 +19,7 @@ struct Cure {
 };
 
 struct ArithmeticCure {
-  std::string_view tag;
+  Tag tag;
   Cure for_product;
   /// Set only where a sum needs other advice than a product.
   Cure for_sum = {};
@@ -32,62 +32,58 @@ constexpr std::string_view kWidenParts = "Keep the partial sums in fp32";
 constexpr std::string_view kWidenResult = "For more digits, store the result in fp32";
 
 constexpr ArithmeticCure kArithmeticCures[] = {
-    {"tf32-truncated",
+    {Tag::tf32_truncated,
      {"Truncation is biased; rounding to tf32 first has under half the error. Or multiply in full fp32", "fp32-fma"}},
-    {"tf32-or-fp16-operands", kFullFp32, kKeepTerms},
-    {"bf16-operands", kFullFp32, kKeepTerms},
-    {"bf16x3", kFullFp32},
-    {"e4m3-operands", kLeaveFp8},
-    {"e5m2-operands", kLeaveFp8},
-    {"fixed-point-operands",
+    {Tag::tf32_or_fp16_operands, kFullFp32, kKeepTerms},
+    {Tag::bf16_operands, kFullFp32, kKeepTerms},
+    {Tag::bf16x3, kFullFp32},
+    {Tag::e4m3_operands, kLeaveFp8},
+    {Tag::e5m2_operands, kLeaveFp8},
+    {Tag::fixed_point_operands,
      {"Small values lose digits beside a large one in their row or column. Use more bits, or floating point."}},
-    {"fp16-accumulator", {kWidenParts, "fp16"}, {kWidenParts, "shuffle"}},
-    {"bf16-accumulator", {kWidenParts, "bf16"}, {kWidenParts, "shuffle"}},
-    {"fp8-accumulator", {"If the kernel does not yet, move the partial sums to fp32 every 128 terms", "e4m3"}},
-    {"sequential-order", {}, {kShortenTheSum}},
-    {"fp16-output", {kWidenResult, "fp16"}, {kWidenResult, "shuffle"}},
-    {"bf16-output", {kWidenResult, "bf16"}, {kWidenResult, "shuffle"}},
-    {"double-rounding",
+    {Tag::fp16_accumulator, {kWidenParts, "fp16"}, {kWidenParts, "shuffle"}},
+    {Tag::bf16_accumulator, {kWidenParts, "bf16"}, {kWidenParts, "shuffle"}},
+    {Tag::fp8_accumulator, {"If the kernel does not yet, move the partial sums to fp32 every 128 terms", "e4m3"}},
+    {Tag::sequential_order, {}, {kShortenTheSum}},
+    {Tag::fp16_output, {kWidenResult, "fp16"}, {kWidenResult, "shuffle"}},
+    {Tag::bf16_output, {kWidenResult, "bf16"}, {kWidenResult, "shuffle"}},
+    {Tag::double_rounding,
      {"Round once, from fp32 straight to the result's type. Look for a cast or a buffer of the other type."}},
-    {"overflow", {"Scale the inputs down, or use a format with more range, such as bf16 or fp32."}},
-    {"underflow",
+    {Tag::overflow, {"Scale the inputs down, or use a format with more range, such as bf16 or fp32."}},
+    {Tag::underflow,
      {"Scale the inputs up, as loss scaling does, or use a format with more range, such as bf16 or fp32."}},
-    {"integer-wrap", {"Accumulate and store in a type that holds the sum, such as int64."}},
+    {Tag::integer_wrap, {"Accumulate and store in a type that holds the sum, such as int64."}},
 };
 
-struct FaultCure {
-  std::string_view tag;
-  std::string_view text;
-};
-
-constexpr FaultCure kFaultCures[] = {
-    {"missing-terms", "Check the loop's bounds: the number of blocks must be rounded up, and the last block masked."},
-    {"repeated-terms",
+constexpr Named<Tag> kFaultCures[] = {
+    {Tag::missing_terms,
+     "Check the loop's bounds: the number of blocks must be rounded up, and the last block masked."},
+    {Tag::repeated_terms,
      "Check that each block is loaded before it is used (a missing wait leaves the last one in the buffer), and that "
      "splits do not overlap."},
-    {"extra-terms", "Mask the loads of the last block, of both operands, and fill what is masked with zeros."},
-    {"misaligned-terms",
+    {Tag::extra_terms, "Mask the loads of the last block, of both operands, and fill what is masked with zeros."},
+    {Tag::misaligned_terms,
      "Check that both operands advance together, and that each one's block is waited for before it is used."},
-    {"scale-index", "Check the index and the strides of the scales, and their offset in each part of a split K."},
-    {"repeated-bias", "With a split of K, only one part may add the bias."},
-    {"scaled", "Check alpha and the epilogue."},
-    {"missing-activation", "Check the kernel's epilogue."},
-    {"isolated-elements",
+    {Tag::scale_index, "Check the index and the strides of the scales, and their offset in each part of a split K."},
+    {Tag::repeated_bias, "With a split of K, only one part may add the bias."},
+    {Tag::scaled, "Check alpha and the epilogue."},
+    {Tag::missing_activation, "Check the kernel's epilogue."},
+    {Tag::isolated_elements,
      "Run it again. Elements that move point to a race or to bad memory, and ones that stay to a stray write; try "
      "compute-sanitizer."},
-    {"unwritten-region",
+    {Tag::unwritten_region,
      "Check that the grid is rounded up and covers the result, that the store's mask is right, and that the launch did "
      "not fail."},
-    {"row-stride", "Check ldc, or the strides of the store, and that the result was saved with the same."},
-    {"operand-stride", "Check lda and ldb, or the strides of the loads, and that the operand is contiguous."},
-    {"other-operand-values",
+    {Tag::row_stride, "Check ldc, or the strides of the store, and that the result was saved with the same."},
+    {Tag::operand_stride, "Check lda and ldb, or the strides of the loads, and that the operand is contiguous."},
+    {Tag::other_operand_values,
      "Check the operand's strides if it is a view of a larger array, that its buffer was filled before the kernel ran, "
      "and that the files come from the same run."},
-    {"transposed-result", "Check the strides of the store."},
-    {"transposed-operand", "Check the transpose flags and the strides of the loads."},
-    {"swapped-operands",
+    {Tag::transposed_result, "Check the strides of the store."},
+    {Tag::transposed_operand, "Check the transpose flags and the strides of the loads."},
+    {Tag::swapped_operands,
      "cuBLAS is column-major: for row-major data pass B first, as gemm(N, M, K, B, N, A, K, C, N)."},
-    {"unexplained", "Check that the files come from the same run."},
+    {Tag::unexplained, "Check that the files come from the same run."},
 };
 
 /// Such as "PyTorch: ... Triton: ...", for each library that has the variant's arithmetic.
@@ -102,9 +98,9 @@ std::string recipes_for(Operation operation, std::string_view variant) {
   return fmt::format("{}", fmt::join(recipes, " "));
 }
 
-std::string arithmetic_advice(Operation operation, std::string_view tag) {
-  if (tag == "separate-multiply-add" || (tag == "fused-multiply-add" && operation == Operation::affine)) {
-    const bool is_fused = tag == "fused-multiply-add";
+std::string arithmetic_advice(Operation operation, Tag tag) {
+  if (tag == Tag::separate_multiply_add || (tag == Tag::fused_multiply_add && operation == Operation::affine)) {
+    const bool is_fused = tag == Tag::fused_multiply_add;
     return fmt::format("Fused or not, both are right. The variant {} {}. {}", is_fused ? "nofma" : "fma",
                        is_fused ? "does not fuse" : "fuses",
                        recipes_for(Operation::affine, is_fused ? "nofma" : "fma"));
@@ -119,7 +115,7 @@ std::string arithmetic_advice(Operation operation, std::string_view tag) {
 }
 
 /// What the user may have forgotten to declare, or how a file may have been saved.
-std::string hint_for(const Observed& observed, std::string_view tag) {
+std::string hint_for(const Observed& observed, Tag tag) {
   const Formula& formula = observed.formula;
   const Options& options = formula.options;
   const bool is_product = formula.operation == Operation::gemm;
@@ -128,21 +124,21 @@ std::string hint_for(const Observed& observed, std::string_view tag) {
                                       : options.scale_b == nullptr ? "--scale-b"
                                                                    : "";
   const auto has_suffix = [](std::string_view name) { return name.ends_with(":T"); };
-  if (tag == "scaled") {
+  if (tag == Tag::scaled) {
     if (!free_scale.empty()) return fmt::format(" If the factor is meant, give it with {}.", free_scale);
     return formula.operation == Operation::sum && !options.mean ? " If the result is a mean, say so with --mean." : "";
   }
-  if (tag == "transposed-result") {
+  if (tag == Tag::transposed_result) {
     return has_suffix(observed.input.name)
                ? " If the kernel is right, take :T off the file's name."
                : " If the file is a column-major dump and the kernel is right, add :T to its name.";
   }
-  if (tag == "transposed-operand" || tag == "swapped-operands") {
+  if (tag == Tag::transposed_operand || tag == Tag::swapped_operands) {
     return has_suffix(formula.a.name) || has_suffix(formula.b.name)
                ? " Check too which files need :T after their names."
                : " If a file holds the transpose, as a layer's weight or a column-major dump does, add :T to its name.";
   }
-  if (tag != "unexplained") return "";
+  if (tag != Tag::unexplained) return "";
   std::vector<std::string> undeclared;
   if (options.add == nullptr) undeclared.emplace_back("a bias (--add)");
   if (!free_scale.empty()) undeclared.push_back(fmt::format("a scale ({})", free_scale));
@@ -152,15 +148,14 @@ std::string hint_for(const Observed& observed, std::string_view tag) {
 
 }  // namespace
 
-Cause cause_for(const Observed& observed, std::string tag, std::string detail) {
-  const auto* fault = std::ranges::find(kFaultCures, tag, &FaultCure::tag);
-  std::string advice = fault == std::end(kFaultCures) ? arithmetic_advice(observed.formula.operation, tag)
-                                                      : std::string(fault->text) + hint_for(observed, tag);
-  return {std::move(tag), std::move(detail), std::move(advice)};
+Cause cause_for(const Observed& observed, Tag tag, std::string detail) {
+  const std::string fault(name_in(kFaultCures, tag));
+  return {tag, std::move(detail),
+          fault.empty() ? arithmetic_advice(observed.formula.operation, tag) : fault + hint_for(observed, tag)};
 }
 
-Cause cause_for(const Observed& observed, std::string tag, std::string detail, Conversion conversion) {
-  Cause cause = cause_for(observed, std::move(tag), std::move(detail));
+Cause cause_for(const Observed& observed, Tag tag, std::string detail, Conversion conversion) {
+  Cause cause = cause_for(observed, tag, std::move(detail));
   // Truncation to tf32 is what the hardware does, and has a tag and advice of its own.
   if (conversion.rounding == Rounding::toward_zero && conversion.format != Format::tf32) {
     cause.advice = fmt::format(
@@ -172,10 +167,10 @@ Cause cause_for(const Observed& observed, std::string tag, std::string detail, C
 }
 
 Cause nothing_compared(std::string detail) {
-  return {"nothing-compared", std::move(detail), "Check the operands, and test on ones that give a finite result."};
+  return {Tag::nothing_compared, std::move(detail), "Check the operands, and test on ones that give a finite result."};
 }
 
-bool is_fault(const Cause& cause) { return std::ranges::count(kFaultCures, cause.tag, &FaultCure::tag) > 0; }
+bool is_fault(const Cause& cause) { return !name_in(kFaultCures, cause.tag).empty(); }
 
 std::string advice_on_ties(const Observed& observed) {
   if (observed.formula.operation == Operation::affine) return "This result cannot tell them apart. Try more elements.";

@@ -11,11 +11,11 @@ inline constexpr std::size_t kMostCauses = 3;
 inline constexpr std::string_view kShortenTheSum = "One running sum loses most. Sum pairwise, or in a wider type.";
 
 /// The advice suits the operation, and names no flag that was given.
-Cause cause_for(const Observed& observed, std::string tag, std::string detail);
+Cause cause_for(const Observed& observed, Tag tag, std::string detail);
 
 /// The same for the cause that is this conversion, of an operand or of the result. If it truncates, the advice begins
 /// with rounding to nearest.
-Cause cause_for(const Observed& observed, std::string tag, std::string detail, Conversion conversion);
+Cause cause_for(const Observed& observed, Tag tag, std::string detail, Conversion conversion);
 
 /// The cause of a result that has no finite true value to be compared with.
 Cause nothing_compared(std::string detail);

@@ -19,14 +19,20 @@ namespace {
 constexpr double kNegligible = 100;
 constexpr std::int64_t kMaxPairwiseTerms = 1 << 20;
 
-/// Empty for a conversion that is as fine as fp32.
-std::string tag_of(Conversion conversion, const Casts& casts) {
-  if (casts.fixed_point) return "fixed-point-operands";
-  if (casts.is_split()) return conversion.format == Format::bf16 ? "bf16x3" : "";
-  if (!is_coarser(conversion.format, Format::fp32)) return "";
-  if (conversion == Conversion{Format::tf32, Rounding::toward_zero}) return "tf32-truncated";
-  if (!is_coarser(conversion.format, Format::fp16)) return "tf32-or-fp16-operands";
-  return fmt::format("{}-operands", name_of(conversion.format));
+/// Nothing for a conversion that is as fine as fp32.
+std::optional<Tag> tag_of(Conversion conversion, const Casts& casts) {
+  const Format format = conversion.format;
+  if (casts.fixed_point) return Tag::fixed_point_operands;
+  if (casts.is_split()) return format == Format::bf16 ? std::optional(Tag::bf16x3) : std::nullopt;
+  if (!is_coarser(format, Format::fp32)) return std::nullopt;
+  if (conversion == Conversion{Format::tf32, Rounding::toward_zero}) return Tag::tf32_truncated;
+  if (is_fp8(format)) return format == Format::e4m3 ? Tag::e4m3_operands : Tag::e5m2_operands;
+  return format == Format::bf16 ? Tag::bf16_operands : Tag::tf32_or_fp16_operands;
+}
+
+Tag output_tag(Format narrow) {
+  if (is_fp8(narrow)) return narrow == Format::e4m3 ? Tag::e4m3_output : Tag::e5m2_output;
+  return narrow == Format::bf16 ? Tag::bf16_output : Tag::fp16_output;
 }
 
 /// Whether the value has lost two bits or more to the format's subnormal range.
@@ -91,20 +97,20 @@ class CauseList {
  private:
   using Weighted = std::pair<double, Cause>;
 
-  Cause& add(double share, std::string tag, std::string detail) {
-    return weighted_.emplace_back(share, cause_for(*sample_.observed, std::move(tag), std::move(detail))).second;
+  Cause& add(double share, Tag tag, std::string detail) {
+    return weighted_.emplace_back(share, cause_for(*sample_.observed, tag, std::move(detail))).second;
   }
 
   void add_overflow() {
     const Epilogue& epilogue = hypothesis_.epilogue;
     if (std::isinf(round_to(formula_.k, epilogue.count))) {
-      add(INFINITY, "overflow",
+      add(INFINITY, Tag::overflow,
           fmt::format("the number of terms, {}, is an infinity in {}, and dividing by it gives 0 or NaN", formula_.k,
                       name_of(epilogue.count)))
           .advice = "Divide in fp32, and round the mean afterwards.";
     }
     if (shares_.lost_infinities > 0) {
-      add(INFINITY, "overflow",
+      add(INFINITY, Tag::overflow,
           "an infinite operand gives NaN where the true answer is an infinity, as when a split into parts takes inf - "
           "inf")
           .advice = "Keep infinities, such as a mask's, out of the operands, or multiply without a split.";
@@ -112,14 +118,14 @@ class CauseList {
     if (shares_.overflows == 0) return;
     const bool in_casts = shares_.overflows_in_casts > 0;
     const Format format = in_casts ? range_of_operands(hypothesis_) : range_of_sums(hypothesis_);
-    add(INFINITY, "overflow",
+    add(INFINITY, Tag::overflow,
         fmt::format("{} pass {:g}, the largest {} number, and give infinities or NaN", in_casts ? "operands" : "sums",
                     largest_finite(format), name_of(format)));
   }
 
   void add_underflow() {
     const auto add_one = [&](double share, std::string_view what, Format format) {
-      add(share, "underflow",
+      add(share, Tag::underflow,
           fmt::format("{} below {:.3g}, the smallest normal {} number, lose digits or become zero", what,
                       smallest_normal(format), name_of(format)));
     };
@@ -141,17 +147,16 @@ class CauseList {
     const Format stored = format_of(sample_.observed->input.values.dtype());
     // A double rounding is ranked first, since the user does not expect it.
     if (epilogue.late && epilogue.late != epilogue.output.format) {
-      add(std::numeric_limits<double>::max(), "double-rounding", text_of(epilogue, formula_));
+      add(std::numeric_limits<double>::max(), Tag::double_rounding, text_of(epilogue, formula_));
     } else if (format != stored && (is_fp8(format) || is_coarser(stored, Format::fp32))) {
-      add(std::numeric_limits<double>::max(), "double-rounding",
+      add(std::numeric_limits<double>::max(), Tag::double_rounding,
           fmt::format("the result is rounded to {} before it is stored in {}", name_of(format), name_of(stored)));
       if (is_fp8(format)) return;
     }
     // If the accumulator has the result's format, the accumulator's cause already covers this rounding.
     if (format == format_of(hypothesis_.precision)) return;
     const Epilogue named = epilogue.late && epilogue.late != format ? Epilogue{epilogue.output} : epilogue;
-    Cause cause = cause_for(*sample_.observed, fmt::format("{}-output", name_of(format)), text_of(named, formula_),
-                            epilogue.output);
+    Cause cause = cause_for(*sample_.observed, output_tag(format), text_of(named, formula_), epilogue.output);
     // Rounding to the type that the user chose for the result needs no cure.
     if (epilogue.output == Conversion{stored} && format == stored) cause.advice.clear();
     weighted_.emplace_back(shares_.output, std::move(cause));
@@ -176,13 +181,13 @@ class CauseList {
     if (!coarse && !weighted_.empty() && share <= std::ranges::max(weighted_, {}, &Weighted::first).first / kNegligible)
       return;
     if (beats_fp32(sample_, fit_)) {
-      add(share, "fp64-accumulator",
+      add(share, Tag::fp64_accumulator,
           "the result is correctly rounded, which takes fp64, compensation or exact arithmetic");
       return;
     }
     const bool order_first = formula_.operation == Operation::affine && !coarse;
     if (order_first) add_order(share);
-    add(share, fmt::format("{}-accumulator", name_of(hypothesis_.precision)), accumulator_detail());
+    add(share, tag_of(hypothesis_.precision), accumulator_detail());
     if (!order_first) add_order(share);
   }
 
@@ -191,12 +196,12 @@ class CauseList {
     if (proof_.matches.empty() || !hypothesis_.replay) return;
     const auto all = [&](const auto& test) { return std::ranges::all_of(proof_.matches, test); };
     if (all([](const Replay& replay) { return replay.sequential; })) {
-      add(share, "sequential-order", "the terms are added one after another, in index order");
+      add(share, Tag::sequential_order, "the terms are added one after another, in index order");
     }
     if (all([](const Replay& replay) { return replay.fused == true; })) {
-      add(share, "fused-multiply-add", "products are fused into their additions, with one rounding for both");
+      add(share, Tag::fused_multiply_add, "products are fused into their additions, with one rounding for both");
     } else if (all([](const Replay& replay) { return replay.fused == false; })) {
-      add(share, "separate-multiply-add", "each product is rounded before it is added");
+      add(share, Tag::separate_multiply_add, "each product is rounded before it is added");
     }
   }
 
@@ -243,9 +248,9 @@ std::vector<Cause> causes_of(const Casts& casts, const Observed& observed) {
   const bool a_is_coarser = unit_roundoff(casts.a) >= unit_roundoff(casts.b);
   std::vector<Cause> causes;
   for (const Conversion conversion : {a_is_coarser ? casts.a : casts.b, a_is_coarser ? casts.b : casts.a}) {
-    const std::string tag = tag_of(conversion, casts);
-    if (!tag.empty() && std::ranges::count(causes, tag, &Cause::tag) == 0)
-      causes.push_back(cause_for(observed, tag, text_of(casts, observed.formula), conversion));
+    const std::optional<Tag> tag = tag_of(conversion, casts);
+    if (tag && std::ranges::count(causes, *tag, &Cause::tag) == 0)
+      causes.push_back(cause_for(observed, *tag, text_of(casts, observed.formula), conversion));
   }
   return causes;
 }

@@ -9,8 +9,8 @@
 #include "judge/explain/report/advice.hpp"
 #include "judge/explain/report/causes.hpp"
 #include "judge/explain/report/phrases.hpp"
-#include "judge/explain/report/wording.hpp"
 #include "judge/explain/thresholds.hpp"
+#include "judge/verdict/wording.hpp"
 
 namespace ulpbench::explain {
 namespace {
@@ -108,7 +108,7 @@ void add_evidence(const ElementSample& sample, const Fit& fit, const Proof& proo
   if (std::ranges::all_of(sample.elements,
                           [](const Element& element) { return element.value == 0 || std::isnan(element.value); })) {
     explanation.ties.push_back(
-        cause_for(observed, "unwritten-region", "a kernel that wrote nothing could leave the same values"));
+        cause_for(observed, Tag::unwritten_region, "a kernel that wrote nothing could leave the same values"));
   }
 }
 

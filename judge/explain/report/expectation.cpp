@@ -7,8 +7,8 @@
 #include <stdexcept>
 
 #include "judge/explain/arithmetic/fit.hpp"
-#include "judge/explain/statistics.hpp"
 #include "judge/explain/thresholds.hpp"
+#include "judge/verdict/statistics.hpp"
 #include "reference/numbers/format.hpp"
 #include "ulpbench/replay.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "judge/explain/report/wording.hpp"
+#include "judge/verdict/wording.hpp"
 #include "reference/numbers/format.hpp"
 
 namespace ulpbench::explain {

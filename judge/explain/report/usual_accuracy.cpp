@@ -16,8 +16,8 @@
 #include "judge/explain/arithmetic/standing.hpp"
 #include "judge/explain/report/advice.hpp"
 #include "judge/explain/report/expectation.hpp"
-#include "judge/explain/statistics.hpp"
 #include "judge/explain/thresholds.hpp"
+#include "judge/verdict/statistics.hpp"
 #include "reference/numbers/format.hpp"
 
 namespace ulpbench::explain {

@@ -21,7 +21,7 @@ namespace ulpbench::kernels::residues {
 /// What the stages of one panel share.
 struct Job {
   Type stored = Type::fp32;
-  int k = 0;  ///< all of it
+  int k = 0;  ///< the whole product's K, not the panel's
   Moduli moduli;
 
   /// Whether the variant is `exact`. The other one, fp64-int8, accepts what the operands lose in rounding to integers.
@@ -60,7 +60,7 @@ void rebuild(const Job& job, const Side& a, const Side& b, const Output& remaind
 
 using RunMainloop = void (*)(const Mainloop&, const GemmPlan&, Stream);
 
-/// the whole product's K, not the panel's
+/// Queues every stage of every panel. `whole` holds the stored operands and the result.
 void multiply(const Mainloop& whole, Type stored, const GemmPlan& plan, RunMainloop run_mainloop, void* workspace,
               Stream stream);
 

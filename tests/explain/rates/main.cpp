@@ -35,8 +35,8 @@ struct Tally {
 
 bool has_impossible_cause(const Outcome& outcome) {
   return std::ranges::any_of(outcome.found.causes, [](const Cause& cause) {
-    return cause.tag == "fp8-accumulator" || cause.tag == "e4m3-operands" || cause.tag == "e5m2-operands" ||
-           cause.tag == "bf16x3" || cause.tag == "fixed-point-operands";
+    return cause.tag == Tag::fp8_accumulator || cause.tag == Tag::e4m3_operands || cause.tag == Tag::e5m2_operands ||
+           cause.tag == Tag::bf16x3 || cause.tag == Tag::fixed_point_operands;
   });
 }
 

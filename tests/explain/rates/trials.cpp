@@ -33,7 +33,7 @@ struct Case {
             values,
             library.is_coarse(),
             report.results[0],
-            "",
+            {},
             fmt::format("{} {}x{}x{} {} {}; {}", is_sum ? "sum" : "product", m(), n(), k(), name_of(values),
                         name_of(a.dtype()), library.text())};
   }
@@ -72,7 +72,7 @@ Tensor with_terms(const Case& right, const std::vector<std::int64_t>& from_a, co
 }
 
 struct Injected {
-  std::string tag;
+  Tag tag;
   Tensor result;
 };
 
@@ -90,7 +90,7 @@ Injected fault_of_terms(Dice& dice, const Case& right) {
     from_a.push_back(a);
     from_b.push_back(b);
   };
-  std::string tag = "missing-terms";
+  Tag tag = Tag::missing_terms;
   switch (dice.between(0, right.is_sum ? 6 : 7)) {
     case 0: lose((k - 1) / block * block, k); break;
     case 1: lose(begin + 3, begin + 4); break;
@@ -100,31 +100,31 @@ Injected fault_of_terms(Dice& dice, const Case& right) {
       for (std::int64_t part = 1; part <= 4; ++part) lose(part * (k / 4) - block / 8, part * (k / 4));
       break;
     case 5:
-      tag = "repeated-terms";
+      tag = Tag::repeated_terms;
       for (std::int64_t term = begin; term < begin + block; ++term) append(term, term);
       break;
     case 6:
-      tag = "extra-terms";
+      tag = Tag::extra_terms;
       for (std::int64_t term = k; term < (k / block + 1) * block; ++term) append(term, dice.between(0, k - 1));
       break;
     default:
-      tag = "misaligned-terms";
+      tag = Tag::misaligned_terms;
       for (std::int64_t term = begin; term < begin + block; ++term) from_a[term] -= block;
   }
   return {tag, with_terms(right, from_a, from_b)};
 }
 
 Injected random_fault(Dice& dice, const Case& right, const Tensor& honest) {
-  Injected fault{"", honest};
+  Injected fault{Tag::unexplained, honest};
   const std::int64_t kind = dice.between(0, 9);
   if (kind == 0) {
     const double factor = dice.one_of({0.5, 2.0, 0.88, 1.03});
     for (std::int64_t at = 0; at < honest.size(); ++at) fault.result.set(at, factor * honest.at(at));
-    fault.tag = "scaled";
+    fault.tag = Tag::scaled;
   } else if (kind == 1) {
     const std::int64_t at = dice.between(0, honest.size() - 1);
     fault.result.set(at, honest.at(at) * dice.one_of({0.5, -1.0, 1.125}));
-    fault.tag = "isolated-elements";
+    fault.tag = Tag::isolated_elements;
   } else {
     fault = fault_of_terms(dice, right);
     for (std::int64_t at = 0; at < honest.size() && kind == 2; ++at) {  // Only in one tile.
@@ -170,7 +170,7 @@ Outcome faulty_trial(std::uint64_t seed, std::uint64_t trial, std::int64_t longe
     if (!(distance(fault.result, truth) > 3 * distance(honest, truth))) continue;
     Outcome outcome = drawn.outcome_of(fault.result, options);
     outcome.injected = fault.tag;
-    outcome.text += fmt::format("; {} at {:.2g} times the honest error", fault.tag,
+    outcome.text += fmt::format("; {} at {:.2g} times the honest error", name_of(fault.tag),
                                 distance(fault.result, truth) / distance(honest, truth));
     return outcome;
   }
@@ -210,7 +210,7 @@ Outcome single_element_with_lost_terms(std::uint64_t seed, std::uint64_t trial, 
   std::vector<std::int64_t> kept(static_cast<std::size_t>((1 - share) * static_cast<double>(drawn.k())));
   std::iota(kept.begin(), kept.end(), 0);
   Outcome outcome = drawn.outcome_of(with_terms(drawn, kept, kept), {.expect = std::string(kUsualAccuracy)});
-  outcome.injected = "missing-terms";
+  outcome.injected = Tag::missing_terms;
   return outcome;
 }
 

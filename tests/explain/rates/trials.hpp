@@ -14,7 +14,7 @@ struct Outcome {
   bool is_coarse = false;
   Explanation found;
   /// The tag of the fault that was injected.
-  std::string injected;
+  std::optional<Tag> injected;
   std::string text;
 
   /// Whether it was called honest, with no fault among its ties.

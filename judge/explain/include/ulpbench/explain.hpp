@@ -9,6 +9,7 @@
 #include <ulpbench/arithmetic.hpp>
 #include <ulpbench/tensor.hpp>
 #include <ulpbench/variants.hpp>
+#include <ulpbench/verdict.hpp>
 
 #include <cstdint>
 #include <functional>
@@ -87,23 +88,7 @@ struct Options {
   std::function<bool(const Progress&)> progress = {};
 };
 
-enum class Verdict {
-  exact,
-  arithmetic,
-  fault,
-  /// There is nothing finite to compare, or only a guess would excuse the result: very coarse arithmetic, a very long
-  /// running sum, or an activation that was not declared.
-  inconclusive,
-};
-std::string_view name_of(Verdict verdict);
-
-struct Cause {
-  std::string tag;
-  /// One sentence, with the parameters that were fitted.
-  std::string detail;
-  /// What to do about it. May be empty.
-  std::string advice;
-};
+using ulpbench::Cause, ulpbench::Tag, ulpbench::Verdict;
 
 /// Admits x beside y where |x - y| <= atol + rtol·|y|, as numpy.allclose and torch.testing.assert_close do.
 struct Tolerance {
@@ -120,6 +105,8 @@ struct Expectation {
 };
 
 struct Explanation {
+  /// Inconclusive if there is nothing finite to compare, or only a guess would excuse the result: very coarse
+  /// arithmetic, a very long running sum, or an activation that was not declared.
   Verdict verdict = Verdict::exact;
   /// At most three, the one that explains most first.
   std::vector<Cause> causes;

@@ -8,15 +8,25 @@
 #include <span>
 #include <vector>
 
-namespace ulpbench::explain {
+#include "reference/numbers/quantile.hpp"
 
-/// Zero for an empty list. NaN counts as the largest.
-inline double quantile(std::vector<double> values, double share) {
-  if (values.empty()) return 0;
-  std::ranges::replace_if(values, [](double value) { return std::isnan(value); }, INFINITY);
-  const auto wanted = values.begin() + static_cast<std::ptrdiff_t>(share * static_cast<double>(values.size() - 1));
-  std::ranges::nth_element(values, wanted);
-  return *wanted;
+namespace ulpbench {
+
+inline double dot(std::span<const double> x, std::span<const double> y) {
+  return std::transform_reduce(x.begin(), x.end(), y.begin(), 0.0);
+}
+
+inline double norm_of(std::span<const double> values) { return std::sqrt(dot(values, values)); }
+
+/// The least-squares factor that takes `x` to `y`, or zero if `x` is.
+inline double slope_of(std::span<const double> x, std::span<const double> y) {
+  const double squares = dot(x, x);
+  return squares > 0 ? dot(y, x) / squares : 0;
+}
+
+inline std::vector<double> difference(std::vector<double> values, std::span<const double> others) {
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] -= others[i];
+  return values;
 }
 
 inline double root_mean_square(std::span<const double> values) {
@@ -32,7 +42,7 @@ inline double standard_deviation(std::vector<double> values) {
   return root_mean_square(values);
 }
 
-/// The least-squares factor that takes `x` to `y`, and what it leaves. Pairs that are not finite are left out.
+/// As `slope_of`, but in long double and with what the fit leaves. Pairs that are not finite are left out.
 class SlopeFit {
  public:
   void add(long double x, long double y) {
@@ -61,4 +71,4 @@ inline bool is_same_value(double first, double second) {
   return first == second || (std::isnan(first) && std::isnan(second));
 }
 
-}  // namespace ulpbench::explain
+}  // namespace ulpbench

@@ -1,31 +1,22 @@
-// A report as people read it.
+// A report as text and as JSON.
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "judge/explain/report/advice.hpp"
-#include "judge/explain/report/wording.hpp"
+#include "judge/verdict/json.hpp"
+#include "judge/verdict/wording.hpp"
 #include "reference/numbers/float_mode.hpp"
 #include "reference/numbers/names.hpp"
-#include "reference/text/text.hpp"
 #include "ulpbench/explain.hpp"
 
 namespace ulpbench::explain {
 namespace {
 
-constexpr Named<Verdict> kVerdicts[] = {{Verdict::exact, "exact"},
-                                        {Verdict::arithmetic, "arithmetic"},
-                                        {Verdict::fault, "fault"},
-                                        {Verdict::inconclusive, "inconclusive"}};
 constexpr Named<Verdict> kMeanings[] = {{Verdict::exact, "It equals the true answer."},
                                         {Verdict::arithmetic, "Honest arithmetic gives this result."},
                                         {Verdict::fault, "Rounding does not give this result."},
                                         {Verdict::inconclusive, "Nothing shows that this result is right."}};
-
-/// A label, and beside it the text, folded at spaces.
-std::string field(std::string_view label, std::string_view text) {
-  return text.empty() ? "" : wrapped(fmt::format("{:<10}{}", label, text), 2, 12, 100);
-}
 
 std::string text_of(const Tolerance& tolerance) {
   return fmt::format("rtol={:g}, atol={:g}", tolerance.rtol, tolerance.atol);
@@ -34,8 +25,7 @@ std::string text_of(const Tolerance& tolerance) {
 bool misses_expectation(const Explanation& result) { return result.expectation && !result.expectation->met; }
 
 std::string headline(const Explanation& result) {
-  const bool is_honest = result.verdict == Verdict::exact || result.verdict == Verdict::arithmetic;
-  if (!is_honest || passes(result))
+  if (!is_honest(result.verdict) || passes(result))
     return fmt::format("{}. {}", name_of(result.verdict), name_in(kMeanings, result.verdict));
   return fmt::format("does not pass. {}", result.lost_to_range
                                               ? "Values were lost to a range narrower than the result's type."
@@ -63,19 +53,13 @@ std::string cures_for(const Explanation& result) {
 /// The verdict, its causes and their cure come first, and what was measured after them.
 std::string text_of(const Explanation& result, const std::string& file) {
   std::string text = fmt::format("{}: {}\n", file, headline(result));
-  for (const Cause& cause : result.causes) text += field("cause", cause.tag + ": " + cause.detail + ".");
-  for (const Cause& tie : result.ties) text += field("tie", tie.tag + ": " + tie.detail + ".");
-  text += cures_for(result);
+  text += cause_fields("cause", result.causes) + cause_fields("tie", result.ties) + cures_for(result);
   if (const auto& expectation = result.expectation; expectation && result.verdict != Verdict::fault) {
     text += field("expected", fmt::format("{}: {}; {}.", expectation->variant, expectation->met ? "met" : "NOT met",
                                           expectation->detail));
   }
-  for (const std::string& line : result.evidence)
-    text += field(&line == result.evidence.data() ? "evidence" : "", line);
-  if (result.verdict != Verdict::exact && result.compared_elements > 0) {
-    text += field("error", fmt::format("{:.2g} relative and at most {:.3g}, over {}.", result.rel_error,
-                                       result.max_abs_error, counted(result.compared_elements, "element")));
-  }
+  text += evidence_fields(result.evidence);
+  text += error_field(result.verdict, result.rel_error, result.max_abs_error, result.compared_elements);
   if (result.verdict == Verdict::arithmetic && result.tolerance && passes(result)) {
     text += field("test with", text_of(*result.tolerance) + " against the true answer, on inputs like these.");
   }
@@ -92,16 +76,49 @@ std::string summary_of_failures(const Report& report, const std::vector<std::str
   return fmt::format("{} {} not pass.\n\n", joined(failed), failed.size() == 1 ? "does" : "do");
 }
 
-}  // namespace
+Json json_of(const std::optional<Tolerance>& tolerance) {
+  return tolerance ? Json{{"rtol", tolerance->rtol}, {"atol", tolerance->atol}} : Json();
+}
 
-std::string_view name_of(Verdict verdict) { return name_in(kVerdicts, verdict); }
+Json json_of(const Explanation& result, const std::string& file) {
+  Json architectures = Json::array();
+  for (const Arch arch : result.architectures) architectures.push_back(name_of(arch));
+  const auto& expectation = result.expectation;
+  return {
+      {"file", file},
+      {"verdict", name_of(result.verdict)},
+      {"passed", passes(result)},
+      {"lost_to_range", result.lost_to_range},
+      {"causes", json_of(result.causes)},
+      {"ties", json_of(result.ties)},
+      {"evidence", result.evidence},
+      {"architectures", architectures},
+      {"rel_error", result.rel_error},
+      {"max_abs_error", result.max_abs_error},
+      {"compared_elements", result.compared_elements},
+      {"tolerance", json_of(result.tolerance)},
+      {"expect",
+       expectation ? Json{{"variant", expectation->variant}, {"met", expectation->met}, {"detail", expectation->detail}}
+                   : Json()}};
+}
+
+std::vector<std::string> result_names(std::size_t count, std::vector<std::string> names) {
+  names.resize(count);
+  for (std::size_t at = 0; at < count; ++at) {
+    if (names[at].empty()) names[at] = fmt::format("result {}", at + 1);
+  }
+  return names;
+}
+
+}  // namespace
 
 std::string one_line(const Explanation& explanation) {
   std::string line(name_of(explanation.verdict));
   for (const Cause& cause : explanation.causes) {
-    line += fmt::format("{} {} ({})", &cause == explanation.causes.data() ? ":" : ";", cause.tag, cause.detail);
+    line +=
+        fmt::format("{} {} ({})", &cause == explanation.causes.data() ? ":" : ";", name_of(cause.tag), cause.detail);
   }
-  for (const Cause& tie : explanation.ties) line += fmt::format("; ties with {} ({})", tie.tag, tie.detail);
+  for (const Cause& tie : explanation.ties) line += fmt::format("; ties with {} ({})", name_of(tie.tag), tie.detail);
   return line;
 }
 
@@ -118,6 +135,19 @@ std::string to_text(const Report& report, const std::vector<std::string>& names)
   }
   for (const std::string& note : report.notes) text += "note: " + note + "\n";
   return text;
+}
+
+std::string to_json(const Report& report, const std::vector<std::string>& names) {
+  const DefaultFloatMode mode;
+  const std::vector<std::string> files = result_names(report.results.size(), names);
+  Json json = {{"schema", 1}, {"results", Json::array()}, {"comparisons", Json::array()}, {"notes", report.notes}};
+  for (std::size_t at = 0; at < files.size(); ++at) json["results"].push_back(json_of(report.results[at], files[at]));
+  for (const Comparison& comparison : report.comparisons) {
+    json["comparisons"].push_back({{"files", Json::array({files[comparison.first], files[comparison.second]})},
+                                   {"detail", comparison.detail},
+                                   {"tolerance", json_of(comparison.tolerance)}});
+  }
+  return printed(json);
 }
 
 }  // namespace ulpbench::explain

@@ -1,11 +1,13 @@
-#include "judge/explain/report/wording.hpp"
+#include "judge/verdict/wording.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
-namespace ulpbench::explain {
+#include "reference/text/text.hpp"
+
+namespace ulpbench {
 
 std::string counted(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
@@ -30,9 +32,9 @@ std::string shortened(std::vector<std::string> parts) {
   return joined(parts);
 }
 
-int digits_to_tell_apart(double first, double second) {
+int digits_to_tell_apart(double first, double second, int at_least) {
   const double ratio = std::max(std::abs(first), std::abs(second)) / std::abs(first - second);
-  return std::isfinite(ratio) ? std::clamp(static_cast<int>(std::log10(ratio)) + 3, 7, 17) : 7;
+  return std::isfinite(ratio) ? std::clamp(static_cast<int>(std::log10(ratio)) + 3, at_least, 17) : at_least;
 }
 
 std::string listed(std::string_view noun, std::span<const std::int64_t> numbers) {
@@ -55,12 +57,26 @@ std::string listed(std::string_view noun, std::span<const std::int64_t> numbers)
   return fmt::format("{}s {}", noun, joined(runs));
 }
 
-std::vector<std::string> result_names(std::size_t count, std::vector<std::string> names) {
-  names.resize(count);
-  for (std::size_t at = 0; at < count; ++at) {
-    if (names[at].empty()) names[at] = fmt::format("result {}", at + 1);
-  }
-  return names;
+std::string field(std::string_view label, std::string_view text) {
+  return text.empty() ? "" : wrapped(fmt::format("{:<10}{}", label, text), 2, 12, 100);
 }
 
-}  // namespace ulpbench::explain
+std::string cause_fields(std::string_view label, std::span<const Cause> causes) {
+  std::string text;
+  for (const Cause& cause : causes) text += field(label, fmt::format("{}: {}.", name_of(cause.tag), cause.detail));
+  return text;
+}
+
+std::string evidence_fields(std::span<const std::string> evidence) {
+  std::string text;
+  for (const std::string& line : evidence) text += field(text.empty() ? "evidence" : "", line);
+  return text;
+}
+
+std::string error_field(Verdict verdict, double rel_error, double max_abs_error, std::int64_t elements) {
+  if (verdict == Verdict::exact || elements == 0) return "";
+  return field("error", fmt::format("{:.2g} relative and at most {:.3g}, over {}.", rel_error, max_abs_error,
+                                    counted(elements, "element")));
+}
+
+}  // namespace ulpbench
