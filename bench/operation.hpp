@@ -113,7 +113,7 @@ class OperationModule {
 
   virtual bool is_deterministic(const Problem&, const Variant&) const { return true; }
   /// The scaling with which its operands are stored, in place of a bare cast.
-  virtual Scaling quantised_for(const Problem&, const Contender&) const { return Scaling::none; }
+  virtual Quantisation quantised_for(const Problem&, const Contender&) const { return {}; }
   /// A vendor's variant, kCopyPeer, or nothing.
   virtual std::string_view peer_of(const Problem& problem, const Contender& contender) const = 0;
   /// Why our launcher would refuse, if it would.

@@ -38,7 +38,7 @@ Problem problem_for(const Problem& problem, const Contender& contender) {
 }
 
 int operand_sets(const Job& job) {
-  std::set<Scaling> scalings;
+  std::set<Quantisation> scalings;
   for (const Contender& contender : job.contenders) scalings.insert(problem_for(job.problem, contender).quantised);
   return static_cast<int>(scalings.size());
 }
@@ -58,7 +58,7 @@ Operands make_operands(const Problem& problem) {
     }
     is_stored &= source.back().dtype() == problem.stored;
   }
-  if (problem.quantised != Scaling::none) return problem.module->quantise(problem, std::move(source));
+  if (problem.quantised) return problem.module->quantise(problem, std::move(source));
   if (is_stored) return {.stored = std::move(source)};
   Operands operands{.source = std::move(source)};
   for (const Tensor& tensor : operands.source) operands.stored.push_back(tensor.cast(problem.stored));

@@ -41,14 +41,17 @@ struct Layer {
   bool operator==(const Layer&) const = default;
 };
 
+/// For operands that are stored with scales: an arithmetic of which only the two conversions are set.
+using Quantisation = std::optional<GemmArithmetic>;
+
 struct Problem {
   const OperationModule* module = nullptr;
   Shape shape;  ///< as --shape takes it
   DType stored = DType::fp32;
   DType result = DType::fp32;
   Layout layout = Layout::nt;
-  Scaling quantised = Scaling::none;  ///< Only `problem_for` sets it, so rows and their keys do not depend on it.
-  std::optional<int> axis;            ///< never negative
+  Quantisation quantised;   ///< Only `problem_for` sets it, so rows and their keys do not depend on it.
+  std::optional<int> axis;  ///< never negative
   Distribution distribution = Distribution::normal;
   std::uint64_t seed = 0;
   std::shared_ptr<const UserOperands> inputs;  ///< These take the place of the distribution.

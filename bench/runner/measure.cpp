@@ -131,7 +131,7 @@ class Contest {
 
   const Job& job_;
   Backend& backend_;
-  std::map<Scaling, Ground> grounds_;  ///< Their contenders all take turns together.
+  std::map<Quantisation, Ground> grounds_;  ///< Their contenders all take turns together.
   std::vector<std::unique_ptr<Entry>> entries_;
   std::vector<Turn> turns_;
 };

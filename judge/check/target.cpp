@@ -52,7 +52,7 @@ class Sorter {
     }
     if (!std::isfinite(result)) {
       const bool overflows = std::abs(truth) >= largest_ * (1 - slack_);
-      const bool as_overflow_does = traits_of(format_).has_infinity ? result * truth > 0 : std::isnan(result);
+      const bool as_overflow_does = has_infinity(format_) ? result * truth > 0 : std::isnan(result);
       if (overflows && as_overflow_does) return Kind::settled;
       return std::isfinite(truth) ? Kind::not_finite : Kind::wrong_special;
     }

@@ -104,8 +104,8 @@ std::tuple<std::string_view, std::string_view> plan_gradient(std::string_view va
   std::string_view backward = forward.name;
   if (format == Format::e4m3 || format == Format::e5m2) {
     backward = "bf16";
-  } else if (format == Format::fp16 && !arithmetic.split) {
-    backward = gradient == DType::fp16 && !arithmetic.scaled ? "fp16" : "tf32-rne";
+  } else if (format == Format::fp16 && arithmetic.decomposition == Decomposition::whole) {
+    backward = gradient == DType::fp16 && !arithmetic.has_scales() ? "fp16" : "tf32-rne";
   }
   return {backward, name_of(operand == gradient ? operand : backward == "bf16" ? DType::bf16 : DType::fp32)};
 }

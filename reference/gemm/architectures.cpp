@@ -50,22 +50,37 @@ std::optional<std::string> why_no_tensor_core(const GemmArithmetic& arithmetic, 
   return std::nullopt;
 }
 
+std::optional<std::string> why_not_scaled(const GemmArithmetic& arithmetic, const Conversion& operand) {
+  const Scaling& scaling = operand.scaling;
+  if (!operand.is_scaled()) return scaling == Scaling{} ? std::nullopt : std::optional("a scaling needs a rule");
+  if (scaling.lines < 0 || scaling.terms < 0) return "a block has a negative side";
+  if (scaling.format == Format::fp64 || operand.format == Format::fp64)
+    return "scales and scaled operands are at most fp32";
+  if (scaling.terms != kWhole && (arithmetic.chain_length == 0 || scaling.terms % arithmetic.chain_length != 0)) {
+    return "blocks of " + std::to_string(scaling.terms) + " along K need chains whose length divides that";
+  }
+  if (arithmetic.guard != Guard::none &&
+      (scaling.rule != ScaleRule::power_of_two || scaling.lines != 1 || scaling.terms != kWhole)) {
+    return "with a guard, the scales must be a power of two for each line";
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<std::string> why_unsupported(const GemmArithmetic& arithmetic, const GemmOrder& order) {
   if (arithmetic.chain_length < 0 || order.k_per_split < 0) return "a chain or part of K has a negative length";
-  if (arithmetic.scaling() == Scaling::per_block &&
-      (!arithmetic.takes_scales() || arithmetic.chain_length != kScaleBlock)) {
-    return "block scaling needs whole e4m3 operands and chains of 128";
+  for (const Conversion& operand : {arithmetic.a, arithmetic.b}) {
+    if (auto reason = why_not_scaled(arithmetic, operand)) return reason;
   }
-  if (arithmetic.guarded && arithmetic.decomposition() != Decomposition::high_low)
+  if (arithmetic.guard != Guard::none && arithmetic.decomposition != Decomposition::high_low)
     return "only split operands have a guard";
   if (arithmetic.moduli != 0 &&
       (arithmetic.multiplier != Multiplier::exact || arithmetic.moduli < 0 || arithmetic.moduli > kMostModuli)) {
     return "there are at most " + std::to_string(kMostModuli) + " moduli, and they need the exact multiplier";
   }
   if (arithmetic.multiplier == Multiplier::exact) {
-    const bool is_plain = arithmetic.scaling() == Scaling::none && arithmetic.decomposition() == Decomposition::whole;
+    const bool is_plain = !arithmetic.has_scales() && arithmetic.decomposition == Decomposition::whole;
     if (!is_plain || arithmetic.chain_length > 0) return "an exact product has no scales, parts or chains";
     return std::nullopt;
   }

@@ -9,7 +9,6 @@
 #include "reference/gemm/guarded_elements.hpp"
 #include "reference/gemm/planes.hpp"
 #include "reference/gemm/product.hpp"
-#include "reference/gemm/quantised.hpp"
 #include "reference/gemm/step.hpp"
 #include "reference/gemm/walk.hpp"
 
@@ -31,7 +30,7 @@ Format total_format(const GemmArithmetic& arithmetic) {
 /// The error of a chain of this length, relative to the sum of its terms' magnitudes. Sums that round to nearest err
 /// by at most n·u for any n (Jeannerod and Rump, 2013), and sums that are cut toward zero never grow.
 double chain_bound(const GemmArithmetic& arithmetic, const GemmOrder& order, std::int64_t length) {
-  const double passes = pass_count(arithmetic.decomposition());
+  const double passes = pass_count(arithmetic.decomposition);
   const double roundoff = unit_roundoff({arithmetic.accumulator});
   if (arithmetic.multiplier != Multiplier::tensor_core) {
     return (passes * static_cast<double>(length) + (arithmetic.multiplier == Multiplier::separate)) * roundoff;
@@ -48,17 +47,18 @@ double chain_bound(const GemmArithmetic& arithmetic, const GemmOrder& order, std
 double summing_bound(const GemmArithmetic& arithmetic, const GemmOrder& order, std::int64_t k) {
   const Walk walk = walk_of(arithmetic, order.k_per_split, k);
   const double chains = arithmetic.chain_length > 0 ? pieces(walk.part_length, walk.chain_length) : 0;
-  const double additions =
-      chains + std::max(pieces(k, walk.part_length) - 1, 0.0) + (arithmetic.scaling() != Scaling::none);
+  const double additions = chains + std::max(pieces(k, walk.part_length) - 1, 0.0) + arithmetic.has_scales();
   return compound(chain_bound(arithmetic, order, walk.chain_length),
                   additions * unit_roundoff({total_format(arithmetic)}));
 }
 
-/// The error of undoing scales that are no powers of two: a block rounds sa·sb, and a line rounds two products.
+/// The error of undoing scales that are no powers of two: a chain rounds sa·sb, and a finished sum rounds twice.
 double unscaling_bound(const GemmArithmetic& arithmetic, const GemmOptions& options) {
   const double roundoff = unit_roundoff({Format::fp32});
-  if (arithmetic.scaling() == Scaling::per_block) return roundoff;
-  return options.scale_a != nullptr ? compound(roundoff, roundoff) : 0;
+  if (arithmetic.scales_chains()) return roundoff;
+  const bool rounds = options.scale_a != nullptr || options.scale_b != nullptr ||
+                      arithmetic.a.scaling.rule == ScaleRule::absmax || arithmetic.b.scaling.rule == ScaleRule::absmax;
+  return rounds ? compound(roundoff, roundoff) : 0;
 }
 
 /// What the bound needs to know of each value of an operand, with the scale undone.
@@ -72,20 +72,19 @@ struct Magnitudes {
   std::vector<double> largest_unscale;      ///< of each line
 };
 
-Magnitudes magnitudes_of(const Lines& lines, const GemmArithmetic& arithmetic, Conversion conversion,
-                         double accumulation) {
-  Planes<double> planes = planes_of<double>(lines, arithmetic, conversion);
+Magnitudes magnitudes_of(const Lines& lines, const GemmArithmetic& arithmetic, double accumulation) {
+  Planes<double> planes = planes_of<double>(lines, arithmetic.decomposition);
   Magnitudes result{.stored = true_values(lines), .largest_unscale = std::vector<double>(lines.count())};
   // A tensor core aligns a subnormal operand as if it were the smallest normal one.
-  const double least = arithmetic.multiplier == Multiplier::tensor_core ? smallest_normal(conversion.format) : 0;
+  const double least = arithmetic.multiplier == Multiplier::tensor_core ? smallest_normal(lines.conversion.format) : 0;
   const auto aligned = [&](double part) { return part == 0 ? 0 : std::max(std::abs(part), least); };
   result.error.resize(result.stored.size());
   result.size.resize(result.stored.size());
   const std::int64_t length = lines.length();
   for (std::int64_t line = 0; line < lines.count(); ++line) {
-    result.largest_unscale[line] = planes.unscale(line, 0);
+    result.largest_unscale[line] = planes.scales.at(line, 0);
     for (std::int64_t i = line * length; i < (line + 1) * length; ++i) {
-      const double unscale = planes.unscale(line, i - line * length);
+      const double unscale = planes.scales.at(line, i - line * length);
       result.largest_unscale[line] = std::max(result.largest_unscale[line], unscale);
       double aligned_parts = 0;
       double lost = result.stored[i];
@@ -109,12 +108,11 @@ void add_underflow(const GemmArithmetic& arithmetic, const GemmOrder& order, con
   const double chains = pieces(walk.k, walk.part_length) * pieces(walk.part_length, walk.chain_length);
   const double in_chains =
       2 * chains * chain_bound(arithmetic, order, walk.chain_length) * smallest_normal(arithmetic.accumulator);
-  const double in_unscaling = arithmetic.scaling() != Scaling::none ? ulp_at(0, Format::fp32) : 0;
+  const double in_unscaling = arithmetic.has_scales() ? ulp_at(0, Format::fp32) : 0;
   // A block's sa·sb may be subnormal, and so may the total that its chain joins.
-  const double largest_product = largest_finite(Format::e4m3) * largest_finite(Format::e4m3);
-  const double in_blocks = arithmetic.scaling() == Scaling::per_block
-                               ? in_unscaling * (static_cast<double>(walk.k) * largest_product + chains)
-                               : 0;
+  const double largest_product = largest_finite(arithmetic.a.format) * largest_finite(arithmetic.b.format);
+  const double in_blocks =
+      arithmetic.scales_chains() ? in_unscaling * (static_cast<double>(walk.k) * largest_product + chains) : 0;
   for (const TileSpan& tile : product.tiles) {
     for (int row = 0; row < tile.rows; ++row) {
       for (int column = 0; column < tile.columns; ++column) {
@@ -194,8 +192,7 @@ std::vector<double> with_nan_as_infinity(std::vector<double> bounds) {
 std::vector<double> error_bounds(const GemmArithmetic& arithmetic, const Tensor& a, const Tensor& b,
                                  const GemmOptions& options) {
   if (const auto reason = why_unsupported(arithmetic, options.order)) throw std::invalid_argument(*reason);
-  const LineProduct product = line_product(a, b, options);
-  check_scales(arithmetic, a, b, options);
+  const LineProduct product = line_product(a, b, options, arithmetic);
   if (arithmetic.multiplier == Multiplier::exact) {
     return with_nan_as_infinity(exact_multiplier_bounds(arithmetic, product, format_of(options.result_type)));
   }
@@ -203,8 +200,8 @@ std::vector<double> error_bounds(const GemmArithmetic& arithmetic, const Tensor&
   if (options.initial != nullptr) order.k_per_split = 0;
   const double accumulation =
       compound(summing_bound(arithmetic, order, product.k()), unscaling_bound(arithmetic, options));
-  const Magnitudes rows = magnitudes_of(product.a, arithmetic, arithmetic.a, accumulation);
-  const Magnitudes columns = magnitudes_of(product.b, arithmetic, arithmetic.b, accumulation);
+  const Magnitudes rows = magnitudes_of(product.a, arithmetic, accumulation);
+  const Magnitudes columns = magnitudes_of(product.b, arithmetic, accumulation);
 
   std::vector<double> bounds(product.size());
   std::ranges::transform(product.initial, bounds.begin(), [&](double initial) {
@@ -215,12 +212,12 @@ std::vector<double> error_bounds(const GemmArithmetic& arithmetic, const Tensor&
   add_dot_products(product, rows.size, columns.error, bounds);
   for (int of_a = 0; of_a < std::ssize(rows.planes); ++of_a) {
     for (int of_b = 0; of_b < std::ssize(columns.planes); ++of_b) {
-      if (is_multiplied(arithmetic.decomposition(), {of_a, of_b})) continue;
+      if (is_multiplied(arithmetic.decomposition, {of_a, of_b})) continue;
       add_dot_products(product, rows.planes[of_a], columns.planes[of_b], bounds);
     }
   }
   add_underflow(arithmetic, order, product, rows, columns, bounds);
-  if (arithmetic.guarded) bound_guarded_elements(arithmetic, product, rows, columns, bounds);
+  if (arithmetic.guard != Guard::none) bound_guarded_elements(arithmetic, product, rows, columns, bounds);
   if (size_of(options.result_type) < size_of(dtype_of(total_format(arithmetic)))) {
     add_result_rounding(format_of(options.result_type), product, rows, columns, bounds);
   }

@@ -18,13 +18,8 @@ struct Rows {
   StridedLine operator[](std::int64_t line) { return {values.data() + line * length, 1, length}; }
 };
 
-Conversion conversion_of(const GemmArithmetic& arithmetic, const Lines& lines) {
-  return lines.which == Operand::a ? arithmetic.a : arithmetic.b;
-}
-
 Rows rows_of(const GemmArithmetic& arithmetic, const Lines& lines) {
-  Rows rows{std::move(planes_of<double>(lines, arithmetic, conversion_of(arithmetic, lines)).values[0]),
-            lines.length()};
+  Rows rows{std::move(planes_of<double>(lines, Decomposition::whole).values[0]), lines.length()};
   if (arithmetic.moduli == 0) return rows;
   rows.shifts.resize(lines.count());
   parallel_for(lines.count(), std::ssize(rows.values) > kWorthThreads,
@@ -32,16 +27,16 @@ Rows rows_of(const GemmArithmetic& arithmetic, const Lines& lines) {
   return rows;
 }
 
-/// `element` takes an index in the result, and those of its two lines.
-template <class Real, class Element>
-std::vector<Real> each_element(const LineProduct& product, const Element& element) {
+/// `compute` takes an index in the result, and those of its two lines.
+template <class Real, class Compute>
+std::vector<Real> each_element(const LineProduct& product, const Compute& compute) {
   std::vector<Real> result(product.size());
   parallel_for(std::ssize(product.tiles), product.worth_threads(), [&](std::int64_t number) {
     const TileSpan& tile = product.tiles[number];
     for (int row = 0; row < tile.rows; ++row) {
       for (int column = 0; column < tile.columns; ++column) {
         const std::int64_t index = product.index_of(tile, row, column);
-        result[index] = element(index, tile.row + row, tile.b_line + column);
+        result[index] = compute(index, tile.row + row, tile.b_line + column);
       }
     }
   });
@@ -91,8 +86,9 @@ std::vector<double> exactly_multiplied(const GemmArithmetic& arithmetic, const L
   return std::move(rows.values);
 }
 
-std::vector<long double> exact_product(const Tensor& a, const Tensor& b, const GemmOptions& options) {
-  const LineProduct product = line_product(a, b, options);
+std::vector<long double> exact_product(const Tensor& a, const Tensor& b, const GemmOptions& options,
+                                       const GemmArithmetic& quantised) {
+  const LineProduct product = line_product(a, b, options, quantised);
   Rows rows{true_values(product.a), product.k()};
   Rows columns{true_values(product.b), product.k()};
   return each_element<long double>(product, [&](std::int64_t index, std::int64_t row, std::int64_t column) {

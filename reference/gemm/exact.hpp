@@ -14,6 +14,7 @@ std::vector<double> replay_exactly(const GemmArithmetic& arithmetic, const LineP
 std::vector<double> exactly_multiplied(const GemmArithmetic& arithmetic, const Lines& lines);
 
 /// As `reference_product`, but each element is off by less than its last bit, however much its terms cancel.
-std::vector<long double> exact_product(const Tensor& a, const Tensor& b, const GemmOptions& options = {});
+std::vector<long double> exact_product(const Tensor& a, const Tensor& b, const GemmOptions& options = {},
+                                       const GemmArithmetic& quantised = {});
 
 }  // namespace ulpbench

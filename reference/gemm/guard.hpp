@@ -21,13 +21,14 @@ struct LineRange {
   double loss = 0;            ///< the most that all its values together lose to subnormal low parts
 };
 
-ULPBENCH_HOST_DEVICE inline LineRange range_of_line(StridedLine line, Format format, Scaling scaling) {
+ULPBENCH_HOST_DEVICE inline LineRange range_of_line(StridedLine line, const Conversion& conversion) {
+  const Format format = conversion.format;
   double largest = 0;
   for (std::int64_t k = 0; k < line.length; ++k) {
     if (exponent_of(line[k]) == 1024) return {kInfinity, kInfinity};
     largest = std::fmax(largest, std::fabs(line[k]));
   }
-  const int shift = scaling == Scaling::none ? 0 : scale_shift(finite_magnitude(static_cast<float>(largest)), format);
+  const int shift = -exponent_of(block_scale(finite_magnitude(static_cast<float>(largest)), conversion));
   // Below this, half of a value's ulp is subnormal.
   const double limit = power_of_two(traits_of(format).min_exponent + traits_of(format).fraction_bits + 1 - shift);
   double small = 0;

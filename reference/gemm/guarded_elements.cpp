@@ -7,11 +7,11 @@ namespace ulpbench {
 namespace {
 
 struct MeasuredLines {
-  MeasuredLines(const Lines& lines, Format format, Scaling scaling) : k(lines.length()), ranges(lines.count()) {
+  explicit MeasuredLines(const Lines& lines) : k(lines.length()), ranges(lines.count()) {
     const std::vector<float> stored = gather<float>(lines);
     values.assign(stored.begin(), stored.end());
     parallel_for(lines.count(), std::ssize(values) > kWorthThreads,
-                 [&](std::int64_t i) { ranges[i] = range_of_line(line(i), format, scaling); });
+                 [&](std::int64_t i) { ranges[i] = range_of_line(line(i), lines.conversion); });
   }
 
   StridedLine line(std::int64_t index) { return {values.data() + index * k, 1, k}; }
@@ -25,9 +25,9 @@ struct MeasuredLines {
 
 void for_each_guarded(const GemmArithmetic& arithmetic, const LineProduct& product,
                       const std::function<void(std::int64_t, double)>& replace) {
-  if (!arithmetic.guarded) return;
-  MeasuredLines a(product.a, arithmetic.a.format, arithmetic.scaling());
-  MeasuredLines b(product.b, arithmetic.b.format, arithmetic.scaling());
+  if (arithmetic.guard == Guard::none) return;
+  MeasuredLines a(product.a);
+  MeasuredLines b(product.b);
   parallel_for(std::ssize(product.tiles), product.worth_threads(), [&](std::int64_t number) {
     const TileSpan& tile = product.tiles[number];
     for (int row = 0; row < tile.rows; ++row) {

@@ -68,18 +68,11 @@ template std::vector<float> gather(const Lines&);
 template std::vector<double> gather(const Lines&);
 
 LineScales gather_scales(const Lines& lines, const Tensor& scales) {
-  const Shape& operand = lines.tensor->shape();
-  const Scaling scaling = scaling_of(scales, lines.which, operand, lines.layout);
-  const Shape shape = scale_shape(scaling, lines.which, operand, lines.layout);
-  const std::int64_t lines_in_matrix = operand.end()[lines.k_last() ? -2 : -1];
-  const std::int64_t lines_in_block = scaling == Scaling::per_block ? kScaleBlock : 1;
-  LineScales result{.per_line = shape.end()[lines.which == Operand::a ? -1 : -2]};
-  const std::span<const float> all = scales.as<float>();
+  const BlockGrid grid = grid_of(lines.conversion.scaling, lines.which, lines.tensor->shape(), lines.layout);
+  LineScales result{.per_line = grid.k_blocks, .terms = grid.block_terms};
   for (const std::int64_t line : lines.indices) {
-    for (std::int64_t block = 0; block < result.per_line; ++block) {
-      const std::int64_t row = (lines.which == Operand::a ? line : line / lines_in_matrix * result.per_line + block);
-      const std::int64_t column = lines.which == Operand::a ? block : line % lines_in_matrix / lines_in_block;
-      result.factors.push_back(all[row * shape.back() + column]);
+    for (std::int64_t block = 0; block < grid.k_blocks; ++block) {
+      result.values.push_back(scales.as<float>()[grid.index(line, block * grid.block_terms)]);
     }
   }
   return result;
@@ -108,15 +101,17 @@ std::vector<std::int64_t> chosen_or_all(std::span<const std::int64_t> chosen, st
   return all;
 }
 
-LineProduct line_product(const Tensor& a, const Tensor& b, const GemmOptions& options) {
+LineProduct line_product(const Tensor& a, const Tensor& b, const GemmOptions& options,
+                         const GemmArithmetic& arithmetic) {
   const GemmExtents extents = gemm_extents(a.shape(), b.shape(), options.layout);
+  check_scales(arithmetic, a, b, options);
   const bool a_shared = a.shape().size() == 2;
   const bool b_shared = b.shape().size() == 2;
   Shape whole = a_shared ? b.shape() : a.shape();
   whole.end()[-2] = extents.m;
   whole.end()[-1] = extents.n;
-  LineProduct product{.a = {&a, Operand::a, options.layout, options.scale_a},
-                      .b = {&b, Operand::b, options.layout, options.scale_b},
+  LineProduct product{.a = {&a, Operand::a, options.layout, arithmetic.a, options.scale_a},
+                      .b = {&b, Operand::b, options.layout, arithmetic.b, options.scale_b},
                       .result_shape = whole};
   product.initial = selected_initial(options, whole);
   if (element_count(whole) == 0) return product;

@@ -15,6 +15,7 @@ struct Lines {
   const Tensor* tensor = nullptr;
   Operand which = Operand::a;
   Layout layout = Layout::nt;
+  Conversion conversion = {};
   const Tensor* scales = nullptr;  ///< the caller's, if the operand is already quantised
   std::vector<std::int64_t> indices;
 
@@ -27,20 +28,21 @@ struct Lines {
 template <class Real>
 std::vector<Real> gather(const Lines& lines);
 
-/// The fp32 factors of some lines: one for a whole line, or one for each block of it. Empty if there are none.
+/// The scales of some lines, with one for each `terms` of a line. Without any, every scale is 1.
 struct LineScales {
-  std::vector<float> factors;
+  std::vector<float> values;
   std::int64_t per_line = 0;
+  std::int64_t terms = 1;
 
   float at(std::int64_t line, std::int64_t k) const {
-    return per_line == 0 ? 1 : factors[line * per_line + (per_line == 1 ? 0 : k / kScaleBlock)];
+    return values.empty() ? 1 : values[line * per_line + (per_line == 1 ? 0 : k / terms)];
   }
 };
 
-/// Picks these lines' factors from those of the whole operand.
+/// Picks these lines' scales from those of the whole operand.
 LineScales gather_scales(const Lines& lines, const Tensor& scales);
 
-/// As `gather`, times the caller's factors if there are any.
+/// As `gather`, times the caller's scales if there are any.
 std::vector<double> true_values(const Lines& lines);
 
 inline constexpr int kTileRows = 32;
@@ -71,8 +73,9 @@ struct LineProduct {
   bool worth_threads() const;
 };
 
-/// Throws std::invalid_argument if the shapes do not fit. It points into the operands.
-LineProduct line_product(const Tensor& a, const Tensor& b, const GemmOptions& options);
+/// Throws std::invalid_argument if the shapes, or the options' scales, do not fit. It points into the operands.
+LineProduct line_product(const Tensor& a, const Tensor& b, const GemmOptions& options,
+                         const GemmArithmetic& arithmetic = {});
 
 /// 0 to size - 1 if nothing is chosen. Throws std::invalid_argument for an index out of range.
 std::vector<std::int64_t> chosen_or_all(std::span<const std::int64_t> chosen, std::int64_t size);

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "reference/gemm/lines.hpp"
-#include "reference/numbers/format.hpp"
 
 namespace ulpbench {
 
@@ -12,19 +11,15 @@ namespace ulpbench {
 template <class Real>
 struct Planes {
   std::vector<std::vector<Real>> values;  ///< one list for each plane of the decomposition
-  std::vector<int> shifts;  ///< the exponent of each line's scale; zero unless it is a power of two of ours
-  LineScales scales;        ///< those of blocks, or the caller's
-
-  /// A plane's value times this stands for the operand's.
-  double unscale(std::int64_t line, std::int64_t k) const { return power_of_two(-shifts[line]) * scales.at(line, k); }
+  LineScales scales;                      ///< A plane's value times its scale stands for the operand's.
 };
 
 template <class Real>
-Planes<Real> planes_of(const Lines& lines, const GemmArithmetic& arithmetic, Conversion conversion);
+Planes<Real> planes_of(const Lines& lines, Decomposition decomposition);
 
 template <>
-Planes<float> planes_of(const Lines& lines, const GemmArithmetic& arithmetic, Conversion conversion);
+Planes<float> planes_of(const Lines& lines, Decomposition decomposition);
 template <>
-Planes<double> planes_of(const Lines& lines, const GemmArithmetic& arithmetic, Conversion conversion);
+Planes<double> planes_of(const Lines& lines, Decomposition decomposition);
 
 }  // namespace ulpbench

@@ -36,8 +36,9 @@ void add_tiles(const LineProduct& product, std::span<const double> a, std::span<
 
 }  // namespace
 
-std::vector<long double> reference_product(const Tensor& a, const Tensor& b, const GemmOptions& options) {
-  const LineProduct product = line_product(a, b, options);
+std::vector<long double> reference_product(const Tensor& a, const Tensor& b, const GemmOptions& options,
+                                           const GemmArithmetic& quantised) {
+  const LineProduct product = line_product(a, b, options, quantised);
   std::vector<long double> sums(product.size());
   std::ranges::copy(product.initial, sums.begin());
   add_tiles(product, true_values(product.a), true_values(product.b), sums.data());

@@ -1,204 +1,169 @@
 #include "reference/gemm/quantised.hpp"
 
 #include <algorithm>
-#include <array>
 #include <stdexcept>
 #include <string>
 
-#include "reference/gemm/scaling.hpp"
 #include "reference/numbers/bulk.hpp"
 #include "reference/numbers/threads.hpp"
+#include "ulpbench/variants.hpp"
 
 namespace ulpbench {
 namespace {
 
-std::string argument_name(Operand which) { return which == Operand::a ? "scale_a" : "scale_b"; }
+/// One row of an operand as it is stored. Each `run` of neighbouring values shares a scale.
+struct StoredRow {
+  std::int64_t first;  ///< its index in the operand
+  std::span<double> values;
+  std::size_t run;
+  std::int64_t first_scale;
+  std::int64_t scale_stride;
 
-/// Whether the operand lies in memory as the transpose of the one in the formula.
-bool is_transposed(Operand which, Layout layout) { return has_k_last(which, layout) != (which == Operand::a); }
-
-bool fits(const Shape& scales, Scaling scaling, Operand which, const Shape& operand, Layout layout) {
-  Shape wanted = scale_shape(scaling, which, operand, layout);
-  if (scales == wanted) return true;
-  wanted.erase(wanted.end() - (which == Operand::a ? 1 : 2));
-  return scaling == Scaling::per_line && scales == wanted;
-}
-
-/// Up to a block's side of neighbouring elements in memory, and the factors that they have.
-struct Run {
-  std::int64_t first;
-  int count;
-  std::int64_t first_factor;
-  bool shares_a_factor;  ///< Otherwise each element has the next one.
-};
-
-using RunValues = std::array<double, kScaleBlock>;
-
-/// An operand's blocks as they lie in memory. Its factors are in that order too, until `exchange` turns them.
-class Grid {
- public:
-  Grid(Scaling scaling, Operand which, const Shape& operand, Layout layout)
-      : is_transposed_(is_transposed(which, layout)),
-        matrices_(element_count({operand.begin(), operand.end() - 2})),
-        rows_(operand.end()[-2]),
-        columns_(operand.back()),
-        shape_(scale_shape(scaling, which, operand, layout)) {
-    const bool k_last = has_k_last(which, layout);
-    const std::int64_t lines = scaling == Scaling::per_block && which == Operand::b ? kScaleBlock : 1;
-    const std::int64_t terms =
-        scaling == Scaling::per_block ? kScaleBlock : std::max<std::int64_t>(k_last ? columns_ : rows_, 1);
-    block_rows_ = k_last ? lines : terms;
-    block_columns_ = k_last ? terms : lines;
-    if (is_transposed_) std::swap(shape_.end()[-2], shape_.back());
-  }
-
-  const Shape& shape() const { return shape_; }
-  /// From the order of memory to that of the formula, or back.
-  Tensor exchange(const Tensor& scales) const { return is_transposed_ ? scales.transposed() : scales; }
-
-  /// One thread takes all the runs of a block.
+  /// Calls `body(values, index of their scale)`.
   template <class Body>
-  void for_each_run(const Body& body) const {
-    const std::int64_t width = block_columns_ == 1 || block_columns_ == kScaleBlock ? 8 * kScaleBlock : block_columns_;
-    const std::int64_t band = block_rows_ == 1 ? 16 : block_rows_;
-    const std::int64_t down = piece_count(rows_, band);
-    const std::int64_t across = piece_count(columns_, width);
-    parallel_for(matrices_ * down * across, matrices_ * rows_ * columns_ > kWorthThreads, [&](std::int64_t number) {
-      const std::int64_t top = number / across % down * band;
-      const std::int64_t left = number % across * width;
-      for (std::int64_t row = top; row < std::min(top + band, rows_); ++row) {
-        for (std::int64_t column = left; column < std::min(left + width, columns_); column += kScaleBlock) {
-          body(run_at(number / across / down, row, column));
-        }
-      }
-    });
+  ULPBENCH_VECTORISED void for_each_run(const Body& body) const {
+    std::int64_t scale = first_scale;
+    for (std::size_t start = 0; start < values.size(); start += run, scale += scale_stride) {
+      body(values.subspan(start, std::min(run, values.size() - start)), scale);
+    }
   }
-
- private:
-  Run run_at(std::int64_t matrix, std::int64_t row, std::int64_t column) const {
-    return {(matrix * rows_ + row) * columns_ + column,
-            static_cast<int>(std::min<std::int64_t>(kScaleBlock, columns_ - column)),
-            (matrix * shape_.end()[-2] + row / block_rows_) * shape_.back() + column / block_columns_,
-            block_columns_ > 1};
-  }
-
-  bool is_transposed_;
-  std::int64_t matrices_;
-  std::int64_t rows_;
-  std::int64_t columns_;
-  Shape shape_;
-  std::int64_t block_rows_ = 1;
-  std::int64_t block_columns_ = 1;
 };
 
-ULPBENCH_VECTORISED void note_largest(std::span<const double> values, bool shared, std::uint32_t* largest) {
-  const auto magnitude = [&](std::size_t i) { return finite_magnitude(static_cast<float>(values[i])); };
-  if (shared) {
-    std::uint32_t found = *largest;
-    for (std::size_t i = 0; i < values.size(); ++i) found = std::max(found, magnitude(i));
-    *largest = found;
-  } else {
-    for (std::size_t i = 0; i < values.size(); ++i) largest[i] = std::max(largest[i], magnitude(i));
-  }
+/// One thread takes all the rows of a block.
+template <class Body>
+void for_each_row(const Tensor& operand, const BlockGrid& grid, bool k_last, const Body& body) {
+  if (operand.size() == 0) return;
+  const std::int64_t rows = k_last ? grid.lines : grid.k;
+  const std::int64_t columns = k_last ? grid.k : grid.lines;
+  const std::int64_t band = k_last ? grid.block_lines : grid.block_terms;
+  const std::int64_t bands = piece_count(rows, band);
+  parallel_for(operand.size() / (rows * columns) * bands, operand.size() > kWorthThreads, [&](std::int64_t number) {
+    std::vector<double> values(columns);
+    const std::int64_t matrix = number / bands;
+    const std::int64_t top = number % bands * band;
+    const std::int64_t first_scale = grid.index(matrix * grid.lines + (k_last ? top : 0), k_last ? 0 : top);
+    for (std::int64_t row = top; row < std::min(top + band, rows); ++row) {
+      const std::int64_t first = (matrix * rows + row) * columns;
+      load_values(operand, first, values);
+      body(StoredRow{first, values, static_cast<std::size_t>(k_last ? grid.block_terms : grid.block_lines), first_scale,
+                     k_last ? grid.k_stride : grid.line_stride});
+    }
+  });
 }
 
-ULPBENCH_VECTORISED void divide(std::span<double> values, bool shared, const float* scales) {
-  if (shared) {
-    const float scale = *scales;
-    for (double& value : values) value = over_scale(static_cast<float>(value), scale);
-  } else {
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] = over_scale(static_cast<float>(values[i]), scales[i]);
+void check_scale(const Conversion& conversion, const Tensor* scales, Operand which, const Tensor& operand,
+                 Layout layout) {
+  const auto refusal = [&](const std::string& cause) {
+    return std::invalid_argument((which == Operand::a ? "scale_a " : "scale_b ") + cause);
+  };
+  if (!conversion.is_scaled() && scales == nullptr) return;
+  if (!conversion.is_scaled()) throw refusal("was given, but this arithmetic does not scale that operand");
+  if (scales == nullptr) throw std::invalid_argument("give both scale_a and scale_b, or neither");
+  if (operand.dtype() != dtype_of(conversion.format)) {
+    throw refusal("needs an operand in " + std::string(name_of(conversion.format)) + ", not in " +
+                  std::string(name_of(operand.dtype())));
   }
-}
-
-void check_scale(Scaling scaling, const Tensor& scales, Operand which, const Tensor& operand, Layout layout) {
-  const std::string name = argument_name(which);
-  if (operand.dtype() != DType::e4m3) {
-    throw std::invalid_argument(name + " needs an operand in e4m3, not in " + std::string(name_of(operand.dtype())));
-  }
-  if (scales.dtype() != DType::fp32) {
-    throw std::invalid_argument(name + " must be in fp32, not in " + std::string(name_of(scales.dtype())));
-  }
-  if (!fits(scales.shape(), scaling, which, operand.shape(), layout)) {
-    throw std::invalid_argument(name + " is " + to_string(scales.shape()) + ", but this variant needs " +
-                                to_string(scale_shape(scaling, which, operand.shape(), layout)));
+  if (scales->dtype() != DType::fp32) throw refusal("must be in fp32, not in " + std::string(name_of(scales->dtype())));
+  const Shape wanted = scale_shape(conversion.scaling, which, operand.shape(), layout);
+  Shape without_k = wanted;
+  without_k.erase(without_k.end() - (which == Operand::a ? 1 : 2));
+  if (scales->shape() != wanted && (conversion.scaling.terms != kWhole || scales->shape() != without_k)) {
+    throw refusal("is " + to_string(scales->shape()) + ", but this variant needs " + to_string(wanted));
   }
 }
 
 }  // namespace
 
-Shape scale_shape(Scaling scaling, Operand which, const Shape& operand, Layout layout) {
+BlockGrid grid_of(const Scaling& scaling, Operand which, const Shape& operand, Layout layout) {
   if (operand.size() < 2) throw std::invalid_argument("an operand needs at least two dimensions");
+  const bool k_last = has_k_last(which, layout);
+  return {scaling, operand.end()[k_last ? -2 : -1], operand.end()[k_last ? -1 : -2], which == Operand::a};
+}
+
+Shape scale_shape(const Scaling& scaling, Operand which, const Shape& operand, Layout layout) {
+  const BlockGrid grid = grid_of(scaling, which, operand, layout);
   Shape shape = operand;
-  if (is_transposed(which, layout)) std::swap(shape.end()[-2], shape.back());
-  std::int64_t& k = shape.end()[which == Operand::a ? -1 : -2];
-  k = scaling == Scaling::per_block ? scale_blocks(k) : 1;
-  if (scaling == Scaling::per_block && which == Operand::b) shape.back() = scale_blocks(shape.back());
+  shape.end()[which == Operand::a ? -2 : -1] = grid.line_blocks;
+  shape.end()[which == Operand::a ? -1 : -2] = grid.k_blocks;
   return shape;
 }
 
-Scaling scaling_of(const Tensor& scales, Operand which, const Shape& operand, Layout layout) {
-  for (const Scaling scaling : {Scaling::per_line, Scaling::per_block}) {
-    if (scales.dtype() == DType::fp32 && fits(scales.shape(), scaling, which, operand, layout)) return scaling;
-  }
-  throw std::invalid_argument(argument_name(which) + " must hold one fp32 factor for each line or for each block");
+std::vector<std::uint32_t> block_maxima(const Tensor& operand, const BlockGrid& grid, bool k_last) {
+  std::vector<std::uint32_t> maxima(operand.size() / std::max<std::int64_t>(grid.lines * grid.k, 1) *
+                                    grid.per_matrix());
+  for_each_row(operand, grid, k_last, [&](const StoredRow& row) {
+    row.for_each_run([&](std::span<const double> values, std::int64_t scale) {
+      std::uint32_t largest = maxima[scale];
+      for (const double value : values) largest = std::max(largest, finite_magnitude(static_cast<float>(value)));
+      maxima[scale] = largest;
+    });
+  });
+  return maxima;
 }
 
-Tensor choose_scales(Scaling scaling, Operand which, const Tensor& operand, Layout layout) {
-  const Grid grid(scaling, which, operand.shape(), layout);
-  std::vector<std::uint32_t> largest(element_count(grid.shape()));
-  grid.for_each_run([&](const Run& run) {
-    RunValues buffer;
-    const std::span values = std::span(buffer).first(run.count);
-    load_values(operand, run.first, values);
-    note_largest(values, run.shares_a_factor, &largest[run.first_factor]);
-  });
-  Tensor scales(DType::fp32, grid.shape());
-  std::ranges::transform(largest, scales.as<float>().begin(), [&](std::uint32_t magnitude) {
-    return scaling == Scaling::per_block ? block_scale(magnitude) : shifted(1, -scale_shift(magnitude, Format::e4m3));
-  });
-  return grid.exchange(scales);
+Tensor choose_scales(const Conversion& conversion, Operand which, const Tensor& operand, Layout layout) {
+  Tensor scales(DType::fp32, scale_shape(conversion.scaling, which, operand.shape(), layout));
+  const BlockGrid grid = grid_of(conversion.scaling, which, operand.shape(), layout);
+  std::vector<std::uint32_t> maxima = block_maxima(operand, grid, has_k_last(which, layout));
+  maxima.resize(scales.size());  // An empty line still has its scale.
+  std::ranges::transform(maxima, scales.as<float>().begin(),
+                         [&](std::uint32_t largest) { return block_scale(largest, conversion); });
+  return scales;
 }
 
-Quantised quantise(Scaling scaling, Operand which, const Tensor& operand, Layout layout) {
-  Quantised result{Tensor(DType::e4m3, operand.shape()), choose_scales(scaling, which, operand, layout)};
-  const Grid grid(scaling, which, operand.shape(), layout);
-  const Tensor scales = grid.exchange(result.scales);
-  grid.for_each_run([&](const Run& run) {
-    RunValues buffer;
-    const std::span values = std::span(buffer).first(run.count);
-    load_values(operand, run.first, values);
-    divide(values, run.shares_a_factor, &scales.as<float>()[run.first_factor]);
-    store_values(values, result.values, run.first);
+Quantised quantise(const Conversion& conversion, Operand which, const Tensor& operand, Layout layout) {
+  Quantised result{Tensor(dtype_of(conversion.format), operand.shape()),
+                   choose_scales(conversion, which, operand, layout)};
+  const BlockGrid grid = grid_of(conversion.scaling, which, operand.shape(), layout);
+  const auto top = static_cast<float>(largest_finite(conversion.format));
+  for_each_row(operand, grid, has_k_last(which, layout), [&](const StoredRow& row) {
+    std::vector<float> codes(row.values.size());
+    row.for_each_run([&, scales = result.scales.as<float>()](std::span<const double> values, std::int64_t scale) {
+      std::ranges::transform(
+          values, codes.begin() + (values.data() - row.values.data()),
+          [top, by = scales[scale]](double value) { return over_scale(static_cast<float>(value), by, top); });
+    });
+    convert_values(codes, conversion);
+    std::ranges::copy(codes, row.values.begin());
+    store_values(row.values, result.values, row.first);
   });
   return result;
 }
 
-Tensor dequantise(const Tensor& values, const Tensor& scales, Operand which, Layout layout) {
-  const Scaling scaling = scaling_of(scales, which, values.shape(), layout);
-  const Grid grid(scaling, which, values.shape(), layout);
-  Tensor in_memory = scales;
-  in_memory.reshape(scale_shape(scaling, which, values.shape(), layout));
-  in_memory = grid.exchange(in_memory);
-  const std::span<const float> factors = in_memory.as<float>();
+Tensor dequantise(const Scaling& scaling, Operand which, const Tensor& values, const Tensor& scales, Layout layout) {
   Tensor result(DType::fp64, values.shape());
-  grid.for_each_run([&](const Run& run) {
-    const std::span<double> wide = result.as<double>().subspan(run.first, run.count);
-    load_values(values, run.first, wide);
-    for (int i = 0; i < run.count; ++i) wide[i] *= factors[run.first_factor + (run.shares_a_factor ? 0 : i)];
+  const BlockGrid grid = grid_of(scaling, which, values.shape(), layout);
+  for_each_row(values, grid, has_k_last(which, layout), [&](const StoredRow& row) {
+    row.for_each_run([&](std::span<double> run, std::int64_t scale) {
+      for (double& value : run) value *= scales.as<float>()[scale];
+    });
+    store_values(row.values, result, row.first);
   });
   return result;
+}
+
+bool GemmArithmetic::takes_scales() const {
+  const auto may_come_quantised = [](const Conversion& operand) {
+    return !operand.is_scaled() || is_fp8(operand.format);
+  };
+  return has_scales() && decomposition == Decomposition::whole && may_come_quantised(a) && may_come_quantised(b);
+}
+
+std::string variants_that_take_scales() {
+  std::string names;
+  for (const Variant& variant : variants(Operation::gemm)) {
+    if (!variant.peer && variant.gemm().takes_scales()) names.append(names.empty() ? "" : " and ").append(variant.name);
+  }
+  return names;
 }
 
 void check_scales(const GemmArithmetic& arithmetic, const Tensor& a, const Tensor& b, const GemmOptions& options) {
   if (options.scale_a == nullptr && options.scale_b == nullptr) return;
-  if (options.scale_a == nullptr || options.scale_b == nullptr) {
-    throw std::invalid_argument("give both scale_a and scale_b, or neither");
+  if (!arithmetic.takes_scales()) {
+    throw std::invalid_argument("only " + variants_that_take_scales() + " take scale_a and scale_b");
   }
-  if (!arithmetic.takes_scales())
-    throw std::invalid_argument("only e4m3-scaled and e4m3-block take scale_a and scale_b");
-  check_scale(arithmetic.scaling(), *options.scale_a, Operand::a, a, options.layout);
-  check_scale(arithmetic.scaling(), *options.scale_b, Operand::b, b, options.layout);
+  check_scale(arithmetic.a, options.scale_a, Operand::a, a, options.layout);
+  check_scale(arithmetic.b, options.scale_b, Operand::b, b, options.layout);
 }
 
 }  // namespace ulpbench

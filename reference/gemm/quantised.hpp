@@ -1,34 +1,37 @@
-// Operands in e4m3 with fp32 factors beside them, as fp8 training and inference hold them.
-// The factors are shaped as GemmOptions describes, whatever the layout.
+// Whole operands in a narrow format with their scales beside them, as quantised training and inference hold them.
+// The scales are shaped as GemmOptions describes, whatever the layout.
 #pragma once
 
+#include "reference/gemm/scaling.hpp"
 #include "ulpbench/replay.hpp"
 
 namespace ulpbench {
 
 struct Quantised {
-  Tensor values;  ///< in e4m3, shaped like the operand
-  Tensor scales;  ///< A true value is the stored one times its factor.
+  Tensor values;  ///< in the conversion's format, shaped like the operand
+  Tensor scales;  ///< A true value is the stored one times its scale.
 };
 
-/// Under Scaling::per_line it is M×1 or 1×N. Either has the operand's batch dimensions in front.
-Shape scale_shape(Scaling scaling, Operand which, const Shape& operand, Layout layout);
+BlockGrid grid_of(const Scaling& scaling, Operand which, const Shape& operand, Layout layout);
+Shape scale_shape(const Scaling& scaling, Operand which, const Shape& operand, Layout layout);
 
-/// Which scaling these factors are shaped for. Where both fit, they mean the same.
-/// Throws std::invalid_argument if neither does.
-Scaling scaling_of(const Tensor& scales, Operand which, const Shape& operand, Layout layout);
+/// The largest `finite_magnitude` in each block, in the order of the grid. `k_last` says how the operand is stored.
+std::vector<std::uint32_t> block_maxima(const Tensor& operand, const BlockGrid& grid, bool k_last);
 
-/// The factors that the e4m3 variant with this scaling chooses.
-Tensor choose_scales(Scaling scaling, Operand which, const Tensor& operand, Layout layout);
+/// The scales that the conversion chooses.
+Tensor choose_scales(const Conversion& conversion, Operand which, const Tensor& operand, Layout layout);
 
-/// Multiplying the result gives the very bits that the variant gives from the operand itself.
-Quantised quantise(Scaling scaling, Operand which, const Tensor& operand, Layout layout);
+/// Multiplying the result gives the very bits that the arithmetic gives from the operand itself.
+Quantised quantise(const Conversion& conversion, Operand which, const Tensor& operand, Layout layout);
 
 /// The true values, which fp64 holds exactly.
-Tensor dequantise(const Tensor& values, const Tensor& scales, Operand which, Layout layout);
+Tensor dequantise(const Scaling& scaling, Operand which, const Tensor& values, const Tensor& scales, Layout layout);
 
-/// Throws std::invalid_argument, naming `scale_a` or `scale_b`, unless the options have no factors, or ones that this
+/// Throws std::invalid_argument, naming `scale_a` or `scale_b`, unless the options have no scales, or ones that this
 /// arithmetic takes with these operands.
 void check_scales(const GemmArithmetic& arithmetic, const Tensor& a, const Tensor& b, const GemmOptions& options);
+
+/// Our variants that take scales, as in "x and y".
+std::string variants_that_take_scales();
 
 }  // namespace ulpbench

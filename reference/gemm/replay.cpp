@@ -9,7 +9,6 @@
 #include "reference/gemm/guarded_elements.hpp"
 #include "reference/gemm/multipliers.hpp"
 #include "reference/gemm/planes.hpp"
-#include "reference/gemm/quantised.hpp"
 #include "reference/gemm/scaling.hpp"
 #include "reference/gemm/walk.hpp"
 #include "reference/numbers/threads.hpp"
@@ -33,7 +32,7 @@ class Tile {
   Tile(const Job<Real>& job, const TileSpan& span)
       : job_(job), span_(span), operands_{.line_stride = job.product.k(), .rows = span.rows, .columns = span.columns} {
     for (TileSums<Real>* sums : {&chain_, &part_, &total_}) std::fill_n(sums->begin(), span.rows, TileRow<Real>{});
-    if (job.product.initial.empty() || job.arithmetic.scaling() != Scaling::none) return;
+    if (job.product.initial.empty() || job.arithmetic.has_scales()) return;
     TileSums<Real>& first = job.arithmetic.chain_length > 0 ? part_ : chain_;
     for_each_element([&](int row, int column) { first[row][column] = initial(row, column); });
   }
@@ -54,7 +53,7 @@ class Tile {
     }
   }
   void end_chain() {
-    if (job_.arithmetic.scaling() != Scaling::per_block) return move_into(part_, chain_);
+    if (!job_.arithmetic.scales_chains()) return move_into(part_, chain_);
     for_each_element([&](int row, int column) {
       part_[row][column] =
           add_scaled_chain(part_[row][column], std::exchange(chain_[row][column], 0), scale_a(row), scale_b(column));
@@ -65,12 +64,10 @@ class Tile {
   void write(Tensor& result) const {
     for_each_element([&](int row, int column) {
       Real value = total_[row][column];
-      if (job_.arithmetic.scaling() == Scaling::per_line) {
-        value = job_.product.a.scales != nullptr
-                    ? times_scales(value, scale_a(row), scale_b(column))
-                    : unscaled(value, job_.a.shifts[span_.row + row], job_.b.shifts[span_.b_line + column]);
+      if (job_.arithmetic.has_scales()) {
+        if (!job_.arithmetic.scales_chains()) value = times_scales(value, scale_a(row), scale_b(column));
+        if (!job_.product.initial.empty()) value += initial(row, column);
       }
-      if (job_.arithmetic.scaling() != Scaling::none && !job_.product.initial.empty()) value += initial(row, column);
       result.set(job_.product.index_of(span_, row, column), value);
     });
   }
@@ -108,8 +105,8 @@ template <class Real>
 void replay_tiles(const GemmArithmetic& arithmetic, const LineProduct& product, const GemmOrder& order,
                   Tensor& result) {
   const Job<Real> job{arithmetic, product, tensor_core_of(arithmetic, order),
-                      planes_of<Real>(product.a, arithmetic, arithmetic.a),
-                      planes_of<Real>(product.b, arithmetic, arithmetic.b)};
+                      planes_of<Real>(product.a, arithmetic.decomposition),
+                      planes_of<Real>(product.b, arithmetic.decomposition)};
   const Walk walk = walk_of(arithmetic, product.initial.empty() ? order.k_per_split : 0, product.k());
   parallel_for(std::ssize(product.tiles), product.worth_threads(), [&](std::int64_t number) {
     const TileSpan& span = product.tiles[number];
@@ -125,8 +122,7 @@ Tensor replay_gemm(const GemmArithmetic& arithmetic, const Tensor& a, const Tens
   const DefaultFloatMode mode;
   if (const auto reason = why_unsupported(arithmetic, options.order)) throw std::invalid_argument(*reason);
   if (!is_float(options.result_type)) throw std::invalid_argument("a product's result must have a float type");
-  const LineProduct product = line_product(a, b, options);
-  check_scales(arithmetic, a, b, options);
+  const LineProduct product = line_product(a, b, options, arithmetic);
   Tensor result(options.result_type, product.result_shape);
   if (arithmetic.multiplier == Multiplier::exact) {
     const std::vector<double> values = replay_exactly(arithmetic, product, format_of(options.result_type));

@@ -1,5 +1,5 @@
-// The factors that scale each line or block of an operand, and how they leave the result again.
-// A line is a row of A or a column of B. The CPU and GPU replays share this.
+// The scale of each block of an operand: how it is chosen, where it is stored, and how it leaves the result again.
+// The CPU and GPU replays share this.
 #pragma once
 
 #include <algorithm>
@@ -11,56 +11,77 @@
 
 namespace ulpbench {
 
+/// An operand cut into blocks, whose scales form a row-major matrix for each matrix of the batch. That matrix has K
+/// along its columns if `k_last`, and otherwise down its rows.
+struct BlockGrid {
+  constexpr BlockGrid(const Scaling& scaling, std::int64_t lines_in_matrix, std::int64_t terms, bool k_last)
+      : lines(lines_in_matrix),
+        k(terms),
+        block_lines(scaling.lines == kWhole ? std::max<std::int64_t>(lines, 1) : scaling.lines),
+        block_terms(scaling.terms == kWhole ? std::max<std::int64_t>(k, 1) : scaling.terms),
+        line_blocks(scaling.lines == kWhole ? 1 : (lines + block_lines - 1) / block_lines),
+        k_blocks(scaling.terms == kWhole ? 1 : (k + block_terms - 1) / block_terms),
+        line_stride(k_last ? k_blocks : 1),
+        k_stride(k_last ? 1 : line_blocks) {}
+
+  ULPBENCH_HOST_DEVICE constexpr std::int64_t per_matrix() const { return line_blocks * k_blocks; }
+  /// Where the scale of a value is. The line is counted through the batch.
+  ULPBENCH_HOST_DEVICE constexpr std::int64_t index(std::int64_t line, std::int64_t term) const {
+    return line / lines * per_matrix() + line % lines / block_lines * line_stride + term / block_terms * k_stride;
+  }
+
+  std::int64_t lines;
+  std::int64_t k;
+  std::int64_t block_lines;
+  std::int64_t block_terms;
+  std::int64_t line_blocks;
+  std::int64_t k_blocks;
+  std::int64_t line_stride;
+  std::int64_t k_stride;
+};
+
 /// The bits of |value|, which order as the magnitudes do. Infinities and NaN give zero.
 ULPBENCH_HOST_DEVICE constexpr std::uint32_t finite_magnitude(float value) {
   const std::uint32_t magnitude = std::bit_cast<std::uint32_t>(value) & 0x7fffffffU;
   return magnitude < 0x7f800000U ? magnitude : 0;
 }
 
-/// The exponent of a line's scale, from its largest `finite_magnitude`. That value lands one binade under the
-/// format's top one, so that rounding cannot overflow.
-ULPBENCH_HOST_DEVICE constexpr int scale_shift(std::uint32_t largest, Format format) {
-  if (largest == 0) return 0;
-  return std::min(traits_of(format).max_exponent - 1 - exponent_of(std::bit_cast<float>(largest)), 126);
+/// A block's scale by its ScaleRule, from its largest `finite_magnitude`.
+ULPBENCH_HOST_DEVICE constexpr float block_scale(std::uint32_t largest, const Conversion& conversion) {
+  const Scaling& scaling = conversion.scaling;
+  const float absmax = std::max(std::bit_cast<float>(largest), scaling.min_absmax);
+  double scale = 1;
+  switch (scaling.rule) {
+    case ScaleRule::none: break;
+    case ScaleRule::power_of_two:
+      if (absmax == 0) break;
+      scale = power_of_two(std::min(exponent_of(absmax) - traits_of(conversion.format).max_exponent + scaling.headroom,
+                                    traits_of(scaling.format).max_exponent));
+      break;
+    case ScaleRule::absmax: scale = absmax / static_cast<float>(largest_finite(conversion.format)); break;
+  }
+  scale = std::min(std::max(scale, smallest_normal(scaling.format)), largest_finite(scaling.format));
+  return static_cast<float>(round_to(scale, scaling.format));
 }
 
-/// value · 2^shift, rounded to fp32. Going through fp64 leaves nothing that a compiler could fuse.
-ULPBENCH_HOST_DEVICE constexpr float shifted(float value, int shift) {
-  return static_cast<float>(value * power_of_two(shift));
-}
-
-/// The smaller factor comes first, so that no finite result overflows on the way.
-ULPBENCH_HOST_DEVICE constexpr float unscaled(float total, int shift_a, int shift_b) {
-  return shifted(shifted(total, -std::max(shift_a, shift_b)), -std::min(shift_a, shift_b));
-}
-
-/// x·y, rounded to fp32. The product is exact in fp64.
+/// x·y, rounded to fp32. The product is exact in fp64, and going through fp64 leaves nothing that a compiler could
+/// fuse.
 ULPBENCH_HOST_DEVICE constexpr float rounded_product(float x, float y) {
   return static_cast<float>(static_cast<double>(x) * y);
 }
 
-/// The same as `unscaled`, for any positive factors.
+/// What is rounded in place of `value`, to a format whose largest number is `top`.
+ULPBENCH_HOST_DEVICE constexpr float over_scale(float value, float scale, float top) {
+  const float scaled = rounded_product(value, 1.0F / scale);
+  return finite_magnitude(value) == 0 ? scaled : std::min(std::max(scaled, -top), top);
+}
+
+/// A finished sum times both scales. The smaller comes first, so that no finite result overflows on the way.
 ULPBENCH_HOST_DEVICE constexpr float times_scales(float total, float scale_a, float scale_b) {
   return rounded_product(rounded_product(total, std::min(scale_a, scale_b)), std::max(scale_a, scale_b));
 }
 
-/// The blocks along an axis. The last may be short.
-ULPBENCH_HOST_DEVICE constexpr std::int64_t scale_blocks(std::int64_t extent) {
-  return (extent + kScaleBlock - 1) / kScaleBlock;
-}
-
-/// A block's factor, from its largest `finite_magnitude`, which lands on e4m3's largest number. The floor keeps a block
-/// of zeros from a division by zero.
-ULPBENCH_HOST_DEVICE constexpr float block_scale(std::uint32_t largest) {
-  return std::max(std::bit_cast<float>(largest), 1e-4F) / 448.0F;
-}
-
-/// What is converted in place of `value`. It is multiplied by the rounded reciprocal, not divided.
-ULPBENCH_HOST_DEVICE constexpr float over_scale(float value, float scale) {
-  return rounded_product(value, 1.0F / scale);
-}
-
-/// How one block's chain joins the total.
+/// How a chain joins the total where the scales change along K.
 ULPBENCH_HOST_DEVICE inline float add_scaled_chain(float total, float chain, float scale_a, float scale_b) {
   return std::fma(rounded_product(scale_a, scale_b), chain, total);
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <stdexcept>
+#include <string>
 
 #include "reference/gemm/decomposition.hpp"
 
@@ -17,15 +18,16 @@ struct Walk {
   Decomposition decomposition = Decomposition::whole;
 };
 
-/// Throws std::invalid_argument if a part would end inside a scaled block.
-constexpr Walk walk_of(const GemmArithmetic& arithmetic, std::int64_t k_per_split, std::int64_t k) {
+/// Throws std::invalid_argument if a part would end inside a chain that has scales of its own.
+inline Walk walk_of(const GemmArithmetic& arithmetic, std::int64_t k_per_split, std::int64_t k) {
   const std::int64_t whole = std::max<std::int64_t>(k, 1);
   const std::int64_t part = k_per_split > 0 ? std::min(k_per_split, whole) : whole;
   const std::int64_t chain = arithmetic.chain_length > 0 ? std::min<std::int64_t>(arithmetic.chain_length, part) : part;
-  if (arithmetic.scaling() == Scaling::per_block && part < whole && part % kScaleBlock != 0) {
-    throw std::invalid_argument("with block scaling, a part of K must be a multiple of 128 long");
+  if (arithmetic.scales_chains() && part < whole && part % arithmetic.chain_length != 0) {
+    throw std::invalid_argument("with block scaling, a part of K must be a multiple of " +
+                                std::to_string(arithmetic.chain_length) + " long");
   }
-  return {k, part, chain, arithmetic.decomposition()};
+  return {k, part, chain, arithmetic.decomposition};
 }
 
 /// The products of one chain that take one plane of A and one of B.

@@ -20,12 +20,19 @@ namespace ulpbench {
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
+/// The codes that a format spends on infinity and NaN.
+enum class NonFinite {
+  ieee,      ///< The top exponent: infinity if the fraction is zero, and otherwise NaN.
+  only_nan,  ///< All exponent and fraction bits set is NaN, as in e4m3. There is no infinity.
+  none,      ///< Every code is a number, as in e2m1.
+};
+
 struct FormatTraits {
   int exponent_bits = 0;
   int fraction_bits = 0;
   int min_exponent = 0;  ///< of a normal number
   int max_exponent = 0;
-  bool has_infinity = true;  ///< e4m3 spends its top exponent on numbers, and keeps one code for NaN.
+  NonFinite non_finite = NonFinite::ieee;
 };
 
 ULPBENCH_HOST_DEVICE constexpr FormatTraits traits_of(Format format) {
@@ -35,10 +42,14 @@ ULPBENCH_HOST_DEVICE constexpr FormatTraits traits_of(Format format) {
     case Format::tf32: return {8, 10, -126, 127};
     case Format::fp16: return {5, 10, -14, 15};
     case Format::bf16: return {8, 7, -126, 127};
-    case Format::e4m3: return {4, 3, -6, 8, false};
+    case Format::e4m3: return {4, 3, -6, 8, NonFinite::only_nan};
     case Format::e5m2: return {5, 2, -14, 15};
   }
   return {};
+}
+
+ULPBENCH_HOST_DEVICE constexpr bool has_infinity(Format format) {
+  return traits_of(format).non_finite == NonFinite::ieee;
 }
 
 ULPBENCH_HOST_DEVICE constexpr bool is_fp8(Format format) { return format == Format::e4m3 || format == Format::e5m2; }
@@ -120,17 +131,17 @@ ULPBENCH_HOST_DEVICE constexpr Unsigned shift_right_rounded(Unsigned magnitude, 
   return (magnitude + carry) >> shift;
 }
 
-/// The code, without its sign, that follows the largest finite number: infinity, or NaN in e4m3.
+/// The code, without its sign, that overflow gives: infinity, or else NaN, or else the largest number.
 ULPBENCH_HOST_DEVICE constexpr std::uint32_t overflow_code(FormatTraits traits) {
   const std::uint32_t all_ones = (1U << (traits.exponent_bits + traits.fraction_bits)) - 1;
-  return traits.has_infinity ? all_ones >> traits.fraction_bits << traits.fraction_bits : all_ones;
+  return traits.non_finite == NonFinite::ieee ? all_ones >> traits.fraction_bits << traits.fraction_bits : all_ones;
 }
 
 /// The sign, exponent and fraction of `value` in a format other than fp64, in the low bits (19 for tf32).
-/// Subnormals are rounded, not flushed. Overflow gives an infinity, or NaN in e4m3, under every rounding.
-ULPBENCH_HOST_DEVICE constexpr std::uint32_t encode(double value, Format format,
+/// Subnormals are rounded, not flushed. Overflow gives `overflow_code` under every rounding. NaN gives all ones
+/// after the sign, which in a format without NaN is the largest number.
+ULPBENCH_HOST_DEVICE constexpr std::uint32_t encode(double value, FormatTraits traits,
                                                     Rounding rounding = Rounding::nearest_even) {
-  const FormatTraits traits = traits_of(format);
   const int sign_position = traits.exponent_bits + traits.fraction_bits;
   const auto bits = std::bit_cast<std::uint64_t>(value);
   // 30 bits of the significand, the last of them set if any further one is. Vector units prefer 32-bit shifts.
@@ -146,18 +157,25 @@ ULPBENCH_HOST_DEVICE constexpr std::uint32_t encode(double value, Format format,
 }
 
 /// The inverse of `encode`.
-ULPBENCH_HOST_DEVICE constexpr double decode(std::uint32_t code, Format format) {
-  const FormatTraits traits = traits_of(format);
+ULPBENCH_HOST_DEVICE constexpr double decode(std::uint32_t code, FormatTraits traits) {
   const std::uint32_t sign = 1U << (traits.exponent_bits + traits.fraction_bits);
   const std::uint32_t magnitude = code & (sign - 1);
   const int field = static_cast<int>(magnitude >> traits.fraction_bits);
   const int above_subnormal = field > 0 ? field - 1 : 0;
   const int significand = static_cast<int>(magnitude) - (above_subnormal << traits.fraction_bits);
   double value = significand * power_of_two(traits.min_exponent + above_subnormal - traits.fraction_bits);
-  if (magnitude >= overflow_code(traits)) {
-    value = traits.has_infinity && magnitude == overflow_code(traits) ? kInfinity : kNan;
+  if (traits.non_finite != NonFinite::none && magnitude >= overflow_code(traits)) {
+    value = traits.non_finite == NonFinite::ieee && magnitude == overflow_code(traits) ? kInfinity : kNan;
   }
   return (code & sign) != 0 ? -value : value;
+}
+
+ULPBENCH_HOST_DEVICE constexpr std::uint32_t encode(double value, Format format,
+                                                    Rounding rounding = Rounding::nearest_even) {
+  return encode(value, traits_of(format), rounding);
+}
+ULPBENCH_HOST_DEVICE constexpr double decode(std::uint32_t code, Format format) {
+  return decode(code, traits_of(format));
 }
 
 /// `value` rounded as by `encode`. This also takes fp64.
@@ -166,13 +184,16 @@ ULPBENCH_HOST_DEVICE constexpr double round_to(double value, Format format,
   return format == Format::fp64 ? value : decode(encode(value, format, rounding), format);
 }
 
-ULPBENCH_HOST_DEVICE constexpr double largest_finite(Format format) {
-  constexpr double kLargestDouble = 0x1.fffffffffffffp1023;
-  return format == Format::fp64 ? kLargestDouble : decode(overflow_code(traits_of(format)) - 1, format);
+ULPBENCH_HOST_DEVICE constexpr std::uint32_t largest_code(FormatTraits traits) {
+  return overflow_code(traits) - (traits.non_finite != NonFinite::none);
 }
 
-/// An fp32 value as an operand. Truncation to tf32 is a bit mask, as in the tensor core, so a NaN whose payload lies
-/// only in the low 13 bits becomes an infinity.
+ULPBENCH_HOST_DEVICE constexpr double largest_finite(Format format) {
+  return format == Format::fp64 ? std::numeric_limits<double>::max() : decode(largest_code(traits_of(format)), format);
+}
+
+/// An fp32 value, already divided by its scale, as an operand. Truncation to tf32 is a bit mask, as in the tensor core,
+/// so a NaN whose payload lies only in the low 13 bits becomes an infinity.
 ULPBENCH_HOST_DEVICE constexpr float convert(float value, Conversion conversion) {
   if (conversion.format == Format::tf32 && conversion.rounding == Rounding::toward_zero) {
     return std::bit_cast<float>(std::bit_cast<std::uint32_t>(value) & 0xffffe000U);

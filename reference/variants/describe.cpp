@@ -5,22 +5,36 @@
 namespace ulpbench {
 namespace {
 
-std::string describe(Conversion conversion) {
+/// Such as "scaled per 1x128 by absmax, ". A block is written as in the product: B's has K first.
+std::string describe(const Scaling& scaling, Operand which) {
+  if (scaling.rule == ScaleRule::none) return {};
+  const std::string lines = scaling.lines != kWhole ? std::to_string(scaling.lines) : which == Operand::a ? "M" : "N";
+  const std::string terms = scaling.terms != kWhole ? std::to_string(scaling.terms) : "K";
+  const std::string block = scaling.lines == 1 && scaling.terms == kWhole ? "line"
+                            : which == Operand::a                         ? lines + "x" + terms
+                                                                          : terms + "x" + lines;
+  return "scaled per " + block + (scaling.rule == ScaleRule::absmax ? " by absmax" : " by a power of two") +
+         (scaling.format == Format::fp32 ? "" : " in " + std::string(name_of(scaling.format))) + ", ";
+}
+
+std::string describe(const GemmArithmetic& arithmetic, Operand which) {
+  const Conversion& conversion = arithmetic.of(which);
   const std::string format(name_of(conversion.format));
-  if (conversion.rounding == Rounding::toward_zero) return "truncated to " + format;
-  return "rounded to " + format + (conversion.rounding == Rounding::nearest_away ? " (ties away)" : "");
+  const std::string scaling = describe(conversion.scaling, which);
+  if (arithmetic.decomposition == Decomposition::high_low) return scaling + "split into two " + format + " parts";
+  if (conversion.rounding == Rounding::toward_zero) return scaling + "truncated to " + format;
+  return scaling + "rounded to " + format + (conversion.rounding == Rounding::nearest_away ? " (ties away)" : "");
 }
 
 std::string describe_operands(const GemmArithmetic& arithmetic) {
-  const std::string format(name_of(arithmetic.a.format));
-  const std::string subject = arithmetic.scaling() == Scaling::per_block  ? "operands scaled in blocks of 128, "
-                              : arithmetic.scaling() == Scaling::per_line ? "scaled operands "
-                                                                          : "operands ";
-  if (arithmetic.a != arithmetic.b) return subject + "A " + describe(arithmetic.a) + ", B " + describe(arithmetic.b);
-  if (arithmetic.decomposition() == Decomposition::high_low)
-    return subject + "split into two " + format + " parts, three products";
-  if (arithmetic.a.format == Format::fp32 || arithmetic.a.format == Format::fp64) return format + " operands";
-  return subject + describe(arithmetic.a);
+  const std::string a = describe(arithmetic, Operand::a);
+  const std::string b = describe(arithmetic, Operand::b);
+  const Format format = arithmetic.a.format;
+  if (a == b && !arithmetic.has_scales() && (format == Format::fp32 || format == Format::fp64)) {
+    return std::string(name_of(format)) + " operands";
+  }
+  return (a == b ? "operands " + a : "A " + a + "; B " + b) +
+         (arithmetic.decomposition == Decomposition::high_low ? ", three products" : "");
 }
 
 std::string describe_accumulation(const GemmArithmetic& arithmetic) {

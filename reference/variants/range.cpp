@@ -19,18 +19,22 @@ std::string normal_numbers_of(Format format) {
   return text.str();
 }
 
+std::optional<std::string> limit_of(const Conversion& operand, Format data) {
+  if (!has_less_range(operand.format, data)) return std::nullopt;
+  if (!operand.is_scaled()) return "values from " + normal_numbers_of(operand.format);
+  const FormatTraits traits = traits_of(operand.format);
+  const int binades = traits.max_exponent - std::max(operand.scaling.headroom, 1) - traits.min_exponent;
+  return "values within 2^" + std::to_string(binades) + " of the largest in their " +
+         (operand.scaling.lines == 1 && operand.scaling.terms == kWhole ? "row or column" : "block");
+}
+
 std::optional<std::string> limit_of(const GemmArithmetic& arithmetic, Format data) {
-  const Format format = arithmetic.a.format;
-  if (arithmetic.guarded) return std::nullopt;
+  if (arithmetic.guard != Guard::none) return std::nullopt;
   if (arithmetic.moduli > 0) return "rows and columns whose values are of like size";
   if (has_less_range(arithmetic.accumulator, Format::fp32)) {
     return "values and sums from " + normal_numbers_of(arithmetic.accumulator);
   }
-  if (!has_less_range(format, data)) return std::nullopt;
-  if (arithmetic.scaling() == Scaling::none) return "values from " + normal_numbers_of(format);
-  const int binades = traits_of(format).max_exponent - 1 - traits_of(format).min_exponent;
-  return "values within 2^" + std::to_string(binades) + " of the largest in their " +
-         (arithmetic.scaling() == Scaling::per_line ? "row or column" : "block");
+  return limit_of(has_less_range(arithmetic.b.format, arithmetic.a.format) ? arithmetic.b : arithmetic.a, data);
 }
 
 }  // namespace

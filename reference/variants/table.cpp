@@ -16,6 +16,25 @@ constexpr GemmArithmetic tensor_core(Conversion operands, GemmArithmetic rest = 
   return rest;
 }
 
+/// A power of two for each row of A and column of B. With a binade to spare, rounding cannot overflow.
+constexpr Conversion scaled_by_line(Format format) {
+  return {.format = format, .scaling = {.rule = ScaleRule::power_of_two, .headroom = 1}};
+}
+
+/// The blocks of DeepSeek's recipe, whose floor keeps a block of zeros from a division by zero.
+constexpr Conversion e4m3_blocks(int lines, int terms) {
+  return {.format = Format::e4m3,
+          .scaling = {.rule = ScaleRule::absmax, .lines = lines, .terms = terms, .min_absmax = 1e-4F}};
+}
+
+/// Three products of high and low parts.
+constexpr GemmArithmetic split(Conversion parts, int chain_length) {
+  return tensor_core(parts,
+                     {.chain_length = chain_length, .decomposition = Decomposition::high_low, .guard = Guard::fp64});
+}
+
+constexpr GemmArithmetic kE4m3Blocks{
+    .a = e4m3_blocks(1, 128), .b = e4m3_blocks(128, 128), .multiplier = Multiplier::tensor_core, .chain_length = 128};
 constexpr GemmArithmetic kFp64Fmas{.a = {Format::fp64}, .b = {Format::fp64}, .accumulator = Format::fp64};
 
 constexpr GemmArithmetic fp64_from_int8(int moduli) {
@@ -39,12 +58,12 @@ constexpr auto kVariants = std::to_array<Variant>({
     {"e5m2", tensor_core({Format::e5m2}, {.chain_length = 128}), recipes::kE5m2},
     {"e4m3-fast", tensor_core({Format::e4m3}), recipes::kE4m3Fast},
     {"e5m2-fast", tensor_core({Format::e5m2}), recipes::kE5m2Fast},
-    {"fp16-scaled", tensor_core({Format::fp16}, {.scaled = true})},
-    {"e4m3-scaled", tensor_core({Format::e4m3}, {.scaled = true, .chain_length = 128}), recipes::kE4m3Scaled},
-    {"e4m3-block", tensor_core({Format::e4m3}, {.chain_length = 128, .block_scaled = true}), recipes::kE4m3Block},
-    {"fp16x3", tensor_core({Format::fp16}, {.scaled = true, .split = true, .chain_length = 64, .guarded = true})},
-    {"bf16x3", tensor_core({Format::bf16}, {.split = true, .chain_length = 64, .guarded = true}), recipes::kBf16x3},
-    {"tf32x3", tensor_core({Format::tf32}, {.split = true, .chain_length = 32, .guarded = true}), recipes::kTf32x3},
+    {"fp16-scaled", tensor_core(scaled_by_line(Format::fp16))},
+    {"e4m3-scaled", tensor_core(scaled_by_line(Format::e4m3), {.chain_length = 128}), recipes::kE4m3Scaled},
+    {"e4m3-block", kE4m3Blocks, recipes::kE4m3Block},
+    {"fp16x3", split(scaled_by_line(Format::fp16), 64)},
+    {"bf16x3", split({Format::bf16}, 64), recipes::kBf16x3},
+    {"tf32x3", split({Format::tf32}, 32), recipes::kTf32x3},
     {"exact", GemmArithmetic{.multiplier = Multiplier::exact}},
     {"fp64-fma", kFp64Fmas, recipes::kFp64},
     {"fp64-int8", fp64_from_int8(14)},
@@ -57,8 +76,7 @@ constexpr auto kVariants = std::to_array<Variant>({
     {"cublas-fp16-acc16", tensor_core({Format::fp16}, {.accumulator = Format::fp16}), recipes::kFp16Accumulator, true},
     {"cublas-e4m3", tensor_core({Format::e4m3}, {.chain_length = 128}), recipes::kE4m3, true},
     {"cublas-e4m3-fast", tensor_core({Format::e4m3}), recipes::kE4m3Fast, true},
-    {"cublas-e4m3-block", tensor_core({Format::e4m3}, {.chain_length = 128, .block_scaled = true}), recipes::kE4m3Block,
-     true},
+    {"cublas-e4m3-block", kE4m3Blocks, recipes::kE4m3Block, true},
 
     {"sequential", SumArithmetic{Accumulator::wide, Schedule::sequential}, recipes::kSequentialSum},
     {"atomic", SumArithmetic{Accumulator::wide, Schedule::atomic}, recipes::kAtomicSum},

@@ -255,7 +255,7 @@ TEST(Infinity, ThatASplitTurnsIntoNanIsAnOverflow) {
   Factors factors = random_factors(300, 100, 32);
   factors.a.set(123 * 32 + 5, kInfinity);
   GemmArithmetic unguarded = find_variant(Operation::gemm, "tf32x3").gemm();
-  unguarded.guarded = false;
+  unguarded.guard = Guard::none;
   const Tensor c = replay_gemm(unguarded, factors.a, factors.b);
   EXPECT_THAT(line_of(factors, c), HasSubstr("arithmetic: overflow (an infinite operand gives NaN"));
   EXPECT_THAT(tags_of(explained(factors, Kernel{}.multiply(factors.a, factors.b))), Not(Contains("overflow")));

@@ -104,7 +104,7 @@ std::vector<std::int64_t> rows_to_compare(const Product& p) {
 
 /// Positive, with random significands, over some 20 binades. The operand has K last.
 Tensor random_scales(const Product& p, Operand which, const Tensor& operand) {
-  Tensor scales(DType::fp32, scale_shape(p.variant->gemm().scaling(), which, operand.shape(), Layout::nt));
+  Tensor scales(DType::fp32, scale_shape(p.variant->gemm().of(which).scaling, which, operand.shape(), Layout::nt));
   std::mt19937_64 random(p.draw.seed + (which == Operand::a ? 0 : 1));
   for (float& scale : scales.as<float>())
     scale = std::bit_cast<float>(static_cast<std::uint32_t>(0x37000000 + random() % (20 << 23)));
@@ -157,8 +157,7 @@ std::vector<Product> every_kernel() {
   std::vector<DeviceBytes> device_scales;
   if (product.has_scales) {
     scales = {random_scales(product, Operand::a, a), random_scales(product, Operand::b, b)};
-    for (const Tensor& each : scales)
-      device_scales.emplace_back(bench::launcher_scales(product.variant->gemm().scaling(), each).bytes());
+    for (const Tensor& each : scales) device_scales.emplace_back(each.transposed().bytes());
     problem.scales_a = reinterpret_cast<const float*>(device_scales[0].data());
     problem.scales_b = reinterpret_cast<const float*>(device_scales[1].data());
   }

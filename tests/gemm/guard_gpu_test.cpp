@@ -24,7 +24,7 @@ void expect_replay_on_wide_ranges(Product product, std::int64_t m, std::int64_t 
 TEST_F(GuardKernel, EqualsItsReplayOnWideRanges) {
   int turn = 0;
   for (Product kernel : every_kernel()) {
-    if (!kernel.variant->gemm().guarded) continue;
+    if (kernel.variant->gemm().guard == Guard::none) continue;
     expect_replay_on_wide_ranges(kernel, 200, 131, 3, turn);
     expect_replay_on_wide_ranges(kernel, 70, 260, 333, turn);
     kernel.batch = 2;

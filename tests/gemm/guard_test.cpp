@@ -45,7 +45,7 @@ TEST(Guard, KeepsEveryElementNearTheTruthWhateverTheRange) {
 TEST(Guard, LeavesOrdinaryInputsTheirBits) {
   for (const char* name : {"fp16x3", "tf32x3", "bf16x3"}) {
     GemmArithmetic unguarded = arithmetic_of(name);
-    unguarded.guarded = false;
+    unguarded.guard = Guard::none;
     for (const char* distribution : {"normal", "uniform", "integers", "wide", "cancelling", "outliers"}) {
       const Draw draw{parse_distribution(distribution)};
       const Tensor a = generate(product_input(draw, Operand::a, 2048), {48, 2048});
@@ -63,7 +63,7 @@ TEST(Guard, IsWhatSavesColumnsInDifferentUnits) {
   GemmArithmetic arithmetic = arithmetic_of("fp16x3");
   const Tensor truth = true_product(product, DType::fp32);
   EXPECT_TRUE(same_bits(replay_gemm(arithmetic, product.a, product.b, kKLast), truth));
-  arithmetic.guarded = false;
+  arithmetic.guard = Guard::none;
   EXPECT_GT(std::abs(replay_gemm(arithmetic, product.a, product.b, kKLast).at(0) - truth.at(0)), 1e-2);
 }
 

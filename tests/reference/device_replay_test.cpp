@@ -1,9 +1,9 @@
 #include "bench/ops/gemm/gpu/replay/device_replay.hpp"
 
-#include "bench/ops/gemm/binding.hpp"
 #include "reference/gemm/quantised.hpp"
 #include "reference/numbers/distribution.hpp"
 #include "reference/numbers/format.hpp"
+#include "tests/reference/other_scalings.hpp"
 #include "tests/reference/same_bits.hpp"
 #include "tests/support/gpu.hpp"
 #include "ulpbench/variants.hpp"
@@ -34,22 +34,26 @@ Tensor operand(const Case& test, Operand which) {
 
 class DeviceReplay : public GpuTest {
  protected:
-  /// Tries each of our variants that the architecture has.
+  /// Tries each of our variants that the architecture has, and scalings that none of them has.
   static void expect_equal_to_cpu(const Case& test) {
     const Tensor a = operand(test, Operand::a);
     const Tensor b = operand(test, Operand::b);
     const DeviceBytes device_a(a.bytes());
     const DeviceBytes device_b(b.bytes());
+    std::vector<GemmArithmetic> arithmetics(kOtherScalings.begin(), kOtherScalings.end());
     for (const Variant& variant : variants(Operation::gemm)) {
-      if (variant.peer || why_unsupported(variant.gemm(), test.options.order)) continue;
-      const Tensor expected = replay_gemm(variant.gemm(), a, b, test.options);
+      if (!variant.peer) arithmetics.push_back(variant.gemm());
+    }
+    for (const GemmArithmetic& arithmetic : arithmetics) {
+      if (why_unsupported(arithmetic, test.options.order)) continue;
+      const Tensor expected = replay_gemm(arithmetic, a, b, test.options);
       Tensor actual(expected.dtype(), expected.shape());
       const DeviceBytes result(actual.bytes().size(), 0x55);
-      bench::replay_on_device(variant.gemm(), test.options.order,
+      bench::replay_on_device(arithmetic, test.options.order,
                               {test.extents, device_a.data(), device_b.data(), result.data(), a.dtype(), actual.dtype(),
                                test.options.layout});
       result.download(actual.bytes());
-      EXPECT_TRUE(same_bits(actual, expected)) << variant.name << " from " << name_of(a.dtype());
+      EXPECT_TRUE(same_bits(actual, expected)) << describe(arithmetic) << " from " << name_of(a.dtype());
     }
   }
 };
@@ -82,8 +86,8 @@ TEST_F(DeviceReplay, TakesTheCallersScales) {
   Case test{{2, 67, 131, 300}, {Distribution::wide}, {.order = {.k_per_split = 256}}};
   for (const char* name : {"e4m3-scaled", "e4m3-block"}) {
     const GemmArithmetic& arithmetic = find_variant(Operation::gemm, name).gemm();
-    Quantised a = quantise(arithmetic.scaling(), Operand::a, operand(test, Operand::a), Layout::nn);
-    Quantised b = quantise(arithmetic.scaling(), Operand::b, operand(test, Operand::b), Layout::nn);
+    Quantised a = quantise(arithmetic.a, Operand::a, operand(test, Operand::a), Layout::nn);
+    Quantised b = quantise(arithmetic.b, Operand::b, operand(test, Operand::b), Layout::nn);
     for (float& scale : a.scales.as<float>()) scale *= 1.1F;
     for (float& scale : b.scales.as<float>()) scale *= 0.7F;
     test.options.scale_a = &a.scales;
@@ -91,8 +95,8 @@ TEST_F(DeviceReplay, TakesTheCallersScales) {
     const Tensor expected = replay_gemm(arithmetic, a.values, b.values, test.options);
     const DeviceBytes device_a(a.values.bytes());
     const DeviceBytes device_b(b.values.bytes());
-    const DeviceBytes scales_a(bench::launcher_scales(arithmetic.scaling(), a.scales).bytes());
-    const DeviceBytes scales_b(bench::launcher_scales(arithmetic.scaling(), b.scales).bytes());
+    const DeviceBytes scales_a(a.scales.transposed().bytes());
+    const DeviceBytes scales_b(b.scales.transposed().bytes());
     Tensor actual(expected.dtype(), expected.shape());
     const DeviceBytes result(actual.bytes().size(), 0x55);
     bench::replay_on_device(

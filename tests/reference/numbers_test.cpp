@@ -48,6 +48,24 @@ TEST(Format, EveryValueAndTieOfTheNarrowFormatsRoundsByTheRule) {
   expect_roundings(Format::tf32, values_of(10, -126, 0x1.ffcp127));
 }
 
+TEST(Format, WithoutInfinityOrNanSpendsEveryCodeOnANumberAndSaturates) {
+  constexpr FormatTraits kE2m1{2, 1, 0, 2, NonFinite::none};
+  const std::vector<double> values = {0, 0.5, 1, 1.5, 2, 3, 4, 6};
+  for (std::uint32_t code = 0; code < 8; ++code) {
+    EXPECT_EQ(decode(code, kE2m1), values[code]);
+    EXPECT_EQ(decode(code + 8, kE2m1), -values[code]);
+    EXPECT_EQ(encode(-values[code], kE2m1), code + 8);
+    if (code == 7) break;
+    const double tie = (values[code] + values[code + 1]) / 2;
+    EXPECT_EQ(encode(tie, kE2m1), code + code % 2);
+    EXPECT_EQ(encode(std::nextafter(tie, 0), kE2m1), code);
+    EXPECT_EQ(encode(std::nextafter(tie, 9), kE2m1), code + 1);
+  }
+  EXPECT_EQ(largest_code(kE2m1), 7U);
+  for (const double beyond : {7.0, 8.0, 1e300, kInfinity}) EXPECT_EQ(decode(encode(-beyond, kE2m1), kE2m1), -6);
+  EXPECT_EQ(decode(encode(kNan, kE2m1), kE2m1), 6);
+}
+
 TEST(Format, RoundsToFp32AsTheProcessorDoes) {
   std::mt19937_64 random(1);
   for (int i = 0; i < 100000; ++i) {

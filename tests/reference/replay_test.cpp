@@ -151,7 +151,7 @@ TEST(Replay, RoundsTheResultToItsType) {
 TEST(Replay, EveryVariantIsExactOnSmallIntegersAndAddsItsInitialValue) {
   const Tensor initial = row_of({100});
   for (const Variant& variant : variants(Operation::gemm)) {
-    if (variant.gemm().scaling() == Scaling::per_block) {  // Its factors are exact only if the largest value is 448.
+    if (variant.gemm().a.scaling.rule == ScaleRule::absmax) {  // Its scales are exact only if the largest value is 448.
       EXPECT_EQ(dot(variant.gemm(), {448, 2, 3}, {4, -5, 448}, {.initial = &initial}), 3226) << variant.name;
     } else {
       EXPECT_EQ(dot(variant.gemm(), {1, 2, 3}, {4, -5, 6}, {.initial = &initial}), 112) << variant.name;

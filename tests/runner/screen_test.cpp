@@ -8,6 +8,7 @@
 
 #include "bench/operation.hpp"
 #include "bench/truth.hpp"
+#include "tests/reference/other_scalings.hpp"
 
 namespace ulpbench::bench {
 namespace {
@@ -63,7 +64,7 @@ bool passes(const Tensor& result, const std::vector<Tensor>& operands, const Var
 
 void expect_every_order_passes(const GemmArithmetic& arithmetic, const std::vector<Tensor>& operands, DType result) {
   const std::vector<Tensor> screened =
-      arithmetic.only_converts() || arithmetic.guarded
+      arithmetic.only_converts() || arithmetic.guard != Guard::none
           ? operands
           : std::vector{converted_operand(arithmetic, Operand::a, operands[0], Layout::nt),
                         converted_operand(arithmetic, Operand::b, operands[1], Layout::nt)};
@@ -86,6 +87,25 @@ TEST(Screen, PassesEveryVariantInSeveralOrdersOnEveryDistribution) {
       }
     }
   }
+}
+
+TEST(Screen, PassesScalingsThatNoVariantHas) {
+  for (const Distribution distribution : kDistributions) {
+    for (const GemmArithmetic& arithmetic : testing::kOtherScalings) {
+      SCOPED_TRACE(describe(arithmetic) + " " + std::string(name_of(distribution)));
+      expect_every_order_passes(arithmetic, draw(distribution, {9, 9, 500}), DType::fp32);
+    }
+  }
+}
+
+TEST(Screen, DemandsExactSumsOfIntegersOnlyUnderScalesThatArePowersOfTwo) {
+  const std::vector<Tensor> ones = draw(Distribution::ones, {1, 1, 64});
+  const auto tolerance = [&](const GemmArithmetic& arithmetic) {
+    const Screen screen = screen_for(arithmetic, DType::fp32, ones);
+    return witness(ones, screen)[0].tolerance(screen);
+  };
+  EXPECT_EQ(tolerance(testing::kPowerOfTwoBlocks), 0);
+  EXPECT_GT(tolerance(testing::kOnlyBScaled), 0);
 }
 
 TEST(Screen, PassesNarrowOperandsAndResultsThatOverflow) {

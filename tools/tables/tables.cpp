@@ -39,7 +39,7 @@ double peak_flop_per_clock(const GemmArithmetic& arithmetic) {
   if (arithmetic.multiplier != Multiplier::tensor_core) return 256;  // Also the rate of fp64 on the tensor cores.
   const Format format = arithmetic.a.format;
   const double rate = format == Format::tf32 ? 2048 : format == Format::fp16 || format == Format::bf16 ? 4096 : 8192;
-  return rate / pass_count(arithmetic.decomposition());
+  return rate / pass_count(arithmetic.decomposition);
 }
 
 std::string peak_cell(const Row& row, io::Count sm_count) {

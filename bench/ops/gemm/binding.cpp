@@ -70,10 +70,6 @@ kernels::Gemm bind_gemm(const Problem& problem, const Contender& ours) {
   return gemm;
 }
 
-Tensor launcher_scales(Scaling scaling, const Tensor& scales) {
-  return scaling == Scaling::per_block ? scales.transposed() : scales;
-}
-
 GemmOrder replay_order(const kernels::Gemm& problem, Arch arch) {
   const kernels::GemmPlan plan = kernels::plan_gemm(problem, kernel_arch(arch));
   return {arch, plan.pipeline == kernels::Pipeline::wgmma ? Path::wgmma : Path::mma, plan.k_per_split};

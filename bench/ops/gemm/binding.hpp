@@ -19,9 +19,6 @@ kernels::Gemm bind_gemm(const Variant& variant, const GemmExtents& extents, DTyp
                         DType result = DType::fp32, Layout layout = Layout::nt, std::optional<Path> path = {});
 kernels::Gemm bind_gemm(const Problem& problem, const Contender& ours);
 
-/// An operand's factors, from the shape that the replay takes to the one that the launcher does.
-Tensor launcher_scales(Scaling scaling, const Tensor& scales);
-
 /// The order in which the launcher adds this problem's terms.
 GemmOrder replay_order(const kernels::Gemm& problem, Arch arch);
 

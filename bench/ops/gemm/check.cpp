@@ -17,7 +17,7 @@ CheckResult screen_product(ProductInspector& inspector, const Problem& problem, 
   if (!operands.scales.empty()) {
     converted.push_back(true_operand(problem, operands, 0));
     converted.push_back(true_operand(problem, operands, 1));
-  } else if (intended != nullptr && !intended->gemm().only_converts() && !intended->gemm().guarded) {
+  } else if (intended != nullptr && !intended->gemm().only_converts() && intended->gemm().guard == Guard::none) {
     converted.push_back(converted_operand(intended->gemm(), Operand::a, operands.stored[0], problem.layout));
     converted.push_back(converted_operand(intended->gemm(), Operand::b, operands.stored[1], problem.layout));
   }
@@ -109,7 +109,8 @@ class HostInspector final : public ProductInspector {
 
 Tensor true_operand(const Problem& problem, const Operands& operands, std::size_t operand) {
   if (operands.scales.empty()) return operands.stored[operand];
-  return dequantise(operands.stored[operand], operands.scales[operand], operand == 0 ? Operand::a : Operand::b,
+  const Operand which = operand == 0 ? Operand::a : Operand::b;
+  return dequantise(problem.quantised->of(which).scaling, which, operands.stored[operand], operands.scales[operand],
                     problem.layout);
 }
 

@@ -8,6 +8,7 @@
 #include "bench/ops/gemm/operation.hpp"
 #include "bench/ops/gemm/scale_shapes.hpp"
 #include "reference/numbers/broadcast.hpp"
+#include "reference/numbers/format.hpp"
 
 namespace ulpbench::bench {
 namespace {
@@ -111,9 +112,10 @@ void take_batch(std::vector<BatchAxis>& axes, kernels::Gemm& gemm) {
 /// Nothing where there is no term to scale.
 std::vector<Shape> scales_to_take(const ProductChoices& choices, const MatmulShape& shape, DType stored) {
   if (choices.scale_shapes.empty()) return {};
-  if (stored != DType::e4m3) {
-    throw std::invalid_argument(
-        fmt::format("scale_a: operands with scales must hold e4m3, but a holds {}", name_of(stored)));
+  const GemmArithmetic& arithmetic = choices.variant->gemm();
+  if (arithmetic.takes_scales() && stored != dtype_of(arithmetic.a.format)) {
+    throw std::invalid_argument(fmt::format("scale_a: operands with scales must hold {}, but a holds {}",
+                                            name_of(arithmetic.a.format), name_of(stored)));
   }
   std::vector<Shape> shapes{fit_scales(*choices.variant, Operand::a, shape, choices.scale_shapes.at(0), "scale_a"),
                             fit_scales(*choices.variant, Operand::b, shape, choices.scale_shapes.at(1), "scale_b")};

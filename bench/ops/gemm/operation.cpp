@@ -21,14 +21,14 @@ Shape matrices(const Problem& problem, std::int64_t rows, std::int64_t columns) 
 
 /// The cuBLAS precision that an arithmetic sets out to match.
 std::string_view cublas_peer(const GemmArithmetic& arithmetic) {
-  if (arithmetic.decomposition() != Decomposition::whole) return "cublas-fp32";
+  if (arithmetic.decomposition != Decomposition::whole) return "cublas-fp32";
   if (arithmetic.accumulator == Format::fp16) return "cublas-fp16-acc16";
-  if (arithmetic.scaling() == Scaling::per_block) return "cublas-e4m3-block";
+  if (arithmetic.scales_chains()) return "cublas-e4m3-block";
   const bool is_one_chain = arithmetic.multiplier == Multiplier::tensor_core && arithmetic.chain_length == 0;
   switch (arithmetic.a.format) {
     case Format::fp64: return "cublas-fp64";
     case Format::tf32: return "cublas-tf32";
-    case Format::fp16: return arithmetic.scaling() == Scaling::none ? "cublas-fp16" : "cublas-tf32";
+    case Format::fp16: return arithmetic.has_scales() ? "cublas-tf32" : "cublas-fp16";
     case Format::bf16: return "cublas-bf16";
     case Format::e4m3:
     case Format::e5m2: return is_one_chain ? "cublas-e4m3-fast" : "cublas-e4m3";
@@ -132,7 +132,7 @@ class GemmModule final : public OperationModule {
     Operands operands{.source = std::move(source)};
     for (const Operand which : {Operand::a, Operand::b}) {
       const Tensor& values = operands.source[operands.stored.size()];
-      Quantised quantised = ulpbench::quantise(problem.quantised, which, values, problem.layout);
+      Quantised quantised = ulpbench::quantise(problem.quantised->of(which), which, values, problem.layout);
       operands.stored.push_back(std::move(quantised.values));
       operands.scales.push_back(std::move(quantised.scales));
     }
@@ -161,10 +161,11 @@ class GemmModule final : public OperationModule {
   }
 
   /// A user's kernel cannot be given scales.
-  Scaling quantised_for(const Problem& problem, const Contender& contender) const override {
-    if (contender.user || problem.stored != DType::e4m3 || !contender.variant->gemm().takes_scales())
-      return Scaling::none;
-    return contender.variant->gemm().scaling();
+  Quantisation quantised_for(const Problem& problem, const Contender& contender) const override {
+    if (contender.user) return {};
+    const GemmArithmetic& arithmetic = contender.variant->gemm();
+    if (!arithmetic.takes_scales() || problem.stored != dtype_of(arithmetic.a.format)) return {};
+    return GemmArithmetic{arithmetic.a, arithmetic.b};
   }
 
   std::string_view peer_of(const Problem& problem, const Contender& contender) const override {

@@ -8,6 +8,7 @@
 #include "bench/ops/gemm/binding.hpp"
 #include "bench/ops/gemm/operation.hpp"
 #include "bench/ops/gemm/scale_shapes.hpp"
+#include "reference/numbers/format.hpp"
 
 namespace ulpbench::bench {
 namespace {
@@ -82,8 +83,10 @@ void fit_scale_files(GivenScales& scales, const Choices& choices, io::TensorFile
     throw std::invalid_argument((scales.a ? scales.a : scales.b)->argument +
                                 ": give the scales of both A and B, or of neither");
   }
-  if (choices.stored.value_or(DType::e4m3) != DType::e4m3) {
-    throw std::invalid_argument(fmt::format("--dtype {}: operands with scales are e4m3", name_of(*choices.stored)));
+  const DType quantised = dtype_of(choices.variant.gemm().a.format);
+  if (choices.variant.gemm().takes_scales() && choices.stored.value_or(quantised) != quantised) {
+    throw std::invalid_argument(
+        fmt::format("--dtype {}: operands with scales are {}", name_of(*choices.stored), name_of(quantised)));
   }
   io::fit_left_vector(a, b);
   const MatmulShape product = matmul_shape(a.tensor.shape(), b.tensor.shape(), a.argument + " and " + b.argument);
@@ -101,7 +104,8 @@ ReplayedProduct replay_product(const GemmReplayRequest& request, io::TensorFile 
   if (add && choices.split_k > 1) throw std::invalid_argument("--add does not go with a --split-k of several parts");
   const bool has_scales = scales.a || scales.b;
   if (has_scales) fit_scale_files(scales, choices, a, b);
-  const DType stored = stored_type(choices.variant, has_scales ? DType::e4m3 : choices.stored, a, b);
+  const DType stored =
+      stored_type(choices.variant, has_scales ? dtype_of(choices.variant.gemm().a.format) : choices.stored, a, b);
   const DType result = choices.result.value_or(native_result(stored));
   const io::ProductShape product = io::fit_product(a, b);
 

@@ -15,14 +15,14 @@ Shape fit_scales(const Variant& variant, Operand which, const MatmulShape& produ
   };
   if (!variant.gemm().takes_scales()) {
     throw refusal(
-        fmt::format("only the variants e4m3-scaled and e4m3-block take scales, and this is {}", variant.name));
+        fmt::format("only the variants {} take scales, and this is {}", variants_that_take_scales(), variant.name));
   }
   const std::int64_t matrices = element_count(product.batch);
   if (!product.has_one_b() &&
       (element_count(product.a_batch) != matrices || element_count(product.b_batch) != matrices)) {
     throw refusal("with scales, B must be one matrix or have the batch of A");
   }
-  const Scaling scaling = variant.gemm().scaling();
+  const Scaling& scaling = variant.gemm().of(which).scaling;
   const bool is_a = which == Operand::a;
   const auto shape_for = [&](Shape operand, std::int64_t m) {
     operand.push_back(is_a ? m : product.k);
@@ -32,10 +32,11 @@ Shape fit_scales(const Variant& variant, Operand which, const MatmulShape& produ
   const Shape wanted = shape_for(is_a ? product.a_batch : product.b_batch, product.m);
   if (given != wanted && (given.size() >= wanted.size() || without_ones(given) != without_ones(wanted))) {
     const char* line = is_a ? "row of A" : "column of B";
-    const char* block = is_a ? "1x128 of A" : "128x128 of B, with K first";
+    const std::string block = is_a ? fmt::format("{}x{} of A", scaling.lines, scaling.terms)
+                                   : fmt::format("{}x{} of B, with K first", scaling.terms, scaling.lines);
     throw refusal(fmt::format("it is {}, but {} needs {}: a scale for each {}",
                               given.empty() ? "a scalar" : to_string(given), variant.name, to_string(wanted),
-                              scaling == Scaling::per_line ? line : block));
+                              scaling.terms == kWhole ? line : block));
   }
   return shape_for({product.folded_batch()}, product.folded_m());
 }

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "reference/gemm/decomposition.hpp"
+#include "reference/gemm/scaling.hpp"
 
 namespace ulpbench::bench {
 namespace {
@@ -27,18 +28,17 @@ std::vector<Screen> tf32_screens(DType result) {
   return screens;
 }
 
-bool may_hold_subnormals(const Tensor& operand, const GemmArithmetic& arithmetic) {
+bool may_hold_subnormals(const Tensor& operand, const Conversion& conversion) {
   double least = kInfinity;
   double largest = 0;
   for (std::int64_t i = 0, size = operand.size(); i < size; ++i) {
     const double magnitude = std::abs(operand.at(i));
     if (magnitude > 0) least = std::fmin(least, magnitude);
-    largest = std::fmax(largest, magnitude);
+    if (magnitude < kInfinity) largest = std::fmax(largest, magnitude);
   }
-  // No line is scaled by less than the one that holds the largest value.
-  const Format format = arithmetic.a.format;
-  const double top = power_of_two(traits_of(format).max_exponent - 1);
-  return least * (arithmetic.scaling() == Scaling::none ? 1 : top / largest) < smallest_normal(format);
+  // No block has a larger scale than the one that holds the largest value.
+  const float scale = block_scale(finite_magnitude(static_cast<float>(largest)), conversion);
+  return least / scale < smallest_normal(conversion.format);
 }
 
 }  // namespace
@@ -64,19 +64,22 @@ Screen screen_for(const GemmArithmetic& arithmetic, DType result, std::span<cons
     screen.per_term += kFp8Cut / 16;                    // The running sum is cut too, once in 16 or 32 terms.
     screen.chain_length = 2 * arithmetic.chain_length;  // Room for a kernel that moves to fp32 less often than ours.
   }
-  if (arithmetic.decomposition() == Decomposition::high_low) {
-    screen.per_term *= pass_count(arithmetic.decomposition());
+  if (arithmetic.decomposition == Decomposition::high_low) {
+    screen.per_term *= pass_count(arithmetic.decomposition);
     screen.exact_operand_bits = traits_of(format).fraction_bits + 1;  // The low parts are then zero.
     screen.per_product = 4 * ulp_at(1, format) * ulp_at(1, format);
   }
   if (!arithmetic.only_converts()) {
     screen.a = screen.b = {Format::fp64};
     screen.smallest_operand = 0;
-    // The converted values do not show which were subnormal, and so cost the other terms their last bits.
-    const auto is_doubtful = [&](const Tensor& operand) { return may_hold_subnormals(operand, arithmetic); };
-    // A block's factor is no power of two, so multiplying by it rounds.
-    const bool scales_round = arithmetic.scaling() == Scaling::per_block;
-    if (scales_round || operands.empty() || std::ranges::any_of(operands, is_doubtful)) screen.exact_operand_bits = 0;
+    // No result need be exact under scales that round, which absmax scales do. Nor need it be where a converted value
+    // was subnormal: a tensor core aligns it as a normal one, which costs the other terms their last bits.
+    const auto may_round = [&](const Tensor& operand, const Conversion& conversion) {
+      return conversion.scaling.rule == ScaleRule::absmax || may_hold_subnormals(operand, conversion);
+    };
+    if (operands.empty() || may_round(operands[0], arithmetic.a) || may_round(operands[1], arithmetic.b)) {
+      screen.exact_operand_bits = 0;
+    }
   }
   return screen;
 }

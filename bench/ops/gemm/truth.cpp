@@ -52,7 +52,8 @@ class GemmTruth final : public Truth {
     matrix_shape_ = result_shape(problem);
     selection_ = measured_elements(problem, operands, max_products);
     const GemmOptions options{.layout = problem.layout, .selection = selection_};
-    values_ = reference_product(operands.stored[0], operands.stored[1], with_scales(options, operands));
+    values_ = reference_product(operands.stored[0], operands.stored[1], with_scales(options, operands),
+                                problem.quantised.value_or(GemmArithmetic{}));
     if (!operands.source.empty()) source_values_ = reference_product(operands.source[0], operands.source[1], options);
   }
 
@@ -77,7 +78,8 @@ class GemmTruth final : public Truth {
     if (!is_exact && (problem_.result != DType::fp64 || rel_error > kAsFineAsFp64)) return values_;
     if (exact_values_.empty()) {
       exact_values_ = exact_product(operands_.stored[0], operands_.stored[1],
-                                    with_scales({.layout = problem_.layout, .selection = selection_}, operands_));
+                                    with_scales({.layout = problem_.layout, .selection = selection_}, operands_),
+                                    problem_.quantised.value_or(GemmArithmetic{}));
     }
     return exact_values_;
   }

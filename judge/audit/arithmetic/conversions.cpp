@@ -4,6 +4,7 @@
 
 #include "reference/numbers/format.hpp"
 #include "ulpbench/replay.hpp"
+#include "ulpbench/variants.hpp"
 
 namespace ulpbench::audit {
 namespace {
@@ -87,7 +88,7 @@ class Observer {
           return round_to(values.at(place), result_.format, result_.rounding) == seen.results[i];
         };
         // A guard gives back the stored value where the conversion would lose too much.
-        if (!came_back(converted) && !(arithmetic.guarded && came_back(seen.values))) return false;
+        if (!came_back(converted) && !(arithmetic.guard != Guard::none && came_back(seen.values))) return false;
       }
       return true;
     });
@@ -97,7 +98,7 @@ class Observer {
   std::optional<Conversion> first_fit(int operand, std::span<const Format> formats, GemmArithmetic rest = {}) const {
     for (const Format format : formats) {
       for (const Rounding rounding : kRoundings) {
-        rest.a = rest.b = {format, rounding};
+        rest.a = rest.b = {format, rounding, rest.a.scaling};
         if (fits(rest, operand)) return rest.a;
       }
     }
@@ -106,11 +107,13 @@ class Observer {
 
   /// The plainest way for both operands to be in this format.
   std::optional<GemmArithmetic> both_in(Format format) const {
+    const Conversion& by_line = find_variant(Operation::gemm, "fp16-scaled").gemm().a;
+    constexpr Decomposition kSplit = Decomposition::high_low;
     for (GemmArithmetic arithmetic : {GemmArithmetic{},
-                                      {.scaled = true},
-                                      {.split = true},
-                                      {.scaled = true, .split = true},
-                                      {.scaled = true, .split = true, .guarded = true}}) {
+                                      {.a = by_line},
+                                      {.decomposition = kSplit},
+                                      {.a = by_line, .decomposition = kSplit},
+                                      {.a = by_line, .decomposition = kSplit, .guard = Guard::fp64}}) {
       if (!arithmetic.only_converts() && (seen_[1].empty() || !is_coarser(format, Format::fp32))) continue;
       const auto a = first_fit(0, {&format, 1}, arithmetic);
       const auto b = a ? first_fit(1, {&format, 1}, arithmetic) : std::nullopt;

@@ -166,8 +166,7 @@ std::string_view variant_name(const Arithmetic& arithmetic) {
   GemmArithmetic products =
       plain ? plain->first : GemmArithmetic{arithmetic.products.a, arithmetic.products.b, Multiplier::exact};
   // Without scales a guard acts only near the ends of fp32's range, where no probe goes.
-  if (products.decomposition() == Decomposition::high_low && products.scaling() == Scaling::none)
-    products.guarded = true;
+  if (products.decomposition == Decomposition::high_low && !products.has_scales()) products.guard = Guard::fp64;
   for (const Variant& variant : variants(arithmetic.operation)) {
     const auto* declared = std::get_if<GemmArithmetic>(&variant.arithmetic);
     if (declared != nullptr && *declared == products && !variant.peer) return variant.name;

@@ -68,7 +68,7 @@ class Search {
   bool holds(Arithmetic arithmetic, Levels levels) {
     arithmetic.levels = std::move(levels);
     // A scale belongs to a whole line, which only the plain replay sees.
-    if (arithmetic.products.scaling() != Scaling::none && !as_plain(arithmetic)) return false;
+    if (arithmetic.products.has_scales() && !as_plain(arithmetic)) return false;
     if (!proof_.holds_for(arithmetic)) return false;
     reading_.arithmetic = std::move(arithmetic);
     return true;

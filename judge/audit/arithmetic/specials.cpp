@@ -81,7 +81,7 @@ Specials read_specials(Probe& probe, const Reach& reach) {
     }
   }
   specials.flushes_results = read_flushed_results(probe, bottoms);
-  if (traits_of(format_of(probe.type())).has_infinity) specials.infinity = read_fate(probe, kInfinity);
+  if (has_infinity(format_of(probe.type()))) specials.infinity = read_fate(probe, kInfinity);
   specials.nan = read_fate(probe, kNan);
   return specials;
 }

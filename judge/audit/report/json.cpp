@@ -64,8 +64,8 @@ Json json_of(const Arithmetic& arithmetic) {
                {"a", json_of(products.a)}};
   if (form_of(arithmetic.operation).multiplies()) {
     json["b"] = json_of(products.b);
-    json["scaled"] = products.scaling() != Scaling::none;
-    json["split"] = products.decomposition() != Decomposition::whole;
+    json["scaled"] = products.has_scales();
+    json["split"] = products.decomposition != Decomposition::whole;
     json["multiplier"] = name_in(kMultipliers, products.multiplier);
   }
   if (products.multiplier == Multiplier::tensor_core) {

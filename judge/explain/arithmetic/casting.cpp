@@ -38,47 +38,37 @@ ULPBENCH_VECTORISED void cut_to_integers(const double* values, double unit, Cut 
 Casts side_of(Casts casts, Operand which) {
   if (!casts.changes(which)) return {};
   casts.a = casts.b = casts.of(which);
-  if (casts.stretch) {
-    casts.stretch->a_largest = casts.stretch->b_largest =
-        which == Operand::a ? casts.stretch->a_largest : casts.stretch->b_largest;
-  }
-  if (casts.fixed_point) casts.fixed_point->only_b = false;
   return casts;
 }
 
 /// The cast of one line, which can be applied to any stretch of it. Libraries take an fp64 through fp32.
 class LineCast {
  public:
-  /// `side` comes from side_of, and must outlive this.
-  LineCast(std::span<const double> line, const Casts& side, std::span<const double> square_maxima) : side_(side) {
-    for (std::size_t first = 0; first < line.size() && side.scaling == Scaling::per_block; first += kScaleBlock) {
-      const std::span block = line.subspan(first, std::min<std::size_t>(kScaleBlock, line.size() - first));
-      const double largest = square_maxima.empty() ? range_of(block).largest : square_maxima[first / kScaleBlock];
-      block_units_.push_back(block_scale(finite_magnitude(static_cast<float>(largest))));
-    }
-    if (side.scaling == Scaling::none && !side.fixed_point) return;
-    const double largest =
-        side.stretch && side.stretch->a_largest > 0 ? side.stretch->a_largest : range_of(line).largest;
-    if (side.stretch) {
-      const double top = side.fixed_point ? power_of_two(side.fixed_point->bits) - 1 : largest_finite(side.a.format);
-      const float scale = static_cast<float>(largest) / static_cast<float>(top);
-      unit_ = std::isnormal(scale) ? scale : 1;
-    } else if (side.fixed_point) {
-      unit_ = power_of_two(
-          std::max(exponent_of(largest) + 1 - side.fixed_point->bits, traits_of(Format::fp64).min_exponent));
-    } else {
-      unit_ = power_of_two(-scale_shift(finite_magnitude(static_cast<float>(largest)), side.a.format));
+  /// `side` comes from side_of, and must outlive this. `block_maxima` are those that the line runs through.
+  LineCast(std::span<const double> line, const Casts& side, const OperandView& view,
+           std::span<const double> block_maxima)
+      : side_(side), block_terms_(BlockGrid(side.a.scaling, 1, std::ssize(line), true).block_terms) {
+    if (!side.has_scales() && !side.fixed_point) return;
+    const int lines = side.a.scaling.lines;
+    for (std::int64_t first = 0; first < std::ssize(line); first += block_terms_) {
+      const std::span block = line.subspan(first, std::min(block_terms_, std::ssize(line) - first));
+      const bool is_own = lines == 1 || block_maxima.empty();
+      scales_.push_back(scale_for(lines == kWhole ? view.range.largest
+                                  : is_own        ? range_of(block).largest
+                                                  : block_maxima[first / block_terms_]));
     }
   }
 
   /// `values` begin at term `start`, and `cast` may be the same. `low`, unless null, receives the low parts of a split.
   void apply(const double* values, std::int64_t count, double* cast, double* low = nullptr,
              std::int64_t start = 0) const {
-    if (side_.fixed_point) return cut_to_integers(values, unit_, side_.fixed_point->cut, cast, count);
-    const std::int64_t step = block_units_.empty() ? kStretch : kScaleBlock;
-    for (std::int64_t first = 0; first < count; first += step) {
-      const std::int64_t length = std::min(step, count - first);
-      const double unit = block_units_.empty() ? unit_ : block_units_[(start + first) / kScaleBlock];
+    for (std::int64_t first = 0, length = 0; first < count; first += length) {
+      length = std::min({kStretch, count - first, block_terms_ - (start + first) % block_terms_});
+      const double unit = scales_.empty() ? 1 : scales_[(start + first) / block_terms_];
+      if (side_.fixed_point) {
+        cut_to_integers(values + first, unit, side_.fixed_point->cut, cast + first, length);
+        continue;
+      }
       std::array<float, kStretch> high;
       std::array<float, kStretch> rest;
       narrow(values + first, static_cast<float>(unit), high.data(), length);
@@ -97,14 +87,16 @@ class LineCast {
   /// inverse of its scale. `doubt` comes in as the printed radius.
   void find_doubt(std::span<const double> values, std::span<const double> cast, std::span<double> doubt) const {
     if (side_.fixed_point && side_.fixed_point->cut == Cut::unknown) {
-      for (double& radius : doubt) radius += unit_;
+      for (double& radius : doubt) radius += scales_.front();
       return;
     }
-    const double reach = side_.stretch ? kReachOfScale : side_.fixed_point ? 0 : unit_roundoff({Format::fp32});
+    const double reach = side_.has_absmax_scales() ? kReachOfScale
+                         : side_.fixed_point       ? 0
+                                                   : unit_roundoff({Format::fp32});
     std::vector<double> below(values.size());
     std::vector<double> above(values.size());
     for (std::size_t at = 0; at < values.size(); ++at) {
-      const bool is_certain = !side_.stretch && static_cast<float>(values[at]) == values[at];
+      const bool is_certain = !side_.has_absmax_scales() && static_cast<float>(values[at]) == values[at];
       const double radius = doubt[at] + (is_certain ? 0 : reach * std::abs(values[at]));
       below[at] = values[at] - radius;
       above[at] = values[at] + radius;
@@ -117,29 +109,39 @@ class LineCast {
   }
 
  private:
+  double scale_for(double largest) const {
+    if (!side_.fixed_point) return block_scale(finite_magnitude(static_cast<float>(largest)), side_.a);
+    const int bits = side_.fixed_point->bits;
+    if (!side_.has_scales())
+      return power_of_two(std::max(exponent_of(largest) + 1 - bits, traits_of(Format::fp64).min_exponent));
+    const float scale = static_cast<float>(largest) / static_cast<float>(power_of_two(bits) - 1);
+    return std::isnormal(scale) ? scale : 1;
+  }
+
   const Casts& side_;
-  double unit_ = 1;
-  std::vector<double> block_units_;
+  std::int64_t block_terms_;
+  std::vector<double> scales_;
 };
 
-LineCast cast_of_line(const LineSet& lines, std::int64_t k, std::int64_t line, const Casts& side) {
-  const std::int64_t squares = lines.square_maxima.empty() ? 0 : scale_blocks(k);
-  return {std::span(lines.values).subspan(line * k, k), side,
-          std::span(lines.square_maxima).subspan(line * squares, squares)};
+LineCast cast_of_line(const LineSet& lines, std::int64_t k, std::int64_t line, const Casts& side,
+                      const OperandView& view) {
+  const std::int64_t blocks = view.grid ? view.grid->k_blocks : 0;
+  return {std::span(lines.values).subspan(line * k, k), side, view,
+          std::span(lines.block_maxima).subspan(line * blocks, blocks)};
 }
 
-std::shared_ptr<const LineSet> cast_set(const std::shared_ptr<const LineSet>& lines, std::int64_t k,
-                                        const Casts& side) {
+std::shared_ptr<const LineSet> cast_set(const std::shared_ptr<const LineSet>& lines, std::int64_t k, const Casts& side,
+                                        const OperandView& view) {
   if (side == Casts{} || lines->values.empty()) return lines;
   auto cast = std::make_shared<LineSet>(*lines);
   if (side.is_split()) cast->low.resize(lines->values.size());
   const bool rounds_twice =
       side.only_converts() && side.a.format != Format::fp32 && !range_of(lines->values).fits(Format::fp32);
   const bool unknown_cut = side.fixed_point && side.fixed_point->cut == Cut::unknown;
-  if (side.stretch || rounds_twice || unknown_cut) cast->doubt.resize(lines->values.size());
+  if (side.has_absmax_scales() || rounds_twice || unknown_cut) cast->doubt.resize(lines->values.size());
   for (std::size_t first = 0; first < lines->values.size(); first += k) {
     const std::span line = std::span(lines->values).subspan(first, k);
-    const LineCast line_cast = cast_of_line(*lines, k, static_cast<std::int64_t>(first) / k, side);
+    const LineCast line_cast = cast_of_line(*lines, k, static_cast<std::int64_t>(first) / k, side, view);
     line_cast.apply(line.data(), k, &cast->values[first], side.is_split() ? &cast->low[first] : nullptr);
     if (cast->doubt.empty() || side.is_split()) continue;
     line_cast.find_doubt(line, std::span(cast->values).subspan(first, k), std::span(cast->doubt).subspan(first, k));
@@ -150,7 +152,8 @@ std::shared_ptr<const LineSet> cast_set(const std::shared_ptr<const LineSet>& li
 /// One stretch of every line of an operand, under each distinct cast.
 class CastStretches {
  public:
-  CastStretches(const LineSet& lines, std::int64_t k, Operand which, std::span<const Casts> candidates)
+  CastStretches(const LineSet& lines, std::int64_t k, Operand which, const OperandView& view,
+                std::span<const Casts> candidates)
       : lines_(lines), k_(k), count_(std::ssize(lines.values) / k) {
     for (const Casts& casts : candidates) {
       const Casts side = side_of(casts, which);
@@ -158,7 +161,7 @@ class CastStretches {
       if (places_.back() == std::ssize(sides_)) sides_.push_back(side);
     }
     for (const Casts& side : sides_) {
-      for (std::int64_t line = 0; line < count_; ++line) casts_.push_back(cast_of_line(lines, k, line, side));
+      for (std::int64_t line = 0; line < count_; ++line) casts_.push_back(cast_of_line(lines, k, line, side, view));
       stretches_.push_back(std::make_shared<LineSet>());
     }
   }
@@ -195,24 +198,25 @@ class CastStretches {
 
 }  // namespace
 
-void cast_line(std::span<double> line, Operand which, const Casts& casts, std::span<const double> square_maxima) {
+void cast_line(std::span<double> line, Operand which, const Casts& casts, const OperandView& view,
+               std::span<const double> block_maxima) {
   if (!casts.changes(which)) return;
   const Casts side = side_of(casts, which);
-  LineCast(line, side, square_maxima).apply(line.data(), std::ssize(line), line.data());
+  LineCast(line, side, view, block_maxima).apply(line.data(), std::ssize(line), line.data());
 }
 
 LinePair cast_lines(const ElementSample& sample, const Casts& casts) {
   const LinePair& lines = sample.lines;
-  return {cast_set(lines.a, lines.k, side_of(casts, Operand::a)),
-          cast_set(lines.b, lines.k, side_of(casts, Operand::b)), lines.k, lines.weights};
+  return {cast_set(lines.a, lines.k, side_of(casts, Operand::a), sample.formula().a),
+          cast_set(lines.b, lines.k, side_of(casts, Operand::b), sample.formula().b), lines.k, lines.weights};
 }
 
 std::vector<Sums> sums_under(const ElementSample& sample, std::span<const Casts> candidates) {
   const LinePair& lines = sample.lines;
   std::vector<Sums> sums(candidates.size(), Sums(sample.size()));
   if (lines.k == 0) return sums;
-  CastStretches a(*lines.a, lines.k, Operand::a, candidates);
-  CastStretches b(*lines.b, lines.k, Operand::b, candidates);
+  CastStretches a(*lines.a, lines.k, Operand::a, sample.formula().a, candidates);
+  CastStretches b(*lines.b, lines.k, Operand::b, sample.formula().b, candidates);
   for (std::int64_t first = 0; first < lines.k; first += kStretch) {
     const std::int64_t length = std::min(kStretch, lines.k - first);
     a.load(first, length);

@@ -6,7 +6,8 @@
 namespace ulpbench::explain {
 
 /// Casts one whole line in place. A split's parts are added together again.
-void cast_line(std::span<double> line, Operand which, const Casts& casts, std::span<const double> square_maxima);
+void cast_line(std::span<double> line, Operand which, const Casts& casts, const OperandView& view,
+               std::span<const double> block_maxima);
 
 /// The sample's lines as they were multiplied.
 LinePair cast_lines(const ElementSample& sample, const Casts& casts);

@@ -12,6 +12,11 @@ namespace {
 constexpr std::int64_t kFewestCasts = 6;
 constexpr Conversion kCutBf16{Format::bf16, Rounding::toward_zero};
 
+/// The usual recipe for fp8 and int8: an absmax scale for each line, or one for the whole operand.
+constexpr Conversion absmax(Format format, int lines) {
+  return {.format = format, .scaling = {.rule = ScaleRule::absmax, .lines = lines}};
+}
+
 template <class T>
 void add_once(std::vector<T>& values, const T& value) {
   if (std::ranges::find(values, value) == values.end()) values.push_back(value);
@@ -20,7 +25,8 @@ void add_once(std::vector<T>& values, const T& value) {
 /// Every conversion that a variant declares, and bf16 made by dropping the low half of an fp32.
 std::vector<Conversion> known_conversions() {
   std::vector<Conversion> conversions = {kAsStored, kCutBf16};
-  for (const Variant& variant : variants(Operation::gemm)) add_once(conversions, variant.gemm().a);
+  for (const Variant& variant : variants(Operation::gemm))
+    add_once(conversions, {variant.gemm().a.format, variant.gemm().a.rounding});
   return conversions;
 }
 
@@ -32,14 +38,12 @@ double penalty_of(Conversion conversion) {
 
 }  // namespace
 
-bool Casts::changes(Operand which) const {
-  return fixed_point ? which == Operand::b || !fixed_point->only_b : of(which) != kAsStored;
-}
+bool Casts::changes(Operand which) const { return of(which) != kAsStored || (fixed_point && !has_scales()); }
 
 double Casts::penalty_bits() const {
   if (fixed_point) return kFixedPointBits;
-  const double unlike = a == b ? 0 : std::min(penalty_of(a), penalty_of(b)) + kUnlikeCastBits;
-  return std::max(penalty_of(a), penalty_of(b)) + unlike + (scaling == Scaling::none ? 0 : kScalingBits) +
+  const double unlike = rounds_both_alike() ? 0 : std::min(penalty_of(a), penalty_of(b)) + kUnlikeCastBits;
+  return std::max(penalty_of(a), penalty_of(b)) + unlike + (has_scales() ? kScalingBits : 0) +
          (is_split() ? kSplitBits : 0);
 }
 
@@ -62,9 +66,7 @@ Casts CastChoices::simplified(Casts casts) const {
 }
 
 Casts CastChoices::of(const GemmArithmetic& arithmetic) const {
-  Casts casts{arithmetic.a, arithmetic.b, arithmetic.scaling(), arithmetic.decomposition()};
-  if (casts.scaling == Scaling::per_block) casts.stretch = Stretch{};
-  return simplified(casts);
+  return simplified({arithmetic.a, arithmetic.b, arithmetic.decomposition});
 }
 
 std::vector<Casts> CastChoices::all() const {
@@ -84,14 +86,14 @@ std::vector<Casts> CastChoices::all() const {
     }
   }
   if (!formula_.has_block_scales() && is_float(formula_.a.values->dtype())) {
-    const Stretch whole{static_cast<float>(formula_.a.range.largest), static_cast<float>(formula_.b.range.largest)};
-    for (const Stretch stretch : {whole, Stretch{0, whole.b_largest}, Stretch{whole.a_largest, 0}, Stretch{}}) {
-      add({{Format::e4m3}, {Format::e4m3}, Scaling::per_line, Decomposition::whole, stretch});
-      add({.stretch = stretch, .fixed_point = FixedPoint{7}});
+    for (const int b_lines : {kWhole, 1}) {
+      for (const int a_lines : {kWhole, 1}) {
+        add({absmax(Format::e4m3, a_lines), absmax(Format::e4m3, b_lines)});
+        add({absmax(Format::fp64, a_lines), absmax(Format::fp64, b_lines), Decomposition::whole, FixedPoint{7}});
+      }
     }
-    add({.stretch = Stretch{}, .fixed_point = FixedPoint{.bits = 7, .only_b = true}});
-    for (const Format b : {Format::e4m3, Format::e5m2})
-      add({{Format::e5m2}, {b}, Scaling::per_line, Decomposition::whole, whole});
+    add({.b = absmax(Format::fp64, 1), .fixed_point = FixedPoint{7}});
+    for (const Format b : {Format::e4m3, Format::e5m2}) add({absmax(Format::e5m2, kWhole), absmax(b, kWhole)});
   }
   std::ranges::stable_sort(choices, {}, &Casts::penalty_bits);
   choices.resize(std::min(std::ssize(choices), std::max(kMaxCastTerms / (formula_.k + 1), kFewestCasts)));

@@ -15,43 +15,34 @@ inline constexpr Conversion kAsStored{Format::fp64};
 /// A limit on K times the number of casts that are tried.
 inline constexpr std::int64_t kMaxCastTerms = 1 << 23;
 
-/// The usual recipe for fp8 and int8: an operand is divided by a scale that takes its largest magnitude to the
-/// format's.
-struct Stretch {
-  /// The largest magnitude of the whole operand, or 0 if each line or block has its own scale.
-  float a_largest = 0;
-  float b_largest = 0;
-
-  bool operator==(const Stretch&) const = default;
-};
-
 enum class Cut { nearest, toward_zero, down, unknown };
 
-/// Operands become integers. Without a Stretch, each line's scale is the power of two above its largest magnitude.
+/// The scaled operands become integers. If neither has a scaling then both do, and each line's scale is the power of
+/// two above its largest magnitude.
 struct FixedPoint {
   int bits = 0;  ///< without the sign
   Cut cut = Cut::nearest;
-  bool only_b = false;
 
   bool operator==(const FixedPoint&) const = default;
 };
 
-/// The part of an arithmetic that concerns the operands.
+/// The part of an arithmetic that concerns the operands. A scale for a whole matrix is here one for the whole batch.
 struct Casts {
   Conversion a = kAsStored;
   Conversion b = kAsStored;
-  Scaling scaling = Scaling::none;
   Decomposition decomposition = Decomposition::whole;
-  /// In place of scales that are powers of two.
-  std::optional<Stretch> stretch = {};
-  /// In place of the conversions.
+  /// In place of the conversions' formats.
   std::optional<FixedPoint> fixed_point = {};
 
   bool operator==(const Casts&) const = default;
-  Conversion of(Operand which) const { return which == Operand::a ? a : b; }
+  const Conversion& of(Operand which) const { return which == Operand::a ? a : b; }
   bool changes(Operand which) const;
   bool is_split() const { return decomposition != Decomposition::whole; }
-  bool only_converts() const { return scaling == Scaling::none && !is_split() && !fixed_point; }
+  bool has_scales() const { return a.is_scaled() || b.is_scaled(); }
+  /// Such scales are no powers of two, so applying them rounds.
+  bool has_absmax_scales() const { return a.scaling.rule == ScaleRule::absmax || b.scaling.rule == ScaleRule::absmax; }
+  bool rounds_both_alike() const { return a.format == b.format && a.rounding == b.rounding; }
+  bool only_converts() const { return !has_scales() && !is_split() && !fixed_point; }
   /// What it costs to assume this: more for what libraries do less often.
   double penalty_bits() const;
 };

@@ -102,7 +102,7 @@ class Multiplication {
   void read(Operand which, std::int64_t batch, std::int64_t number, std::span<double> line) {
     const OperandView& view = which == Operand::a ? formula_.a : formula_.b;
     view.read(batch, number, line);
-    cast_line(line, which, casts_, view.squares_of(batch, number, formula_.k));
+    cast_line(line, which, casts_, view, view.maxima_along(batch, number));
     const double size = std::sqrt(dot(line.data(), line.data(), formula_.k) /
                                   static_cast<double>(std::max<std::int64_t>(formula_.k, 1)));
     (which == Operand::a ? whole_.a_sizes : whole_.b_sizes)[batch * view.lines + number] = size;

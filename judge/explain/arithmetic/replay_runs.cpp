@@ -79,7 +79,7 @@ Sums replay_product(const ElementSample& sample, const GemmArithmetic& arithmeti
   if (lines.k == 0) return totals;
   if (!sample.formula().has_block_scales()) return replay_segment(sample, {lines, 0, lines.k}, arithmetic, order);
   GemmArithmetic unscaled = arithmetic;
-  unscaled.block_scaled = false;
+  if (arithmetic.scales_chains()) unscaled.a.scaling = unscaled.b.scaling = {};
   const std::int64_t length = sample.formula().scale_segment();
   for (std::int64_t first = 0; first < lines.k; first += length) {
     const Segment segment{lines, first, std::min(length, lines.k - first), first / length,

@@ -43,7 +43,7 @@ Factor best_factor(const ElementSample& sample, bool with_bias) {
   std::vector<Casts> candidates = CastChoices(sample).all();
   const bool few = std::ssize(sample.elements) < kHandfulOfElements;
   std::erase_if(candidates, [&](const Casts& casts) {
-    return few ? casts != Casts{} : casts.a != casts.b && casts.a != kAsStored && casts.b != kAsStored;
+    return few ? casts != Casts{} : !casts.rounds_both_alike() && casts.a != kAsStored && casts.b != kAsStored;
   });
   Factor best;
   for (const Sums& sums : sums_under(probe, candidates)) {

@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "judge/explain/formula/activation.hpp"
-#include "reference/gemm/scaling.hpp"
 #include "reference/numbers/broadcast.hpp"
 #include "reference/numbers/bulk.hpp"
 #include "reference/numbers/float_mode.hpp"
@@ -46,10 +45,9 @@ void OperandView::read(std::int64_t batch, std::int64_t line, std::span<double> 
   }
 }
 
-std::span<const double> OperandView::squares_of(std::int64_t batch, std::int64_t line, std::int64_t k) const {
-  if (square_maxima.empty()) return {};
-  const std::int64_t row = matrix(batch) * scale_blocks(lines) + line / kScaleBlock;
-  return std::span(square_maxima).subspan(row * scale_blocks(k), scale_blocks(k));
+std::span<const double> OperandView::maxima_along(std::int64_t batch, std::int64_t line) const {
+  if (!grid) return {};
+  return std::span(block_maxima).subspan(grid->index(matrix(batch) * lines + line, 0), grid->k_blocks);
 }
 
 std::int64_t Formula::scale_segment() const {

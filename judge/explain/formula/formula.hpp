@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "judge/explain/formula/value_range.hpp"
+#include "reference/gemm/scaling.hpp"
 #include "ulpbench/explain.hpp"
 #include "ulpbench/variants.hpp"
 
@@ -53,11 +54,13 @@ struct OperandView {
   const Input* line_scales = nullptr;
   std::optional<BlockScales> block_scales;
 
-  /// For a product's B: the largest magnitude in each square of kScaleBlock lines and terms, by matrix, line and term.
-  std::vector<double> square_maxima;
+  /// For a product's B: the blocks of the variant that gives several lines one scale, and the largest magnitude in
+  /// each. A sample lacks most of such a block's lines.
+  std::optional<BlockGrid> grid;
+  std::vector<double> block_maxima;
 
-  /// Those that a line runs through. None for A.
-  std::span<const double> squares_of(std::int64_t batch, std::int64_t line, std::int64_t k) const;
+  /// Those of the blocks that a line runs through.
+  std::span<const double> maxima_along(std::int64_t batch, std::int64_t line) const;
   std::int64_t matrix(std::int64_t batch) const { return matrices.empty() ? batch : matrices[batch]; }
   std::int64_t offset(std::int64_t batch, std::int64_t line, std::int64_t k) const {
     return matrix(batch) * batch_step + line * line_step + k * k_step;

@@ -41,9 +41,9 @@ class LineCollector {
     outside_.resize(places_.size());
     for (const auto& [which, place] : places_) {
       read_line(which.first, which.second, place);
-      const std::span squares = view_.squares_of(which.first, which.second, k_);
-      lines_.square_maxima.resize(places_.size() * squares.size());
-      std::ranges::copy(squares, lines_.square_maxima.begin() + place * std::ssize(squares));
+      const std::span maxima = view_.maxima_along(which.first, which.second);
+      lines_.block_maxima.resize(places_.size() * maxima.size());
+      std::ranges::copy(maxima, lines_.block_maxima.begin() + place * std::ssize(maxima));
       if (view_.block_scales) scale_line(which.first, which.second, place);
     }
     return std::make_shared<LineSet>(std::move(lines_));
@@ -110,7 +110,7 @@ std::shared_ptr<const LineSet> used_lines(const std::shared_ptr<const LineSet>& 
   if (std::ssize(places) == count) return all;
   for (Element& element : elements) element.*line = places[element.*line];
   auto kept = std::make_shared<LineSet>();
-  for (const auto plane : {&LineSet::values, &LineSet::doubt, &LineSet::scales, &LineSet::square_maxima}) {
+  for (const auto plane : {&LineSet::values, &LineSet::doubt, &LineSet::scales, &LineSet::block_maxima}) {
     const std::int64_t length = std::ssize((*all).*plane) / count;
     ((*kept).*plane).resize(places.size() * length);
     for (const auto& [from, to] : places) {

@@ -23,8 +23,8 @@ struct LineSet {
   std::vector<double> doubt;
   /// The block scales that `values` includes: for each line, one for each segment of K. Else empty.
   std::vector<double> scales;
-  /// For each line, those of OperandView::square_maxima that it runs through.
-  std::vector<double> square_maxima;
+  /// For each line, those of OperandView::block_maxima that it runs through.
+  std::vector<double> block_maxima;
 };
 
 struct LinePair {

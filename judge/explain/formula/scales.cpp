@@ -1,11 +1,10 @@
 #include "judge/explain/formula/scales.hpp"
 
-#include <array>
+#include <bit>
 #include <cmath>
 
 #include "judge/explain/formula/inputs.hpp"
-#include "reference/gemm/scaling.hpp"
-#include "reference/numbers/bulk.hpp"
+#include "reference/gemm/quantised.hpp"
 
 namespace ulpbench::explain {
 namespace {
@@ -59,27 +58,15 @@ std::optional<BlockScales> blocks_of(const Input& scales, const Scaled& operand,
   return blocks;
 }
 
-/// A kernel that quantises B by itself takes one scale from each square, most of whose lines no sample has.
-std::vector<double> square_maxima(const Tensor& b, const MatmulShape& product) {
-  const bool k_is_last = product.b_is_n_by_k || product.n == 1;
-  const std::int64_t rows = k_is_last ? product.n : product.k;
-  const std::int64_t columns = k_is_last ? product.k : product.n;
-  const std::int64_t k_squares = scale_blocks(product.k);
-  const std::int64_t per_matrix = scale_blocks(product.n) * k_squares;
-  std::vector<double> maxima(element_count(product.b_batch) * per_matrix);
-  std::array<double, kScaleBlock> values;
-  for (std::int64_t row = 0; row * columns < b.size(); ++row) {
-    for (std::int64_t column = 0; column < columns; column += kScaleBlock) {
-      const std::span some = std::span(values).first(std::min<std::int64_t>(kScaleBlock, columns - column));
-      load_values(b, row * columns + column, some);
-      const std::int64_t down = row % rows / kScaleBlock;
-      const std::int64_t across = column / kScaleBlock;
-      double& largest =
-          maxima[row / rows * per_matrix + (k_is_last ? down * k_squares + across : across * k_squares + down)];
-      largest = std::max(largest, range_of(some).largest);
-    }
+void measure_blocks(const MatmulShape& product, OperandView& b) {
+  for (const Variant& variant : variants(Operation::gemm)) {
+    if (const Scaling& scaling = variant.gemm().b.scaling; scaling.lines > 1)
+      b.grid.emplace(scaling, product.n, product.k, true);
   }
-  return maxima;
+  if (!b.grid) return;
+  for (const std::uint32_t largest : block_maxima(*b.values, *b.grid, product.b_is_n_by_k || product.n == 1)) {
+    b.block_maxima.push_back(std::bit_cast<float>(largest));
+  }
 }
 
 void attach(const Input* scales, const Scaled& operand, OperandView& view, Formula& formula) {
@@ -111,7 +98,7 @@ void attach(const Input* scales, const Scaled& operand, OperandView& view, Formu
 }  // namespace
 
 void attach_scales(const Options& options, const MatmulShape& product, Formula& formula) {
-  formula.b.square_maxima = square_maxima(*formula.b.values, product);
+  measure_blocks(product, formula.b);
   attach(options.scale_a, {"--scale-a", "row of A", element_count(product.a_batch), product.m, product.k, true},
          formula.a, formula);
   attach(options.scale_b,

@@ -127,7 +127,7 @@ class CauseList {
     if (2 * shares_.output_underflow > shares_.output)
       add_one(shares_.output, "results", hypothesis_.epilogue.narrowest());
     const Casts& casts = hypothesis_.casts;
-    if (casts.scaling != Scaling::none || casts.fixed_point) return;
+    if (casts.has_scales() || casts.fixed_point) return;
     if (underflows(*sample_.lines.a, *fit_.terms->lines.a, casts.a.format))
       add_one(shares_.casts, "operands", casts.a.format);
     if (underflows(*sample_.lines.b, *fit_.terms->lines.b, casts.b.format))

@@ -87,7 +87,7 @@ double unlucky_error(const ElementSample& sample, const CastChoices& choices, co
   const bool is_narrow = variant.operation() == Operation::sum && variant.sum().accumulator == Accumulator::narrow;
   double roundoff =
       unit_roundoff({is_narrow || sample.formula().a.values->dtype() == DType::fp64 ? stored : Format::fp32});
-  if (variant.operation() == Operation::gemm && variant.gemm().decomposition() == Decomposition::whole) {
+  if (variant.operation() == Operation::gemm && variant.gemm().decomposition == Decomposition::whole) {
     const Casts casts =
         sample.formula().has_block_scales() ? Casts{} : choices.simplified({variant.gemm().a, variant.gemm().b});
     roundoff = std::max({unit_roundoff({variant.gemm().accumulator}), unit_roundoff(casts.a), unit_roundoff(casts.b)});

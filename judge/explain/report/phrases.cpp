@@ -15,13 +15,15 @@ std::string text_of(Conversion conversion) {
                      conversion.rounding == Rounding::nearest_away ? " with ties away from zero" : "");
 }
 
-std::string_view extent_of_scale(float largest) { return largest > 0 ? "as a whole" : "by line"; }
+std::string_view extent_of_scale(const Conversion& operand) {
+  return operand.scaling.lines == kWhole ? "as a whole" : "by line";
+}
 
-std::string text_of(const FixedPoint& fixed, const std::optional<Stretch>& stretch) {
-  if (stretch && fixed.only_b) return fmt::format("B is scaled by line and rounded to int{}", fixed.bits + 1);
-  if (stretch) {
-    return fmt::format("A is scaled {} and B {}, and both are rounded to int{}", extent_of_scale(stretch->a_largest),
-                       extent_of_scale(stretch->b_largest), fixed.bits + 1);
+std::string text_of(const FixedPoint& fixed, const Casts& casts) {
+  if (!casts.changes(Operand::a)) return fmt::format("B is scaled by line and rounded to int{}", fixed.bits + 1);
+  if (casts.has_scales()) {
+    return fmt::format("A is scaled {} and B {}, and both are rounded to int{}", extent_of_scale(casts.a),
+                       extent_of_scale(casts.b), fixed.bits + 1);
   }
   const std::string_view verb = fixed.cut == Cut::nearest ? "rounded" : fixed.cut == Cut::down ? "rounded down" : "cut";
   return fmt::format(
@@ -33,23 +35,23 @@ std::string text_of(const FixedPoint& fixed, const std::optional<Stretch>& stret
 
 std::string text_of(const Casts& casts, const Formula& formula) {
   if (!formula.has_b()) return "the terms are " + text_of(casts.a);
-  if (casts.fixed_point) return text_of(*casts.fixed_point, casts.stretch);
-  if (casts.scaling == Scaling::per_block) {
-    return fmt::format("each 1x{0} of A and {0}x{0} of B is scaled to fill the range of {1} and rounded", kScaleBlock,
+  if (casts.fixed_point) return text_of(*casts.fixed_point, casts);
+  if (casts.a.scaling.terms != kWhole) {
+    return fmt::format("each {}x{} of A and {}x{} of B is scaled to fill the range of {} and rounded",
+                       casts.a.scaling.lines, casts.a.scaling.terms, casts.b.scaling.terms, casts.b.scaling.lines,
                        name_of(casts.a.format));
   }
   if (casts.is_split())
     return fmt::format("A and B are each split into two {} parts, for three products", name_of(casts.a.format));
-  if (casts.stretch) {
-    const auto fate = [](float largest, Conversion conversion) {
-      return fmt::format("scaled {} to fill the range of {} and rounded", extent_of_scale(largest),
+  if (casts.has_absmax_scales()) {
+    const auto fate = [](const Conversion& conversion) {
+      return fmt::format("scaled {} to fill the range of {} and rounded", extent_of_scale(conversion),
                          name_of(conversion.format));
     };
-    return fmt::format("A is {}, and B is {}", fate(casts.stretch->a_largest, casts.a),
-                       fate(casts.stretch->b_largest, casts.b));
+    return fmt::format("A is {}, and B is {}", fate(casts.a), fate(casts.b));
   }
   if (casts.a != casts.b) return fmt::format("A is {} and B is {}", text_of(casts.a), text_of(casts.b));
-  return fmt::format("A and B are {}{}", casts.scaling != Scaling::none ? "scaled by line and " : "", text_of(casts.a));
+  return fmt::format("A and B are {}{}", casts.has_scales() ? "scaled by line and " : "", text_of(casts.a));
 }
 
 std::string text_of(const Epilogue& epilogue, const Formula& formula) {

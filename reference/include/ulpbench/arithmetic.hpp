@@ -1,6 +1,7 @@
 // What a variant computes, as a plain value. Its description, error bound and replay all follow from it.
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <string_view>
 
@@ -30,12 +31,40 @@ enum class Rounding { nearest_even, nearest_away, toward_zero };
 
 std::string_view name_of(Format format);
 
-/// How a stored value becomes an operand. Overflow is never hidden: it gives an infinity, or NaN in e4m3.
+/// How the scale of a block follows from m, the largest finite magnitude in it. The scale is then held within the
+/// normal numbers of its own format.
+enum class ScaleRule {
+  none,
+  power_of_two,  ///< 2^(floor(log2 m) - the largest exponent of the operand's format + headroom), or 1 if m is 0
+  absmax,        ///< m / the largest number of the operand's format, rounded to nearest even
+};
+
+/// As a side of a block: all that the matrix has.
+inline constexpr int kWhole = 0;
+
+/// Each block of an operand has one scale. A line is a row of A or a column of B, and the last blocks may be short.
+struct Scaling {
+  ScaleRule rule = ScaleRule::none;
+  int lines = 1;                 ///< in a block
+  int terms = kWhole;            ///< in a block, along K
+  Format format = Format::fp32;  ///< of the scale
+  int headroom = 0;              ///< for `power_of_two`: the binades that stay free at the top of the operand's format
+  float min_absmax = 0;          ///< A smaller m counts as this.
+  auto operator<=>(const Scaling&) const = default;
+};
+
+/// How a stored value becomes an operand: it is multiplied by the fp32 reciprocal of its block's scale, if it has one,
+/// and rounded. Under a scale, finite values saturate. Otherwise overflow gives an infinity, or NaN in e4m3.
 struct Conversion {
   Format format = Format::fp32;
   Rounding rounding = Rounding::nearest_even;
-  bool operator==(const Conversion&) const = default;
+  Scaling scaling = {};
+  auto operator<=>(const Conversion&) const = default;
+
+  constexpr bool is_scaled() const { return scaling.rule != ScaleRule::none; }
 };
+
+enum class Operand { a, b };
 
 enum class Multiplier {
   fused,        ///< CUDA cores, one rounding for each term, in rising k
@@ -44,20 +73,16 @@ enum class Multiplier {
   exact,        ///< Nothing is rounded but the result. Our kernels do it on the int8 tensor cores.
 };
 
-/// The factors that bring an operand into its format's range. The result is scaled back.
-enum class Scaling {
-  none,
-  per_line,   ///< a power of two for each row of A and column of B
-  per_block,  ///< an fp32 factor for each 1×128 of A and 128×128 of B. It needs chains of 128.
-};
-
-/// The side of a block under Scaling::per_block.
-inline constexpr int kScaleBlock = 128;
-
 /// The planes that stand for an operand. A plane holds one narrow value for each stored one.
 enum class Decomposition {
   whole,     ///< one plane: convert(x)
   high_low,  ///< hi = convert(x) and lo = convert(x - hi). A chain adds lo·hi, then hi·lo, then hi·hi.
+};
+
+/// What becomes of an element whose values span more than the range of the planes, or are not finite.
+enum class Guard {
+  none,
+  fp64,  ///< It is computed again in fp64.
 };
 
 struct GemmArithmetic {
@@ -65,35 +90,25 @@ struct GemmArithmetic {
   Conversion b;
   Multiplier multiplier = Multiplier::fused;
   Format accumulator = Format::fp32;
-  bool scaled = false;  ///< asks for Scaling::per_line
-  bool split = false;   ///< asks for Decomposition::high_low
-  /// The tensor core starts from zero every so many of K, and each such chain is added into an fp32 total.
-  /// Zero means one chain.
+  /// The promotion interval: the accumulator starts from zero every so many of K, and each such chain is added into an
+  /// fp32 total. Zero means one chain.
   int chain_length = 0;
-  bool block_scaled = false;  ///< asks for Scaling::per_block
+  Decomposition decomposition = Decomposition::whole;
+  Guard guard = Guard::none;
   /// With Multiplier::exact: each row of A and column of B is first rounded to integers, as long as so many moduli of a
   /// byte each can hold their dot products. Zero means that nothing is rounded.
   int moduli = 0;
-  /// For split operands: an element whose values span more than the parts' range, or are not finite, is computed again
-  /// in fp64.
-  bool guarded = false;
-  bool operator==(const GemmArithmetic&) const = default;
+  auto operator<=>(const GemmArithmetic&) const = default;
 
-  // Read these rather than the flags.
-  constexpr Scaling scaling() const {
-    if (block_scaled) return Scaling::per_block;
-    return scaled ? Scaling::per_line : Scaling::none;
-  }
-  constexpr Decomposition decomposition() const { return split ? Decomposition::high_low : Decomposition::whole; }
-  /// Whether each operand is only converted: neither scaled nor decomposed.
-  constexpr bool only_converts() const {
-    return scaling() == Scaling::none && decomposition() == Decomposition::whole && moduli == 0;
-  }
-  /// Whether it can take operands that are already quantised to e4m3, with their scales.
-  constexpr bool takes_scales() const {
-    return scaling() != Scaling::none && decomposition() == Decomposition::whole && a.format == Format::e4m3 &&
-           b.format == Format::e4m3;
-  }
+  constexpr const Conversion& of(Operand which) const { return which == Operand::a ? a : b; }
+  constexpr bool has_scales() const { return a.is_scaled() || b.is_scaled(); }
+  /// Whether a scale changes along K. Each chain, which must lie within one block, is then multiplied by both scales as
+  /// it joins the total. Otherwise the finished sum is.
+  constexpr bool scales_chains() const { return a.scaling.terms != kWhole || b.scaling.terms != kWhole; }
+  /// Whether each operand is only rounded to its format: neither scaled nor decomposed.
+  constexpr bool only_converts() const { return !has_scales() && decomposition == Decomposition::whole && moduli == 0; }
+  /// Whether the operands that it scales may come already quantised, with their scales. Those in 8 bits may.
+  bool takes_scales() const;
 };
 
 /// What the hardware and the plan add to a product's arithmetic.

@@ -27,12 +27,10 @@ struct GemmOptions {
   /// undone.
   const Tensor* initial = nullptr;
   Selection selection;
-  /// The fp32 factors of operands that are already quantised to e4m3: a true value is the stored one times its factor.
-  /// Give both or neither. In every layout they have their operand's batch dimensions, and then:
-  ///
-  ///                          scale_a        scale_b
-  ///   Scaling::per_line      M or M×1       N or 1×N
-  ///   Scaling::per_block     M×⌈K/128⌉      ⌈K/128⌉×⌈N/128⌉
+  /// The scales, in fp32, of operands that are already quantised: a true value is the stored one times its scale. Give
+  /// them for every operand that the arithmetic scales, or for none. In every layout they have their operand's batch
+  /// dimensions, and then one for each block: ⌈M/lines⌉×⌈K/terms⌉ for A, and ⌈K/terms⌉×⌈N/lines⌉ for B. Where a block
+  /// takes all of K, that axis may be left out.
   const Tensor* scale_a = nullptr;
   const Tensor* scale_b = nullptr;
 };
@@ -45,8 +43,6 @@ std::optional<std::string> why_unsupported(const GemmArithmetic& arithmetic, con
 /// The result is batch×M×N, or rows×columns if anything is selected.
 /// Throws std::invalid_argument if the shapes do not fit or the arithmetic is unsupported.
 Tensor replay_gemm(const GemmArithmetic& arithmetic, const Tensor& a, const Tensor& b, const GemmOptions& options = {});
-
-enum class Operand { a, b };
 
 /// Whether K is the last axis of this operand as it is stored.
 constexpr bool has_k_last(Operand which, Layout layout) {

@@ -51,7 +51,7 @@ class Matmul {
     choose(CUBLASLT_MATMUL_DESC_TRANSB, has_k_last(Operand::a, form_.layout) ? CUBLAS_OP_N : CUBLAS_OP_T);
     if (is_fp8(arithmetic.a.format) && arithmetic.chain_length == 0)
       choose(CUBLASLT_MATMUL_DESC_FAST_ACCUM, std::int8_t{1});
-    if (arithmetic.scaling() == Scaling::per_block) scale_blocks(staging);
+    if (arithmetic.scales_chains()) scale_blocks(staging);
     if (peer.emulated) emulation_.emplace(operation_.get());
   }
 
@@ -194,7 +194,7 @@ Launcher Cublas::launcher(const DeviceProblem& device, const Variant& peer, Devi
   const GemmArithmetic& arithmetic = peer.gemm();
   const auto [batch, m, n, k] = gemm_extents(problem);
   const std::string refusal =
-      arithmetic.scaling() == Scaling::per_block
+      arithmetic.scales_chains()
           ? "cuBLASLt has no algorithm: its block scaling needs Hopper, and rows of a multiple of 16 bytes"
       : is_fp8(arithmetic.a.format)
           ? "cuBLASLt has no algorithm: its fp8 needs Ada or later, and rows of a multiple of 16 bytes"

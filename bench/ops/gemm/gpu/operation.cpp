@@ -17,7 +17,7 @@ class DeviceScales {
  public:
   explicit DeviceScales(const DeviceProblem& device) {
     for (std::size_t i = 0; i < device.scales.size(); ++i) {
-      buffers_.at(i) = DeviceBuffer(launcher_scales(device.problem.quantised, device.scales[i]).bytes());
+      buffers_.at(i) = DeviceBuffer(device.scales[i].transposed().bytes());
     }
   }
   const float* a() const { return buffers_[0].data<float>(); }

@@ -8,7 +8,7 @@
 #include "bench/ops/gemm/gpu/cast.hpp"
 #include "kernels/gemm/stages.hpp"
 #include "kernels/runtime/integers.hpp"
-#include "reference/gemm/scaling.hpp"
+#include "reference/numbers/format.hpp"
 
 namespace ulpbench::bench {
 namespace {
@@ -16,6 +16,9 @@ namespace {
 std::size_t bytes_of_copy(bool is_copied, const DeviceArray& stored, DType type) {
   return is_copied ? kernels::round_up(stored.size * size_of(type), 256) : 0;
 }
+
+/// cuBLASLt's blocks along an axis.
+std::int64_t scale_blocks(std::int64_t extent) { return kernels::ceil_div(extent, 128); }
 
 /// cuBLASLt pads the scales of 128×128 blocks to a multiple of four along K.
 std::int64_t padded_blocks(std::int64_t k) { return kernels::round_up(scale_blocks(k), 4); }
@@ -50,7 +53,7 @@ CublasForm::CublasForm(const Problem& problem, const GemmArithmetic& arithmetic)
                  ? problem.result
                  : accumulator),
       layout(is_fp8(arithmetic.a.format) ? Layout::nt : problem.layout),
-      quantises(arithmetic.scaling() == Scaling::per_block && problem.quantised == Scaling::none),
+      quantises(arithmetic.scales_chains() && !problem.quantised),
       copies_a(quantises || operands != problem.stored ||
                has_k_last(Operand::a, layout) != has_k_last(Operand::a, problem.layout)),
       copies_b(copies_a || layout != problem.layout) {}
@@ -76,7 +79,7 @@ Staging::Staging(const DeviceProblem& device, const GemmArithmetic& arithmetic, 
         "each extent at most " +
         std::to_string(kernels::kMaxExtent));
   }
-  if (arithmetic.scaling() != Scaling::per_block) return;
+  if (!arithmetic.scales_chains()) return;
   if (extents.batch > 1 || extents.m % 4 != 0 || extents.n % 4 != 0) {
     throw Unsupported("this peer takes no batch, and cuBLASLt's block scaling needs M and N to be multiples of 4");
   }

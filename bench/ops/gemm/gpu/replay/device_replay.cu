@@ -3,6 +3,7 @@
 #include <cuda_runtime.h>
 
 #include <memory>
+#include <numeric>
 #include <stdexcept>
 
 #include "bench/ops/gemm/gpu/replay/fp64.cuh"
@@ -15,9 +16,11 @@ namespace {
 /// In 32-bit words: the planes, and then the largest magnitudes.
 std::size_t scratch_words(const GemmArithmetic& arithmetic, Operand which, const GemmExtents& extents) {
   const std::int64_t lines = which == Operand::a ? extents.m : extents.n;
-  return extents.batch * (lines * extents.k * plane_count(arithmetic.decomposition()) +
-                          scale_grid(arithmetic.scaling(), which, lines, extents.k).per_matrix);
+  return extents.batch * (lines * extents.k * plane_count(arithmetic.decomposition) +
+                          device_grid(arithmetic.of(which).scaling, which, lines, extents.k).per_matrix());
 }
+
+unsigned blocks_for(std::int64_t threads) { return static_cast<unsigned>(threads / kThreads + 1); }
 
 struct FreeOnDevice {
   void operator()(float* data) const { cudaFree(data); }
@@ -33,24 +36,25 @@ StoredOperand stored_operand(Operand which, const DeviceProduct& product) {
 DevicePlanes make_planes(const GemmArithmetic& arithmetic, Operand which, const DeviceProduct& product, float* scratch,
                          cudaStream_t stream) {
   const auto [batch, m, n, k] = product.extents;
-  const bool is_a = which == Operand::a;
+  const Conversion& conversion = arithmetic.of(which);
   const StoredOperand operand = stored_operand(which, product);
   DevicePlanes planes{.values = scratch,
                       .plane_size = batch * operand.lines * k,
-                      .count = plane_count(arithmetic.decomposition()),
-                      .conversion = is_a ? arithmetic.a : arithmetic.b,
-                      .scaling = arithmetic.scaling(),
-                      .grid = scale_grid(arithmetic.scaling(), which, operand.lines, k),
-                      .given = is_a ? product.scales_a : product.scales_b,
+                      .count = plane_count(arithmetic.decomposition),
+                      .conversion = conversion,
+                      .grid = device_grid(conversion.scaling, which, operand.lines, k),
+                      .given = which == Operand::a ? product.scales_a : product.scales_b,
                       .largest = nullptr};
-  const auto blocks = static_cast<unsigned>(stretch_count(operand) / kThreads + 1);
-  if (planes.scaling != Scaling::none && planes.given == nullptr) {
+  // A segment of 32 is whole sectors of memory in either layout. It must also lie within one block.
+  const int segment = std::gcd(32, conversion.scaling.terms);
+  const unsigned blocks = blocks_for(batch * operand.lines * ((k + segment - 1) / segment));
+  if (conversion.is_scaled() && planes.given == nullptr) {
     planes.largest = reinterpret_cast<std::uint32_t*>(scratch + planes.count * planes.plane_size);
-    const std::size_t bytes = batch * planes.grid.per_matrix * sizeof(std::uint32_t);
+    const std::size_t bytes = batch * planes.grid.per_matrix() * sizeof(std::uint32_t);
     kernels::check(cudaMemsetAsync(planes.largest, 0, bytes, stream), "replaying a product");
-    replay_find_largest<<<blocks, kThreads, 0, stream>>>(operand, planes);
+    replay_find_largest<<<blocks, kThreads, 0, stream>>>(operand, planes, segment);
   }
-  replay_convert<<<blocks, kThreads, 0, stream>>>(operand, planes);
+  replay_convert<<<blocks, kThreads, 0, stream>>>(operand, planes, segment);
   return planes;
 }
 
@@ -74,9 +78,12 @@ void queue_tiles(const GemmArithmetic& arithmetic, const GemmOrder& order, const
   const auto [batch, m, n, k] = product.extents;
   const auto tiles = static_cast<unsigned>(batch * tiles_along(m) * tiles_along(n));
   float* scratch_b = scratch + scratch_words(arithmetic, Operand::a, product.extents);
-  const ReplayJob job{product, make_planes(arithmetic, Operand::a, product, scratch, stream),
+  const ReplayJob job{product,
+                      make_planes(arithmetic, Operand::a, product, scratch, stream),
                       make_planes(arithmetic, Operand::b, product, scratch_b, stream),
-                      walk_of(arithmetic, order.k_per_split, k)};
+                      walk_of(arithmetic, order.k_per_split, k),
+                      arithmetic.has_scales(),
+                      arithmetic.scales_chains()};
 
   if (arithmetic.multiplier != Multiplier::tensor_core) {
     replay_tiles<<<tiles, kThreads, 0, stream>>>(job, CudaCores{arithmetic.multiplier == Multiplier::fused});
@@ -86,8 +93,6 @@ void queue_tiles(const GemmArithmetic& arithmetic, const GemmOrder& order, const
     replay_tiles<<<tiles, kThreads, 0, stream>>>(job, TensorCores<Format::fp32>{tensor_core_of(arithmetic, order)});
   }
 }
-
-unsigned blocks_for(std::int64_t threads) { return static_cast<unsigned>(threads / kThreads + 1); }
 
 /// The exact product, sums in fp64, or the guard after the tiles: all that takes a thread for each element.
 void queue_elements(const GemmArithmetic& arithmetic, const GemmOrder& order, const DeviceProduct& product,
@@ -99,18 +104,17 @@ void queue_elements(const GemmArithmetic& arithmetic, const GemmOrder& order, co
     const ExactOperand operand{stored, scratch, reinterpret_cast<int*>(scratch + lines * stored.k)};
     scratch += ExactOperand::doubles_for(lines, stored.k);
     replay_gather_lines<<<blocks_for(lines), kThreads, 0, stream>>>(
-        operand, arithmetic.guarded ? Conversion{} : conversion, arithmetic.moduli);
+        operand, arithmetic.guard != Guard::none ? Conversion{} : conversion, arithmetic.moduli);
     return operand;
   };
   const ExactOperand a = gather(Operand::a, arithmetic.a);
   const ExactOperand b = gather(Operand::b, arithmetic.b);
   const unsigned blocks = blocks_for(batch * m * n);
-  if (arithmetic.guarded) {
+  if (arithmetic.guard != Guard::none) {
     auto* of_a = reinterpret_cast<LineRange*>(scratch);
     LineRange* of_b = of_a + batch * m;
-    const Scaling scaling = arithmetic.scaling();
-    replay_measure_lines<<<blocks_for(batch * m), kThreads, 0, stream>>>(a, arithmetic.a.format, scaling, of_a);
-    replay_measure_lines<<<blocks_for(batch * n), kThreads, 0, stream>>>(b, arithmetic.b.format, scaling, of_b);
+    replay_measure_lines<<<blocks_for(batch * m), kThreads, 0, stream>>>(a, arithmetic.a, of_a);
+    replay_measure_lines<<<blocks_for(batch * n), kThreads, 0, stream>>>(b, arithmetic.b, of_b);
     replay_guard<<<blocks, kThreads, 0, stream>>>(product, a, of_a, b, of_b);
   } else if (arithmetic.multiplier == Multiplier::exact) {
     replay_exact_elements<<<blocks, kThreads, 0, stream>>>(product, a, b, arithmetic.moduli);
@@ -132,7 +136,7 @@ std::size_t replay_scratch_bytes(const GemmArithmetic& arithmetic, const GemmExt
   if (!has_tiles(arithmetic)) return for_elements;
   const std::size_t for_tiles =
       sizeof(float) * (scratch_words(arithmetic, Operand::a, extents) + scratch_words(arithmetic, Operand::b, extents));
-  return arithmetic.guarded ? std::max(for_tiles, for_elements) : for_tiles;
+  return arithmetic.guard != Guard::none ? std::max(for_tiles, for_elements) : for_tiles;
 }
 
 void replay_on_device(const GemmArithmetic& arithmetic, const GemmOrder& order, const DeviceProduct& product,
@@ -144,7 +148,7 @@ void replay_on_device(const GemmArithmetic& arithmetic, const GemmOrder& order, 
   kernels::check(cudaMalloc(&scratch, replay_scratch_bytes(arithmetic, product.extents)), "allocating for the replay");
   const std::unique_ptr<float, FreeOnDevice> owner(scratch);
   if (has_tiles(arithmetic)) queue_tiles(arithmetic, order, product, scratch, stream);
-  if (!has_tiles(arithmetic) || arithmetic.guarded) {
+  if (!has_tiles(arithmetic) || arithmetic.guard != Guard::none) {
     queue_elements(arithmetic, order, product, reinterpret_cast<double*>(scratch), stream);
   }
   kernels::check(cudaGetLastError(), "launching the replay of a product");

@@ -18,7 +18,7 @@ struct DeviceProduct {
   DType operand_type = DType::fp32;
   DType result_type = DType::fp32;
   Layout layout = Layout::nt;
-  /// The factors of operands that are already quantised, laid out as `kernels::Gemm` has them.
+  /// The scales of operands that are already quantised, laid out as `kernels::Gemm` has them.
   const float* scales_a = nullptr;
   const float* scales_b = nullptr;
 };

@@ -22,10 +22,9 @@ __global__ void replay_fp64_elements(const DeviceProduct product, const ExactOpe
   store(product.result, product.result_type, element.index, total);
 }
 
-__global__ void replay_measure_lines(const ExactOperand operand, const Format format, const Scaling scaling,
-                                     LineRange* ranges) {
+__global__ void replay_measure_lines(const ExactOperand operand, const Conversion conversion, LineRange* ranges) {
   const std::int64_t line = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
-  if (line < operand.stored.batch * operand.stored.lines) ranges[line] = range_of_line(operand[line], format, scaling);
+  if (line < operand.stored.batch * operand.stored.lines) ranges[line] = range_of_line(operand[line], conversion);
 }
 
 __global__ void replay_guard(const DeviceProduct product, const ExactOperand a, const LineRange* of_a,

@@ -18,25 +18,9 @@ struct StoredOperand {
   bool k_last;
 };
 
-/// Where the factors of an operand's lines or blocks lie: as `kernels::Gemm` has them.
-struct ScaleGrid {
-  std::int64_t lines = 1;  ///< in each matrix
-  std::int64_t per_matrix = 0;
-  int lines_per_factor = 1;
-  std::int64_t line_stride = 0;
-  std::int64_t block_stride = 0;
-
-  /// The line is counted through the batch.
-  __device__ std::int64_t index(std::int64_t line, std::int64_t k) const {
-    return line / lines * per_matrix + line % lines / lines_per_factor * line_stride + k / kScaleBlock * block_stride;
-  }
-};
-
-constexpr ScaleGrid scale_grid(Scaling scaling, Operand which, std::int64_t lines, std::int64_t k) {
-  if (scaling == Scaling::none) return {};
-  if (scaling == Scaling::per_line) return {lines, lines, 1, 1, 0};
-  if (which == Operand::a) return {lines, lines * scale_blocks(k), 1, 1, lines};
-  return {lines, scale_blocks(lines) * scale_blocks(k), kScaleBlock, scale_blocks(k), 1};
+/// The scales lie as `kernels::Gemm` has them: transposed from those of GemmOptions.
+constexpr BlockGrid device_grid(const Scaling& scaling, Operand which, std::int64_t lines, std::int64_t k) {
+  return {scaling, lines, k, which == Operand::b};
 }
 
 /// Each plane is batch×K×lines, so that a tile's loads are coalesced and need no transposition.
@@ -45,33 +29,24 @@ struct DevicePlanes {
   std::int64_t plane_size;
   int count;
   Conversion conversion;
-  Scaling scaling;
-  ScaleGrid grid;
-  const float* given;      ///< the caller's factors, or null
-  std::uint32_t* largest;  ///< each line's or block's largest `finite_magnitude`; null unless we choose the factors
+  BlockGrid grid;
+  const float* given;      ///< the caller's scales, or null
+  std::uint32_t* largest;  ///< each block's largest `finite_magnitude`; null unless we choose the scales
 
   __device__ float* plane(int index) const { return values + index * plane_size; }
-  __device__ int shift_of(std::int64_t line) const { return scale_shift(largest[line], conversion.format); }
-  /// The caller's factor, or ours for a block.
   __device__ float scale_of(std::int64_t line, std::int64_t k) const {
-    return given != nullptr ? given[grid.index(line, k)] : block_scale(largest[grid.index(line, k)]);
+    if (given != nullptr) return given[grid.index(line, k)];
+    return largest != nullptr ? block_scale(largest[grid.index(line, k)], conversion) : 1;
   }
 };
 
-/// A thread takes this many values of one line: whole sectors of memory in either layout, and within one block.
-inline constexpr int kStretch = 32;
-
-constexpr std::int64_t stretch_count(const StoredOperand& operand) {
-  return operand.batch * operand.lines * ((operand.k + kStretch - 1) / kStretch);
-}
-
-/// Neighbouring threads take neighbouring lines.
-class Stretch {
+/// The values of one line that a thread takes. Neighbouring threads take neighbouring lines.
+class Segment {
  public:
-  __device__ explicit Stretch(const StoredOperand& operand) : operand_(operand) {
+  __device__ Segment(const StoredOperand& operand, int length) : operand_(operand), length_(length) {
     const std::int64_t thread = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
     line_ = thread % (operand.batch * operand.lines);
-    first_ = thread / (operand.batch * operand.lines) * kStretch;
+    first_ = thread / (operand.batch * operand.lines) * length;
   }
 
   /// Counted through the batch.
@@ -83,7 +58,7 @@ class Stretch {
   template <class Visit>
   __device__ void for_each(const Visit& visit) const {
     const std::int64_t start = line_ / operand_.lines * operand_.lines * operand_.k + line_ % operand_.lines;
-    for (std::int64_t k = first_; k < first_ + kStretch && k < operand_.k; ++k) {
+    for (std::int64_t k = first_; k < first_ + length_ && k < operand_.k; ++k) {
       const std::int64_t in_plane = start + k * operand_.lines;
       visit(load_as_fp32(operand_.data, operand_.type, operand_.k_last ? line_ * operand_.k + k : in_plane), in_plane);
     }
@@ -91,28 +66,26 @@ class Stretch {
 
  private:
   StoredOperand operand_;
+  int length_;
   std::int64_t line_;
   std::int64_t first_;
 };
 
-static __global__ void replay_find_largest(StoredOperand operand, DevicePlanes planes) {
-  const Stretch stretch(operand);
-  if (stretch.is_empty()) return;
+static __global__ void replay_find_largest(StoredOperand operand, DevicePlanes planes, int segment_length) {
+  const Segment segment(operand, segment_length);
+  if (segment.is_empty()) return;
   std::uint32_t largest = 0;
-  stretch.for_each([&](float value, std::int64_t) { largest = std::max(largest, finite_magnitude(value)); });
-  atomicMax(&planes.largest[planes.grid.index(stretch.line(), stretch.first())], largest);
+  segment.for_each([&](float value, std::int64_t) { largest = std::max(largest, finite_magnitude(value)); });
+  atomicMax(&planes.largest[planes.grid.index(segment.line(), segment.first())], largest);
 }
 
-static __global__ void replay_convert(StoredOperand operand, DevicePlanes planes) {
-  const Stretch stretch(operand);
-  if (stretch.is_empty()) return;
-  const Scaling scaling = planes.given != nullptr ? Scaling::none : planes.scaling;
-  const int shift = scaling == Scaling::per_line ? planes.shift_of(stretch.line()) : 0;
-  const float scale = scaling == Scaling::per_block ? planes.scale_of(stretch.line(), stretch.first()) : 1;
-  stretch.for_each([&](float stored, std::int64_t index) {
-    float rest = stored;
-    if (scaling == Scaling::per_line) rest = shifted(stored, shift);
-    if (scaling == Scaling::per_block) rest = over_scale(stored, scale);
+static __global__ void replay_convert(StoredOperand operand, DevicePlanes planes, int segment_length) {
+  const Segment segment(operand, segment_length);
+  if (segment.is_empty()) return;
+  const float scale = planes.scale_of(segment.line(), segment.first());
+  const auto top = static_cast<float>(largest_finite(planes.conversion.format));
+  segment.for_each([&](float stored, std::int64_t index) {
+    float rest = planes.largest != nullptr ? over_scale(stored, scale, top) : stored;
     for (int plane = 0; plane < planes.count; ++plane) {
       const float part = convert(rest, planes.conversion);
       planes.plane(plane)[index] = part;

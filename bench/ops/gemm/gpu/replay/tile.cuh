@@ -15,6 +15,8 @@ struct ReplayJob {
   DevicePlanes a;
   DevicePlanes b;
   Walk walk;
+  bool has_scales;
+  bool scales_chains;
 };
 
 constexpr std::int64_t tiles_along(std::int64_t extent) { return (extent + kTileSide - 1) / kTileSide; }
@@ -52,13 +54,13 @@ class ReplayTile {
   }
   __device__ void end_chain() {
     const GemmExtents& extents = job_.product.extents;
-    if (job_.a.scaling != Scaling::per_block || extents.k == 0) return move_into(part_, chain_);
+    if (!job_.scales_chains || extents.k == 0) return move_into(part_, chain_);
     float scales_a[kPatchSide];
     float scales_b[kPatchSide];
 #pragma unroll
     for (int i = 0; i < kPatchSide; ++i) {
-      scales_a[i] = block_factor(job_.a, row_ + corner_.row + i, extents.m);
-      scales_b[i] = block_factor(job_.b, column_ + corner_.column + i, extents.n);
+      scales_a[i] = chain_scale(job_.a, row_ + corner_.row + i, extents.m);
+      scales_b[i] = chain_scale(job_.b, column_ + corner_.column + i, extents.n);
     }
     for_each_in_patch([&](int i, int j) {
       part_[i][j] = add_scaled_chain(part_[i][j], chain_[i][j], scales_a[i], scales_b[j]);
@@ -87,7 +89,7 @@ class ReplayTile {
     return specials;
   }
 
-  __device__ float block_factor(const DevicePlanes& planes, std::int64_t line, std::int64_t lines) const {
+  __device__ float chain_scale(const DevicePlanes& planes, std::int64_t line, std::int64_t lines) const {
     return line < lines ? planes.scale_of(matrix_ * lines + line, chain_start_) : 0;
   }
 
@@ -102,10 +104,8 @@ class ReplayTile {
     const GemmExtents& extents = job_.product.extents;
     if (row >= extents.m || column >= extents.n) return;
     row += matrix_ * extents.m;
-    if (job_.a.scaling == Scaling::per_line) {
-      const std::int64_t b_line = matrix_ * extents.n + column;
-      total = job_.a.given != nullptr ? times_scales(total, job_.a.scale_of(row, 0), job_.b.scale_of(b_line, 0))
-                                      : unscaled(total, job_.a.shift_of(row), job_.b.shift_of(b_line));
+    if (job_.has_scales && !job_.scales_chains) {
+      total = times_scales(total, job_.a.scale_of(row, 0), job_.b.scale_of(matrix_ * extents.n + column, 0));
     }
     store(job_.product.result, job_.product.result_type, row * extents.n + column, total);
   }
