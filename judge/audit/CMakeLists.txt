@@ -5,7 +5,7 @@ set(hot_sources arithmetic/element.cpp arithmetic/order.cpp arithmetic/replay.cp
                 calls/setting.cpp faults/examiner.cpp faults/pattern.cpp)
 set(steering_sources
   arithmetic/changes.cpp arithmetic/conversions.cpp arithmetic/describe.cpp arithmetic/guesses.cpp
-  arithmetic/largest.cpp arithmetic/precision.cpp arithmetic/probe.cpp arithmetic/proof.cpp arithmetic/reach.cpp
+  arithmetic/largest.cpp arithmetic/precision.cpp arithmetic/probe.cpp arithmetic/proof.cpp arithmetic/term_sizes.cpp
   arithmetic/reading.cpp arithmetic/reproducibility.cpp arithmetic/specials.cpp arithmetic/structure.cpp audit.cpp
   calls/caller.cpp calls/domain.cpp faults/condition.cpp faults/diagnosis.cpp faults/hunt.cpp faults/impression.cpp
   faults/noise.cpp faults/rounding.cpp faults/scales.cpp faults/shapes.cpp faults/shrink.cpp faults/terms.cpp

@@ -181,11 +181,11 @@ class Audit {
     Probe probe(caller_, report_.domain.home);
     if (!is_float(options_.dtype) || probe.extents().k < kShortestProbe) return;
     Groundwork& groundwork = report_.groundwork;
-    groundwork.reach = measure_reach(probe);
-    groundwork.precision = read_precision(probe, groundwork.reach);
+    groundwork.exponents = measure_exponents(probe);
+    groundwork.precision = read_precision(probe, groundwork.exponents);
     report_.has_widths = true;
     hunt_->allow({groundwork.precision.accumulator.at_least >= kWideAccumulatorBits, keeps_halves(probe)});
-    report_.specials = read_specials(probe, groundwork.reach);
+    report_.specials = read_specials(probe, groundwork.exponents);
   }
 
   void add_reading(const Setting& setting) {

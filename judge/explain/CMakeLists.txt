@@ -8,9 +8,9 @@ add_library(ulpbench_explain STATIC
   formula/shapes.cpp formula/terms.cpp formula/value_range.cpp
   arithmetic/affine_replays.cpp arithmetic/assess.cpp arithmetic/casting.cpp arithmetic/casts.cpp
   arithmetic/epilogue.cpp arithmetic/fit.cpp arithmetic/fixed_point.cpp arithmetic/guesses.cpp arithmetic/integers.cpp
-  arithmetic/matches.cpp arithmetic/misfits.cpp arithmetic/noise.cpp arithmetic/partial_sums.cpp
+  arithmetic/matches.cpp arithmetic/misfits.cpp arithmetic/noise.cpp arithmetic/orders.cpp
   arithmetic/patterns.cpp arithmetic/predict.cpp arithmetic/replay_runs.cpp arithmetic/replays.cpp
-  arithmetic/running_sums.cpp arithmetic/special_values.cpp arithmetic/standing.cpp
+  arithmetic/special_values.cpp arithmetic/standing.cpp
   faults/addressing_faults.cpp faults/factor_faults.cpp faults/faults.cpp faults/foreign_values.cpp
   faults/local_faults.cpp faults/region.cpp faults/scale_faults.cpp faults/term_change.cpp faults/term_faults.cpp
   faults/term_model.cpp faults/term_proposals.cpp faults/term_search.cpp faults/trial.cpp faults/wirings.cpp

@@ -115,4 +115,18 @@ TensorCore tensor_core_of(const GemmArithmetic& arithmetic, const GemmOrder& ord
   return core;
 }
 
+std::vector<TensorCoreKind> distinct_tensor_cores(const GemmArithmetic& arithmetic, std::optional<Arch> only) {
+  std::vector<TensorCoreKind> kinds;
+  for (const Arch arch : {Arch::hopper, Arch::ampere, Arch::ada, Arch::blackwell, Arch::sm120, Arch::volta}) {
+    for (const Path path : {Path::wgmma, Path::mma}) {
+      if (only.value_or(arch) != arch || why_unsupported(arithmetic, {arch, path})) continue;
+      const TensorCore core = tensor_core_of(arithmetic, {arch, path});
+      auto kind = std::ranges::find(kinds, core, &TensorCoreKind::core);
+      if (kind == kinds.end()) kind = kinds.insert(kind, {core, {arch, path}, {}});
+      if (std::ranges::count(kind->architectures, arch) == 0) kind->architectures.push_back(arch);
+    }
+  }
+  return kinds;
+}
+
 }  // namespace ulpbench

@@ -5,12 +5,13 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "reference/gemm/decomposition.hpp"
 #include "reference/gemm/exact.hpp"
 #include "reference/gemm/guarded_elements.hpp"
 #include "reference/gemm/planes.hpp"
 #include "reference/gemm/product.hpp"
 #include "reference/gemm/step.hpp"
-#include "reference/gemm/walk.hpp"
+#include "reference/order/k_loop.hpp"
 
 namespace ulpbench {
 namespace {
@@ -45,10 +46,10 @@ double chain_bound(const GemmArithmetic& arithmetic, const GemmOrder& order, std
 
 /// The error of all the chains and of adding them up, relative to the sum of the magnitudes of all products.
 double summing_bound(const GemmArithmetic& arithmetic, const GemmOrder& order, std::int64_t k) {
-  const Walk walk = walk_of(arithmetic, order.k_per_split, k);
-  const double chains = arithmetic.chain_length > 0 ? pieces(walk.part_length, walk.chain_length) : 0;
-  const double additions = chains + std::max(pieces(k, walk.part_length) - 1, 0.0) + arithmetic.has_scales();
-  return compound(chain_bound(arithmetic, order, walk.chain_length),
+  const KLoop loop(arithmetic, order.k_per_split, k);
+  const double chains = arithmetic.chain_length > 0 ? pieces(loop.part_length, loop.chain_length) : 0;
+  const double additions = chains + std::max(pieces(k, loop.part_length) - 1, 0.0) + arithmetic.has_scales();
+  return compound(chain_bound(arithmetic, order, loop.chain_length),
                   additions * unit_roundoff({total_format(arithmetic)}));
 }
 
@@ -104,25 +105,21 @@ Magnitudes magnitudes_of(const Lines& lines, const GemmArithmetic& arithmetic, d
 /// Sums near zero err by an absolute amount: as much as if each chain held the smallest normal number.
 void add_underflow(const GemmArithmetic& arithmetic, const GemmOrder& order, const LineProduct& product,
                    const Magnitudes& a, const Magnitudes& b, std::span<double> bounds) {
-  const Walk walk = walk_of(arithmetic, order.k_per_split, product.k());
-  const double chains = pieces(walk.k, walk.part_length) * pieces(walk.part_length, walk.chain_length);
+  const KLoop loop(arithmetic, order.k_per_split, product.k());
+  const double chains = pieces(loop.k, loop.part_length) * pieces(loop.part_length, loop.chain_length);
   const double in_chains =
-      2 * chains * chain_bound(arithmetic, order, walk.chain_length) * smallest_normal(arithmetic.accumulator);
+      2 * chains * chain_bound(arithmetic, order, loop.chain_length) * smallest_normal(arithmetic.accumulator);
   const double in_unscaling = arithmetic.has_scales() ? ulp_at(0, Format::fp32) : 0;
   // A block's sa·sb may be subnormal, and so may the total that its chain joins.
   const double largest_product = largest_finite(arithmetic.a.format) * largest_finite(arithmetic.b.format);
   const double in_blocks =
-      arithmetic.scales_chains() ? in_unscaling * (static_cast<double>(walk.k) * largest_product + chains) : 0;
-  for (const TileSpan& tile : product.tiles) {
-    for (int row = 0; row < tile.rows; ++row) {
-      for (int column = 0; column < tile.columns; ++column) {
-        const double unscale_a = a.largest_unscale[tile.row + row];
-        const double unscale_b = b.largest_unscale[tile.b_line + column];
-        bounds[product.index_of(tile, row, column)] +=
-            in_chains * unscale_a * unscale_b + in_unscaling * std::max({unscale_a, unscale_b, 1.0}) + in_blocks;
-      }
-    }
-  }
+      arithmetic.scales_chains() ? in_unscaling * (static_cast<double>(loop.k) * largest_product + chains) : 0;
+  product.for_each_element([&](std::int64_t index, std::int64_t row, std::int64_t column) {
+    const double unscale_a = a.largest_unscale[row];
+    const double unscale_b = b.largest_unscale[column];
+    bounds[index] +=
+        in_chains * unscale_a * unscale_b + in_unscaling * std::max({unscale_a, unscale_b, 1.0}) + in_blocks;
+  });
 }
 
 /// An element that the guard computes again has the error of a sum in fp64, and one rounding to fp32.
@@ -210,12 +207,8 @@ std::vector<double> error_bounds(const GemmArithmetic& arithmetic, const Tensor&
   });
   add_dot_products(product, rows.error, columns.size, bounds);
   add_dot_products(product, rows.size, columns.error, bounds);
-  for (int of_a = 0; of_a < std::ssize(rows.planes); ++of_a) {
-    for (int of_b = 0; of_b < std::ssize(columns.planes); ++of_b) {
-      if (is_multiplied(arithmetic.decomposition, {of_a, of_b})) continue;
-      add_dot_products(product, rows.planes[of_a], columns.planes[of_b], bounds);
-    }
-  }
+  if (arithmetic.decomposition == Decomposition::high_low)
+    add_dot_products(product, rows.planes[1], columns.planes[1], bounds);
   add_underflow(arithmetic, order, product, rows, columns, bounds);
   if (arithmetic.guard != Guard::none) bound_guarded_elements(arithmetic, product, rows, columns, bounds);
   if (size_of(options.result_type) < size_of(dtype_of(total_format(arithmetic)))) {

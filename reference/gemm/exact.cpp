@@ -27,22 +27,6 @@ Rows rows_of(const GemmArithmetic& arithmetic, const Lines& lines) {
   return rows;
 }
 
-/// `compute` takes an index in the result, and those of its two lines.
-template <class Real, class Compute>
-std::vector<Real> each_element(const LineProduct& product, const Compute& compute) {
-  std::vector<Real> result(product.size());
-  parallel_for(std::ssize(product.tiles), product.worth_threads(), [&](std::int64_t number) {
-    const TileSpan& tile = product.tiles[number];
-    for (int row = 0; row < tile.rows; ++row) {
-      for (int column = 0; column < tile.columns; ++column) {
-        const std::int64_t index = product.index_of(tile, row, column);
-        result[index] = compute(index, tile.row + row, tile.b_line + column);
-      }
-    }
-  });
-  return result;
-}
-
 ExactDot dot_of_doubles(StridedLine a, StridedLine b, double initial) {
   ExactDot sum;
   sum.add(initial);
@@ -65,15 +49,19 @@ std::vector<double> replay_exactly(const GemmArithmetic& arithmetic, const LineP
   Rows b = rows_of(arithmetic, product.b);
   const bool has_doubles = arithmetic.a.format == Format::fp64 || arithmetic.b.format == Format::fp64 ||
                            arithmetic.accumulator == Format::fp64;
-  return each_element<double>(product, [&](std::int64_t index, std::int64_t row, std::int64_t column) {
+  std::vector<double> sums(product.size());
+  product.for_each_element([&](std::int64_t index, std::int64_t row, std::int64_t column) {
     const double initial = product.initial.empty() ? 0 : round_to(product.initial[index], arithmetic.accumulator);
     if (arithmetic.moduli == 0) {
-      return has_doubles ? dot_of_doubles(a[row], b[column], initial).rounded(result)
-                         : dot_of_floats(a[row], b[column], initial).rounded(result);
+      sums[index] = has_doubles ? dot_of_doubles(a[row], b[column], initial).rounded(result)
+                                : dot_of_floats(a[row], b[column], initial).rounded(result);
+      return;
     }
-    if (product.initial.empty()) return integer_dot(a[row], a.shifts[row], b[column], b.shifts[column], result);
-    return round_to(integer_dot(a[row], a.shifts[row], b[column], b.shifts[column], Format::fp64) + initial, result);
+    const double dot = integer_dot(a[row], a.shifts[row], b[column], b.shifts[column],
+                                   product.initial.empty() ? result : Format::fp64);
+    sums[index] = product.initial.empty() ? dot : round_to(dot + initial, result);
   });
+  return sums;
 }
 
 std::vector<double> exactly_multiplied(const GemmArithmetic& arithmetic, const Lines& lines) {
@@ -91,10 +79,12 @@ std::vector<long double> exact_product(const Tensor& a, const Tensor& b, const G
   const LineProduct product = line_product(a, b, options, quantised);
   Rows rows{true_values(product.a), product.k()};
   Rows columns{true_values(product.b), product.k()};
-  return each_element<long double>(product, [&](std::int64_t index, std::int64_t row, std::int64_t column) {
-    return dot_of_doubles(rows[row], columns[column], product.initial.empty() ? 0 : product.initial[index])
-        .rounded_to_odd(64);
+  std::vector<long double> sums(product.size());
+  product.for_each_element([&](std::int64_t index, std::int64_t row, std::int64_t column) {
+    sums[index] = dot_of_doubles(rows[row], columns[column], product.initial.empty() ? 0 : product.initial[index])
+                      .rounded_to_odd(64);
   });
+  return sums;
 }
 
 }  // namespace ulpbench

@@ -28,18 +28,9 @@ void for_each_guarded(const GemmArithmetic& arithmetic, const LineProduct& produ
   if (arithmetic.guard == Guard::none) return;
   MeasuredLines a(product.a);
   MeasuredLines b(product.b);
-  parallel_for(std::ssize(product.tiles), product.worth_threads(), [&](std::int64_t number) {
-    const TileSpan& tile = product.tiles[number];
-    for (int row = 0; row < tile.rows; ++row) {
-      for (int column = 0; column < tile.columns; ++column) {
-        const std::int64_t i = tile.row + row;
-        const std::int64_t j = tile.b_line + column;
-        const std::optional<double> sum = guarded_sum(a.line(i), a.ranges[i], b.line(j), b.ranges[j]);
-        if (!sum) continue;
-        const std::int64_t index = product.index_of(tile, row, column);
-        replace(index, product.initial.empty() ? *sum : *sum + product.initial[index]);
-      }
-    }
+  product.for_each_element([&](std::int64_t index, std::int64_t row, std::int64_t column) {
+    const std::optional<double> sum = guarded_sum(a.line(row), a.ranges[row], b.line(column), b.ranges[column]);
+    if (sum) replace(index, product.initial.empty() ? *sum : *sum + product.initial[index]);
   });
 }
 

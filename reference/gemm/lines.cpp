@@ -6,7 +6,7 @@
 
 #include "reference/gemm/extents.hpp"
 #include "reference/gemm/quantised.hpp"
-#include "reference/numbers/threads.hpp"
+#include "reference/numbers/bulk.hpp"
 
 namespace ulpbench {
 namespace {
@@ -66,6 +66,25 @@ std::vector<Real> gather(const Lines& lines) {
 }
 template std::vector<float> gather(const Lines&);
 template std::vector<double> gather(const Lines&);
+
+Lines all_lines(const Tensor& operand, Operand which, Layout layout, const Conversion& conversion,
+                const Tensor* scales) {
+  const std::int64_t count = element_count(scale_shape({}, which, operand.shape(), layout));  // One block is one line.
+  return {&operand, which, layout, conversion, scales, chosen_or_all({}, count)};
+}
+
+Tensor scatter(const Lines& lines, DType type, const std::function<void(std::int64_t, std::span<double>)>& fill) {
+  Shape shape = lines.tensor->shape();
+  if (!lines.k_last()) std::swap(shape.end()[-2], shape.back());
+  Tensor result(type, shape);
+  parallel_for(lines.count(), result.size() > kWorthThreads, [&](std::int64_t line) {
+    std::vector<double> values(lines.length());
+    fill(line, values);
+    store_values(values, result, line * lines.length());
+  });
+  if (lines.k_last()) return result;
+  return result.transposed();
+}
 
 LineScales gather_scales(const Lines& lines, const Tensor& scales) {
   const BlockGrid grid = grid_of(lines.conversion.scaling, lines.which, lines.tensor->shape(), lines.layout);

@@ -3,9 +3,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
+#include "reference/numbers/threads.hpp"
 #include "ulpbench/replay.hpp"
 
 namespace ulpbench {
@@ -23,6 +25,12 @@ struct Lines {
   std::int64_t count() const { return std::ssize(indices); }
   std::int64_t length() const { return tensor->shape().end()[k_last() ? -1 : -2]; }
 };
+
+Lines all_lines(const Tensor& operand, Operand which, Layout layout, const Conversion& conversion,
+                const Tensor* scales = nullptr);
+
+/// The inverse of `gather` for `all_lines`: a tensor shaped like their operand, whose lines `fill(line, values)` gives.
+Tensor scatter(const Lines& lines, DType type, const std::function<void(std::int64_t, std::span<double>)>& fill);
 
 /// The lines one after another, in float or double. A float holds the very bits of an fp32 operand.
 template <class Real>
@@ -71,6 +79,18 @@ struct LineProduct {
     return (tile.row + row) * columns + tile.column + column;
   }
   bool worth_threads() const;
+
+  /// Calls `body(index in the result, position among A's lines, position among B's lines)`, from several threads.
+  template <class Body>
+  void for_each_element(const Body& body) const {
+    parallel_for(std::ssize(tiles), worth_threads(), [&](std::int64_t number) {
+      const TileSpan& tile = tiles[number];
+      for (int row = 0; row < tile.rows; ++row) {
+        for (int column = 0; column < tile.columns; ++column)
+          body(index_of(tile, row, column), tile.row + row, tile.b_line + column);
+      }
+    });
+  }
 };
 
 /// Throws std::invalid_argument if the shapes, or the options' scales, do not fit. It points into the operands.

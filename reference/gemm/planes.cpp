@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <span>
-#include <stdexcept>
 
 #include "reference/gemm/decomposition.hpp"
 #include "reference/gemm/exact.hpp"
@@ -13,33 +12,14 @@
 namespace ulpbench {
 namespace {
 
-/// Divides each block of `terms` values by its scale. With `choose`, it first sets that scale from those values.
-ULPBENCH_VECTORISED void scale_line(std::span<float> line, std::size_t terms, float* scales, bool choose,
-                                    const Conversion& conversion) {
-  const auto top = static_cast<float>(largest_finite(conversion.format));
-  for (std::size_t first = 0; first < line.size(); first += terms, ++scales) {
-    const std::span<float> block = line.subspan(first, std::min(terms, line.size() - first));
-    std::uint32_t largest = 0;
-    for (const float value : block) largest = std::max(largest, finite_magnitude(value));
-    const float scale = *scales = choose ? block_scale(largest, conversion) : *scales;
-    for (float& value : block) value = over_scale(value, scale, top);
+/// Each `terms` values have the next of the scales.
+ULPBENCH_VECTORISED void divide_line(std::span<float> line, std::size_t terms, const float* scales, Format format) {
+  const auto top = static_cast<float>(largest_finite(format));
+  for (std::size_t first = 0; first < line.size(); first += terms) {
+    const float scale = *scales++;
+    for (float& value : line.subspan(first, std::min(terms, line.size() - first)))
+      value = over_scale(value, scale, top);
   }
-}
-
-/// Divides the gathered lines by their scales, and returns those.
-LineScales scale_lines(const Lines& lines, std::span<float> values) {
-  const Conversion& conversion = lines.conversion;
-  const BlockGrid grid = grid_of(conversion.scaling, lines.which, lines.tensor->shape(), lines.layout);
-  // A block of several lines may hold some that were not gathered, so its scale comes from the whole operand.
-  const bool within_lines = grid.block_lines == 1;
-  LineScales scales =
-      within_lines ? LineScales{std::vector<float>(lines.count() * grid.k_blocks), grid.k_blocks, grid.block_terms}
-                   : gather_scales(lines, choose_scales(conversion, lines.which, *lines.tensor, lines.layout));
-  parallel_for(lines.count(), std::ssize(values) > kWorthThreads, [&](std::int64_t line) {
-    scale_line(values.subspan(line * grid.k, grid.k), scales.terms, &scales.values[line * scales.per_line],
-               within_lines, conversion);
-  });
-  return scales;
 }
 
 /// Plane 0 holds the values on entry. Each plane hands what its conversion lost to the next.
@@ -53,14 +33,13 @@ void decompose(std::span<std::vector<float>> planes, std::int64_t first, std::in
   }
 }
 
-/// With the scales undone.
-void add_planes(const Lines& lines, const Planes<float>& planes, std::span<double> values) {
-  const std::int64_t length = lines.length();
-  parallel_for(lines.count(), std::ssize(values) > kWorthThreads, [&](std::int64_t line) {
-    for (std::int64_t i = line * length; i < (line + 1) * length; ++i) {
+/// The operand that the planes stand for, in fp64.
+Tensor unscaled(const Lines& lines, const Planes<float>& planes) {
+  return scatter(lines, DType::fp64, [&](std::int64_t line, std::span<double> values) {
+    for (std::int64_t k = 0, i = line * lines.length(); k < std::ssize(values); ++k, ++i) {
       double value = planes.values[0][i];
       for (std::size_t plane = 1; plane < planes.values.size(); ++plane) value += planes.values[plane][i];
-      values[i] = value * planes.scales.at(line, i - line * length);
+      values[k] = value * planes.scales.at(line, k);
     }
   });
 }
@@ -74,7 +53,12 @@ Planes<float> planes_of(const Lines& lines, Decomposition decomposition) {
   if (lines.scales != nullptr) {
     planes.scales = gather_scales(lines, *lines.scales);
   } else if (lines.conversion.is_scaled() && !values.empty()) {
-    planes.scales = scale_lines(lines, values);
+    // A block may hold lines that are not among these, so the scales come from the whole operand.
+    planes.scales = gather_scales(lines, choose_scales(lines.conversion, lines.which, *lines.tensor, lines.layout));
+    parallel_for(lines.count(), std::ssize(values) > kWorthThreads, [&](std::int64_t line) {
+      divide_line(values.subspan(line * lines.length(), lines.length()), planes.scales.terms,
+                  &planes.scales.values[line * planes.scales.per_line], lines.conversion.format);
+    });
   }
   while (std::ssize(planes.values) < plane_count(decomposition)) planes.values.emplace_back(values.size());
   for_each_piece(std::ssize(values), [&](std::int64_t first, std::int64_t count) {
@@ -85,36 +69,40 @@ Planes<float> planes_of(const Lines& lines, Decomposition decomposition) {
 
 template <>
 Planes<double> planes_of(const Lines& lines, Decomposition decomposition) {
-  Planes<double> planes;
-  if (lines.conversion.format == Format::fp64) {
-    planes.values.push_back(gather<double>(lines));
-    return planes;
-  }
-  const Planes<float> narrow = planes_of<float>(lines, decomposition);
+  const bool wide = lines.conversion.format == Format::fp64;
+  const Planes<float> narrow = wide ? Planes<float>{} : planes_of<float>(lines, decomposition);
+  Planes<double> planes{.scales = narrow.scales};
+  if (wide) planes.values.push_back(gather<double>(lines));
   for (const std::vector<float>& plane : narrow.values) planes.values.emplace_back(plane.begin(), plane.end());
-  planes.scales = narrow.scales;
   return planes;
 }
 
 Tensor converted_operand(const GemmArithmetic& arithmetic, Operand which, const Tensor& operand, Layout layout) {
   const DefaultFloatMode mode;
-  const Conversion conversion = arithmetic.of(which);
-  if (operand.shape().size() < 2) throw std::invalid_argument("an operand needs at least two dimensions");
-  if ((conversion.format == Format::fp64 && arithmetic.moduli == 0) || operand.size() == 0)
-    return operand.cast(DType::fp64);
-
-  Lines lines{&operand, which, layout, conversion};
-  lines.indices = chosen_or_all({}, operand.size() / lines.length());
-  Shape shape = operand.shape();
-  if (!lines.k_last()) std::swap(shape.end()[-2], shape.end()[-1]);
-  Tensor result(DType::fp64, shape);
+  const Lines lines = all_lines(operand, which, layout, arithmetic.of(which));
   if (arithmetic.moduli > 0) {
-    std::ranges::copy(exactly_multiplied(arithmetic, lines), result.as<double>().begin());
-  } else {
-    add_planes(lines, planes_of<float>(lines, arithmetic.decomposition), result.as<double>());
+    const std::vector<double> integers = exactly_multiplied(arithmetic, lines);
+    return scatter(lines, DType::fp64, [&](std::int64_t line, std::span<double> values) {
+      std::copy_n(integers.begin() + line * lines.length(), values.size(), values.begin());
+    });
   }
-  if (lines.k_last()) return result;
-  return result.transposed();
+  if (lines.conversion.format == Format::fp64) return operand.cast(DType::fp64);
+  return unscaled(lines, planes_of<float>(lines, arithmetic.decomposition));
+}
+
+Quantised quantise(const Conversion& conversion, Operand which, const Tensor& operand, Layout layout) {
+  const Lines lines = all_lines(operand, which, layout, conversion);
+  const Planes<float> planes = planes_of<float>(lines, Decomposition::whole);
+  const auto copy_line = [&](std::int64_t line, std::span<double> values) {
+    std::copy_n(planes.values[0].begin() + line * lines.length(), values.size(), values.begin());
+  };
+  return {scatter(lines, dtype_of(conversion.format), copy_line), choose_scales(conversion, which, operand, layout)};
+}
+
+Tensor dequantise(const Conversion& conversion, Operand which, const Tensor& values, const Tensor& scales,
+                  Layout layout) {
+  const Lines lines = all_lines(values, which, layout, conversion, &scales);
+  return unscaled(lines, planes_of<float>(lines, Decomposition::whole));
 }
 
 }  // namespace ulpbench

@@ -11,44 +11,20 @@
 namespace ulpbench {
 namespace {
 
-/// One row of an operand as it is stored. Each `run` of neighbouring values shares a scale.
-struct StoredRow {
-  std::int64_t first;  ///< its index in the operand
-  std::span<double> values;
-  std::size_t run;
-  std::int64_t first_scale;
-  std::int64_t scale_stride;
-
-  /// Calls `body(values, index of their scale)`.
-  template <class Body>
-  ULPBENCH_VECTORISED void for_each_run(const Body& body) const {
-    std::int64_t scale = first_scale;
-    for (std::size_t start = 0; start < values.size(); start += run, scale += scale_stride) {
-      body(values.subspan(start, std::min(run, values.size() - start)), scale);
-    }
+/// Each `run` of neighbouring values is of one block, and the maxima of those blocks lie `stride` apart.
+ULPBENCH_VECTORISED void raise_maxima(std::span<const double> values, std::size_t run, std::uint32_t* maxima,
+                                      std::int64_t stride) {
+  if (run == 1 && stride == 1) {  // The same, on vectors.
+    for (std::size_t i = 0; i < values.size(); ++i) maxima[i] = std::max(maxima[i], finite_magnitude(values[i]));
+    return;
   }
-};
-
-/// One thread takes all the rows of a block.
-template <class Body>
-void for_each_row(const Tensor& operand, const BlockGrid& grid, bool k_last, const Body& body) {
-  if (operand.size() == 0) return;
-  const std::int64_t rows = k_last ? grid.lines : grid.k;
-  const std::int64_t columns = k_last ? grid.k : grid.lines;
-  const std::int64_t band = k_last ? grid.block_lines : grid.block_terms;
-  const std::int64_t bands = piece_count(rows, band);
-  parallel_for(operand.size() / (rows * columns) * bands, operand.size() > kWorthThreads, [&](std::int64_t number) {
-    std::vector<double> values(columns);
-    const std::int64_t matrix = number / bands;
-    const std::int64_t top = number % bands * band;
-    const std::int64_t first_scale = grid.index(matrix * grid.lines + (k_last ? top : 0), k_last ? 0 : top);
-    for (std::int64_t row = top; row < std::min(top + band, rows); ++row) {
-      const std::int64_t first = (matrix * rows + row) * columns;
-      load_values(operand, first, values);
-      body(StoredRow{first, values, static_cast<std::size_t>(k_last ? grid.block_terms : grid.block_lines), first_scale,
-                     k_last ? grid.k_stride : grid.line_stride});
+  for (std::size_t first = 0, block = 0; first < values.size(); first += run, block += stride) {
+    std::uint32_t largest = maxima[block];
+    for (const double value : values.subspan(first, std::min(run, values.size() - first))) {
+      largest = std::max(largest, finite_magnitude(value));
     }
-  });
+    maxima[block] = largest;
+  }
 }
 
 void check_scale(const Conversion& conversion, const Tensor* scales, Operand which, const Tensor& operand,
@@ -89,14 +65,24 @@ Shape scale_shape(const Scaling& scaling, Operand which, const Shape& operand, L
 }
 
 std::vector<std::uint32_t> block_maxima(const Tensor& operand, const BlockGrid& grid, bool k_last) {
-  std::vector<std::uint32_t> maxima(operand.size() / std::max<std::int64_t>(grid.lines * grid.k, 1) *
-                                    grid.per_matrix());
-  for_each_row(operand, grid, k_last, [&](const StoredRow& row) {
-    row.for_each_run([&](std::span<const double> values, std::int64_t scale) {
-      std::uint32_t largest = maxima[scale];
-      for (const double value : values) largest = std::max(largest, finite_magnitude(static_cast<float>(value)));
-      maxima[scale] = largest;
-    });
+  if (operand.size() == 0) return {};
+  // The operand is read as it is stored. One thread takes a band of rows as high as a block.
+  const std::int64_t rows = k_last ? grid.lines : grid.k;
+  const std::int64_t columns = k_last ? grid.k : grid.lines;
+  const std::int64_t band = k_last ? grid.block_lines : grid.block_terms;
+  const std::int64_t bands = piece_count(rows, band);
+  const std::int64_t matrices = operand.size() / (rows * columns);
+  std::vector<std::uint32_t> maxima(matrices * grid.per_matrix());
+  parallel_for(matrices * bands, operand.size() > kWorthThreads, [&](std::int64_t number) {
+    const std::int64_t matrix = number / bands;
+    const std::int64_t top = number % bands * band;
+    std::uint32_t* first = &maxima[grid.index(matrix * grid.lines + (k_last ? top : 0), k_last ? 0 : top)];
+    std::vector<double> values(columns);
+    for (std::int64_t row = top; row < std::min(top + band, rows); ++row) {
+      load_values(operand, (matrix * rows + row) * columns, values);
+      raise_maxima(values, k_last ? grid.block_terms : grid.block_lines, first,
+                   k_last ? grid.k_stride : grid.line_stride);
+    }
   });
   return maxima;
 }
@@ -109,37 +95,6 @@ Tensor choose_scales(const Conversion& conversion, Operand which, const Tensor& 
   std::ranges::transform(maxima, scales.as<float>().begin(),
                          [&](std::uint32_t largest) { return block_scale(largest, conversion); });
   return scales;
-}
-
-Quantised quantise(const Conversion& conversion, Operand which, const Tensor& operand, Layout layout) {
-  Quantised result{Tensor(dtype_of(conversion.format), operand.shape()),
-                   choose_scales(conversion, which, operand, layout)};
-  const BlockGrid grid = grid_of(conversion.scaling, which, operand.shape(), layout);
-  const auto top = static_cast<float>(largest_finite(conversion.format));
-  for_each_row(operand, grid, has_k_last(which, layout), [&](const StoredRow& row) {
-    std::vector<float> codes(row.values.size());
-    row.for_each_run([&, scales = result.scales.as<float>()](std::span<const double> values, std::int64_t scale) {
-      std::ranges::transform(
-          values, codes.begin() + (values.data() - row.values.data()),
-          [top, by = scales[scale]](double value) { return over_scale(static_cast<float>(value), by, top); });
-    });
-    convert_values(codes, conversion);
-    std::ranges::copy(codes, row.values.begin());
-    store_values(row.values, result.values, row.first);
-  });
-  return result;
-}
-
-Tensor dequantise(const Scaling& scaling, Operand which, const Tensor& values, const Tensor& scales, Layout layout) {
-  Tensor result(DType::fp64, values.shape());
-  const BlockGrid grid = grid_of(scaling, which, values.shape(), layout);
-  for_each_row(values, grid, has_k_last(which, layout), [&](const StoredRow& row) {
-    row.for_each_run([&](std::span<double> run, std::int64_t scale) {
-      for (double& value : run) value *= scales.as<float>()[scale];
-    });
-    store_values(row.values, result, row.first);
-  });
-  return result;
 }
 
 bool GemmArithmetic::takes_scales() const {

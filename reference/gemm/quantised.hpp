@@ -25,7 +25,8 @@ Tensor choose_scales(const Conversion& conversion, Operand which, const Tensor& 
 Quantised quantise(const Conversion& conversion, Operand which, const Tensor& operand, Layout layout);
 
 /// The true values, which fp64 holds exactly.
-Tensor dequantise(const Scaling& scaling, Operand which, const Tensor& values, const Tensor& scales, Layout layout);
+Tensor dequantise(const Conversion& conversion, Operand which, const Tensor& values, const Tensor& scales,
+                  Layout layout);
 
 /// Throws std::invalid_argument, naming `scale_a` or `scale_b`, unless the options have no scales, or ones that this
 /// arithmetic takes with these operands.

@@ -5,13 +5,14 @@
 #include <type_traits>
 #include <utility>
 
+#include "reference/gemm/decomposition.hpp"
 #include "reference/gemm/exact.hpp"
 #include "reference/gemm/guarded_elements.hpp"
 #include "reference/gemm/multipliers.hpp"
 #include "reference/gemm/planes.hpp"
 #include "reference/gemm/scaling.hpp"
-#include "reference/gemm/walk.hpp"
 #include "reference/numbers/threads.hpp"
+#include "reference/order/k_loop.hpp"
 
 namespace ulpbench {
 namespace {
@@ -37,26 +38,25 @@ class Tile {
     for_each_element([&](int row, int column) { first[row][column] = initial(row, column); });
   }
 
-  void add(const Pass& pass) {
-    const std::int64_t k = job_.product.k();
-    operands_.a = job_.a.values[pass.planes.a].data() + span_.row * k + pass.first;
-    operands_.b = job_.b.values[pass.planes.b].data() + span_.b_line * k + pass.first;
-    operands_.length = pass.end - pass.first;
-    chain_start_ = pass.first;
+  void add_chain(std::int64_t first, std::int64_t end) {
     const GemmArithmetic& arithmetic = job_.arithmetic;
-    if constexpr (std::is_same_v<Real, double>) {
-      add_on_cuda_cores(arithmetic.multiplier, operands_, chain_);
-    } else if (arithmetic.multiplier == Multiplier::tensor_core) {
-      add_on_tensor_cores(job_.core, arithmetic.accumulator, operands_, chain_);
-    } else {
-      add_on_cuda_cores(arithmetic.multiplier, arithmetic.accumulator, operands_, chain_);
+    operands_.length = end - first;
+    for (int pass = 0; pass < pass_count(arithmetic.decomposition); ++pass) {
+      const PlanePair planes = planes_of_pass(arithmetic.decomposition, pass);
+      operands_.a = job_.a.values[planes.a].data() + span_.row * job_.product.k() + first;
+      operands_.b = job_.b.values[planes.b].data() + span_.b_line * job_.product.k() + first;
+      if constexpr (std::is_same_v<Real, double>) {
+        add_on_cuda_cores(arithmetic.multiplier, operands_, chain_);
+      } else if (arithmetic.multiplier == Multiplier::tensor_core) {
+        add_on_tensor_cores(job_.core, arithmetic.accumulator, operands_, chain_);
+      } else {
+        add_on_cuda_cores(arithmetic.multiplier, arithmetic.accumulator, operands_, chain_);
+      }
     }
-  }
-  void end_chain() {
-    if (!job_.arithmetic.scales_chains()) return move_into(part_, chain_);
+    if (!arithmetic.scales_chains()) return move_into(part_, chain_);
     for_each_element([&](int row, int column) {
-      part_[row][column] =
-          add_scaled_chain(part_[row][column], std::exchange(chain_[row][column], 0), scale_a(row), scale_b(column));
+      part_[row][column] = add_scaled_chain(part_[row][column], std::exchange(chain_[row][column], 0),
+                                            scale_a(row, first), scale_b(column, first));
     });
   }
   void end_part() { move_into(total_, part_); }
@@ -65,7 +65,7 @@ class Tile {
     for_each_element([&](int row, int column) {
       Real value = total_[row][column];
       if (job_.arithmetic.has_scales()) {
-        if (!job_.arithmetic.scales_chains()) value = times_scales(value, scale_a(row), scale_b(column));
+        if (!job_.arithmetic.scales_chains()) value = times_scales(value, scale_a(row, 0), scale_b(column, 0));
         if (!job_.product.initial.empty()) value += initial(row, column);
       }
       result.set(job_.product.index_of(span_, row, column), value);
@@ -84,8 +84,8 @@ class Tile {
     for_each_element([&](int row, int column) { to[row][column] += std::exchange(from[row][column], 0); });
   }
 
-  float scale_a(int row) const { return job_.a.scales.at(span_.row + row, chain_start_); }
-  float scale_b(int column) const { return job_.b.scales.at(span_.b_line + column, chain_start_); }
+  float scale_a(int row, std::int64_t k) const { return job_.a.scales.at(span_.row + row, k); }
+  float scale_b(int column, std::int64_t k) const { return job_.b.scales.at(span_.b_line + column, k); }
 
   Real initial(int row, int column) const {
     const double value = job_.product.initial[job_.product.index_of(span_, row, column)];
@@ -95,7 +95,6 @@ class Tile {
   const Job<Real>& job_;
   TileSpan span_;
   TileOperands<Real> operands_;
-  std::int64_t chain_start_ = 0;
   TileSums<Real> chain_;
   TileSums<Real> part_;
   TileSums<Real> total_;
@@ -107,11 +106,11 @@ void replay_tiles(const GemmArithmetic& arithmetic, const LineProduct& product, 
   const Job<Real> job{arithmetic, product, tensor_core_of(arithmetic, order),
                       planes_of<Real>(product.a, arithmetic.decomposition),
                       planes_of<Real>(product.b, arithmetic.decomposition)};
-  const Walk walk = walk_of(arithmetic, product.initial.empty() ? order.k_per_split : 0, product.k());
+  const KLoop loop(arithmetic, product.initial.empty() ? order.k_per_split : 0, product.k());
   parallel_for(std::ssize(product.tiles), product.worth_threads(), [&](std::int64_t number) {
     const TileSpan& span = product.tiles[number];
     Tile<Real> tile(job, span);
-    walk_through_k(walk, tile);
+    loop.run(tile);
     tile.write(result);
   });
 }

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <optional>
 #include <type_traits>
+#include <vector>
 
 #include "reference/numbers/format.hpp"
 
@@ -22,10 +24,21 @@ struct TensorCore {
   int min_exponent_b = 0;
   /// fp8 through mma.sync on Hopper and Blackwell: two interleaved blocks from zero, then an IEEE addition.
   bool fp8_on_fp16_unit = false;
+  bool operator==(const TensorCore&) const = default;
 };
 
 /// For a supported tensor-core arithmetic.
 TensorCore tensor_core_of(const GemmArithmetic& arithmetic, const GemmOrder& order);
+
+/// A tensor core, the first architecture and path that have it, and all the architectures that do.
+struct TensorCoreKind {
+  TensorCore core;
+  GemmOrder order;
+  std::vector<Arch> architectures;
+};
+
+/// Those that can give different bits for this arithmetic, the most widely used first.
+std::vector<TensorCoreKind> distinct_tensor_cores(const GemmArithmetic& arithmetic, std::optional<Arch> only = {});
 
 inline constexpr int kFactorFractionBits = 13;
 inline constexpr int kProductFractionBits = 2 * kFactorFractionBits;

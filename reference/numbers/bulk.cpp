@@ -42,11 +42,28 @@ ULPBENCH_VECTORISED void convert_to_narrow(std::span<float> values, Conversion c
       });
 }
 
+template <class Stored, class Wide>
+void copy_from(const Tensor& tensor, std::int64_t first, std::span<Wide> values) {
+  std::ranges::copy(tensor.as<Stored>().subspan(first, values.size()), values.begin());
+}
+
 }  // namespace
 
 void load_values(const Tensor& tensor, std::int64_t first, std::span<double> values) {
+  if (tensor.dtype() == DType::fp64) return copy_from<double>(tensor, first, values);
   if (load_narrow_floats(tensor.bytes().data() + first * size_of(tensor.dtype()), tensor.dtype(), values)) return;
   for (std::int64_t i = 0; i < std::ssize(values); ++i) values[i] = tensor.at(first + i);
+}
+
+void load_values(const Tensor& tensor, std::int64_t first, std::span<std::int64_t> values) {
+  switch (tensor.dtype()) {
+    case DType::int8: return copy_from<std::int8_t>(tensor, first, values);
+    case DType::int16: return copy_from<std::int16_t>(tensor, first, values);
+    case DType::int32: return copy_from<std::int32_t>(tensor, first, values);
+    case DType::int64: return copy_from<std::int64_t>(tensor, first, values);
+    default:
+      for (std::int64_t i = 0; i < std::ssize(values); ++i) values[i] = tensor.integer_at(first + i);
+  }
 }
 
 void store_values(std::span<const double> values, Tensor& tensor, std::int64_t first) {

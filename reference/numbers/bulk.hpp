@@ -9,8 +9,9 @@
 
 namespace ulpbench {
 
-/// As `Tensor::at` and `Tensor::set`, on the elements from `first` on.
+/// As `Tensor::at`, `Tensor::integer_at` and `Tensor::set`, on the elements from `first` on.
 void load_values(const Tensor& tensor, std::int64_t first, std::span<double> values);
+void load_values(const Tensor& tensor, std::int64_t first, std::span<std::int64_t> values);
 void store_values(std::span<const double> values, Tensor& tensor, std::int64_t first);
 
 /// As `convert`, in place.

@@ -15,20 +15,15 @@ double roundoff(Format format) { return unit_roundoff({format}); }
 /// (1 + u)^roundings − 1
 double growth(double roundings, Format format) { return std::expm1(roundings * std::log1p(roundoff(format))); }
 
-/// The roundings that a value can meet among `count` that are dealt to lanes. A lane's first addition is exact.
-std::int64_t depth_of_lanes(std::int64_t count, int lanes, int run) {
-  const std::int64_t round_length = std::int64_t{lanes} * run;
-  const std::int64_t longest_lane = count / round_length * run + std::min<std::int64_t>(count % round_length, run);
-  return longest_lane - 1 + std::countr_zero(static_cast<unsigned>(lanes));
-}
-
-/// The most roundings on the way from a term to the total.
-std::int64_t depth_of(Schedule schedule, const SumOrder& order, std::int64_t length) {
-  if (schedule == Schedule::sequential || schedule == Schedule::atomic) return length - 1;
-  const std::int64_t parts = part_count(length, order);
-  if (parts == 1) return depth_of_lanes(length, order.lanes, order.run);
-  return depth_of_lanes(order.part_length, order.lanes, order.run) +
-         depth_of_lanes(parts, schedule == Schedule::shuffle_atomic ? 1 : order.part_lanes, 1);
+/// The most roundings on the way from a term to the total. A level's first piece is its longest, and the first addition
+/// of a running sum is exact.
+std::int64_t depth_of(std::span<const Level> levels, const TermRange& terms) {
+  if (levels.empty()) return terms.size() - 1;
+  const Level& level = levels.front();
+  const std::int64_t own = level.reduction == Reduction::forward
+                               ? level.piece_count(terms) - 1
+                               : std::countr_zero(static_cast<std::uint64_t>(level.lanes));
+  return own + depth_of(levels.subspan(1), level.piece(terms, 0));
 }
 
 ReductionBound then_rounded(const ReductionBound& before, Format format) {
@@ -53,7 +48,7 @@ ReductionBound sum_bound(const SumArithmetic& arithmetic, const SumOrder& order,
   if (arithmetic.accumulator == Accumulator::exact) return then_rounded({}, format_of(result));
 
   const Format format = accumulator_format(arithmetic.accumulator, terms);
-  const auto depth = static_cast<double>(depth_of(arithmetic.schedule, order, length));
+  const auto depth = static_cast<double>(depth_of(levels_of(order, arithmetic.schedule, length), TermRange(length)));
   // An addition never errs by more than its smaller operand. So (n − 1)·u holds too, even where the growth explodes.
   const auto additions = static_cast<double>(length - 1);
   const auto error_of = [&](double most, double all) { return std::min(growth(most, format), all * roundoff(format)); };

@@ -70,29 +70,18 @@ struct TrueSum {
 };
 
 /// For sums whose order does not matter: just enough parts to keep the cores busy.
-SumOrder quickest_order(const SumExtents& extents) {
+Levels quickest_order(const SumExtents& extents) {
   constexpr std::int64_t kTasks = 256;
   constexpr std::int64_t kShortestPart = 4096;
   const std::int64_t parts = std::max<std::int64_t>(1, kTasks / std::max<std::int64_t>(1, strip_count(extents)));
-  return {.part_length = std::max(kShortestPart, (extents.length + parts - 1) / parts)};
-}
-
-SumOrder order_under(Schedule schedule, SumOrder order) {
-  const auto is_power_of_two = [](int lanes) { return lanes > 0 && std::has_single_bit(static_cast<unsigned>(lanes)); };
-  if (order.part_length < 0 || order.run < 1 || !is_power_of_two(order.lanes) || !is_power_of_two(order.part_lanes)) {
-    throw std::invalid_argument(
-        "a sum's order needs lanes that are powers of two, a run of at least 1 and a part length of at least 0");
-  }
-  if (schedule == Schedule::sequential || schedule == Schedule::atomic) return {};
-  if (schedule == Schedule::shuffle_atomic) order.part_lanes = 1;
-  return order;
+  return {{.length = std::max(kShortestPart, piece_count(extents.length, parts))}};
 }
 
 /// Wrapping at every step gives what wrapping once at the end does.
 void replay_integers(const Tensor& x, const SumExtents& extents, Accumulator accumulator, Tensor& y) {
   const int unused_bits = accumulator == Accumulator::narrow ? 64 - 8 * static_cast<int>(size_of(x.dtype())) : 0;
   ordered_sum<std::int64_t, IntegerSum>(
-      x, extents, quickest_order(extents), Schedule::shuffle, [&](std::int64_t index, const IntegerSum& total) {
+      x, extents, quickest_order(extents), [&](std::int64_t index, const IntegerSum& total) {
         y.set_integer(index, static_cast<std::int64_t>(total.sum) << unused_bits >> unused_bits);
         if (accumulator == Accumulator::exact && y.integer_at(index) != total.sum) throw SumOverflow(y.dtype());
       });
@@ -100,20 +89,19 @@ void replay_integers(const Tensor& x, const SumExtents& extents, Accumulator acc
 
 void replay_exact(const Tensor& x, const SumExtents& extents, Tensor& y) {
   const int bits = y.dtype() == DType::fp64 ? 64 : 53;
-  ordered_sum<double, ExactSum>(x, extents, quickest_order(extents), Schedule::shuffle,
-                                [&](std::int64_t index, const ExactSum& total) {
-                                  y.set(index, static_cast<double>(total.rounded_to_odd(bits)));
-                                });
+  ordered_sum<double, ExactSum>(x, extents, quickest_order(extents), [&](std::int64_t index, const ExactSum& total) {
+    y.set(index, static_cast<double>(total.rounded_to_odd(bits)));
+  });
 }
 
-void replay_rounded(const Tensor& x, const SumExtents& extents, const SumArithmetic& arithmetic, const SumOrder& order,
+void replay_rounded(const Tensor& x, const SumExtents& extents, Accumulator accumulator, const Levels& levels,
                     Tensor& y) {
   const auto replay = [&]<class Running>(Running) {
-    ordered_sum<double, Running>(x, extents, order, arithmetic.schedule,
+    ordered_sum<double, Running>(x, extents, levels,
                                  [&](std::int64_t index, const Running& total) { y.set(index, total.value()); });
   };
-  const Format format = accumulator_format(arithmetic.accumulator, x.dtype());
-  if (arithmetic.accumulator == Accumulator::compensated) {
+  const Format format = accumulator_format(accumulator, x.dtype());
+  if (accumulator == Accumulator::compensated) {
     return format == Format::fp64 ? replay(CompensatedSum<double>{}) : replay(CompensatedSum<float>{});
   }
   switch (format) {
@@ -128,8 +116,32 @@ void replay_rounded(const Tensor& x, const SumExtents& extents, const SumArithme
 
 }  // namespace
 
+Levels levels_of(const SumOrder& order, Schedule schedule, std::int64_t length) {
+  const auto is_power_of_two = [](int lanes) { return lanes > 0 && std::has_single_bit(static_cast<unsigned>(lanes)); };
+  if (order.part_length < 0 || order.run < 1 || !is_power_of_two(order.lanes) || !is_power_of_two(order.part_lanes)) {
+    throw std::invalid_argument(
+        "a sum's order needs lanes that are powers of two, a run of at least 1 and a part length of at least 0");
+  }
+  if (schedule == Schedule::sequential || schedule == Schedule::atomic) return {};
+  const Reduction tree = schedule == Schedule::tree ? Reduction::halves : Reduction::neighbours;
+  Levels levels;
+  if (order.part_length > 0 && order.part_length < length) {
+    if (schedule != Schedule::shuffle_atomic && order.part_lanes > 1)
+      levels.push_back({Level::Kind::lanes, order.part_length, order.part_lanes, tree});
+    levels.push_back({Level::Kind::parts, order.part_length});
+  }
+  if (order.lanes > 1) levels.push_back({Level::Kind::lanes, order.run, order.lanes, tree});
+  return levels;
+}
+
 Tensor replay_sum(const Tensor& x, std::optional<int> axis, const SumArithmetic& arithmetic, const SumOrder& order,
                   DType result) {
+  const Levels levels = levels_of(order, arithmetic.schedule, sum_extents(x.shape(), axis).length);
+  return replay_sum_in_order(x, axis, arithmetic.accumulator, levels, result);
+}
+
+Tensor replay_sum_in_order(const Tensor& x, std::optional<int> axis, Accumulator accumulator, const Levels& levels,
+                           DType result) {
   if (is_float(x.dtype()) != is_float(result)) {
     throw std::invalid_argument("a sum of " + std::string(name_of(x.dtype())) + " cannot have a result in " +
                                 std::string(name_of(result)));
@@ -137,11 +149,11 @@ Tensor replay_sum(const Tensor& x, std::optional<int> axis, const SumArithmetic&
   const SumExtents extents = sum_extents(x.shape(), axis);
   Tensor y(result, sum_result_shape(x.shape(), axis));
   if (!is_float(x.dtype())) {
-    replay_integers(x, extents, arithmetic.accumulator, y);
-  } else if (arithmetic.accumulator == Accumulator::exact) {
+    replay_integers(x, extents, accumulator, y);
+  } else if (accumulator == Accumulator::exact) {
     replay_exact(x, extents, y);
   } else {
-    replay_rounded(x, extents, arithmetic, order_under(arithmetic.schedule, order), y);
+    replay_rounded(x, extents, accumulator, levels, y);
   }
   return y;
 }
@@ -155,9 +167,9 @@ TrueSums true_sums(const Tensor& x, std::optional<int> axis) {
     truth.magnitudes[index] = total.magnitude;
   };
   if (is_float(x.dtype())) {
-    ordered_sum<double, TrueSum>(x, extents, quickest_order(extents), Schedule::shuffle, finish);
+    ordered_sum<double, TrueSum>(x, extents, quickest_order(extents), finish);
   } else {
-    ordered_sum<std::int64_t, TrueSum>(x, extents, quickest_order(extents), Schedule::shuffle, finish);
+    ordered_sum<std::int64_t, TrueSum>(x, extents, quickest_order(extents), finish);
   }
   return truth;
 }

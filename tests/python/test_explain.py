@@ -1,3 +1,4 @@
+import re
 from typing import Any
 
 import ml_dtypes
@@ -123,6 +124,15 @@ def test_a_long_sum_passes_whole_and_fails_without_some_terms() -> None:
         assert_sum(y, x)
     with pytest.raises(AssertionError):
         assert_sum(x[:-2048].sum(), x)
+
+
+@pytest.mark.parametrize("dtype", [f32, np.float64])
+@pytest.mark.parametrize("length", [13, 1000, 20011])
+def test_numpys_own_sum_is_replayed_bit_for_bit(dtype: type, length: int) -> None:
+    x = normal(40, length).astype(dtype)
+    report = str(ulpbench.explain("sum", x, x.sum(1), axis=1))
+    assert re.search(r"Replaying NumPy's (buffered )?pairwise sum in fp(32|64) gives every element bit for bit", report)
+    assert "NumPy" not in str(ulpbench.explain("sum", x, np.cumsum(x, 1)[:, -1], axis=1))
 
 
 def test_one_element_passes_with_a_rounding_after_each_step() -> None:

@@ -203,7 +203,7 @@ TEST(Quantising, BeforehandGivesTheSameBitsInEveryLayout) {
         const Conversion& conversion = arithmetic.of(which);
         if (!conversion.is_scaled()) return {source};
         Quantised quantised = quantise(conversion, which, source, layout);
-        EXPECT_TRUE(same_bits(dequantise(conversion.scaling, which, quantised.values, quantised.scales, layout),
+        EXPECT_TRUE(same_bits(dequantise(conversion, which, quantised.values, quantised.scales, layout),
                               converted_operand(arithmetic, which, source, layout)));
         return quantised;
       };

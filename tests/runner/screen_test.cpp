@@ -35,31 +35,31 @@ Tensor replay(const GemmArithmetic& arithmetic, const std::vector<Tensor>& opera
 }
 
 /// Goes through each element as the GPU does.
-std::vector<Witness> witness(const std::vector<Tensor>& operands, const Screen& screen) {
+std::vector<ReferenceSum> reference_sums(const std::vector<Tensor>& operands, const Screen& screen) {
   const std::int64_t k = operands[0].shape()[1];
   std::vector<ScreenFactor> a(operands[0].size());
   std::vector<ScreenFactor> b(operands[1].size());
   for (std::int64_t i = 0; i < std::ssize(a); ++i) a[i] = make_factor(operands[0].at(i), screen.a, screen);
   for (std::int64_t i = 0; i < std::ssize(b); ++i) b[i] = make_factor(operands[1].at(i), screen.b, screen);
-  std::vector<Witness> witnesses;
+  std::vector<ReferenceSum> sums;
   for (const ScreenFactor* row = a.data(); row != a.data() + a.size(); row += k) {
     for (const ScreenFactor* column = b.data(); column != b.data() + b.size(); column += k) {
-      witnesses.push_back(witness_of(row, column, k, screen));
+      sums.push_back(reference_sum(row, column, k, screen));
     }
   }
-  return witnesses;
+  return sums;
 }
 
-int count_outliers(const Tensor& result, const std::vector<Witness>& witnesses, const Screen& screen) {
+int count_outliers(const Tensor& result, const std::vector<ReferenceSum>& sums, const Screen& screen) {
   int count = 0;
-  for (std::int64_t i = 0; i < result.size(); ++i) count += !witnesses[i].admits(result.at(i), screen);
+  for (std::int64_t i = 0; i < result.size(); ++i) count += !sums[i].admits(result.at(i), screen);
   return count;
 }
 
 bool passes(const Tensor& result, const std::vector<Tensor>& operands, const Variant* intended) {
   return std::ranges::any_of(
       screens_for(intended, operands[0].dtype(), result.dtype(), operands),
-      [&](const Screen& screen) { return count_outliers(result, witness(operands, screen), screen) == 0; });
+      [&](const Screen& screen) { return count_outliers(result, reference_sums(operands, screen), screen) == 0; });
 }
 
 void expect_every_order_passes(const GemmArithmetic& arithmetic, const std::vector<Tensor>& operands, DType result) {
@@ -69,9 +69,9 @@ void expect_every_order_passes(const GemmArithmetic& arithmetic, const std::vect
           : std::vector{converted_operand(arithmetic, Operand::a, operands[0], Layout::nt),
                         converted_operand(arithmetic, Operand::b, operands[1], Layout::nt)};
   const Screen screen = screen_for(arithmetic, result, screened);
-  const std::vector<Witness> witnesses = witness(screened, screen);
+  const std::vector<ReferenceSum> sums = reference_sums(screened, screen);
   for (const GemmOrder order : {GemmOrder{}, GemmOrder{.k_per_split = 384}, GemmOrder{Arch::ada, Path::mma}}) {
-    EXPECT_EQ(count_outliers(replay(arithmetic, operands, order, result), witnesses, screen), 0)
+    EXPECT_EQ(count_outliers(replay(arithmetic, operands, order, result), sums, screen), 0)
         << "on " << name_of(order.arch) << " in parts of " << order.k_per_split;
   }
 }
@@ -102,7 +102,7 @@ TEST(Screen, DemandsExactSumsOfIntegersOnlyUnderScalesThatArePowersOfTwo) {
   const std::vector<Tensor> ones = draw(Distribution::ones, {1, 1, 64});
   const auto tolerance = [&](const GemmArithmetic& arithmetic) {
     const Screen screen = screen_for(arithmetic, DType::fp32, ones);
-    return witness(ones, screen)[0].tolerance(screen);
+    return reference_sums(ones, screen)[0].tolerance(screen);
   };
   EXPECT_EQ(tolerance(testing::kPowerOfTwoBlocks), 0);
   EXPECT_GT(tolerance(testing::kOnlyBScaled), 0);
@@ -161,23 +161,23 @@ TEST_P(ScreenAtK4096, CatchesANanAWrongElementAZeroedTileAndADroppedTerm) {
   const GemmArithmetic& arithmetic = variant(GetParam()).gemm();
   std::vector<Tensor> operands = draw(Distribution::normal, {16, 16, 4096});
   const Screen screen = screen_for(arithmetic, DType::fp32);
-  const std::vector<Witness> witnesses = witness(operands, screen);
+  const std::vector<ReferenceSum> sums = reference_sums(operands, screen);
   const Tensor honest = replay(arithmetic, operands);
-  ASSERT_EQ(count_outliers(honest, witnesses, screen), 0);
+  ASSERT_EQ(count_outliers(honest, sums, screen), 0);
 
   // A typical element is 64. fp8's accumulator is coarse enough to hide a change of a few units.
   const double change = is_fp8(arithmetic.a.format) ? 8 : 0.25;
   for (const double wrong : {kNan, kInfinity, honest.at(77) + change}) {
     Tensor result = honest;
     result.set(77, wrong);
-    EXPECT_EQ(count_outliers(result, witnesses, screen), 1) << wrong;
+    EXPECT_EQ(count_outliers(result, sums, screen), 1) << wrong;
   }
   Tensor zeroed = honest;
   for (int i = 0; i < 16; ++i) zeroed.set((4 + i / 4) * 16 + 8 + i % 4, 0);
-  EXPECT_GE(count_outliers(zeroed, witnesses, screen), 14);
+  EXPECT_GE(count_outliers(zeroed, sums, screen), 14);
 
   for (int row = 0; row < 16; ++row) operands[0].set(row * 4096 + 2048, 0);
-  EXPECT_GT(count_outliers(replay(arithmetic, operands), witnesses, screen), 0);
+  EXPECT_GT(count_outliers(replay(arithmetic, operands), sums, screen), 0);
 }
 
 INSTANTIATE_TEST_SUITE_P(Peers, ScreenAtK4096,

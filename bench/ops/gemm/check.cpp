@@ -67,8 +67,8 @@ class HostInspector final : public ProductInspector {
       for (int row = 0; row < tile.rows; ++row) {
         for (int column = 0; column < tile.columns; ++column) {
           const std::int64_t index = product.index_of(tile, row, column);
-          const Witness witness = witness_of(&a[(tile.row + row) * k], &b[(tile.b_line + column) * k], k, screen);
-          if (witness.admits(selected_.at(index), screen)) continue;
+          const ReferenceSum sum = reference_sum(&a[(tile.row + row) * k], &b[(tile.b_line + column) * k], k, screen);
+          if (sum.admits(selected_.at(index), screen)) continue;
           found = {found.count + 1, std::min<unsigned long long>(found.first, index_in_result(index))};
         }
       }
@@ -110,7 +110,7 @@ class HostInspector final : public ProductInspector {
 Tensor true_operand(const Problem& problem, const Operands& operands, std::size_t operand) {
   if (operands.scales.empty()) return operands.stored[operand];
   const Operand which = operand == 0 ? Operand::a : Operand::b;
-  return dequantise(problem.quantised->of(which).scaling, which, operands.stored[operand], operands.scales[operand],
+  return dequantise(problem.quantised->of(which), which, operands.stored[operand], operands.scales[operand],
                     problem.layout);
 }
 

@@ -44,7 +44,7 @@ bool may_hold_subnormals(const Tensor& operand, const Conversion& conversion) {
 }  // namespace
 
 Screen screen_for(const GemmArithmetic& arithmetic, DType result, std::span<const Tensor> operands) {
-  // The witness adds in fp64, so it can hold an exact product to no more than that.
+  // The reference sum is in fp64, so an exact product is screened as one that adds in fp64.
   if (arithmetic.multiplier == Multiplier::exact) {
     return screen_for({.a = arithmetic.a, .b = arithmetic.b, .accumulator = Format::fp64}, result);
   }
@@ -84,13 +84,13 @@ Screen screen_for(const GemmArithmetic& arithmetic, DType result, std::span<cons
   return screen;
 }
 
-Witness witness_of(const ScreenFactor* a, const ScreenFactor* b, std::int64_t k, const Screen& screen) {
-  Witness witness;
+ReferenceSum reference_sum(const ScreenFactor* a, const ScreenFactor* b, std::int64_t k, const Screen& screen) {
+  ReferenceSum sum;
   for (std::int64_t terms = 1; terms <= k; ++terms) {
-    witness.add(a[terms - 1], b[terms - 1]);
-    if (terms % Witness::kTermsPerMark == 0 || terms == k) witness.mark(screen, terms, k);
+    sum.add(a[terms - 1], b[terms - 1]);
+    if (terms % ReferenceSum::kTermsPerMark == 0 || terms == k) sum.mark(screen, terms, k);
   }
-  return witness;
+  return sum;
 }
 
 std::vector<Screen> screens_for(const Variant* intended, DType stored, DType result, std::span<const Tensor> operands) {

@@ -2,8 +2,9 @@
 // both compile this.
 //
 // The textbook bound charges every addition for Σ|a||b|, and at K = 4096 that hides a dropped term. But an addition
-// errs only in proportion to the running sum, so this follows the running sum in fp64 and charges for how far it
-// reaches. On random signs that is √K times less. And where the terms make every order exact, it charges nothing.
+// errs only in proportion to the running sum, so this follows the running sum in fp64 and charges for its excursion:
+// the distance from its lowest value to its highest. On random signs that is √K times less. And where the terms make
+// every order exact, it charges nothing.
 #pragma once
 
 #include <algorithm>
@@ -22,7 +23,7 @@ struct Screen {
   Conversion a;
   Conversion b;
   double smallest_operand = 0;  ///< A tensor core aligns a subnormal operand as if it were this large.
-  double per_term = 0;          ///< the most that one term's addition errs, over the running sum's reach
+  double per_term = 0;          ///< the most that one term's addition errs, over the running sum's excursion
   /// The same for the coarse cut of fp8 units. Its worst case hides too much, so it is taken statistically: cuts go
   /// toward zero, and those of positive and negative terms offset each other.
   double cut = 0;
@@ -62,7 +63,7 @@ ULPBENCH_HOST_DEVICE inline ScreenFactor make_factor(double stored, Conversion c
 }
 
 /// The fp64 sum of one element's terms, and how far an honest result may lie from it.
-class Witness {
+class ReferenceSum {
  public:
   /// Call `mark` after each run of this many terms, and after the last term.
   static constexpr int kTermsPerMark = 16;
@@ -92,7 +93,7 @@ class Witness {
     const bool finite = std::fabs(result) < kInfinity;
     if (!(std::fabs(sum_) < kInfinity)) return !finite;
     if (finite) return std::fabs(result - sum_) <= tolerance(screen);
-    if (reach_ > largest_finite(screen.accumulator)) return true;
+    if (largest_excursion_ > largest_finite(screen.accumulator)) return true;
     return result * sum_ > 0 && std::fabs(sum_) + tolerance(screen) > largest_finite(screen.result);
   }
 
@@ -110,12 +111,12 @@ class Witness {
     // No run of neighbouring terms sums to more than high - low. The 2-norm covers what happens between two marks,
     // and kernels that deal the terms to several lanes.
     const double norm = std::sqrt(squares_);
-    const double reach = high_ - low_ + norm;
+    const double excursion = high_ - low_ + norm;
     const double underflow = smallest_normal(screen.accumulator);
-    drift_ += terms * (screen.per_term * reach + underflow) + screen.cut * reach * std::fabs(balance_) +
-              screen.per_product * (reach + 3 * norm);
-    variance_ += terms * (screen.cut * reach) * (screen.cut * reach);
-    reach_ = std::fmax(reach_, reach + norm);
+    drift_ += terms * (screen.per_term * excursion + underflow) + screen.cut * excursion * std::fabs(balance_) +
+              screen.per_product * (excursion + 3 * norm);
+    variance_ += terms * (screen.cut * excursion) * (screen.cut * excursion);
+    largest_excursion_ = std::fmax(largest_excursion_, excursion + norm);
     high_ = low_ = sum_;
     all_sizes_ += sizes_;
     largest_chain_ = std::fmax(largest_chain_, sizes_);
@@ -133,7 +134,7 @@ class Witness {
   double squares_ = 0;
   float balance_ = 0;  ///< positive terms less negative ones
   // Of the closed chains.
-  double reach_ = 0;
+  double largest_excursion_ = 0;
   double drift_ = 0;
   double variance_ = 0;
   double all_sizes_ = 0;
@@ -141,6 +142,6 @@ class Witness {
 };
 
 /// Of one element, from the K factors of its row and its column.
-Witness witness_of(const ScreenFactor* a, const ScreenFactor* b, std::int64_t k, const Screen& screen);
+ReferenceSum reference_sum(const ScreenFactor* a, const ScreenFactor* b, std::int64_t k, const Screen& screen);
 
 }  // namespace ulpbench::bench

@@ -1,5 +1,4 @@
-// What a foreign kernel computes at one shape, as a plain value from which its bits follow. It says more about the
-// order than GemmOrder can: K is divided by each level in turn, and each piece that is left is one running sum.
+// What a foreign kernel computes at one shape, as a plain value from which its bits follow.
 #pragma once
 
 #include <functional>
@@ -9,35 +8,11 @@
 #include <vector>
 
 #include "judge/audit/form.hpp"
+#include "reference/gemm/step.hpp"
+#include "reference/order/order.hpp"
 #include "ulpbench/replay.hpp"
 
 namespace ulpbench::audit {
-
-/// The order in which the pieces of a level are added.
-enum class Meeting {
-  forward,
-  backward,
-  neighbours,  ///< a tree: 0+1, 2+3, ...
-  halves,      ///< a tree that adds the upper half onto the lower
-};
-
-struct Level {
-  enum class Kind {
-    parts,            ///< consecutive pieces of `length`
-    lanes,            ///< runs of `length`, dealt in turn to so many `lanes`
-    remainder_first,  ///< one piece, in tiles of `length`, of which the first is the short one
-    /// NumPy's order, and always the innermost level. Anything longer than `length` is cut in half at a multiple of
-    /// `lanes`. A piece deals its whole rounds to the lanes, adds those as neighbours, and then adds its last terms.
-    pairwise,
-  };
-  Kind kind = Kind::parts;
-  std::int64_t length = 1;
-  std::int64_t lanes = 1;
-  Meeting meeting = Meeting::forward;
-  Format total = Format::fp32;         ///< in which the pieces are added
-  std::optional<Format> rounded = {};  ///< to which each piece is rounded before that
-  bool operator==(const Level&) const = default;
-};
 
 struct Arithmetic {
   Operation operation = Operation::gemm;
@@ -49,21 +24,23 @@ struct Arithmetic {
   bool half_blocks = false;
   /// Whether nothing is rounded before the result.
   bool exact = false;
-  std::vector<Level> levels = {};  ///< the outermost first
+  Levels levels = {};
   Conversion result = {};
   DType result_type = DType::fp32;
+
+  TensorCore core() const { return tensor_core_of(products, {arch, path}); }
+  int products_per_instruction() const { return core().block_length / (half_blocks ? 2 : 1); }
 };
 
-/// A place along K, or kPadding for a zero that fills a tile.
-using Place = std::int32_t;
-inline constexpr Place kPadding = -1;
+/// An index along K, or kPadding.
+using TermIndex = std::int32_t;
 
 /// One value for each element that is being computed.
 using Sums = std::vector<double>;
 
 /// Divides K by the levels, has `running_sum` add up each piece from zero, and adds those as the levels say.
 Sums add_in_order(const Arithmetic& arithmetic, std::int64_t k,
-                  const std::function<Sums(std::span<const Place>)>& running_sum);
+                  const std::function<Sums(std::span<const TermIndex>)>& running_sum);
 
 /// The same arithmetic in the terms of `replay_gemm`, if it can be said in them.
 std::optional<std::pair<GemmArithmetic, GemmOrder>> as_plain(const Arithmetic& arithmetic);

@@ -10,14 +10,14 @@ constexpr std::int64_t kLongK = 4104;
 constexpr std::int64_t kManyLines = 2048;
 
 /// Nothing if they are the home's, or cannot be read.
-std::optional<Precision> other_widths(Caller& caller, const Setting& setting, const Groundwork& groundwork) {
-  const Precision& home = groundwork.precision;
+std::optional<Widths> other_widths(Caller& caller, const Setting& setting, const Groundwork& groundwork) {
+  const Widths& home = groundwork.precision;
   Probe probe(caller, setting);
   try {
     // Six experiments for each count of bits are too dear where each takes a call.
     const bool roomy = probe.room(probe.roomier_operand()) > 1;
-    Precision here{.accumulator =
-                       roomy ? read_accumulator(probe, groundwork.reach, home.accumulator) : home.accumulator};
+    Widths here{.accumulator =
+                    roomy ? read_accumulator(probe, groundwork.exponents, home.accumulator) : home.accumulator};
     for (int operand = 0; operand < probe.form().operand_count(); ++operand) {
       here.operands[operand] = read_operand(probe, operand, here.accumulator, home.operands[operand]);
     }
@@ -38,12 +38,12 @@ std::optional<Change> change_toward(Caller& caller, const Domain& domain, const 
   std::int64_t other = std::max<std::int64_t>(std::min(end, domain.limit.*axis.extent) / granule, 1);
   if ((end > extent) != (other > same) || other == same) return std::nullopt;
   extent = other * granule;
-  std::optional<Precision> widths = other_widths(caller, setting, groundwork);
+  std::optional<Widths> widths = other_widths(caller, setting, groundwork);
   if (!widths) return std::nullopt;
   while (std::abs(other - same) > 1) {
     const std::int64_t middle = (same + other) / 2;
     extent = middle * granule;
-    const std::optional<Precision> there = other_widths(caller, setting, groundwork);
+    const std::optional<Widths> there = other_widths(caller, setting, groundwork);
     (there ? other : same) = middle;
     if (there) widths = there;
   }

@@ -44,7 +44,7 @@ Observation observe(Probe& probe, int operand, Random& random) {
   const std::int64_t lines = std::min(probe.room(operand), kMostLines);
   const std::int64_t places = probe.form().multiplies() ? std::min(k, kMostPlaces) : 1;
   Observation seen{Tensor(probe.type(), {lines, places}), std::min(places, probe.room(1 - operand))};
-  Lines input;
+  ProbeLines input;
   input[operand] = Tensor(probe.type(), {lines, k});
   input[1 - operand] = Tensor(probe.type(), {seen.picked, k});
   for (std::int64_t place = 0; place < seen.picked; ++place) input[1 - operand].set(place * k + place, 1);

@@ -2,17 +2,16 @@
 #include <fmt/format.h>
 
 #include "judge/audit/arithmetic/arithmetic.hpp"
-#include "reference/gemm/step.hpp"
 
 namespace ulpbench::audit {
 namespace {
 
-std::string_view words_for(Meeting meeting) {
-  switch (meeting) {
-    case Meeting::forward: return "in turn";
-    case Meeting::backward: return "from last to first";
-    case Meeting::neighbours: return "as a tree of neighbours";
-    case Meeting::halves: return "as a tree of halves";
+std::string_view words_for(Reduction reduction) {
+  switch (reduction) {
+    case Reduction::forward: return "in turn";
+    case Reduction::backward: return "from last to first";
+    case Reduction::neighbours: return "as a tree of neighbours";
+    case Reduction::halves: return "as a tree of halves";
   }
   return {};
 }
@@ -27,7 +26,7 @@ std::string describe_level(const Level& level) {
                          ? fmt::format("parts of {}", level.length)
                          : fmt::format("{} lanes that take {} at a time", level.lanes, level.length);
   if (level.rounded) text += fmt::format(", each rounded to {}", name_of(*level.rounded));
-  return fmt::format("{}, added {} in {}", text, words_for(level.meeting), name_of(level.total));
+  return fmt::format("{}, added {} in {}", text, words_for(level.reduction), name_of(level.total));
 }
 
 std::string describe_running_sum(const Arithmetic& arithmetic) {
@@ -37,10 +36,8 @@ std::string describe_running_sum(const Arithmetic& arithmetic) {
     return fmt::format("{} terms added in {}", name_of(products.a.format), name_of(products.accumulator));
   }
   if (products.multiplier != Multiplier::tensor_core) return describe(products);
-  const TensorCore core = tensor_core_of(products, {arithmetic.arch, arithmetic.path});
-  return fmt::format("{}, {} products at a time as on {}{}", describe(products),
-                     core.block_length / (arithmetic.half_blocks ? 2 : 1), name_of(arithmetic.arch),
-                     core.fp8_on_fp16_unit ? " through mma.sync" : "");
+  return fmt::format("{}, {} products at a time as on {}{}", describe(products), arithmetic.products_per_instruction(),
+                     name_of(arithmetic.arch), arithmetic.core().fp8_on_fp16_unit ? " through mma.sync" : "");
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 namespace ulpbench::audit {
 
-Element::Element(const Lines& lines, std::int64_t row, std::int64_t column, double observed)
+SampledElement::SampledElement(const ProbeLines& lines, std::int64_t row, std::int64_t column, double observed)
     : products_(1), factors_(1), observed_(observed) {
   const std::int64_t k = lines[0].shape()[1];
   std::vector<double> a(k);
@@ -20,25 +20,25 @@ Element::Element(const Lines& lines, std::int64_t row, std::int64_t column, doub
   }
 }
 
-double Element::on_cuda_cores(std::span<const Place> places, Format accumulator) const {
+double SampledElement::on_cuda_cores(std::span<const TermIndex> places, Format accumulator) const {
   if (accumulator == Format::fp32) {
     float sum = 0;
-    for (const Place place : places) sum += static_cast<float>(products_[place + 1]);
+    for (const TermIndex place : places) sum += static_cast<float>(products_[place + 1]);
     return sum;
   }
   double sum = 0;
-  for (const Place place : places) sum = round_to(sum + products_[place + 1], accumulator);
+  for (const TermIndex place : places) sum = round_to(sum + products_[place + 1], accumulator);
   return sum;
 }
 
 template <Format kAccumulator>
-float Element::on_tensor_cores(std::span<const Place> places, const TensorCore& core) const {
+float SampledElement::on_tensor_cores(std::span<const TermIndex> places, const TensorCore& core) const {
   using Sum = BlockSum<kAccumulator>;
   std::uint32_t code = 0;
   for (std::size_t first = 0; first < places.size(); first += core.block_length) {
     const auto block = places.subspan(first, std::min<std::size_t>(core.block_length, places.size() - first));
     int largest = Sum::first_exponent(code, core);
-    for (const Place place : block) {
+    for (const TermIndex place : block) {
       const auto& [a, b] = factors_[place + 1];
       largest = std::max(largest, a.exponent + b.exponent);
     }
@@ -52,9 +52,9 @@ float Element::on_tensor_cores(std::span<const Place> places, const TensorCore& 
   return Sum::value_of(code);
 }
 
-float Element::fp8_on_fp16_unit(std::span<const Place> places, const TensorCore& core) const {
+float SampledElement::fp8_on_fp16_unit(std::span<const TermIndex> places, const TensorCore& core) const {
   float sum = 0;
-  std::array<Place, 32> instruction;
+  std::array<TermIndex, 32> instruction;
   for (std::size_t first = 0; first < places.size(); first += instruction.size()) {
     for (std::size_t k = 0; k < instruction.size(); ++k) {
       instruction[k % 4 / 2 * 16 + k / 4 * 2 + k % 2] = first + k < places.size() ? places[first + k] : kPadding;
@@ -64,10 +64,10 @@ float Element::fp8_on_fp16_unit(std::span<const Place> places, const TensorCore&
   return sum;
 }
 
-bool Element::is_given_by(const Arithmetic& arithmetic) const {
+bool SampledElement::is_given_by(const Arithmetic& arithmetic) const {
   const GemmArithmetic& products = arithmetic.products;
-  const TensorCore core = tensor_core_of(products, {arithmetic.arch, arithmetic.path});
-  const auto running_sum = [&](std::span<const Place> places) -> Sums {
+  const TensorCore core = arithmetic.core();
+  const auto running_sum = [&](std::span<const TermIndex> places) -> Sums {
     if (products.multiplier != Multiplier::tensor_core) return {on_cuda_cores(places, products.accumulator)};
     if (core.fp8_on_fp16_unit) return {fp8_on_fp16_unit(places, core)};
     if (products.accumulator == Format::fp16) return {on_tensor_cores<Format::fp16>(places, core)};

@@ -2,38 +2,23 @@
 
 #include <bit>
 
-#include "reference/gemm/step.hpp"
-
 namespace ulpbench::audit {
 namespace {
 
 constexpr std::int64_t kTiles[] = {32, 64, 128, 16, 256};
-constexpr Meeting kMeetings[] = {Meeting::forward, Meeting::halves, Meeting::neighbours, Meeting::backward};
+constexpr Reduction kReductions[] = {Reduction::forward, Reduction::halves, Reduction::neighbours, Reduction::backward};
 /// A warp's lanes, or the blocks that share one long vector.
 constexpr std::int64_t kMostOddLanes = 32;
 
-bool same_core(const TensorCore& one, const TensorCore& other) {
-  return one.block_length == other.block_length && one.aligned_bits == other.aligned_bits &&
-         one.kept_bits == other.kept_bits && one.fp8_on_fp16_unit == other.fp8_on_fp16_unit;
-}
-
-/// One for each tensor core that differs on ordinary values.
 void add_tensor_cores(std::vector<Arithmetic>& sums, Arithmetic arithmetic) {
   arithmetic.products.multiplier = Multiplier::tensor_core;
-  std::vector<TensorCore> cores;
-  for (const Arch arch : {Arch::hopper, Arch::ampere, Arch::ada, Arch::blackwell, Arch::volta}) {
-    for (const Path path : {Path::wgmma, Path::mma}) {
-      if (why_unsupported(arithmetic.products, {arch, path})) continue;
-      const TensorCore core = tensor_core_of(arithmetic.products, {arch, path});
-      if (std::ranges::any_of(cores, [&](const TensorCore& known) { return same_core(known, core); })) continue;
-      cores.push_back(core);
-      arithmetic.arch = arch;
-      arithmetic.path = path;
-      sums.push_back(arithmetic);
-      // The instructions of half the length fill a whole block on the older cards.
-      if (arch == Arch::hopper && !is_fp8(arithmetic.products.a.format))
-        sums.emplace_back(arithmetic).half_blocks = true;
-    }
+  for (const TensorCoreKind& kind : distinct_tensor_cores(arithmetic.products)) {
+    arithmetic.arch = kind.order.arch;
+    arithmetic.path = kind.order.path;
+    sums.push_back(arithmetic);
+    // The instructions of half the length fill a whole block on the older cards.
+    if (arithmetic.arch == Arch::hopper && !is_fp8(arithmetic.products.a.format))
+      sums.emplace_back(arithmetic).half_blocks = true;
   }
 }
 
@@ -42,7 +27,7 @@ std::vector<Format> accumulators_for(const Arithmetic& blank, const AccumulatorW
   for (const Format format : {Format::fp16, Format::bf16, Format::e4m3, Format::e5m2}) {
     if (accumulator.fraction_bits == traits_of(format).fraction_bits) formats.push_back(format);
   }
-  const bool wide = accumulator.at_least > Ladder::kPastFp32 - 1 || blank.result_type == DType::fp64;
+  const bool wide = accumulator.at_least > TermSizes::kPastFp32 - 1 || blank.result_type == DType::fp64;
   // The probes see the narrowest sum, so a wider one may still be found inside it.
   formats.insert(formats.end(), {wide ? Format::fp64 : Format::fp32, wide ? Format::fp32 : Format::fp64});
   return formats;
@@ -83,8 +68,7 @@ Format usual_total(const Arithmetic& arithmetic) {
 std::vector<Levels> tilings(const Arithmetic& arithmetic, std::int64_t k, std::int64_t part) {
   std::vector<Levels> found(1);
   if (arithmetic.products.multiplier != Multiplier::tensor_core || !arithmetic.products.only_converts()) return found;
-  const TensorCore core = tensor_core_of(arithmetic.products, {arithmetic.arch, arithmetic.path});
-  const std::int64_t block = core.block_length / (arithmetic.half_blocks ? 2 : 1);
+  const std::int64_t block = arithmetic.products_per_instruction();
   if (part % block == 0 && k % part % block == 0) return found;
   for (const std::int64_t tile : kTiles) {
     if (tile >= block) found.push_back({{Level::Kind::remainder_first, tile}});
@@ -92,42 +76,38 @@ std::vector<Levels> tilings(const Arithmetic& arithmetic, std::int64_t k, std::i
   return found;
 }
 
-std::vector<Level> meetings(const Arithmetic& arithmetic, Level level) {
+std::vector<Level> reductions(const Arithmetic& arithmetic, Level level) {
   std::vector<Level> found;
   const Format result = format_of(arithmetic.result_type);
   const Format accumulator = arithmetic.products.accumulator;
-  const auto add = [&](Meeting meeting, Format total, std::optional<Format> rounded) {
-    level.meeting = meeting;
+  const auto add = [&](Reduction reduction, Format total, std::optional<Format> rounded) {
+    level.reduction = reduction;
     level.total = total;
     level.rounded = rounded;
     if (std::ranges::find(found, level) == found.end()) found.push_back(level);
   };
-  for (const Meeting meeting : kMeetings) {
-    add(meeting, usual_total(arithmetic), {});
-    add(meeting, Format::fp32, {});
-    add(meeting, accumulator, {});
+  for (const Reduction reduction : kReductions) {
+    add(reduction, usual_total(arithmetic), {});
+    add(reduction, Format::fp32, {});
+    add(reduction, accumulator, {});
     if (!is_coarser(result, accumulator) || !is_coarser(result, Format::fp32)) continue;
-    add(meeting, Format::fp32, result);
-    if (meeting != Meeting::forward) continue;
-    add(meeting, result, {});
-    add(meeting, result, result);
+    add(reduction, Format::fp32, result);
+    if (reduction != Reduction::forward) continue;
+    add(reduction, result, {});
+    add(reduction, result, result);
   }
   return found;
 }
 
-Level numpy_pairwise(const Arithmetic& arithmetic) {
-  return {Level::Kind::pairwise, 128, 8, Meeting::neighbours, usual_total(arithmetic)};
-}
-
 std::vector<Levels> odd_lanes(const Arithmetic& arithmetic, std::int64_t span) {
   std::vector<Levels> found;
-  const auto lanes = [&](std::int64_t run, std::int64_t count, Meeting meeting) {
-    return Level{Level::Kind::lanes, run, count, meeting, usual_total(arithmetic)};
+  const auto lanes = [&](std::int64_t run, std::int64_t count, Reduction reduction) {
+    return Level{Level::Kind::lanes, run, count, reduction, usual_total(arithmetic)};
   };
   if (arithmetic.products.multiplier == Multiplier::tensor_core) {
     for (const std::int64_t tile : {32, 64, 128, 256}) {
       for (const std::int64_t warps : {2, 4}) {
-        found.push_back({{Level::Kind::remainder_first, tile}, lanes(tile / warps, warps, Meeting::forward)});
+        found.push_back({{Level::Kind::remainder_first, tile}, lanes(tile / warps, warps, Reduction::forward)});
       }
     }
     return found;
@@ -135,7 +115,8 @@ std::vector<Levels> odd_lanes(const Arithmetic& arithmetic, std::int64_t span) {
   for (std::int64_t count = 3; count <= std::min(kMostOddLanes, span); ++count) {
     if (std::has_single_bit(static_cast<std::uint64_t>(count))) continue;
     for (const std::int64_t run : {1, 2, 4}) {
-      for (const Meeting meeting : {Meeting::forward, Meeting::halves}) found.push_back({lanes(run, count, meeting)});
+      for (const Reduction reduction : {Reduction::forward, Reduction::halves})
+        found.push_back({lanes(run, count, reduction)});
     }
   }
   return found;

@@ -6,8 +6,6 @@
 
 namespace ulpbench::audit {
 
-using Levels = std::vector<Level>;
-
 /// Each way to form one running sum from these conversions, as a copy of `blank` without levels.
 std::vector<Arithmetic> running_sums(const Arithmetic& blank, std::span<const GemmArithmetic> conversions,
                                      const AccumulatorWidth& accumulator);
@@ -19,12 +17,7 @@ Format usual_total(const Arithmetic& arithmetic);
 std::vector<Levels> tilings(const Arithmetic& arithmetic, std::int64_t k, std::int64_t part);
 
 /// The ways to add the pieces of this level: in each order, and through the result's format as a workspace does.
-std::vector<Level> meetings(const Arithmetic& arithmetic, Level level);
-
-/// The order of `numpy.sum` along a contiguous axis. Its cuts fall at no fixed spacing, so the probes cannot read it.
-Level numpy_pairwise(const Arithmetic& arithmetic);
-/// NumPy sums so many terms at a time when it casts them and, in older releases, always.
-inline constexpr std::int64_t kNumpyBufferLength = 8192;
+std::vector<Level> reductions(const Arithmetic& arithmetic, Level level);
 
 /// Lanes that the probes cannot read: a count that is no power of two, or warps that share tiles whose remainder is
 /// first.

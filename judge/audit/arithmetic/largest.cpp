@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "judge/audit/arithmetic/reach.hpp"
+#include "judge/audit/arithmetic/term_sizes.hpp"
 #include "reference/numbers/format.hpp"
 
 namespace ulpbench::audit {

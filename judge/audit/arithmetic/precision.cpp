@@ -45,27 +45,28 @@ std::optional<std::int64_t> after(std::optional<int> bits) {
   return bits ? std::optional<std::int64_t>(*bits + 1) : std::nullopt;
 }
 
-/// Of three places, two meet first. So one of two ways to deal the roles adds the tiny term to a large one.
-int bits_kept(Probe& probe, const Ladder& ladder, std::span<const Triple> triples, std::optional<int> guess) {
+/// Of three terms, some two are added first. So with the tiny term at the first place in one experiment and at the
+/// second in another, at least one of them adds it to a large term.
+int bits_kept(Probe& probe, const TermSizes& sizes, std::span<const Triple> triples, std::optional<int> guess) {
   const auto question = [&](std::int64_t down) {
     std::vector<Experiment> experiments;
     for (const auto& [first, second, third] : triples) {
-      experiments.push_back(ladder.cancellation(first, third, second, static_cast<int>(down)));
-      experiments.push_back(ladder.cancellation(second, third, first, static_cast<int>(down)));
+      experiments.push_back(sizes.cancellation(first, third, second, static_cast<int>(down)));
+      experiments.push_back(sizes.cancellation(second, third, first, static_cast<int>(down)));
     }
     return experiments;
   };
-  return static_cast<int>(probe.first_where(false, 1, ladder.depth(), question, after(guess))) - 1;
+  return static_cast<int>(probe.first_where(false, 1, sizes.depth(), question, after(guess))) - 1;
 }
 
-bool keeps_three_sizes(Probe& probe, const Ladder& ladder) {
-  const int middle = ladder.depth() / 2;
+bool keeps_three_sizes(Probe& probe, const TermSizes& sizes) {
+  const int middle = sizes.depth() / 2;
   std::vector<Experiment> experiments;
   for (const std::int64_t step : {std::int64_t{1}, (probe.extents().k - 1) / 4}) {
     experiments.push_back(
-        {{ladder.term(0, 1.5, 0), ladder.term(step, 1.5, middle), ladder.term(2 * step, 1, ladder.depth()),
-          ladder.term(3 * step, -1.5, middle), ladder.term(4 * step, -1.5, 0)},
-         ladder.value(ladder.depth())});
+        {{sizes.term(0, 1.5, 0), sizes.term(step, 1.5, middle), sizes.term(2 * step, 1, sizes.depth()),
+          sizes.term(3 * step, -1.5, middle), sizes.term(4 * step, -1.5, 0)},
+         sizes.value(sizes.depth())});
   }
   return std::ranges::equal(probe.run(experiments), experiments, {}, {}, &Experiment::expected);
 }
@@ -77,60 +78,58 @@ Experiment difference(int operand, double value, double reference) {
           (value - reference) * kBase};
 }
 
-Width read_result(Probe& probe, const Reach& reach, const AccumulatorWidth& accumulator) {
+Width read_result(Probe& probe, const UsableExponents& exponents, const AccumulatorWidth& accumulator) {
   if (!is_float(probe.result_type())) return {};
   const int type_bits = traits_of(format_of(probe.result_type())).fraction_bits;
   constexpr int kBelowLastPlace = 3;  // An excess of 3/4 has bits two places down, and must not be subnormal itself.
-  const Ladder ladder(probe, reach, type_bits + kBelowLastPlace, true);
+  const TermSizes sizes(probe, exponents, type_bits + kBelowLastPlace, true);
   const auto one_and = [&](std::int64_t down) {
     const int bit = static_cast<int>(down);
-    return std::vector<Experiment>{
-        {{ladder.term(0, 1, 0), ladder.term(1, 1, bit)}, ladder.value(0) + ladder.value(bit)}};
+    return std::vector<Experiment>{{{sizes.term(0, 1, 0), sizes.term(1, 1, bit)}, sizes.value(0) + sizes.value(bit)}};
   };
-  const int deepest = std::min(type_bits, ladder.depth());
+  const int deepest = std::min(type_bits, sizes.depth());
   const int bits = static_cast<int>(probe.first_where(false, 1, deepest, one_and, deepest + 1)) - 1;
-  // Otherwise the accumulator or the ladder set the limit, and the result might hold more.
+  // Otherwise the accumulator or the range of the terms set the limit, and the result might hold more.
   if (bits == 0 || (bits < type_bits && (bits == deepest || bits >= accumulator.at_least))) return {};
-  if (bits + kBelowLastPlace > ladder.depth()) return {bits};
+  if (bits + kBelowLastPlace > sizes.depth()) return {bits};
 
   const auto experiment = [&](double excess) {
     const int exponent = std::ilogb(excess);
     return Experiment{
-        {ladder.term(0, std::copysign(1, excess), 0), ladder.term(1, std::ldexp(excess, -exponent), bits - exponent)}};
+        {sizes.term(0, std::copysign(1, excess), 0), sizes.term(1, std::ldexp(excess, -exponent), bits - exponent)}};
   };
-  return {bits, read_rounding(probe, experiment, [&](double result) {
-            return (std::abs(result) - ladder.value(0)) / ladder.value(bits);
-          })};
+  return {bits, read_rounding(probe, experiment,
+                              [&](double result) { return (std::abs(result) - sizes.value(0)) / sizes.value(bits); })};
 }
 
 }  // namespace
 
-AccumulatorWidth read_accumulator(Probe& probe, const Reach& reach, const AccumulatorWidth& guess) {
+AccumulatorWidth read_accumulator(Probe& probe, const UsableExponents& exponents, const AccumulatorWidth& guess) {
   const std::int64_t k = probe.extents().k;
   const std::int64_t block = std::min<std::int64_t>(33, k / 3);  // past one instruction, and within a chain
   const Triple triples[] = {{0, k / 2, k - 1}, {0, 1, 2}, {0, block, 2 * block}};
   int at_least = 0;
-  for (const int depth : {Ladder::kPastFp32, Ladder::kPastFp64}) {
-    const Ladder ladder(probe, reach, depth);
-    if (ladder.depth() <= at_least) break;
+  for (const int depth : {TermSizes::kPastFp32, TermSizes::kPastFp64}) {
+    const TermSizes sizes(probe, exponents, depth);
+    if (sizes.depth() <= at_least) break;
     const int bits =
-        bits_kept(probe, ladder, triples, std::min(guess.at_least > 0 ? guess.at_least : 23, ladder.depth()));
+        bits_kept(probe, sizes, triples, std::min(guess.at_least > 0 ? guess.at_least : 23, sizes.depth()));
     if (bits == 0) return {};
-    if (bits < ladder.depth()) return {Summing::rounded, bits, bits};
+    if (bits < sizes.depth()) return {Summing::rounded, bits, bits};
     at_least = bits;
-    if (bits == Ladder::kPastFp64) {
-      return {keeps_three_sizes(probe, ladder) ? Summing::exact : Summing::compensated, {}, at_least};
+    if (bits == TermSizes::kPastFp64) {
+      return {keeps_three_sizes(probe, sizes) ? Summing::exact : Summing::compensated, {}, at_least};
     }
   }
   return {.at_least = at_least};
 }
 
-std::optional<int> bits_of_meeting(Probe& probe, const Reach& reach, std::int64_t place) {
+std::optional<int> bits_of_meeting(Probe& probe, const UsableExponents& exponents, std::int64_t place) {
   const std::int64_t last = probe.extents().k - 1;
-  const Ladder ladder(probe, reach, Ladder::kPastFp32);
+  const TermSizes sizes(probe, exponents, TermSizes::kPastFp32);
   const Triple triples[] = {{0, place, last}};
-  const int bits = place < last ? bits_kept(probe, ladder, triples, 23) : 0;
-  return bits > 0 && bits < ladder.depth() ? std::optional(bits) : std::nullopt;
+  const int bits = place < last ? bits_kept(probe, sizes, triples, 23) : 0;
+  return bits > 0 && bits < sizes.depth() ? std::optional(bits) : std::nullopt;
 }
 
 Width read_operand(Probe& probe, int operand, const AccumulatorWidth& accumulator, const Width& guess) {
@@ -166,8 +165,8 @@ Width read_operand(Probe& probe, int operand, const AccumulatorWidth& accumulato
   return {bits, read_rounding(probe, experiment, [&](double result) { return std::abs(result) / kBase / last_place; })};
 }
 
-Precision read_precision(Probe& probe, const Reach& reach) {
-  Precision precision{.accumulator = read_accumulator(probe, reach)};
+Widths read_precision(Probe& probe, const UsableExponents& exponents) {
+  Widths precision{.accumulator = read_accumulator(probe, exponents)};
   for (int operand = 0; operand < probe.form().operand_count(); ++operand) {
     precision.operands[operand] = read_operand(probe, operand, precision.accumulator);
   }
@@ -176,7 +175,7 @@ Precision read_precision(Probe& probe, const Reach& reach) {
       precision.accumulator.at_least < traits_of(Format::bf16).fraction_bits) {
     precision.accumulator = {};
   }
-  precision.result = read_result(probe, reach, precision.accumulator);
+  precision.result = read_result(probe, exponents, precision.accumulator);
   return precision;
 }
 

@@ -2,7 +2,7 @@
 // establish is empty.
 #pragma once
 
-#include "judge/audit/arithmetic/reach.hpp"
+#include "judge/audit/arithmetic/term_sizes.hpp"
 #include "ulpbench/arithmetic.hpp"
 
 namespace ulpbench::audit {
@@ -28,7 +28,7 @@ struct AccumulatorWidth {
   bool operator==(const AccumulatorWidth&) const = default;
 };
 
-struct Precision {
+struct Widths {
   std::array<Width, 2> operands;
   AccumulatorWidth accumulator;
   Width result;
@@ -38,11 +38,11 @@ struct Precision {
 inline constexpr std::int64_t kShortestProbe = 8;
 
 /// `guess` is what another shape gave. It saves calls, and does not change the answer.
-AccumulatorWidth read_accumulator(Probe& probe, const Reach& reach, const AccumulatorWidth& guess = {});
+AccumulatorWidth read_accumulator(Probe& probe, const UsableExponents& exponents, const AccumulatorWidth& guess = {});
 Width read_operand(Probe& probe, int operand, const AccumulatorWidth& accumulator, const Width& guess = {});
-Precision read_precision(Probe& probe, const Reach& reach);
+Widths read_precision(Probe& probe, const UsableExponents& exponents);
 
 /// The bits kept where the sum that holds place 0 meets the one that holds `place`.
-std::optional<int> bits_of_meeting(Probe& probe, const Reach& reach, std::int64_t place);
+std::optional<int> bits_of_meeting(Probe& probe, const UsableExponents& exponents, std::int64_t place);
 
 }  // namespace ulpbench::audit

@@ -47,7 +47,7 @@ std::vector<double> Probe::call(const std::vector<Array>& operands, std::array<s
   return results;
 }
 
-std::vector<double> Probe::multiply(const Lines& lines) {
+std::vector<double> Probe::multiply(const ProbeLines& lines) {
   std::vector<Array> operands = zero_operands(form(), type(), setting_);
   const auto bytes = static_cast<std::int64_t>(size_of(type()));
   for (int operand = 0; operand < form().operand_count(); ++operand) {
@@ -109,7 +109,8 @@ std::int64_t Probe::first_where(bool answer, std::int64_t first, std::int64_t la
         if (value >= first && value <= last) values.push_back(value);
       }
     } else {
-      // Two questions show which operand varies, and so how many fit.
+      // Pack the experiments of the two ends, to see which operands differ between values. Each value needs lines of
+      // its own in those, which limits how many values fit in one call.
       std::vector<Experiment> pair = question(first);
       const auto each = static_cast<std::int64_t>(pair.size());
       std::ranges::copy(question(last), std::back_inserter(pair));

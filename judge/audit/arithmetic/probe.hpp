@@ -1,4 +1,5 @@
-// The kernel at one shape, as an instrument: each element of its result is an experiment of its own.
+// Runs small experiments on a kernel at one shape. An experiment is a dot product with a few chosen terms among zeros.
+// Each element of a result is a dot product of its own, so one call carries many experiments.
 #pragma once
 
 #include "judge/audit/calls/caller.hpp"
@@ -22,7 +23,7 @@ struct Experiment {
 };
 
 /// Some rows of A and columns of B, each as lines × K in the stored type. A sum's B is one line of ones.
-using Lines = std::array<Tensor, 2>;
+using ProbeLines = std::array<Tensor, 2>;
 
 /// The kernel declined a probe, or its result had another shape. Nothing can be read there.
 struct Unreadable : std::exception {};
@@ -33,7 +34,7 @@ class Probe {
 
   /// Spreads the lines evenly over the operands, whose other lines are zero. Returns the elements where they meet,
   /// row by row.
-  std::vector<double> multiply(const Lines& lines);
+  std::vector<double> multiply(const ProbeLines& lines);
   /// The result of each experiment, in as few calls as fit.
   std::vector<double> run(std::span<const Experiment> experiments);
   double run(const Experiment& experiment) { return run(std::span(&experiment, 1))[0]; }

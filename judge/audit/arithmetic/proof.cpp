@@ -48,7 +48,7 @@ const Proof::Samples& Proof::samples(std::int64_t span) {
   const std::int64_t k = probe_.extents().k;
   Samples drawn;
   for (std::int64_t elements = 0; elements < kFewestElements; elements += counts[0] * counts[1]) {
-    Lines lines = span == kOrdinary ? sampler_.ordinary(counts, k) : sampler_.cancelling(counts, k, span);
+    ProbeLines lines = span == kOrdinary ? sampler_.ordinary(counts, k) : sampler_.cancelling(counts, k, span);
     std::vector<double> results = probe_.multiply(lines);
     const std::int64_t quick = span == kOrdinary ? 0 : std::max(kQuickTerms / k, kFewestElements);
     for (std::int64_t i = 0; i < std::min(std::ssize(results), quick); ++i) {
@@ -88,7 +88,7 @@ bool Proof::holds_for(const Arithmetic& arithmetic) {
 
   int passed = 0;
   for (const std::int64_t span : spans) {
-    for (const Element& element : samples(span).elements) {
+    for (const SampledElement& element : samples(span).elements) {
       if (!element.is_given_by(arithmetic)) return miss(arithmetic, passed, span);
       ++passed;
     }

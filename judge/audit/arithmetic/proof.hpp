@@ -1,4 +1,4 @@
-// Holds guesses against the kernel's own results at one shape, the cheapest test first.
+// Compares guesses with the kernel's own results at one shape, the cheapest test first.
 #pragma once
 
 #include <map>
@@ -24,13 +24,13 @@ class Proof {
  private:
   /// One call, and what it gave.
   struct Sample {
-    Lines lines;
+    ProbeLines lines;
     std::vector<double> results;
   };
   /// As many calls as a thin shape needs for a fair number of elements.
   struct Samples {
     std::vector<Sample> calls;
-    std::vector<Element> elements;
+    std::vector<SampledElement> elements;
   };
 
   /// Cancelling within stretches of `span`, or ordinary for a span of zero. They are drawn on first use.

@@ -37,9 +37,9 @@ class Search {
  public:
   Search(Probe& probe, const Groundwork& groundwork, Proof& proof, Reading& reading)
       : k_(probe.extents().k),
-        structure_(
-            probe, groundwork.reach,
-            groundwork.precision.accumulator.at_least < Ladder::kPastFp32 ? Ladder::kPastFp32 : Ladder::kPastFp64),
+        structure_(probe, groundwork.exponents,
+                   groundwork.precision.accumulator.at_least < TermSizes::kPastFp32 ? TermSizes::kPastFp32
+                                                                                    : TermSizes::kPastFp64),
         proof_(proof),
         reading_(reading) {}
 
@@ -74,10 +74,10 @@ class Search {
     return true;
   }
 
-  /// With `inner` as the levels within parts of `span`, which meet in any way.
+  /// With `inner` as the levels within parts of `span`, which are added in any way.
   bool holds_within(const Arithmetic& sum, std::int64_t span, const Levels& inner) {
     if (span == k_) return holds(sum, inner);
-    return std::ranges::any_of(meetings(sum, {.length = span}),
+    return std::ranges::any_of(reductions(sum, {.length = span}),
                                [&](const Level& parts) { return holds(sum, joined({parts}, inner)); });
   }
 
@@ -90,11 +90,12 @@ class Search {
     return std::ranges::any_of(sums_, [&](const Arithmetic& sum) { return in_tiles(sum, k_); });
   }
 
+  /// NumPy cuts its pieces at no fixed spacing, so the probes cannot read its order.
   bool as_numpy_sums() {
-    return std::ranges::any_of(sums_, [&](const Arithmetic& sum) {
-      const Levels pairwise = {numpy_pairwise(sum)};
-      return !form_of(sum.operation).multiplies() &&
-             (holds(sum, pairwise) || (k_ > kNumpyBufferLength && holds_within(sum, kNumpyBufferLength, pairwise)));
+    return !form_of(sums_[0].operation).multiplies() && std::ranges::any_of(sums_, [&](const Arithmetic& sum) {
+      return std::ranges::any_of(numpy_orders(k_, usual_total(sum)), [&](const Levels& order) {
+        return holds_within(sum, order.size() > 1 ? order.front().length : k_, {order.back()});
+      });
     });
   }
 
@@ -121,11 +122,11 @@ class Search {
     for (const Arithmetic& sum : sums_) {
       for (const std::int64_t outer : outer_lengths(fitting)) {
         for (auto inner = lengths_.rbegin(); *inner < outer; ++inner) {
-          for (const Meeting meeting : {Meeting::forward, Meeting::halves}) {
-            if (meeting == Meeting::halves && sum.products.multiplier == Multiplier::tensor_core) continue;
+          for (const Reduction reduction : {Reduction::forward, Reduction::halves}) {
+            if (reduction == Reduction::halves && sum.products.multiplier == Multiplier::tensor_core) continue;
             const Format total =
                 sum.products.accumulator == Format::fp64 ? sums_[0].products.accumulator : usual_total(sum);
-            if (holds_within(sum, outer, {{.length = *inner, .meeting = meeting, .total = total}})) return true;
+            if (holds_within(sum, outer, {{.length = *inner, .reduction = reduction, .total = total}})) return true;
           }
         }
       }
@@ -148,8 +149,8 @@ class Search {
       for (Level& level : lanes) level.total = usual_total(sum);
       if (holds_within(sum, span, lanes)) return true;
       if (span < k_) continue;
-      // The outermost lanes may be blocks, which meet in a workspace.
-      for (const Level& outer : meetings(sum, lanes.front())) {
+      // The outermost lanes may be blocks, whose sums are added through a workspace.
+      for (const Level& outer : reductions(sum, lanes.front())) {
         if (outer != lanes.front() && holds(sum, joined({outer}, {lanes.begin() + 1, lanes.end()}))) return true;
       }
     }
@@ -202,7 +203,7 @@ Reading read_arithmetic(Caller& caller, const Setting& setting, const Groundwork
       reading.evidence.push_back("The nearest guess was: " + proof.nearest_miss() + ".");
   }
   if (groundwork.precision.accumulator.kind == Summing::rounded) reading.first_part = search.first_part();
-  if (reading.first_part) reading.meeting_bits = bits_of_meeting(probe, groundwork.reach, *reading.first_part);
+  if (reading.first_part) reading.meeting_bits = bits_of_meeting(probe, groundwork.exponents, *reading.first_part);
   return reading;
 }
 

@@ -1,4 +1,9 @@
-// Finds the arithmetic at one shape. Probes suggest the order, and a replay that gives the kernel's bits proves it.
+// Finds a kernel's arithmetic at one shape, in four steps:
+//
+// 1. Dot products of a single term show how the operands are converted (conversions.hpp).
+// 2. With the accumulator's width, that gives a few candidates for one running sum (guesses.hpp).
+// 3. Terms that cancel show where K is cut into parts and lanes (structure.hpp), and so which orders to try.
+// 4. A candidate is accepted only if its replay gives every bit of the kernel's results on random inputs (proof.hpp).
 #pragma once
 
 #include "judge/audit/arithmetic/arithmetic.hpp"

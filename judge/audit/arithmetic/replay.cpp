@@ -1,51 +1,46 @@
 // An arithmetic's bits on whole operands. `replay_gemm` computes each running sum.
 #include <fmt/format.h>
 
+#include <cmath>
 #include <stdexcept>
 #include <utility>
 
 #include "judge/audit/arithmetic/arithmetic.hpp"
+#include "reference/gemm/exact.hpp"
 #include "reference/gemm/extents.hpp"
 #include "reference/numbers/format.hpp"
-#include "reference/numbers/long_accumulator.hpp"
 
 namespace ulpbench::audit {
 namespace {
 
 /// The lines with only these places, in this order.
 template <class Real>
-Tensor gathered(const Tensor& lines, std::span<const Place> places) {
+Tensor gathered(const Tensor& lines, std::span<const TermIndex> places) {
   Shape shape = lines.shape();
   const std::int64_t k = std::exchange(shape.back(), std::ssize(places));
   Tensor piece(lines.dtype(), shape);
   Real* to = piece.as<Real>().data();
   for (std::int64_t start = 0; start < lines.size(); start += k) {
-    for (const Place place : places) *to++ = place == kPadding ? 0 : lines.as<Real>()[start + place];
+    for (const TermIndex place : places) *to++ = place == kPadding ? 0 : lines.as<Real>()[start + place];
   }
   return piece;
 }
 
 Sums sums_of(const Tensor& tensor) { return {tensor.as<double>().begin(), tensor.as<double>().end()}; }
 
-/// The products must be exact in fp64, as those of fp32 are.
-Sums exact_sums(const Tensor& rows, const Tensor& columns, const GemmExtents& extents, int bits) {
-  const Tensor a = rows.cast(DType::fp64);
-  const Tensor b = columns.cast(DType::fp64);
-  Sums sums(extents.batch * extents.m * extents.n);
-  for (std::int64_t i = 0; i < std::ssize(sums) && extents.k > 0; ++i) {
-    const std::int64_t row = i / extents.n;
-    const double* x = a.as<double>().data() + row * extents.k % a.size();
-    const double* y = b.as<double>().data() + (row / extents.m * extents.n + i % extents.n) * extents.k % b.size();
-    ExactSum sum;
-    for (std::int64_t k = 0; k < extents.k; ++k) sum.add(x[k] * y[k]);
-    sums[i] = static_cast<double>(sum.rounded_to_odd(bits));
+/// With `round_to_odd`, the last bit of an inexact sum is set, so that a later rounding to a narrower format is right.
+Sums exact_sums(const Tensor& rows, const Tensor& columns, bool round_to_odd) {
+  Sums sums;
+  for (const long double exact : exact_product(rows, columns, {.layout = Layout::nt})) {
+    double& sum = sums.emplace_back(static_cast<double>(exact));
+    if (round_to_odd && std::bit_cast<std::uint64_t>(sum) % 2 == 0) sum = std::nexttoward(sum, exact);
   }
   return sums;
 }
 
 Sums unrounded_sums(const Arithmetic& arithmetic, const Tensor& rows, const Tensor& columns,
                     const GemmExtents& extents) {
-  if (arithmetic.exact) return exact_sums(rows, columns, extents, arithmetic.result.format == Format::fp64 ? 64 : 53);
+  if (arithmetic.exact) return exact_sums(rows, columns, arithmetic.result.format != Format::fp64);
   GemmOptions options{.order = {arithmetic.arch, arithmetic.path}, .layout = Layout::nt, .result_type = DType::fp64};
   if (const auto plain = as_plain(arithmetic)) {
     options.order = plain->second;
@@ -55,7 +50,7 @@ Sums unrounded_sums(const Arithmetic& arithmetic, const Tensor& rows, const Tens
   const Tensor a = rows.cast(wide ? DType::fp64 : DType::fp32);
   const Tensor b = columns.cast(a.dtype());
   const auto gather = wide ? gathered<double> : gathered<float>;
-  return add_in_order(arithmetic, extents.k, [&](std::span<const Place> places) {
+  return add_in_order(arithmetic, extents.k, [&](std::span<const TermIndex> places) {
     return sums_of(replay_gemm(arithmetic.products, gather(a, places), gather(b, places), options));
   });
 }

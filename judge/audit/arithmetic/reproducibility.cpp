@@ -34,7 +34,7 @@ class Checker {
 
   /// Nothing if the kernel declined.
   std::optional<bool> repeats_bits(const Series& series) {
-    const Lines lines = draw(series, std::min(series.extents.m, kColumns));
+    const ProbeLines lines = draw(series, std::min(series.extents.m, kColumns));
     const auto first = results(series.extents, lines);
     for (int run = 1; first && run < kRepeats; ++run) {
       const auto again = results(series.extents, lines);
@@ -86,7 +86,7 @@ class Checker {
     constexpr double kLarger = 2.7;
     const std::int64_t k = extents.k;
     const std::int64_t rows = std::min<std::int64_t>(extents.m, 3);
-    Lines lines = row_;
+    ProbeLines lines = row_;
     lines[0] = Tensor(row_[0].dtype(), {rows, k});
     for (std::int64_t i = 0; i < rows * k; ++i) {
       lines[0].set(i, i / k == 1 ? kLarger * row_[0].at(k - 1 - i % k) : row_[0].at(i % k));
@@ -104,14 +104,14 @@ class Checker {
            (rows < 3 || same_bits(*reference_, std::span(*all).last(columns)));
   }
 
-  Lines draw(const Series& series, std::int64_t rows) {
+  ProbeLines draw(const Series& series, std::int64_t rows) {
     const std::array<std::int64_t, 2> counts = {rows, std::min(series.extents.n, kColumns)};
     const std::int64_t k = series.extents.k;
     return series.cancelling && is_float(caller_.type()) ? sampler_.cancelling(counts, k, k)
                                                          : sampler_.ordinary(counts, k);
   }
 
-  std::optional<std::vector<double>> results(const Extents& extents, const Lines& lines) {
+  std::optional<std::vector<double>> results(const Extents& extents, const ProbeLines& lines) {
     try {
       return Probe(caller_, {extents, domain_.home.storage}).multiply(lines);
     } catch (const Unreadable&) {
@@ -122,7 +122,7 @@ class Checker {
   Caller& caller_;
   const Domain& domain_;
   Sampler sampler_;
-  Lines row_;
+  ProbeLines row_;
   std::optional<std::vector<double>> reference_;
 };
 

@@ -12,7 +12,7 @@ namespace {
 constexpr int kTopOfTerms = 8;
 /// The terms' bits span this many more than the sum keeps, so that even a short sum rounds.
 constexpr int kBitsPastSum = 15;
-/// Only e4m3 with a scale has a reach that ends this high.
+/// Only scaled e4m3 loses values as large as 2^-8.
 constexpr int kLowestScaled = -8;
 
 /// A shorter sum has room for larger terms, and needs them, or its few errors would underflow an fp16 result.
@@ -34,21 +34,21 @@ Sampler::Sampler(const Probe& probe, const Groundwork& groundwork, std::uint64_t
   for (int operand = 0; operand < operand_count_; ++operand) {
     const int kept = groundwork.precision.operands[operand].fraction_bits.value_or(most_bits);
     bits_[operand] = std::min({kept, most_bits, traits_of(format_of(type_)).fraction_bits});
-    const int high = groundwork.reach.high[operand];
+    const int high = groundwork.exponents.high[operand];
     high_[operand] = high;
     top_[operand] = std::min(kTopOfTerms / operand_count_, high);
-    // Under a scale the reach moves with the largest value. Without one it ends at `low`.
-    const int low = groundwork.reach.low[operand];
+    // Under a scale the range moves with the largest value. Without one it ends at `low`.
+    const int low = groundwork.exponents.low[operand];
     const int normal_binades = (low < kLowestScaled ? top_[operand] : high) - low - bits_[operand];
     const int wanted = (sum_bits + kBitsPastSum) / operand_count_ - bits_[operand] - 1;
     binades_[operand] = std::max(std::min(wanted, normal_binades), 1);
   }
 }
 
-Lines Sampler::to_lines(std::array<std::vector<double>, 2> values, std::array<std::int64_t, 2> counts,
-                        std::int64_t k) const {
+ProbeLines Sampler::to_lines(std::array<std::vector<double>, 2> values, std::array<std::int64_t, 2> counts,
+                             std::int64_t k) const {
   if (operand_count_ == 1) values[1].assign(k, 1);
-  Lines lines;
+  ProbeLines lines;
   for (int operand = 0; operand < 2; ++operand) {
     lines[operand] = Tensor(type_, {counts[operand], k});
     store_values(values[operand], lines[operand], 0);
@@ -56,7 +56,7 @@ Lines Sampler::to_lines(std::array<std::vector<double>, 2> values, std::array<st
   return lines;
 }
 
-Lines Sampler::ordinary(std::array<std::int64_t, 2> counts, std::int64_t k) {
+ProbeLines Sampler::ordinary(std::array<std::int64_t, 2> counts, std::int64_t k) {
   std::array<std::vector<double>, 2> values;
   for (int operand = 0; operand < operand_count_; ++operand) {
     values[operand].resize(counts[operand] * k);
@@ -69,7 +69,7 @@ Lines Sampler::ordinary(std::array<std::int64_t, 2> counts, std::int64_t k) {
   return to_lines(std::move(values), counts, k);
 }
 
-Lines Sampler::cancelling(std::array<std::int64_t, 2> counts, std::int64_t k, std::int64_t span) {
+ProbeLines Sampler::cancelling(std::array<std::int64_t, 2> counts, std::int64_t k, std::int64_t span) {
   std::vector<std::int64_t> shuffled(k);
   std::iota(shuffled.begin(), shuffled.end(), 0);
   for (std::int64_t i = 0; i < k; ++i) std::swap(shuffled[i], shuffled[random_.between(i / span * span, i)]);

@@ -6,10 +6,10 @@
 
 namespace ulpbench::audit {
 
-/// What the probes found at the kernel's home, which later ones build on.
+/// What the probes found at the first shape that was read. The probes at other shapes start from it.
 struct Groundwork {
-  Reach reach;
-  Precision precision;
+  UsableExponents exponents;
+  Widths precision;
 };
 
 class Sampler {
@@ -17,14 +17,15 @@ class Sampler {
   Sampler(const Probe& probe, const Groundwork& groundwork, std::uint64_t seed);
 
   /// Bell-shaped values that use all of the type's bits.
-  Lines ordinary(std::array<std::int64_t, 2> counts, std::int64_t k);
+  ProbeLines ordinary(std::array<std::int64_t, 2> counts, std::int64_t k);
   /// Within each stretch of `span` places, every term has its negative somewhere else. The result is then nothing but
   /// the rounding errors, which even a 16-bit result shows in full. No conversion changes these values, and their
   /// products are exact.
-  Lines cancelling(std::array<std::int64_t, 2> counts, std::int64_t k, std::int64_t span);
+  ProbeLines cancelling(std::array<std::int64_t, 2> counts, std::int64_t k, std::int64_t span);
 
  private:
-  Lines to_lines(std::array<std::vector<double>, 2> values, std::array<std::int64_t, 2> counts, std::int64_t k) const;
+  ProbeLines to_lines(std::array<std::vector<double>, 2> values, std::array<std::int64_t, 2> counts,
+                      std::int64_t k) const;
 
   Random random_;
   DType type_;

@@ -20,8 +20,8 @@ struct Bottom {
 
 /// The smallest power of two that an operand carries, which a conversion may make larger than its type's. With
 /// subnormals, a value there has only one bit. In a format that flushes them, it has all its bits.
-Bottom read_bottom(Probe& probe, const Reach& reach, int operand) {
-  const int lift = probe.form().multiplies() ? reach.high[1 - operand] : 0;
+Bottom read_bottom(Probe& probe, const UsableExponents& exponents, int operand) {
+  const int lift = probe.form().multiplies() ? exponents.high[1 - operand] : 0;
   const auto alone = [&](double value) {
     return Experiment{{term_in(operand, 0, value, std::ldexp(1, lift))}, std::ldexp(value, lift), kCameThrough};
   };
@@ -70,12 +70,12 @@ std::optional<Fate> read_fate(Probe& probe, double special) {
 
 }  // namespace
 
-Specials read_specials(Probe& probe, const Reach& reach) {
+Specials read_specials(Probe& probe, const UsableExponents& exponents) {
   Specials specials;
   if (!is_float(probe.result_type())) return specials;
   std::array<Bottom, 2> bottoms;
   for (int operand = 0; operand < probe.form().operand_count(); ++operand) {
-    bottoms[operand] = read_bottom(probe, reach, operand);
+    bottoms[operand] = read_bottom(probe, exponents, operand);
     if (!specials.flushes_operands.value_or(false) && bottoms[operand].flushes) {
       specials.flushes_operands = bottoms[operand].flushes;
     }

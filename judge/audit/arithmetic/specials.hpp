@@ -19,7 +19,7 @@ struct Specials {
   }
 };
 
-Specials read_specials(Probe& probe, const Reach& reach);
+Specials read_specials(Probe& probe, const UsableExponents& exponents);
 
 /// Whether a 1 in the same line as a 2 is still multiplied as 1, to well within what int8 with a scale keeps.
 bool keeps_halves(Probe& probe);

@@ -20,12 +20,12 @@ std::vector<Level> with_trees(const std::vector<Level>& levels) {
   for (const Level& level : levels) {
     Level* const outer = joined.empty() ? nullptr : &joined.back();
     const bool pair = outer != nullptr && level.lanes == 2;
-    const auto may_be = [&](Meeting meeting) { return outer->lanes == 2 || outer->meeting == meeting; };
-    if (pair && may_be(Meeting::halves) && level.length == outer->length) {
-      outer->meeting = Meeting::halves;
+    const auto may_be = [&](Reduction reduction) { return outer->lanes == 2 || outer->reduction == reduction; };
+    if (pair && may_be(Reduction::halves) && level.length == outer->length) {
+      outer->reduction = Reduction::halves;
       outer->lanes *= 2;
-    } else if (pair && may_be(Meeting::neighbours) && 2 * level.length == outer->length) {
-      outer->meeting = Meeting::neighbours;
+    } else if (pair && may_be(Reduction::neighbours) && 2 * level.length == outer->length) {
+      outer->reduction = Reduction::neighbours;
       outer->lanes *= 2;
       outer->length /= 2;
     } else {
@@ -118,7 +118,7 @@ std::vector<Level> Structure::lanes_within(std::int64_t span, Format total) {
     const std::vector<int>& group = groups.back();
     const int below = std::popcount(left & (place_of(group.front()) - 1));
     levels.push_back(
-        {Level::Kind::lanes, place_of(below), place_of(static_cast<int>(group.size())), Meeting::forward, total});
+        {Level::Kind::lanes, place_of(below), place_of(static_cast<int>(group.size())), Reduction::forward, total});
     for (const int bit : group) left &= ~static_cast<std::uint64_t>(place_of(bit));
   }
   levels = with_trees(levels);

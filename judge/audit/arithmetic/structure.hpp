@@ -3,14 +3,15 @@
 #pragma once
 
 #include "judge/audit/arithmetic/arithmetic.hpp"
-#include "judge/audit/arithmetic/reach.hpp"
+#include "judge/audit/arithmetic/term_sizes.hpp"
 
 namespace ulpbench::audit {
 
 class Structure {
  public:
   /// `depth` is how far under the large terms the tiny one lies.
-  Structure(Probe& probe, const Reach& reach, int depth) : probe_(probe), ladder_(probe, reach, depth) {}
+  Structure(Probe& probe, const UsableExponents& exponents, int depth)
+      : probe_(probe), sizes_(probe, exponents, depth) {}
 
   /// Lengths into which K may be cut, the longest first. Only a replay can tell which of them are real.
   std::vector<std::int64_t> part_lengths();
@@ -26,11 +27,11 @@ class Structure {
   std::optional<std::int64_t> start_of_last_part(std::int64_t end);
   std::vector<int> bits_in_order_of_meeting(std::int64_t span);
   std::vector<Experiment> cancel(std::int64_t plus, std::int64_t minus, std::int64_t tiny) const {
-    return {ladder_.cancellation(plus, minus, tiny, ladder_.depth())};
+    return {sizes_.cancellation(plus, minus, tiny, sizes_.depth())};
   }
 
   Probe& probe_;
-  Ladder ladder_;
+  TermSizes sizes_;
 };
 
 }  // namespace ulpbench::audit

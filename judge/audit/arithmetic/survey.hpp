@@ -11,7 +11,7 @@ struct Change {
   Axis axis;
   bool upward = false;  ///< whether that is `extent` and above, or `extent` and below
   std::int64_t extent = 0;
-  Precision precision;  ///< without the result's
+  Widths precision;  ///< without the result's
 };
 
 /// Moves each extent to its ends, and bisects where the widths of the operands or the accumulator differ.

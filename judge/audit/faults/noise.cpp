@@ -33,7 +33,7 @@ class Stencil {
             std::ldexp(1, exponents[0] + exponents[1] + (digits == Digits::all ? operands : 1));
     for (int operand = 0; operand < 2; ++operand) {
       const Shape shape = {std::min(probe.extents().lines(operand), kNoiseLines), k};
-      for (Lines& lines : calls_) lines[operand] = Tensor(probe.type(), shape);
+      for (ProbeLines& lines : calls_) lines[operand] = Tensor(probe.type(), shape);
     }
 
     // At each place one operand varies, so that a product is linear in the step too.
@@ -91,7 +91,7 @@ class Stencil {
   }
 
   Probe& probe_;
-  std::array<Lines, 3> calls_;
+  std::array<ProbeLines, 3> calls_;
   double size_ = 0;  ///< the number of terms times the largest
 };
 

@@ -3,17 +3,16 @@
 #include <cmath>
 
 #include "judge/audit/report/verdict.hpp"
-#include "reference/gemm/step.hpp"
 #include "reference/numbers/names.hpp"
 #include "reference/text/json.hpp"
 
 namespace ulpbench::audit {
 namespace {
 
-constexpr Named<Meeting> kMeetings[] = {{Meeting::forward, "forward"},
-                                        {Meeting::backward, "backward"},
-                                        {Meeting::neighbours, "neighbours"},
-                                        {Meeting::halves, "halves"}};
+constexpr Named<Reduction> kReductions[] = {{Reduction::forward, "forward"},
+                                            {Reduction::backward, "backward"},
+                                            {Reduction::neighbours, "neighbours"},
+                                            {Reduction::halves, "halves"}};
 constexpr Named<Level::Kind> kKinds[] = {{Level::Kind::parts, "parts"},
                                          {Level::Kind::lanes, "lanes"},
                                          {Level::Kind::remainder_first, "remainder-first"},
@@ -34,7 +33,7 @@ Json json_of(Conversion conversion) {
   return {{"format", name_of(conversion.format)}, {"rounding", words_for(conversion.rounding)}};
 }
 
-Json json_of(const Precision& precision, const Form& form) {
+Json json_of(const Widths& precision, const Form& form) {
   Json json;
   for (int operand = 0; operand < form.operand_count(); ++operand) {
     json[std::string(form.operands[operand].code)] = json_of(precision.operands[operand]);
@@ -53,7 +52,7 @@ Json json_of(const Level& level) {
   if (level.kind != Level::Kind::parts) json["lanes"] = level.lanes;
   json["rounded_to"] = or_null(level.rounded ? name_of(*level.rounded) : "");
   json["added_in"] = name_of(level.total);
-  json["meeting"] = name_in(kMeetings, level.meeting);
+  json["meeting"] = name_in(kReductions, level.reduction);
   return json;
 }
 
@@ -70,8 +69,7 @@ Json json_of(const Arithmetic& arithmetic) {
   }
   if (products.multiplier == Multiplier::tensor_core) {
     json["arch"] = name_of(arithmetic.arch);
-    json["block"] =
-        tensor_core_of(products, {arithmetic.arch, arithmetic.path}).block_length / (arithmetic.half_blocks ? 2 : 1);
+    json["block"] = arithmetic.products_per_instruction();
   }
   json["accumulator"] = arithmetic.exact ? "exact" : name_of(products.accumulator);
   json["levels"] = Json::array();

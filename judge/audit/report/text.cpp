@@ -86,7 +86,7 @@ std::string range_text(const Report& report) {
 
 std::string change_text(const Report& report, const Change& change) {
   const Form& form = form_of(report.operation);
-  const Precision& home = report.groundwork.precision;
+  const Widths& home = report.groundwork.precision;
   std::vector<std::string> facts;
   for (int operand = 0; operand < form.operand_count(); ++operand) {
     const Width& width = change.precision.operands[operand];
@@ -118,7 +118,7 @@ std::string order_text(const Reading& reading) {
 
 std::string widths_text(const Report& report) {
   const Form& form = form_of(report.operation);
-  const Precision& precision = report.groundwork.precision;
+  const Widths& precision = report.groundwork.precision;
   const bool alike = form.multiplies() && precision.operands[0] == precision.operands[1];
   std::vector<std::string> facts;
   facts.reserve(form.operands.size() + 2);

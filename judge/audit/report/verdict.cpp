@@ -49,7 +49,7 @@ class NarrowWidths {
         stored_(fraction_bits_of(report.dtype)),
         fewest_(is_float(*report.result_type) ? std::min(stored_, fraction_bits_of(*report.result_type)) : stored_) {}
 
-  std::vector<std::string> of(const Precision& precision) {
+  std::vector<std::string> of(const Widths& precision) {
     std::vector<std::string> facts;
     const auto& [a, b] = precision.operands;
     const bool alike = form_.multiplies() && a.fraction_bits == b.fraction_bits;

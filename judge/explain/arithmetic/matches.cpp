@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "judge/explain/arithmetic/partial_sums.hpp"
-#include "judge/explain/arithmetic/running_sums.hpp"
 #include "judge/explain/statistics.hpp"
 #include "judge/explain/thresholds.hpp"
 #include "reference/numbers/format.hpp"

@@ -4,6 +4,7 @@
 
 #include "judge/explain/arithmetic/replays.hpp"
 #include "reference/numbers/bulk.hpp"
+#include "reference/reduce/ordered_sum.hpp"
 
 namespace ulpbench::explain {
 namespace {
@@ -95,10 +96,10 @@ Sums replay_product(const ElementSample& sample, const GemmArithmetic& arithmeti
   return totals;
 }
 
-Sums replay_sums(const ElementSample& sample, DType type, const SumArithmetic& arithmetic, const SumOrder& order) {
+Sums replay_sums(const ElementSample& sample, DType type, Accumulator accumulator, const Levels& levels) {
   const Tensor terms =
       Segment{sample.lines, 0, sample.lines.k}.tensor(Operand::a, own_lines(sample, &Element::a_line), type);
-  const Tensor result = replay_sum(terms, 1, arithmetic, order, DType::fp64);
+  const Tensor result = replay_sum_in_order(terms, 1, accumulator, levels, DType::fp64);
   return {result.as<double>().begin(), result.as<double>().end()};
 }
 

@@ -4,9 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <tuple>
 
-#include "judge/explain/arithmetic/partial_sums.hpp"
 #include "judge/explain/thresholds.hpp"
 #include "reference/gemm/step.hpp"
 
@@ -19,7 +17,6 @@ constexpr std::int64_t kMaxSumSteps = 1 << 24;
 /// Where the verdict rests on them, this many replays on tensor cores are tried however long K is.
 constexpr std::int64_t kFewestReplays = 6;
 constexpr int kMostLanes = 1024;
-constexpr Arch kArchitectures[] = {Arch::hopper, Arch::ampere, Arch::ada, Arch::blackwell, Arch::sm120, Arch::volta};
 
 struct NamedArithmetic {
   std::string name;
@@ -71,37 +68,15 @@ std::vector<NamedArithmetic> product_arithmetics(const Formula& formula, const C
   return found;
 }
 
-/// The architectures that give the same bits as `order`.
-struct Unit {
-  GemmOrder order;
-  TensorCore core;
-  std::vector<Arch> architectures;
-};
-
-std::vector<Unit> distinct_units(const GemmArithmetic& arithmetic, std::optional<Arch> only) {
-  if (arithmetic.multiplier != Multiplier::tensor_core) return {Unit{}};
-  const auto traits = [](const TensorCore& core) {
-    return std::tie(core.block_length, core.aligned_bits, core.floor, core.fp8_on_fp16_unit);
-  };
-  std::vector<Unit> units;
-  for (const Path path : {Path::wgmma, Path::mma}) {
-    for (const Arch arch : kArchitectures) {
-      const GemmOrder order{arch, path};
-      if (only.value_or(arch) != arch || why_unsupported(arithmetic, order)) continue;
-      const TensorCore core = tensor_core_of(arithmetic, order);
-      auto same = std::ranges::find_if(units, [&](const Unit& unit) { return traits(unit.core) == traits(core); });
-      if (same == units.end()) same = units.insert(same, {order, core, {}});
-      if (std::ranges::count(same->architectures, arch) == 0) same->architectures.push_back(arch);
-    }
-  }
-  return units;
-}
-
 void add_product_replays(const NamedArithmetic& named, std::int64_t k_per_split, const Formula& formula,
                          std::vector<Replay>& replays, std::int64_t most_steps = kMaxProductSteps) {
   const GemmArithmetic& arithmetic = named.arithmetic;
   const bool tensor_core = arithmetic.multiplier == Multiplier::tensor_core;
-  for (const Unit& unit : distinct_units(arithmetic, formula.options.arch)) {
+  std::vector units =
+      tensor_core ? distinct_tensor_cores(arithmetic, formula.options.arch) : std::vector<TensorCoreKind>(1);
+  // Libraries use the native fp8 unit where there is one.
+  std::ranges::stable_partition(units, [](const TensorCoreKind& unit) { return !unit.core.fp8_on_fp16_unit; });
+  for (const TensorCoreKind& unit : units) {
     if ((std::ssize(replays) + 1) * formula.k > most_steps) return;
     const GemmOrder order{unit.order.arch, unit.order.path, k_per_split};
     const bool short_sums = tensor_core && unit.core.aligned_bits < significant_bits(Precision::fp8);
@@ -125,22 +100,31 @@ std::vector<Replay> sum_replays(const Formula& formula, const CastChoices& choic
   if (stored == DType::fp64) types.push_back(stored);
   std::ranges::stable_partition(types, [&](DType type) { return type == stored; });
   std::vector<Replay> replays;
-  const auto add = [&](DType type, const std::string& order_name, Schedule schedule, int lanes) {
-    if (!replays.empty() && (std::ssize(replays) + 1) * formula.k > kMaxSumSteps) return;
-    const SumArithmetic arithmetic{Accumulator::narrow, schedule};
+  const auto add = [&](DType type, const std::string& order_name, const Levels& levels) {
     replays.push_back(
         {.description = fmt::format("{} in {}", order_name, name_of(type)),
          .casts = choices.simplified({{format_of(type)}, {format_of(type)}}),
          .precision = precision_of(format_of(type)),
-         .run = [=](const ElementSample& sample) { return replay_sums(sample, type, arithmetic, {.lanes = lanes}); },
-         .penalty_bits = lanes == 1 ? kSequentialOrderBits : kVariantOrderBits,
-         .sequential = lanes == 1});
+         .run = [=](const ElementSample& sample) { return replay_sums(sample, type, Accumulator::narrow, levels); },
+         .penalty_bits = levels.empty() ? kSequentialOrderBits : kVariantOrderBits,
+         .sequential = levels.empty()});
   };
-  for (const DType type : types) add(type, "one running sum", Schedule::sequential, 1);
+  for (const DType type : types) add(type, "one running sum", {});
   for (const DType type : types) {
     for (int lanes = 2; lanes <= kMostLanes && lanes < 2 * formula.k; lanes *= 2) {
-      add(type, fmt::format("{} running sums that meet neighbours first", lanes), Schedule::shuffle, lanes);
-      add(type, fmt::format("{} running sums that meet half onto half", lanes), Schedule::tree, lanes);
+      add(type, fmt::format("{} running sums that meet neighbours first", lanes),
+          {{Level::Kind::lanes, 1, lanes, Reduction::neighbours}});
+      add(type, fmt::format("{} running sums that meet half onto half", lanes),
+          {{Level::Kind::lanes, 1, lanes, Reduction::halves}});
+    }
+  }
+  replays.resize(std::clamp<std::int64_t>(kMaxSumSteps / formula.k, 1, std::ssize(replays)));
+  // These are tried at any length. NumPy adds 16-bit terms in fp32, and fewer terms than it has lanes one after
+  // another.
+  for (const DType type : types) {
+    for (const Levels& levels : numpy_orders(formula.k, format_of(type))) {
+      if (size_of(type) < sizeof(float) || formula.k < levels.back().lanes) continue;
+      add(type, levels.size() == 1 ? "NumPy's pairwise sum" : "NumPy's buffered pairwise sum", levels);
     }
   }
   return replays;

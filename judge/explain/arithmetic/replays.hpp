@@ -8,6 +8,7 @@
 
 #include "judge/explain/arithmetic/casts.hpp"
 #include "judge/explain/arithmetic/noise.hpp"
+#include "reference/order/order.hpp"
 
 namespace ulpbench::explain {
 
@@ -40,12 +41,22 @@ std::vector<Replay> likeliest_tensor_core_replays(const Formula& formula, const 
 /// The variants with K split into parts that are added in fp32.
 std::vector<Replay> split_replays(const Formula& formula, const CastChoices& choices, const Casts& likely);
 
+/// The lengths of the parts when libraries split K, the likeliest first.
+std::vector<std::int64_t> part_lengths(std::int64_t k);
+
+/// Splits of K whose parts go through a 16-bit format, as libraries do by default for 16-bit results.
+std::vector<Replay> partial_sum_replays(const Formula& formula, const Casts& casts, Format format);
+
+/// Running sums in fp32 that can be longer than kLongestChain: a plain loop, a loop that runs backward, and the lanes
+/// of a vectorised loop or of a block of threads.
+std::vector<Replay> running_sum_replays(const Formula& formula, const Casts& casts);
+
 /// Every way to order and fuse the four terms of an affine map.
 std::vector<Replay> affine_replays(const Formula& formula, const Casts& likely);
 
 /// With block scales, each block is multiplied as it is stored, and then scaled and added in fp32.
 Sums replay_product(const ElementSample& sample, const GemmArithmetic& arithmetic, const GemmOrder& order);
 /// `type` is the one in which the terms are stored.
-Sums replay_sums(const ElementSample& sample, DType type, const SumArithmetic& arithmetic, const SumOrder& order);
+Sums replay_sums(const ElementSample& sample, DType type, Accumulator accumulator, const Levels& levels);
 
 }  // namespace ulpbench::explain

@@ -34,22 +34,22 @@ struct Misreading {
   std::int64_t index(const OperandView& view, std::int64_t length, std::int64_t batch, std::int64_t line,
                      std::int64_t segment) const {
     const BlockScales& blocks = *view.block_scales;
-    const std::int64_t first = blocks.index(view.matrix(batch), line - line % blocks.lines_per_matrix, 0);
-    std::int64_t group = line % blocks.lines_per_matrix / blocks.line_block;
-    std::int64_t block = segments[segment] * length / blocks.k_block;
+    const std::int64_t first = blocks.index_in(view.matrix(batch), line - line % blocks.lines, 0);
+    std::int64_t group = line % blocks.lines / blocks.block_lines;
+    std::int64_t block = segments[segment] * length / blocks.block_terms;
     if (lines == LineSlip::first) group = 0;
     if (lines == LineSlip::previous) group = std::max<std::int64_t>(group - 1, 0);
-    if (lines == LineSlip::next) group = std::min(group + 1, blocks.line_count - 1);
+    if (lines == LineSlip::next) group = std::min(group + 1, blocks.line_blocks - 1);
     if (lines == LineSlip::transposed) {
-      const std::int64_t place = block * blocks.line_count + group;
-      group = place / blocks.k_count;
-      block = place % blocks.k_count;
+      const std::int64_t place = block * blocks.line_blocks + group;
+      group = place / blocks.k_blocks;
+      block = place % blocks.k_blocks;
     } else if (lines == LineSlip::untransposed) {
-      const std::int64_t place = group * blocks.k_count + block;
-      group = place % blocks.line_count;
-      block = place / blocks.line_count;
+      const std::int64_t place = group * blocks.k_blocks + block;
+      group = place % blocks.line_blocks;
+      block = place / blocks.line_blocks;
     }
-    return first + group * blocks.line_step + block * blocks.k_step;
+    return first + group * blocks.line_stride + block * blocks.k_stride;
   }
 };
 

@@ -39,9 +39,10 @@ void OperandView::read_stored(std::int64_t batch, std::int64_t line, std::span<d
 void OperandView::read(std::int64_t batch, std::int64_t line, std::span<double> terms) const {
   read_stored(batch, line, terms);
   if (!block_scales) return;
-  for (std::int64_t first = 0; first < std::ssize(terms); first += block_scales->k_block) {
-    const double scale = block_scales->input->values.at(block_scales->index(matrix(batch), line, first));
-    for (double& term : terms.subspan(first, std::min(block_scales->k_block, std::ssize(terms) - first))) term *= scale;
+  for (std::int64_t first = 0; first < std::ssize(terms); first += block_scales->block_terms) {
+    const double scale = block_scales->input->values.at(block_scales->index_in(matrix(batch), line, first));
+    for (double& term : terms.subspan(first, std::min(block_scales->block_terms, std::ssize(terms) - first)))
+      term *= scale;
   }
 }
 
@@ -52,7 +53,7 @@ std::span<const double> OperandView::maxima_along(std::int64_t batch, std::int64
 
 std::int64_t Formula::scale_segment() const {
   const auto length = [](const OperandView& view) {
-    return view.block_scales && view.block_scales->k_count > 1 ? view.block_scales->k_block : 0;
+    return view.block_scales && view.block_scales->k_blocks > 1 ? view.block_scales->block_terms : 0;
   };
   const std::int64_t common = std::gcd(length(a), length(b));
   return common > 0 ? common : std::max<std::int64_t>(k, 1);

@@ -17,22 +17,12 @@
 namespace ulpbench::explain {
 
 /// A matrix of scales for each matrix of an operand, or one for all. Each scale covers some lines and some of K.
-struct BlockScales {
+struct BlockScales : BlockGrid {
   const Input* input = nullptr;
-  std::int64_t lines_per_matrix = 1;
-  std::int64_t line_block = 1;
-  std::int64_t k_block = 1;
-  // How many scales a matrix has along each axis, and how far apart they are stored.
-  std::int64_t line_count = 1;
-  std::int64_t k_count = 1;
-  std::int64_t line_step = 0;
-  std::int64_t k_step = 0;
-  std::int64_t matrix_step = 0;
 
   /// Where the scale of this term is stored. `line` may count on through stacked matrices.
-  std::int64_t index(std::int64_t matrix, std::int64_t line, std::int64_t k) const {
-    return (matrix + line / lines_per_matrix) * matrix_step + line % lines_per_matrix / line_block * line_step +
-           k / k_block * k_step;
+  std::int64_t index_in(std::int64_t matrix, std::int64_t line, std::int64_t term) const {
+    return index(matrix * lines + line, term) % input->values.size();
   }
 };
 

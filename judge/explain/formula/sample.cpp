@@ -77,7 +77,7 @@ class LineCollector {
     for (std::int64_t segment = 0; segment < segments(); ++segment) {
       const std::int64_t first = segment * segment_;
       const std::int64_t index =
-          scale_reader_ ? scale_reader_(batch, line, first) : blocks.index(view_.matrix(batch), line, first);
+          scale_reader_ ? scale_reader_(batch, line, first) : blocks.index_in(view_.matrix(batch), line, first);
       const double scale = lines_.scales[place * segments() + segment] = blocks.input->values.at(index);
       for (std::int64_t at = place * k_ + first; at < place * k_ + std::min(first + segment_, k_); ++at) {
         if (!lines_.doubt.empty()) {

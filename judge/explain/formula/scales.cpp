@@ -43,19 +43,12 @@ std::optional<BlockScales> blocks_of(const Input& scales, const Scaled& operand,
   const std::int64_t rows = shape.end()[-2];
   const std::int64_t columns = shape.back();
   const std::int64_t matrices = scales.values.size() / (rows * columns);
-  BlockScales blocks{.input = &scales,
-                     .lines_per_matrix = matrices == 1 ? view.lines : operand.lines,
-                     .line_count = operand.k_is_last ? rows : columns,
-                     .k_count = operand.k_is_last ? columns : rows,
-                     .line_step = operand.k_is_last ? columns : 1,
-                     .k_step = operand.k_is_last ? 1 : columns,
-                     .matrix_step = matrices == 1 ? 0 : rows * columns};
-  const auto line_block = block_length(blocks.lines_per_matrix, blocks.line_count);
-  const auto k_block = block_length(operand.k, blocks.k_count);
-  if (!line_block || !k_block || (matrices != 1 && matrices != operand.matrices)) return std::nullopt;
-  blocks.line_block = *line_block;
-  blocks.k_block = *k_block;
-  return blocks;
+  const std::int64_t lines = matrices == 1 ? view.lines : operand.lines;
+  const auto block_lines = block_length(lines, operand.k_is_last ? rows : columns);
+  const auto block_terms = block_length(operand.k, operand.k_is_last ? columns : rows);
+  if (!block_lines || !block_terms || (matrices != 1 && matrices != operand.matrices)) return std::nullopt;
+  const Scaling scaling{.lines = static_cast<int>(*block_lines), .terms = static_cast<int>(*block_terms)};
+  return BlockScales{{scaling, lines, operand.k, operand.k_is_last}, &scales};
 }
 
 void measure_blocks(const MatmulShape& product, OperandView& b) {
@@ -79,8 +72,8 @@ void attach(const Input* scales, const Scaled& operand, OperandView& view, Formu
     view.block_scales = blocks;
     formula.notes.push_back(
         fmt::format("{} has one scale for each block of {}x{}.", operand.flag,
-                    operand.k_is_last ? view.block_scales->line_block : view.block_scales->k_block,
-                    operand.k_is_last ? view.block_scales->k_block : view.block_scales->line_block));
+                    operand.k_is_last ? view.block_scales->block_lines : view.block_scales->block_terms,
+                    operand.k_is_last ? view.block_scales->block_terms : view.block_scales->block_lines));
   } else {
     throw std::invalid_argument(fmt::format(
         "{} ({}) must have 1 value, or {}: one for each {}. Or it must be a matrix with one value for each block of "

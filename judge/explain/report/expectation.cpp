@@ -10,6 +10,7 @@
 #include "judge/explain/statistics.hpp"
 #include "judge/explain/thresholds.hpp"
 #include "reference/numbers/format.hpp"
+#include "reference/reduce/ordered_sum.hpp"
 #include "ulpbench/replay.hpp"
 
 namespace ulpbench::explain {
@@ -42,7 +43,8 @@ Sums replay_variant(const ElementSample& sample, const Variant& variant) {
     const DType stored = formula.a.values->dtype();
     if (!is_float(stored)) return precise_sums(sample, sample.lines);
     // A warp's 32 running sums stand for the orders that libraries use. Ours, with more, are no worse.
-    return replay_sums(sample, stored, variant.sum(), {.lanes = is_one_running_sum(variant) ? 1 : kWarpLanes});
+    return replay_sums(sample, stored, variant.sum().accumulator,
+                       levels_of({.lanes = kWarpLanes}, variant.sum().schedule, formula.k));
   }
   Tensor a(DType::fp32, {std::ssize(sample.elements), 3, 4});
   Tensor b(DType::fp32, {std::ssize(sample.elements), 3});

@@ -1,4 +1,4 @@
-// Holds every element of a product against the Witness of its terms.
+// Compares every element of a product with the ReferenceSum of its terms.
 #include "bench/gpu/outliers.cuh"
 #include "bench/ops/gemm/gpu/screen.hpp"
 #include "kernels/runtime/integers.hpp"
@@ -10,21 +10,11 @@ namespace {
 constexpr int kThreads = 256;
 constexpr int kTile = 32;
 constexpr int kHalf = kTile / 2;
-constexpr int kDepth = Witness::kTermsPerMark;
+constexpr int kDepth = ReferenceSum::kTermsPerMark;
 
 __device__ double load(const void* data, DType type, std::int64_t index) {
   return type == DType::fp64 ? static_cast<const double*>(data)[index] : load_as_fp32(data, type, index);
 }
-
-/// Rows of A or columns of B, in one matrix of the batch.
-struct Lines {
-  const void* data;
-  DType type;
-  std::int64_t start;
-  std::int64_t count;
-  std::int64_t line_stride;
-  std::int64_t k_stride;
-};
 
 /// One array for each member of a ScreenFactor. The padding spreads the stores over the banks.
 struct FactorTile {
@@ -37,14 +27,14 @@ struct FactorTile {
     return {value[k][line], size[k][line], sign[k][line], lowest[k][line]};
   }
 
-  __device__ void fill(const Lines& lines, std::int64_t first_line, std::int64_t first_k, std::int64_t k_extent,
+  __device__ void fill(const StoredOperand& operand, std::int64_t matrix, std::int64_t first_line, std::int64_t first_k,
                        Conversion conversion, const Screen& screen) {
     for (int i = threadIdx.x; i < kDepth * kTile; i += kThreads) {
       const int k = i % kDepth;
       const int line = i / kDepth;
-      const std::int64_t index = lines.start + (first_line + line) * lines.line_stride + (first_k + k) * lines.k_stride;
-      const bool inside = first_line + line < lines.count && first_k + k < k_extent;
-      const ScreenFactor factor = make_factor(inside ? load(lines.data, lines.type, index) : 0, conversion, screen);
+      const std::int64_t index = operand.index(matrix, first_line + line, first_k + k);
+      const bool inside = first_line + line < operand.lines && first_k + k < operand.k;
+      const ScreenFactor factor = make_factor(inside ? load(operand.data, operand.type, index) : 0, conversion, screen);
       value[k][line] = factor.value;
       size[k][line] = factor.size;
       lowest[k][line] = factor.lowest;
@@ -62,25 +52,21 @@ __global__ void __launch_bounds__(kThreads, 2) screen_product(DeviceProduct prod
   const std::int64_t matrix = blockIdx.x / (tiles_across * tiles_down);
   const std::int64_t top = blockIdx.x / tiles_across % tiles_down * kTile;
   const std::int64_t left = blockIdx.x % tiles_across * kTile;
-  const bool a_k_last = has_k_last(Operand::a, product.layout);
-  const bool b_k_last = has_k_last(Operand::b, product.layout);
-  const Lines a{product.a, product.operand_type, matrix * m * k, m, a_k_last ? k : 1, a_k_last ? 1 : m};
-  const Lines b{product.b, product.operand_type, matrix * n * k, n, b_k_last ? k : 1, b_k_last ? 1 : n};
   const auto row_of = [](int element) -> int { return threadIdx.x / kHalf + element / 2 * kHalf; };
   const auto column_of = [](int element) -> int { return threadIdx.x % kHalf + element % 2 * kHalf; };
 
-  Witness witnesses[4];
+  ReferenceSum sums[4];
   for (std::int64_t first_k = 0; first_k < k; first_k += kDepth) {
-    a_tile.fill(a, top, first_k, k, screen.a, screen);
-    b_tile.fill(b, left, first_k, k, screen.b, screen);
+    a_tile.fill(product.stored(Operand::a), matrix, top, first_k, screen.a, screen);
+    b_tile.fill(product.stored(Operand::b), matrix, left, first_k, screen.b, screen);
     __syncthreads();
 #pragma unroll 4
     for (int step = 0; step < kDepth; ++step) {
 #pragma unroll
-      for (int e = 0; e < 4; ++e) witnesses[e].add(a_tile.at(step, row_of(e)), b_tile.at(step, column_of(e)));
+      for (int e = 0; e < 4; ++e) sums[e].add(a_tile.at(step, row_of(e)), b_tile.at(step, column_of(e)));
     }
 #pragma unroll
-    for (Witness& witness : witnesses) witness.mark(screen, first_k + kDepth < k ? first_k + kDepth : k, k);
+    for (ReferenceSum& sum : sums) sum.mark(screen, first_k + kDepth < k ? first_k + kDepth : k, k);
     __syncthreads();
   }
 
@@ -89,7 +75,7 @@ __global__ void __launch_bounds__(kThreads, 2) screen_product(DeviceProduct prod
   for (int e = 0; e < 4; ++e) {
     if (top + row_of(e) >= m || left + column_of(e) >= n) continue;
     const std::int64_t index = (matrix * m + top + row_of(e)) * n + left + column_of(e);
-    if (!witnesses[e].admits(load(product.result, product.result_type, index), screen)) note(found, index);
+    if (!sums[e].admits(load(product.result, product.result_type, index), screen)) note(found, index);
   }
   publish(total, found);
 }

@@ -3,7 +3,6 @@
 #include <cuda_runtime.h>
 
 #include <memory>
-#include <numeric>
 #include <stdexcept>
 
 #include "bench/ops/gemm/gpu/replay/fp64.cuh"
@@ -26,18 +25,11 @@ struct FreeOnDevice {
   void operator()(float* data) const { cudaFree(data); }
 };
 
-StoredOperand stored_operand(Operand which, const DeviceProduct& product) {
-  const auto [batch, m, n, k] = product.extents;
-  const bool is_a = which == Operand::a;
-  return {is_a ? product.a : product.b,     product.operand_type, batch, is_a ? m : n, k,
-          has_k_last(which, product.layout)};
-}
-
 DevicePlanes make_planes(const GemmArithmetic& arithmetic, Operand which, const DeviceProduct& product, float* scratch,
                          cudaStream_t stream) {
   const auto [batch, m, n, k] = product.extents;
   const Conversion& conversion = arithmetic.of(which);
-  const StoredOperand operand = stored_operand(which, product);
+  const StoredOperand operand = product.stored(which);
   DevicePlanes planes{.values = scratch,
                       .plane_size = batch * operand.lines * k,
                       .count = plane_count(arithmetic.decomposition),
@@ -45,16 +37,14 @@ DevicePlanes make_planes(const GemmArithmetic& arithmetic, Operand which, const 
                       .grid = device_grid(conversion.scaling, which, operand.lines, k),
                       .given = which == Operand::a ? product.scales_a : product.scales_b,
                       .largest = nullptr};
-  // A segment of 32 is whole sectors of memory in either layout. It must also lie within one block.
-  const int segment = std::gcd(32, conversion.scaling.terms);
-  const unsigned blocks = blocks_for(batch * operand.lines * ((k + segment - 1) / segment));
+  const unsigned blocks = blocks_for(planes.plane_size);
   if (conversion.is_scaled() && planes.given == nullptr) {
     planes.largest = reinterpret_cast<std::uint32_t*>(scratch + planes.count * planes.plane_size);
     const std::size_t bytes = batch * planes.grid.per_matrix() * sizeof(std::uint32_t);
     kernels::check(cudaMemsetAsync(planes.largest, 0, bytes, stream), "replaying a product");
-    replay_find_largest<<<blocks, kThreads, 0, stream>>>(operand, planes, segment);
+    replay_find_largest<<<blocks, kThreads, 0, stream>>>(operand, planes);
   }
-  replay_convert<<<blocks, kThreads, 0, stream>>>(operand, planes, segment);
+  replay_convert<<<blocks, kThreads, 0, stream>>>(operand, planes);
   return planes;
 }
 
@@ -78,12 +68,9 @@ void queue_tiles(const GemmArithmetic& arithmetic, const GemmOrder& order, const
   const auto [batch, m, n, k] = product.extents;
   const auto tiles = static_cast<unsigned>(batch * tiles_along(m) * tiles_along(n));
   float* scratch_b = scratch + scratch_words(arithmetic, Operand::a, product.extents);
-  const ReplayJob job{product,
-                      make_planes(arithmetic, Operand::a, product, scratch, stream),
+  const ReplayJob job{product, arithmetic, make_planes(arithmetic, Operand::a, product, scratch, stream),
                       make_planes(arithmetic, Operand::b, product, scratch_b, stream),
-                      walk_of(arithmetic, order.k_per_split, k),
-                      arithmetic.has_scales(),
-                      arithmetic.scales_chains()};
+                      KLoop(arithmetic, order.k_per_split, k)};
 
   if (arithmetic.multiplier != Multiplier::tensor_core) {
     replay_tiles<<<tiles, kThreads, 0, stream>>>(job, CudaCores{arithmetic.multiplier == Multiplier::fused});
@@ -99,7 +86,7 @@ void queue_elements(const GemmArithmetic& arithmetic, const GemmOrder& order, co
                     double* scratch, cudaStream_t stream) {
   const auto [batch, m, n, k] = product.extents;
   const auto gather = [&](Operand which, Conversion conversion) {
-    const StoredOperand stored = stored_operand(which, product);
+    const StoredOperand stored = product.stored(which);
     const std::int64_t lines = stored.batch * stored.lines;
     const ExactOperand operand{stored, scratch, reinterpret_cast<int*>(scratch + lines * stored.k)};
     scratch += ExactOperand::doubles_for(lines, stored.k);
@@ -119,7 +106,7 @@ void queue_elements(const GemmArithmetic& arithmetic, const GemmOrder& order, co
   } else if (arithmetic.multiplier == Multiplier::exact) {
     replay_exact_elements<<<blocks, kThreads, 0, stream>>>(product, a, b, arithmetic.moduli);
   } else {
-    replay_fp64_elements<<<blocks, kThreads, 0, stream>>>(product, a, b, walk_of(arithmetic, order.k_per_split, k));
+    replay_fp64_elements<<<blocks, kThreads, 0, stream>>>(product, a, b, KLoop(arithmetic, order.k_per_split, k));
   }
 }
 

@@ -9,6 +9,20 @@
 
 namespace ulpbench::bench {
 
+/// A line is a row of A or a column of B.
+struct StoredOperand {
+  const void* data;
+  DType type;
+  std::int64_t batch;
+  std::int64_t lines;  ///< in each matrix
+  std::int64_t k;
+  bool k_last;
+
+  constexpr std::int64_t index(std::int64_t matrix, std::int64_t line, std::int64_t term) const {
+    return matrix * lines * k + (k_last ? line * k + term : term * lines + line);
+  }
+};
+
 /// Dense arrays in device memory.
 struct DeviceProduct {
   GemmExtents extents;
@@ -21,6 +35,12 @@ struct DeviceProduct {
   /// The scales of operands that are already quantised, laid out as `kernels::Gemm` has them.
   const float* scales_a = nullptr;
   const float* scales_b = nullptr;
+
+  constexpr StoredOperand stored(Operand which) const {
+    const bool is_a = which == Operand::a;
+    return {
+        is_a ? a : b, operand_type, extents.batch, is_a ? extents.m : extents.n, extents.k, has_k_last(which, layout)};
+  }
 };
 
 /// The device memory that `replay_on_device` allocates, and frees before it returns.

@@ -3,20 +3,20 @@
 
 #include "bench/ops/gemm/gpu/replay/exact.cuh"
 #include "reference/gemm/guard.hpp"
-#include "reference/gemm/walk.hpp"
+#include "reference/order/k_loop.hpp"
 
 namespace ulpbench::bench {
 
 __global__ void replay_fp64_elements(const DeviceProduct product, const ExactOperand a, const ExactOperand b,
-                                     const Walk walk) {
+                                     const KLoop loop) {
   const ResultElement element(product.extents);
   if (!element.exists) return;
   const StridedLine x = a[element.row];
   const StridedLine y = b[element.column];
   double total = 0;
-  for (std::int64_t first = 0; first < walk.k; first += walk.part_length) {
+  for (std::int64_t first = 0; first < loop.k; first += loop.part_length) {
     double part = 0;
-    for (std::int64_t k = first; k < std::min(first + walk.part_length, walk.k); ++k) part = fma(x[k], y[k], part);
+    for (std::int64_t k = first; k < std::min(first + loop.part_length, loop.k); ++k) part = fma(x[k], y[k], part);
     total += part;
   }
   store(product.result, product.result_type, element.index, total);

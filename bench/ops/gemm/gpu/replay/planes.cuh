@@ -3,20 +3,11 @@
 
 #include <cstdint>
 
+#include "bench/ops/gemm/gpu/replay/device_replay.hpp"
 #include "reference/gemm/decomposition.hpp"
 #include "reference/gemm/scaling.hpp"
 
 namespace ulpbench::bench {
-
-/// A line is a row of A or a column of B.
-struct StoredOperand {
-  const void* data;
-  DType type;
-  std::int64_t batch;
-  std::int64_t lines;  ///< in each matrix
-  std::int64_t k;
-  bool k_last;
-};
 
 /// The scales lie as `kernels::Gemm` has them: transposed from those of GemmOptions.
 constexpr BlockGrid device_grid(const Scaling& scaling, Operand which, std::int64_t lines, std::int64_t k) {
@@ -40,58 +31,42 @@ struct DevicePlanes {
   }
 };
 
-/// The values of one line that a thread takes. Neighbouring threads take neighbouring lines.
-class Segment {
- public:
-  __device__ Segment(const StoredOperand& operand, int length) : operand_(operand), length_(length) {
-    const std::int64_t thread = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
-    line_ = thread % (operand.batch * operand.lines);
-    first_ = thread / (operand.batch * operand.lines) * length;
+/// The value that this thread takes. Threads are numbered as the values of a plane are.
+struct ThreadValue {
+  __device__ explicit ThreadValue(const StoredOperand& operand)
+      : index(std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x) {
+    if (index >= operand.batch * operand.lines * operand.k) return;
+    exists = true;
+    k = index / operand.lines % operand.k;
+    line = index / operand.lines / operand.k * operand.lines + index % operand.lines;
+    value = load_as_fp32(operand.data, operand.type, operand.k_last ? line * operand.k + k : index);
   }
 
-  /// Counted through the batch.
-  __device__ std::int64_t line() const { return line_; }
-  __device__ std::int64_t first() const { return first_; }
-  __device__ bool is_empty() const { return first_ >= operand_.k; }
-
-  /// Calls `visit(value, index in a plane)`.
-  template <class Visit>
-  __device__ void for_each(const Visit& visit) const {
-    const std::int64_t start = line_ / operand_.lines * operand_.lines * operand_.k + line_ % operand_.lines;
-    for (std::int64_t k = first_; k < first_ + length_ && k < operand_.k; ++k) {
-      const std::int64_t in_plane = start + k * operand_.lines;
-      visit(load_as_fp32(operand_.data, operand_.type, operand_.k_last ? line_ * operand_.k + k : in_plane), in_plane);
-    }
-  }
-
- private:
-  StoredOperand operand_;
-  int length_;
-  std::int64_t line_;
-  std::int64_t first_;
+  std::int64_t index;
+  bool exists = false;
+  std::int64_t line = 0;  ///< counted through the batch
+  std::int64_t k = 0;
+  float value = 0;
 };
 
-static __global__ void replay_find_largest(StoredOperand operand, DevicePlanes planes, int segment_length) {
-  const Segment segment(operand, segment_length);
-  if (segment.is_empty()) return;
-  std::uint32_t largest = 0;
-  segment.for_each([&](float value, std::int64_t) { largest = std::max(largest, finite_magnitude(value)); });
-  atomicMax(&planes.largest[planes.grid.index(segment.line(), segment.first())], largest);
+static __global__ void replay_find_largest(StoredOperand operand, DevicePlanes planes) {
+  const ThreadValue own(operand);
+  if (!own.exists) return;
+  std::uint32_t& largest = planes.largest[planes.grid.index(own.line, own.k)];
+  // A stale value is too small, and only costs an atomic that was not needed.
+  if (finite_magnitude(own.value) > largest) atomicMax(&largest, finite_magnitude(own.value));
 }
 
-static __global__ void replay_convert(StoredOperand operand, DevicePlanes planes, int segment_length) {
-  const Segment segment(operand, segment_length);
-  if (segment.is_empty()) return;
-  const float scale = planes.scale_of(segment.line(), segment.first());
+static __global__ void replay_convert(StoredOperand operand, DevicePlanes planes) {
+  const ThreadValue own(operand);
+  if (!own.exists) return;
   const auto top = static_cast<float>(largest_finite(planes.conversion.format));
-  segment.for_each([&](float stored, std::int64_t index) {
-    float rest = planes.largest != nullptr ? over_scale(stored, scale, top) : stored;
-    for (int plane = 0; plane < planes.count; ++plane) {
-      const float part = convert(rest, planes.conversion);
-      planes.plane(plane)[index] = part;
-      rest -= part;
-    }
-  });
+  float rest = planes.largest != nullptr ? over_scale(own.value, planes.scale_of(own.line, own.k), top) : own.value;
+  for (int plane = 0; plane < planes.count; ++plane) {
+    const float part = convert(rest, planes.conversion);
+    planes.plane(plane)[own.index] = part;
+    rest -= part;
+  }
 }
 
 }  // namespace ulpbench::bench

@@ -6,17 +6,16 @@
 #include "bench/ops/gemm/gpu/replay/device_replay.hpp"
 #include "bench/ops/gemm/gpu/replay/multipliers.cuh"
 #include "bench/ops/gemm/gpu/replay/planes.cuh"
-#include "reference/gemm/walk.hpp"
+#include "reference/order/k_loop.hpp"
 
 namespace ulpbench::bench {
 
 struct ReplayJob {
   DeviceProduct product;
+  GemmArithmetic arithmetic;
   DevicePlanes a;
   DevicePlanes b;
-  Walk walk;
-  bool has_scales;
-  bool scales_chains;
+  KLoop loop;
 };
 
 constexpr std::int64_t tiles_along(std::int64_t extent) { return (extent + kTileSide - 1) / kTileSide; }
@@ -38,29 +37,28 @@ class ReplayTile {
     corner_ = {(warp / 2 * 4 + lane / 8) * kPatchSide, (warp % 2 * 8 + lane % 8) * kPatchSide};
   }
 
-  __device__ void add(const Pass& pass) {
+  __device__ void add_chain(std::int64_t first, std::int64_t end) {
     const GemmExtents& extents = job_.product.extents;
-    chain_start_ = pass.first;
-    for (std::int64_t first = pass.first; first < pass.end; first += kSlice) {
-      const int length = pass.end - first < kSlice ? static_cast<int>(pass.end - first) : kSlice;
-      const float* a = job_.a.plane(pass.planes.a) + (matrix_ * extents.k + first) * extents.m;
-      const float* b = job_.b.plane(pass.planes.b) + (matrix_ * extents.k + first) * extents.n;
-      const bool specials_a = load(a_, Operand::a, a, row_, extents.m, length);
-      const bool specials_b = load(b_, Operand::b, b, column_, extents.n, length);
-      const bool specials = __syncthreads_or(specials_a || specials_b) != 0;
-      hardware_.add(a_, b_, length, specials, corner_, chain_);
-      __syncthreads();
+    for (int pass = 0; pass < pass_count(job_.arithmetic.decomposition); ++pass) {
+      const PlanePair planes = planes_of_pass(job_.arithmetic.decomposition, pass);
+      for (std::int64_t k = first; k < end; k += kSlice) {
+        const int length = end - k < kSlice ? static_cast<int>(end - k) : kSlice;
+        const float* a = job_.a.plane(planes.a) + (matrix_ * extents.k + k) * extents.m;
+        const float* b = job_.b.plane(planes.b) + (matrix_ * extents.k + k) * extents.n;
+        const bool specials_a = load(a_, Operand::a, a, row_, extents.m, length);
+        const bool specials_b = load(b_, Operand::b, b, column_, extents.n, length);
+        const bool specials = __syncthreads_or(specials_a || specials_b) != 0;
+        hardware_.add(a_, b_, length, specials, corner_, chain_);
+        __syncthreads();
+      }
     }
-  }
-  __device__ void end_chain() {
-    const GemmExtents& extents = job_.product.extents;
-    if (!job_.scales_chains || extents.k == 0) return move_into(part_, chain_);
+    if (!job_.arithmetic.scales_chains() || extents.k == 0) return move_into(part_, chain_);
     float scales_a[kPatchSide];
     float scales_b[kPatchSide];
 #pragma unroll
     for (int i = 0; i < kPatchSide; ++i) {
-      scales_a[i] = chain_scale(job_.a, row_ + corner_.row + i, extents.m);
-      scales_b[i] = chain_scale(job_.b, column_ + corner_.column + i, extents.n);
+      scales_a[i] = chain_scale(job_.a, row_ + corner_.row + i, extents.m, first);
+      scales_b[i] = chain_scale(job_.b, column_ + corner_.column + i, extents.n, first);
     }
     for_each_in_patch([&](int i, int j) {
       part_[i][j] = add_scaled_chain(part_[i][j], chain_[i][j], scales_a[i], scales_b[j]);
@@ -89,8 +87,9 @@ class ReplayTile {
     return specials;
   }
 
-  __device__ float chain_scale(const DevicePlanes& planes, std::int64_t line, std::int64_t lines) const {
-    return line < lines ? planes.scale_of(matrix_ * lines + line, chain_start_) : 0;
+  __device__ float chain_scale(const DevicePlanes& planes, std::int64_t line, std::int64_t lines,
+                               std::int64_t k) const {
+    return line < lines ? planes.scale_of(matrix_ * lines + line, k) : 0;
   }
 
   __device__ static void move_into(Patch<float>& to, Patch<float>& from) {
@@ -104,7 +103,7 @@ class ReplayTile {
     const GemmExtents& extents = job_.product.extents;
     if (row >= extents.m || column >= extents.n) return;
     row += matrix_ * extents.m;
-    if (job_.has_scales && !job_.scales_chains) {
+    if (job_.arithmetic.has_scales() && !job_.arithmetic.scales_chains()) {
       total = times_scales(total, job_.a.scale_of(row, 0), job_.b.scale_of(matrix_ * extents.n + column, 0));
     }
     store(job_.product.result, job_.product.result_type, row * extents.n + column, total);
@@ -117,7 +116,6 @@ class ReplayTile {
   std::int64_t matrix_;
   std::int64_t row_;
   std::int64_t column_;
-  std::int64_t chain_start_ = 0;
   Corner corner_;
   Patch<float> chain_ = {};
   Patch<float> part_ = {};
@@ -128,7 +126,7 @@ template <class Hardware>
 __global__ void __launch_bounds__(kThreads, 1) replay_tiles(const ReplayJob job, const Hardware hardware) {
   __shared__ typename Hardware::Slice slices[2];
   ReplayTile<Hardware> tile(job, hardware, slices[0], slices[1]);
-  walk_through_k(job.walk, tile);
+  job.loop.run(tile);
   tile.write();
 }
 

@@ -1,4 +1,4 @@
-#include "judge/audit/arithmetic/reach.hpp"
+#include "judge/audit/arithmetic/term_sizes.hpp"
 
 #include <cmath>
 
@@ -26,10 +26,10 @@ int lowest_exponent(DType type) {
 
 int highest_exponent(DType type) { return traits_of(format_of(type)).max_exponent; }
 
-Reach measure_reach(Probe& probe) {
-  Reach reach;
+UsableExponents measure_exponents(Probe& probe) {
+  UsableExponents exponents;
   for (int operand = 0; operand < probe.form().operand_count(); ++operand) {
-    int& high = reach.high[operand];
+    int& high = exponents.high[operand];
     for (const int top : kTops) {
       const double large = std::ldexp(1.5, top);
       const Experiment alone{{term_in(operand, 0, large)}, large, kCarried};
@@ -41,12 +41,14 @@ Reach measure_reach(Probe& probe) {
           {{term_in(operand, 0, std::ldexp(1.5, high), 0), term_in(operand, 1, small)}, small, kCarried}};
     };
     const int deepest = high - std::max(lowest_exponent(probe.type()), kLowestUseful);
-    reach.low[operand] = high + 1 - static_cast<int>(probe.first_where(false, 1, deepest, beside_large, deepest + 1));
+    exponents.low[operand] =
+        high + 1 - static_cast<int>(probe.first_where(false, 1, deepest, beside_large, deepest + 1));
   }
-  return reach;
+  return exponents;
 }
 
-Ladder::Ladder(const Probe& probe, const Reach& reach, int wanted, bool shown) : reach_(reach) {
+TermSizes::TermSizes(const Probe& probe, const UsableExponents& exponents, int wanted, bool shown)
+    : exponents_(exponents) {
   const DType result = probe.result_type();
   const auto settle = [&](int high, int low) {
     low = std::max(low, is_float(result) ? lowest_exponent(result) : 0);
@@ -55,24 +57,24 @@ Ladder::Ladder(const Probe& probe, const Reach& reach, int wanted, bool shown) :
     depth_ = std::clamp(top_ - low, 0, wanted);
   };
   operand_ = probe.form().multiplies() ? probe.roomier_operand() : 0;
-  settle(reach.high[*operand_], reach.low[*operand_]);
+  settle(exponents.high[*operand_], exponents.low[*operand_]);
   if (depth_ == wanted || !probe.form().multiplies()) return;
   operand_.reset();
-  settle(reach.high[0] + reach.high[1], reach.low[0] + reach.low[1]);
+  settle(exponents.high[0] + exponents.high[1], exponents.low[0] + exponents.low[1]);
 }
 
-double Ladder::value(int down) const { return std::ldexp(1, top_ - down); }
+double TermSizes::value(int down) const { return std::ldexp(1, top_ - down); }
 
-Term Ladder::term(std::int64_t k, double factor, int down) const {
+Term TermSizes::term(std::int64_t k, double factor, int down) const {
   if (operand_) return term_in(*operand_, k, factor * value(down));
   const int exponent = top_ - down;
-  const int least = std::max(reach_.low[0], exponent - reach_.high[1]);
-  const int most = std::min(reach_.high[0], exponent - reach_.low[1]);
+  const int least = std::max(exponents_.low[0], exponent - exponents_.high[1]);
+  const int most = std::min(exponents_.high[0], exponent - exponents_.low[1]);
   const int in_a = std::min(std::max((exponent + 1) >> 1, least), most);
   return {k, std::ldexp(factor, in_a), std::ldexp(1, exponent - in_a)};
 }
 
-Experiment Ladder::cancellation(std::int64_t plus, std::int64_t minus, std::int64_t tiny, int down) const {
+Experiment TermSizes::cancellation(std::int64_t plus, std::int64_t minus, std::int64_t tiny, int down) const {
   // With 1.5, no sum of a large term and the tiny one changes its binade.
   return {{term(plus, 1.5, 0), term(minus, -1.5, 0), term(tiny, 1, down)}, value(down), kSurvived};
 }

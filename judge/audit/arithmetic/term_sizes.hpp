@@ -5,13 +5,13 @@
 
 namespace ulpbench::audit {
 
-/// Exponents. An operand carries 1.5·2^high, and beside it 2^low.
-struct Reach {
+/// For each operand: 1.5·2^high comes through the kernel, and so does 2^low in the same line.
+struct UsableExponents {
   std::array<int, 2> high = {0, 0};
   std::array<int, 2> low = {0, 0};
 };
 
-Reach measure_reach(Probe& probe);
+UsableExponents measure_exponents(Probe& probe);
 
 /// The exponent of the smallest positive number of a float type, and of the largest power of two.
 int lowest_exponent(DType type);
@@ -24,15 +24,15 @@ inline Term term_in(int operand, std::int64_t k, double value, double partner = 
 
 /// Makes terms whose exponents lie up to `depth` under a top one. Where one operand has that range the other is all
 /// ones, which lets many experiments share a call.
-class Ladder {
+class TermSizes {
  public:
-  /// This deep, a term is lost beside the top one in fp32 and in every tensor core.
+  /// A term this many binades under the top one is lost when added to it, in fp32 and in every tensor core.
   static constexpr int kPastFp32 = 28;
   static constexpr int kPastFp64 = 58;
 
-  /// It is less deep than `wanted` if the operands or the result lack the range. With `shown`, the top fits in the
-  /// result too.
-  Ladder(const Probe& probe, const Reach& reach, int wanted, bool shown = false);
+  /// The depth is less than `wanted` if the operands or the result lack the range. With `shown`, the top term itself
+  /// must fit in the result's type.
+  TermSizes(const Probe& probe, const UsableExponents& exponents, int wanted, bool shown = false);
 
   int depth() const { return depth_; }
   double value(int down) const;
@@ -42,7 +42,7 @@ class Ladder {
   Experiment cancellation(std::int64_t plus, std::int64_t minus, std::int64_t tiny, int down) const;
 
  private:
-  Reach reach_;
+  UsableExponents exponents_;
   std::optional<int> operand_;  ///< the one that varies, if one is enough
   int top_ = 0;
   int depth_ = 0;

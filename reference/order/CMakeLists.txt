@@ -1,0 +1,1 @@
+target_sources(ulpbench_reference PRIVATE order.cpp)
