@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 
 #include "judge/explain/arithmetic/casting.hpp"
 #include "judge/explain/arithmetic/replays.hpp"
@@ -17,9 +18,23 @@ constexpr std::int64_t kMaxReplayedSteps = 1 << 24;
 /// Rounding after each term is this many times slower than adding a part.
 constexpr std::int64_t kCostOfRounding = 16;
 
+/// Some casts, and the latest sample's lines under them. Casting costs more than adding, so all the orders share this.
+struct CastLines {
+  Casts casts;
+  LinePair source = {};
+  LinePair cast = {};
+
+  const LinePair& of(const ElementSample& sample) {
+    const LinePair& lines = sample.lines;
+    if (lines.a != source.a || lines.b != source.b || lines.weights != source.weights) cast = cast_lines(sample, casts);
+    source = lines;
+    return cast;
+  }
+};
+
 /// An order of at most one level, and the arithmetic of its running sums.
 struct OrderedSum {
-  Casts casts;
+  std::shared_ptr<CastLines> operands;
   Format accumulator = Format::fp64;
   /// Parts, whose running sums are in fp64, or a power of two of lanes that take one term at a time.
   Levels levels = {};
@@ -85,7 +100,7 @@ class ElementAccumulators final : public RoundingAccumulators {
 /// Libraries add up their lanes in too many ways to try. Those differ by a few roundings, so with lanes this gives the
 /// value within those roundings that is nearest to the observed one.
 Sums OrderedSum::operator()(const ElementSample& sample) const {
-  const LinePair lines = cast_lines(sample, casts);
+  const LinePair& lines = operands->of(sample);
   Sums totals;
   for (const Element& element : sample.elements) {
     ElementAccumulators sums(*this, lines, element);
@@ -102,7 +117,7 @@ Sums OrderedSum::operator()(const ElementSample& sample) const {
 Replay replay_of(const OrderedSum& order, std::string description, Format narrowest) {
   const bool is_one_sum = order.levels.empty();
   return {.description = std::move(description),
-          .casts = order.casts,
+          .casts = order.operands->casts,
           .precision = precision_of(narrowest),
           .run = order,
           .penalty_bits = is_one_sum ? kSequentialOrderBits + (narrowest != Format::fp32) : kSplitOrderBits,
@@ -111,9 +126,9 @@ Replay replay_of(const OrderedSum& order, std::string description, Format narrow
           .leaves_last_additions_open = order.lanes() > 1};
 }
 
-Replay replay_of_parts(const Casts& casts, const Level& parts, bool bias_first = false) {
+Replay replay_of_parts(const std::shared_ptr<CastLines>& operands, const Level& parts, bool bias_first = false) {
   const std::string_view start = bias_first ? ", starting from the bias" : "";
-  return replay_of({.casts = casts, .levels = {parts}, .bias_first = bias_first},
+  return replay_of({.operands = operands, .levels = {parts}, .bias_first = bias_first},
                    parts.rounded ? fmt::format("partial sums of {} terms that are rounded to {} and added in {}{}",
                                                parts.length, name_of(*parts.rounded), name_of(parts.total), start)
                                  : fmt::format("a running sum that is rounded to {} after every {} terms{}",
@@ -142,30 +157,32 @@ std::vector<std::int64_t> part_lengths(std::int64_t k) {
 }
 
 std::vector<Replay> partial_sum_replays(const Formula& formula, const Casts& casts, Format format) {
+  const auto operands = std::make_shared<CastLines>(CastLines{casts});
   std::vector<Replay> replays;
   if (formula.has_b() && formula.k * kCostOfRounding <= kMaxReplayedSteps) {
     for (const bool fused : {true, false})
       replays.push_back(
-          replay_of({casts, format, {}, fused}, fmt::format("one running sum in {}", name_of(format)), format));
+          replay_of({operands, format, {}, fused}, fmt::format("one running sum in {}", name_of(format)), format));
   }
   const std::int64_t cost = casts == Casts{} ? formula.k : kCostOfRounding * formula.k;
   for (const std::int64_t length : part_lengths(formula.k)) {
     if (std::ssize(replays) * cost >= kMaxReplayedSteps - cost) break;
-    replays.push_back(replay_of_parts(casts, {.length = length, .rounded = format}));
+    replays.push_back(replay_of_parts(operands, {.length = length, .rounded = format}));
     for (const Level& parts :
          {Level{.length = length, .total = format, .rounded = format}, Level{.length = length, .total = format}}) {
-      replays.push_back(replay_of_parts(casts, parts));
-      if (formula.options.add != nullptr) replays.push_back(replay_of_parts(casts, parts, true));
+      replays.push_back(replay_of_parts(operands, parts));
+      if (formula.options.add != nullptr) replays.push_back(replay_of_parts(operands, parts, true));
     }
   }
   return replays;
 }
 
 std::vector<Replay> running_sum_replays(const Formula& formula, const Casts& casts) {
+  const auto operands = std::make_shared<CastLines>(CastLines{casts});
   std::vector<Replay> replays;
   const auto add = [&](const std::string& name, const Levels& levels, bool backward = false) {
     for (const bool fused : {true, false}) {
-      const OrderedSum order{casts, Format::fp32, levels, formula.has_b() ? std::optional(fused) : std::nullopt,
+      const OrderedSum order{operands, Format::fp32, levels, formula.has_b() ? std::optional(fused) : std::nullopt,
                              backward};
       if (fused || formula.has_b()) replays.push_back(replay_of(order, name + " in fp32", Format::fp32));
     }
