@@ -47,9 +47,9 @@ Sums add_in_order(const Arithmetic& arithmetic, std::int64_t k, const RunningSum
 
 std::optional<std::pair<GemmArithmetic, GemmOrder>> as_plain(const Arithmetic& arithmetic) {
   const Levels& levels = arithmetic.levels;
-  const auto is_plain = [](const Level& level) { return level == Level{.length = level.length}; };
-  if (arithmetic.half_blocks || arithmetic.exact || levels.size() > 2 || !std::ranges::all_of(levels, is_plain) ||
-      (!levels.empty() && arithmetic.products.accumulator == Format::fp64)) {
+  const Format total = arithmetic.products.accumulator == Format::fp64 ? Format::fp64 : Format::fp32;
+  const auto is_plain = [&](const Level& level) { return level == Level{.length = level.length, .total = total}; };
+  if (arithmetic.half_blocks || arithmetic.exact || levels.size() > 2 || !std::ranges::all_of(levels, is_plain)) {
     return std::nullopt;
   }
   GemmArithmetic products = arithmetic.products;
