@@ -53,7 +53,7 @@ std::optional<std::string> why_no_tensor_core(const GemmArithmetic& arithmetic, 
 std::optional<std::string> why_not_scaled(const GemmArithmetic& arithmetic, const Conversion& operand) {
   const Scaling& scaling = operand.scaling;
   if (!operand.is_scaled()) return scaling == Scaling{} ? std::nullopt : std::optional("a scaling needs a rule");
-  if (scaling.lines < 0 || scaling.terms < 0) return "a block has a negative side";
+  if (scaling.lines < 0 || scaling.terms < 0 || scaling.headroom < 0) return "a scaling has a negative number";
   if (scaling.format == Format::fp64 || operand.format == Format::fp64)
     return "scales and scaled operands are at most fp32";
   if (scaling.terms != kWhole && (arithmetic.chain_length == 0 || scaling.terms % arithmetic.chain_length != 0)) {

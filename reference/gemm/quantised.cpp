@@ -52,6 +52,7 @@ void check_scale(const Conversion& conversion, const Tensor* scales, Operand whi
 
 BlockGrid grid_of(const Scaling& scaling, Operand which, const Shape& operand, Layout layout) {
   if (operand.size() < 2) throw std::invalid_argument("an operand needs at least two dimensions");
+  if (scaling.lines < 0 || scaling.terms < 0) throw std::invalid_argument("a block has a negative side");
   const bool k_last = has_k_last(which, layout);
   return {scaling, operand.end()[k_last ? -2 : -1], operand.end()[k_last ? -1 : -2], which == Operand::a};
 }

@@ -84,9 +84,10 @@ class StripAccumulators final : public Accumulators {
             Running& running = lanes[lane * width + column];
             for (std::int64_t row = 0; row < taken; ++row) running.add(values[row * width + column]);
           }
-          if ((left_in_run -= taken) > 0) continue;
+          left_in_run -= taken;
+          if (left_in_run > 0) continue;
           left_in_run = level.length;
-          if (++lane == count) lane = 0;
+          lane = lane + 1 < count ? lane + 1 : 0;
         }
       });
     });

@@ -189,6 +189,13 @@ TEST(OtherScalings, NeedChainsThatStayWithinABlock) {
   }
 }
 
+TEST(OtherScalings, AreRefusedWithANegativeSide) {
+  const Tensor a(DType::fp32, {2, 2});
+  const GemmArithmetic arithmetic = e4m3_under({ScaleRule::absmax, -1}, {}, 0);
+  EXPECT_THROW(replay_gemm(arithmetic, a, a), std::invalid_argument);
+  EXPECT_THROW(converted_operand(arithmetic, Operand::a, a), std::invalid_argument);
+}
+
 TEST(Quantising, BeforehandGivesTheSameBitsInEveryLayout) {
   std::vector arithmetics = {named("e4m3-scaled"), named("e4m3-block")};
   arithmetics.insert(arithmetics.end(), kOtherScalings.begin(), kOtherScalings.end());
