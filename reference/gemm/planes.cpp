@@ -2,32 +2,23 @@
 
 #include <algorithm>
 #include <span>
-#include <stdexcept>
 
 #include "reference/gemm/decomposition.hpp"
 #include "reference/gemm/exact.hpp"
 #include "reference/gemm/quantised.hpp"
-#include "reference/gemm/scaling.hpp"
 #include "reference/numbers/bulk.hpp"
 #include "reference/numbers/threads.hpp"
 
 namespace ulpbench {
 namespace {
 
-/// Returns the scale's exponent.
-ULPBENCH_VECTORISED int scale_line(std::span<float> line, Format format) {
-  std::uint32_t largest = 0;
-  for (const float value : line) largest = std::max(largest, finite_magnitude(value));
-  const int shift = scale_shift(largest, format);
-  for (float& value : line) value = shifted(value, shift);
-  return shift;
-}
-
-ULPBENCH_VECTORISED void scale_blocks_of_line(std::span<float> line, const float* scales) {
-  for (std::size_t first = 0; first < line.size(); first += kScaleBlock) {
-    const float scale = scales[first / kScaleBlock];
-    const std::size_t end = std::min(first + kScaleBlock, line.size());
-    for (std::size_t k = first; k < end; ++k) line[k] = over_scale(line[k], scale);
+/// Each `terms` values have the next of the scales.
+ULPBENCH_VECTORISED void divide_line(std::span<float> line, std::size_t terms, const float* scales, Format format) {
+  const auto top = static_cast<float>(largest_finite(format));
+  for (std::size_t first = 0; first < line.size(); first += terms) {
+    const float scale = *scales++;
+    for (float& value : line.subspan(first, std::min(terms, line.size() - first)))
+      value = over_scale(value, scale, top);
   }
 }
 
@@ -42,14 +33,13 @@ void decompose(std::span<std::vector<float>> planes, std::int64_t first, std::in
   }
 }
 
-/// With the scales undone.
-void add_planes(const Lines& lines, const Planes<float>& planes, std::span<double> values) {
-  const std::int64_t length = lines.length();
-  parallel_for(lines.count(), std::ssize(values) > kWorthThreads, [&](std::int64_t line) {
-    for (std::int64_t i = line * length; i < (line + 1) * length; ++i) {
+/// The operand that the planes stand for, in fp64.
+Tensor unscaled(const Lines& lines, const Planes<float>& planes) {
+  return scatter(lines, DType::fp64, [&](std::int64_t line, std::span<double> values) {
+    for (std::int64_t k = 0, i = line * lines.length(); k < std::ssize(values); ++k, ++i) {
       double value = planes.values[0][i];
       for (std::size_t plane = 1; plane < planes.values.size(); ++plane) value += planes.values[plane][i];
-      values[i] = value * planes.unscale(line, i - line * length);
+      values[k] = value * planes.scales.at(line, k);
     }
   });
 }
@@ -57,62 +47,62 @@ void add_planes(const Lines& lines, const Planes<float>& planes, std::span<doubl
 }  // namespace
 
 template <>
-Planes<float> planes_of(const Lines& lines, const GemmArithmetic& arithmetic, Conversion conversion) {
-  Planes<float> planes{.shifts = std::vector<int>(lines.count())};
+Planes<float> planes_of(const Lines& lines, Decomposition decomposition) {
+  Planes<float> planes;
   const std::span<float> values = planes.values.emplace_back(gather<float>(lines));
   if (lines.scales != nullptr) {
     planes.scales = gather_scales(lines, *lines.scales);
-  } else if (arithmetic.scaling() == Scaling::per_block && !values.empty()) {
-    // A block of B also holds columns that are not among these lines.
-    planes.scales = gather_scales(lines, choose_scales(Scaling::per_block, lines.which, *lines.tensor, lines.layout));
+  } else if (lines.conversion.is_scaled() && !values.empty()) {
+    // A block may hold lines that are not among these, so the scales come from the whole operand.
+    planes.scales = gather_scales(lines, choose_scales(lines.conversion, lines.which, *lines.tensor, lines.layout));
     parallel_for(lines.count(), std::ssize(values) > kWorthThreads, [&](std::int64_t line) {
-      scale_blocks_of_line(values.subspan(line * lines.length(), lines.length()),
-                           &planes.scales.factors[line * planes.scales.per_line]);
-    });
-  } else if (arithmetic.scaling() == Scaling::per_line) {
-    parallel_for(lines.count(), std::ssize(values) > kWorthThreads, [&](std::int64_t line) {
-      planes.shifts[line] = scale_line(values.subspan(line * lines.length(), lines.length()), conversion.format);
+      divide_line(values.subspan(line * lines.length(), lines.length()), planes.scales.terms,
+                  &planes.scales.values[line * planes.scales.per_line], lines.conversion.format);
     });
   }
-  while (std::ssize(planes.values) < plane_count(arithmetic.decomposition())) planes.values.emplace_back(values.size());
-  for_each_piece(std::ssize(values),
-                 [&](std::int64_t first, std::int64_t count) { decompose(planes.values, first, count, conversion); });
+  while (std::ssize(planes.values) < plane_count(decomposition)) planes.values.emplace_back(values.size());
+  for_each_piece(std::ssize(values), [&](std::int64_t first, std::int64_t count) {
+    decompose(planes.values, first, count, lines.conversion);
+  });
   return planes;
 }
 
 template <>
-Planes<double> planes_of(const Lines& lines, const GemmArithmetic& arithmetic, Conversion conversion) {
-  Planes<double> planes{.shifts = std::vector<int>(lines.count())};
-  if (conversion.format == Format::fp64) {
-    planes.values.push_back(gather<double>(lines));
-    return planes;
-  }
-  const Planes<float> narrow = planes_of<float>(lines, arithmetic, conversion);
+Planes<double> planes_of(const Lines& lines, Decomposition decomposition) {
+  const bool wide = lines.conversion.format == Format::fp64;
+  const Planes<float> narrow = wide ? Planes<float>{} : planes_of<float>(lines, decomposition);
+  Planes<double> planes{.scales = narrow.scales};
+  if (wide) planes.values.push_back(gather<double>(lines));
   for (const std::vector<float>& plane : narrow.values) planes.values.emplace_back(plane.begin(), plane.end());
-  planes.shifts = narrow.shifts;
-  planes.scales = narrow.scales;
   return planes;
 }
 
 Tensor converted_operand(const GemmArithmetic& arithmetic, Operand which, const Tensor& operand, Layout layout) {
   const DefaultFloatMode mode;
-  const Conversion conversion = which == Operand::a ? arithmetic.a : arithmetic.b;
-  if (operand.shape().size() < 2) throw std::invalid_argument("an operand needs at least two dimensions");
-  if ((conversion.format == Format::fp64 && arithmetic.moduli == 0) || operand.size() == 0)
-    return operand.cast(DType::fp64);
-
-  Lines lines{&operand, which, layout};
-  lines.indices = chosen_or_all({}, operand.size() / lines.length());
-  Shape shape = operand.shape();
-  if (!lines.k_last()) std::swap(shape.end()[-2], shape.end()[-1]);
-  Tensor result(DType::fp64, shape);
+  const Lines lines = all_lines(operand, which, layout, arithmetic.of(which));
   if (arithmetic.moduli > 0) {
-    std::ranges::copy(exactly_multiplied(arithmetic, lines), result.as<double>().begin());
-  } else {
-    add_planes(lines, planes_of<float>(lines, arithmetic, conversion), result.as<double>());
+    const std::vector<double> integers = exactly_multiplied(arithmetic, lines);
+    return scatter(lines, DType::fp64, [&](std::int64_t line, std::span<double> values) {
+      std::copy_n(integers.begin() + line * lines.length(), values.size(), values.begin());
+    });
   }
-  if (lines.k_last()) return result;
-  return result.transposed();
+  if (lines.conversion.format == Format::fp64) return operand.cast(DType::fp64);
+  return unscaled(lines, planes_of<float>(lines, arithmetic.decomposition));
+}
+
+Quantised quantise(const Conversion& conversion, Operand which, const Tensor& operand, Layout layout) {
+  const Lines lines = all_lines(operand, which, layout, conversion);
+  const Planes<float> planes = planes_of<float>(lines, Decomposition::whole);
+  const auto copy_line = [&](std::int64_t line, std::span<double> values) {
+    std::copy_n(planes.values[0].begin() + line * lines.length(), values.size(), values.begin());
+  };
+  return {scatter(lines, dtype_of(conversion.format), copy_line), choose_scales(conversion, which, operand, layout)};
+}
+
+Tensor dequantise(const Conversion& conversion, Operand which, const Tensor& values, const Tensor& scales,
+                  Layout layout) {
+  const Lines lines = all_lines(values, which, layout, conversion, &scales);
+  return unscaled(lines, planes_of<float>(lines, Decomposition::whole));
 }
 
 }  // namespace ulpbench

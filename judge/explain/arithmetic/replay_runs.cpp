@@ -4,6 +4,7 @@
 
 #include "judge/explain/arithmetic/replays.hpp"
 #include "reference/numbers/bulk.hpp"
+#include "reference/reduce/ordered_sum.hpp"
 
 namespace ulpbench::explain {
 namespace {
@@ -79,7 +80,7 @@ Sums replay_product(const ElementSample& sample, const GemmArithmetic& arithmeti
   if (lines.k == 0) return totals;
   if (!sample.formula().has_block_scales()) return replay_segment(sample, {lines, 0, lines.k}, arithmetic, order);
   GemmArithmetic unscaled = arithmetic;
-  unscaled.block_scaled = false;
+  if (arithmetic.scales_chains()) unscaled.a.scaling = unscaled.b.scaling = {};
   const std::int64_t length = sample.formula().scale_segment();
   for (std::int64_t first = 0; first < lines.k; first += length) {
     const Segment segment{lines, first, std::min(length, lines.k - first), first / length,
@@ -95,10 +96,10 @@ Sums replay_product(const ElementSample& sample, const GemmArithmetic& arithmeti
   return totals;
 }
 
-Sums replay_sums(const ElementSample& sample, DType type, const SumArithmetic& arithmetic, const SumOrder& order) {
+Sums replay_sums(const ElementSample& sample, DType type, Accumulator accumulator, const Levels& levels) {
   const Tensor terms =
       Segment{sample.lines, 0, sample.lines.k}.tensor(Operand::a, own_lines(sample, &Element::a_line), type);
-  const Tensor result = replay_sum(terms, 1, arithmetic, order, DType::fp64);
+  const Tensor result = replay_sum_in_order(terms, 1, accumulator, levels, DType::fp64);
   return {result.as<double>().begin(), result.as<double>().end()};
 }
 

@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "judge/explain/formula/activation.hpp"
-#include "reference/gemm/scaling.hpp"
 #include "reference/numbers/broadcast.hpp"
 #include "reference/numbers/bulk.hpp"
 #include "reference/numbers/float_mode.hpp"
@@ -40,21 +39,21 @@ void OperandView::read_stored(std::int64_t batch, std::int64_t line, std::span<d
 void OperandView::read(std::int64_t batch, std::int64_t line, std::span<double> terms) const {
   read_stored(batch, line, terms);
   if (!block_scales) return;
-  for (std::int64_t first = 0; first < std::ssize(terms); first += block_scales->k_block) {
-    const double scale = block_scales->input->values.at(block_scales->index(matrix(batch), line, first));
-    for (double& term : terms.subspan(first, std::min(block_scales->k_block, std::ssize(terms) - first))) term *= scale;
+  for (std::int64_t first = 0; first < std::ssize(terms); first += block_scales->block_terms) {
+    const double scale = block_scales->input->values.at(block_scales->index_in(matrix(batch), line, first));
+    for (double& term : terms.subspan(first, std::min(block_scales->block_terms, std::ssize(terms) - first)))
+      term *= scale;
   }
 }
 
-std::span<const double> OperandView::squares_of(std::int64_t batch, std::int64_t line, std::int64_t k) const {
-  if (square_maxima.empty()) return {};
-  const std::int64_t row = matrix(batch) * scale_blocks(lines) + line / kScaleBlock;
-  return std::span(square_maxima).subspan(row * scale_blocks(k), scale_blocks(k));
+std::span<const double> OperandView::maxima_along(std::int64_t batch, std::int64_t line) const {
+  if (!grid) return {};
+  return std::span(block_maxima).subspan(grid->index(matrix(batch) * lines + line, 0), grid->k_blocks);
 }
 
 std::int64_t Formula::scale_segment() const {
   const auto length = [](const OperandView& view) {
-    return view.block_scales && view.block_scales->k_count > 1 ? view.block_scales->k_block : 0;
+    return view.block_scales && view.block_scales->k_blocks > 1 ? view.block_scales->block_terms : 0;
   };
   const std::int64_t common = std::gcd(length(a), length(b));
   return common > 0 ? common : std::max<std::int64_t>(k, 1);

@@ -10,28 +10,19 @@
 #include <vector>
 
 #include "judge/explain/formula/value_range.hpp"
+#include "reference/gemm/scaling.hpp"
 #include "ulpbench/explain.hpp"
 #include "ulpbench/variants.hpp"
 
 namespace ulpbench::explain {
 
 /// A matrix of scales for each matrix of an operand, or one for all. Each scale covers some lines and some of K.
-struct BlockScales {
+struct BlockScales : BlockGrid {
   const Input* input = nullptr;
-  std::int64_t lines_per_matrix = 1;
-  std::int64_t line_block = 1;
-  std::int64_t k_block = 1;
-  // How many scales a matrix has along each axis, and how far apart they are stored.
-  std::int64_t line_count = 1;
-  std::int64_t k_count = 1;
-  std::int64_t line_step = 0;
-  std::int64_t k_step = 0;
-  std::int64_t matrix_step = 0;
 
   /// Where the scale of this term is stored. `line` may count on through stacked matrices.
-  std::int64_t index(std::int64_t matrix, std::int64_t line, std::int64_t k) const {
-    return (matrix + line / lines_per_matrix) * matrix_step + line % lines_per_matrix / line_block * line_step +
-           k / k_block * k_step;
+  std::int64_t index_in(std::int64_t matrix, std::int64_t line, std::int64_t term) const {
+    return index(matrix * lines + line, term) % input->values.size();
   }
 };
 
@@ -53,11 +44,13 @@ struct OperandView {
   const Input* line_scales = nullptr;
   std::optional<BlockScales> block_scales;
 
-  /// For a product's B: the largest magnitude in each square of kScaleBlock lines and terms, by matrix, line and term.
-  std::vector<double> square_maxima;
+  /// For a product's B: the blocks of the variant that gives several lines one scale, and the largest magnitude in
+  /// each. A sample lacks most of such a block's lines.
+  std::optional<BlockGrid> grid;
+  std::vector<double> block_maxima;
 
-  /// Those that a line runs through. None for A.
-  std::span<const double> squares_of(std::int64_t batch, std::int64_t line, std::int64_t k) const;
+  /// Those of the blocks that a line runs through.
+  std::span<const double> maxima_along(std::int64_t batch, std::int64_t line) const;
   std::int64_t matrix(std::int64_t batch) const { return matrices.empty() ? batch : matrices[batch]; }
   std::int64_t offset(std::int64_t batch, std::int64_t line, std::int64_t k) const {
     return matrix(batch) * batch_step + line * line_step + k * k_step;

@@ -10,6 +10,7 @@
 #include "judge/explain/thresholds.hpp"
 #include "judge/verdict/statistics.hpp"
 #include "reference/numbers/format.hpp"
+#include "reference/reduce/ordered_sum.hpp"
 #include "ulpbench/replay.hpp"
 
 namespace ulpbench::explain {
@@ -42,7 +43,8 @@ Sums replay_variant(const ElementSample& sample, const Variant& variant) {
     const DType stored = formula.a.values->dtype();
     if (!is_float(stored)) return precise_sums(sample, sample.lines);
     // 32 running sums, as in a warp, stand in for the orders of libraries. Our kernels have more, and err no more.
-    return replay_sums(sample, stored, variant.sum(), {.lanes = is_one_running_sum(variant) ? 1 : kWarpLanes});
+    return replay_sums(sample, stored, variant.sum().accumulator,
+                       levels_of({.lanes = kWarpLanes}, variant.sum().schedule, formula.k));
   }
   Tensor a(DType::fp32, {std::ssize(sample.elements), 3, 4});
   Tensor b(DType::fp32, {std::ssize(sample.elements), 3});
@@ -87,7 +89,7 @@ double unlucky_error(const ElementSample& sample, const CastChoices& choices, co
   const bool is_narrow = variant.operation() == Operation::sum && variant.sum().accumulator == Accumulator::narrow;
   double roundoff =
       unit_roundoff({is_narrow || sample.formula().a.values->dtype() == DType::fp64 ? stored : Format::fp32});
-  if (variant.operation() == Operation::gemm && variant.gemm().decomposition() == Decomposition::whole) {
+  if (variant.operation() == Operation::gemm && variant.gemm().decomposition == Decomposition::whole) {
     const Casts casts =
         sample.formula().has_block_scales() ? Casts{} : choices.simplified({variant.gemm().a, variant.gemm().b});
     roundoff = std::max({unit_roundoff({variant.gemm().accumulator}), unit_roundoff(casts.a), unit_roundoff(casts.b)});

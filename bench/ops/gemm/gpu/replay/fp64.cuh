@@ -3,29 +3,28 @@
 
 #include "bench/ops/gemm/gpu/replay/exact.cuh"
 #include "reference/gemm/guard.hpp"
-#include "reference/gemm/walk.hpp"
+#include "reference/order/k_loop.hpp"
 
 namespace ulpbench::bench {
 
 __global__ void replay_fp64_elements(const DeviceProduct product, const ExactOperand a, const ExactOperand b,
-                                     const Walk walk) {
+                                     const KLoop loop) {
   const ResultElement element(product.extents);
   if (!element.exists) return;
   const StridedLine x = a[element.row];
   const StridedLine y = b[element.column];
   double total = 0;
-  for (std::int64_t first = 0; first < walk.k; first += walk.part_length) {
+  for (std::int64_t first = 0; first < loop.k; first += loop.part_length) {
     double part = 0;
-    for (std::int64_t k = first; k < std::min(first + walk.part_length, walk.k); ++k) part = fma(x[k], y[k], part);
+    for (std::int64_t k = first; k < std::min(first + loop.part_length, loop.k); ++k) part = fma(x[k], y[k], part);
     total += part;
   }
   store(product.result, product.result_type, element.index, total);
 }
 
-__global__ void replay_measure_lines(const ExactOperand operand, const Format format, const Scaling scaling,
-                                     LineRange* ranges) {
+__global__ void replay_measure_lines(const ExactOperand operand, const Conversion conversion, LineRange* ranges) {
   const std::int64_t line = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
-  if (line < operand.stored.batch * operand.stored.lines) ranges[line] = range_of_line(operand[line], format, scaling);
+  if (line < operand.stored.batch * operand.stored.lines) ranges[line] = range_of_line(operand[line], conversion);
 }
 
 __global__ void replay_guard(const DeviceProduct product, const ExactOperand a, const LineRange* of_a,
