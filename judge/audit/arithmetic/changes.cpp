@@ -9,12 +9,12 @@ constexpr std::int64_t kShortK = 160;
 constexpr std::int64_t kLongK = 4104;
 constexpr std::int64_t kManyLines = 2048;
 
-/// Nothing if they are the home's, or cannot be read.
+/// The widths at this setting. Nothing if they are those at the base setting, or cannot be measured.
 std::optional<Widths> other_widths(Caller& caller, const Setting& setting, const Groundwork& groundwork) {
   const Widths& home = groundwork.precision;
   Probe probe(caller, setting);
   try {
-    // Six experiments for each count of bits are too dear where each takes a call.
+    // The accumulator takes six experiments for each width, which is too many where each needs a call of its own.
     const bool roomy = probe.room(probe.roomier_operand()) > 1;
     Widths here{.accumulator =
                     roomy ? read_accumulator(probe, groundwork.exponents, home.accumulator) : home.accumulator};

@@ -14,7 +14,7 @@ constexpr std::int64_t kMostPlaces = 16;
 /// Enough values for some to be ties. A thin shape needs several calls for them.
 constexpr std::int64_t kWantedValues = 96;
 constexpr std::int64_t kMostCalls = 3;
-/// Far enough down to underflow fp16 even after scaling. Nothing overflows, since casts differ in whether they
+/// The range of the values. The lowest underflow fp16 even after scaling. None overflows, since only some casts
 /// saturate.
 constexpr int kLowestExponent = -40;
 constexpr int kHighestExponent = 3;
@@ -24,8 +24,8 @@ constexpr Rounding kRoundings[] = {Rounding::nearest_even, Rounding::toward_zero
 
 /// Some values at the start of an operand's lines, and what came back when the other operand picked each of them.
 struct Observation {
-  Tensor values;            ///< lines × places
-  std::int64_t picked = 0;  ///< the first so many places of each line
+  Tensor values;            ///< lines × terms
+  std::int64_t picked = 0;  ///< how many of each line's first values were picked
   std::vector<double> results;
 };
 

@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::int64_t kTiles[] = {32, 64, 128, 16, 256};
 constexpr Reduction kReductions[] = {Reduction::forward, Reduction::halves, Reduction::neighbours, Reduction::backward};
-/// A warp's lanes, or the blocks that share one long vector.
+/// The most lanes to try. That covers the lanes of a warp, and the thread blocks that share one long vector.
 constexpr std::int64_t kMostOddLanes = 32;
 
 void add_tensor_cores(std::vector<Arithmetic>& sums, Arithmetic arithmetic) {
@@ -16,7 +16,7 @@ void add_tensor_cores(std::vector<Arithmetic>& sums, Arithmetic arithmetic) {
     arithmetic.arch = kind.order.arch;
     arithmetic.path = kind.order.path;
     sums.push_back(arithmetic);
-    // The instructions of half the length fill a whole block on the older cards.
+    // Only on Hopper does an instruction of half the length leave half of the tensor core's block empty.
     if (arithmetic.arch == Arch::hopper && !is_fp8(arithmetic.products.a.format))
       sums.emplace_back(arithmetic).half_blocks = true;
   }

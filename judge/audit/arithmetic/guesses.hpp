@@ -13,14 +13,16 @@ std::vector<Arithmetic> running_sums(const Arithmetic& blank, std::span<const Ge
 /// The format in which pieces of this running sum are usually added.
 Format usual_total(const Arithmetic& arithmetic);
 
-/// No level, and on tensor cores each tile whose remainder in `k` or in `part` would move the blocks.
+/// The ways to tile a running sum: none, and on tensor cores each tile length that moves the instructions' blocks if
+/// the remainder of `k` or `part` comes first.
 std::vector<Levels> tilings(const Arithmetic& arithmetic, std::int64_t k, std::int64_t part);
 
-/// The ways to add the pieces of this level: in each order, and through the result's format as a workspace does.
+/// The ways to add up the pieces of this level: in each order, and also rounded to the result's format as in a
+/// workspace.
 std::vector<Level> reductions(const Arithmetic& arithmetic, Level level);
 
-/// Lanes that the probes cannot read: a count that is no power of two, or warps that share tiles whose remainder is
-/// first.
+/// Orders that the probes cannot detect: a number of lanes that is no power of two, or warps that share each tile, with
+/// the remainder first.
 std::vector<Levels> odd_lanes(const Arithmetic& arithmetic, std::int64_t span);
 
 }  // namespace ulpbench::audit

@@ -65,7 +65,7 @@ Largest read_largest(Probe& probe) {
   if (probe.extents().k < 2) return largest;
   const double most = std::min(2 * factors[0] * factors[1], result_holds);
   const std::optional<double> found = largest_survivor(probe, most, [&](double value) {
-    // B takes as little of the value as A leaves.
+    // B's factor is as small as the limit on A's allows.
     const double b = std::clamp(std::exp2(std::ceil(std::log2(value / 2 / factors[0]))), 1.0, factors[1]);
     const double a = round_to(value / 2 / b, stored, Rounding::toward_zero);
     return std::vector<Term>{{0, a, b}, {probe.extents().k - 1, a, b}};

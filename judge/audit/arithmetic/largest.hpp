@@ -8,9 +8,9 @@ namespace ulpbench::audit {
 /// Each is what the kernel returned for the largest value that it neither overflowed nor clipped. Whatever the probes
 /// did not establish is empty.
 struct Largest {
-  /// Of a single value that is multiplied by 1.
+  /// For each operand, the largest single value that survives being multiplied by 1.
   std::array<std::optional<double>, 2> operands;
-  /// Of a sum of two terms. It is empty if the operands' limits come first.
+  /// The largest sum of two terms that survives. It is empty if the operands' limits come first.
   std::optional<double> result;
   /// The least of these that falls short of what the types hold.
   std::optional<double> narrower_than_types;

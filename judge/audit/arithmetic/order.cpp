@@ -8,7 +8,7 @@ namespace {
 
 using RunningSum = std::function<Sums(std::span<const TermIndex>)>;
 
-/// A split of K pays only for parts longer than this. Shorter pieces on tensor cores are chains.
+/// On tensor cores, pieces up to this length are taken for a promotion interval, and longer ones for a split of K.
 constexpr std::int64_t kLongestChain = 256;
 
 /// Hands each running sum the list of its terms.

@@ -19,10 +19,11 @@ constexpr double kAnchor = 3.5;
 /// Fractions with irregular bits all the way down. A split into a high and a low part could hold a simpler one by luck.
 constexpr double kBusyFractions[] = {0.41421356237309505, 0.70710678118654752, 0.36787944117144233};
 
-/// In units of the last place, above a number whose last bit is 0.
+/// Amounts, in ulps, that are added to a number whose last bit is 0. Where each lands tells the rounding mode.
 constexpr std::array<double, 6> kExcesses = {0.25, 0.5, 0.75, 1.5, -0.5, -0.75};
 
-/// `experiment(excess)` has the given excess, with its sign on the whole value. `kept` turns a result into last places.
+/// Finds the rounding mode. `experiment(excess)` rounds a value with that excess, which is negative if the excess is.
+/// `kept` turns its result into the number of ulps that were kept.
 std::optional<Rounding> read_rounding(Probe& probe, const std::function<Experiment(double)>& experiment,
                                       const std::function<double(double)>& kept) {
   constexpr std::pair<Rounding, std::array<double, kExcesses.size()>> kSignatures[] = {
@@ -45,8 +46,8 @@ std::optional<std::int64_t> after(std::optional<int> bits) {
   return bits ? std::optional<std::int64_t>(*bits + 1) : std::nullopt;
 }
 
-/// Of three terms, some two are added first. So with the tiny term at the first place in one experiment and at the
-/// second in another, at least one of them adds it to a large term.
+/// The accumulator's fraction bits, from +L, -L and a tiny term at each triple of indices. Some two of three terms are
+/// added first. So the tiny term is tried at two of the indices, and at one of them it must be added to a large term.
 int bits_kept(Probe& probe, const TermSizes& sizes, std::span<const Triple> triples, std::optional<int> guess) {
   const auto question = [&](std::int64_t down) {
     std::vector<Experiment> experiments;
@@ -71,7 +72,7 @@ bool keeps_three_sizes(Probe& probe, const TermSizes& sizes) {
   return std::ranges::equal(probe.run(experiments), experiments, {}, {}, &Experiment::expected);
 }
 
-/// value - reference, which is small, so that neither the accumulator nor the result rounds it.
+/// An experiment whose sum is value - reference. That is small, so neither the accumulator nor the result rounds it.
 Experiment difference(int operand, double value, double reference) {
   return {{term_in(operand, 0, -reference * kBase), term_in(operand, 1, value * kBase),
            term_in(operand, 2, kAnchor * kBase, 0), term_in(operand, 3, 0, kAnchor)},
@@ -106,7 +107,7 @@ Width read_result(Probe& probe, const UsableExponents& exponents, const Accumula
 
 AccumulatorWidth read_accumulator(Probe& probe, const UsableExponents& exponents, const AccumulatorWidth& guess) {
   const std::int64_t k = probe.extents().k;
-  const std::int64_t block = std::min<std::int64_t>(33, k / 3);  // past one instruction, and within a chain
+  const std::int64_t block = std::min<std::int64_t>(33, k / 3);  // past one instruction, within a promotion interval
   const Triple triples[] = {{0, k / 2, k - 1}, {0, 1, 2}, {0, block, 2 * block}};
   int at_least = 0;
   for (const int depth : {TermSizes::kPastFp32, TermSizes::kPastFp64}) {

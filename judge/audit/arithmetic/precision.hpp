@@ -34,7 +34,7 @@ struct Widths {
   Width result;
 };
 
-/// The probes need this many places along K.
+/// The probes need a K of at least this.
 inline constexpr std::int64_t kShortestProbe = 8;
 
 /// `guess` is what another shape gave. It saves calls, and does not change the answer.
@@ -42,7 +42,7 @@ AccumulatorWidth read_accumulator(Probe& probe, const UsableExponents& exponents
 Width read_operand(Probe& probe, int operand, const AccumulatorWidth& accumulator, const Width& guess = {});
 Widths read_precision(Probe& probe, const UsableExponents& exponents);
 
-/// The bits kept where the sum that holds place 0 meets the one that holds `place`.
+/// The fraction bits that are kept where the partial sum with term 0 is added to the one with term `place`.
 std::optional<int> bits_of_meeting(Probe& probe, const UsableExponents& exponents, std::int64_t place);
 
 }  // namespace ulpbench::audit

@@ -6,7 +6,7 @@
 
 namespace ulpbench::audit {
 
-/// The product a·b at place k. In a sum `b` is 1, or 0 to leave the term out.
+/// The product a·b at index k. In a sum `b` is 1, or 0 to leave the term out.
 struct Term {
   std::int64_t k = 0;
   double a = 0;
@@ -40,8 +40,9 @@ class Probe {
   double run(const Experiment& experiment) { return run(std::span(&experiment, 1))[0]; }
 
   using Question = std::function<std::vector<Experiment>(std::int64_t)>;
-  /// The least value from `first` to `last` for which "all of its experiments give what they expect" is `answer`, or
-  /// last + 1. It bisects, with as many values in each call as fit. A right `guess` settles it at once.
+  /// Searches `first` to `last` for the least value at which it equals `answer` whether all of that value's experiments
+  /// give what they expect. Returns last + 1 if none does. It bisects, with as many values in each call as fit, and a
+  /// right `guess` ends the search at once.
   std::int64_t first_where(bool answer, std::int64_t first, std::int64_t last, const Question& question,
                            const std::optional<std::int64_t>& guess = {});
 
@@ -53,7 +54,7 @@ class Probe {
   const Form& form() const { return caller_.form(); }
   const Extents& extents() const { return setting_.extents; }
   DType type() const { return caller_.type(); }
-  /// That of the latest call.
+  /// The type of the latest call's result.
   DType result_type() const { return *caller_.result_type(); }
 
  private:

@@ -10,7 +10,7 @@ namespace ulpbench::audit {
 namespace {
 
 constexpr std::int64_t kOrdinary = 0;
-/// Sums stay small when terms cancel this near, so that an error in the first tile is not rounded away later.
+/// When terms cancel within this span the sums stay small, so an error in the first tile is not rounded away later.
 constexpr std::int64_t kShortSpan = 96;
 
 /// A sample has about this many elements. It has more of a short K, and fewer lines of a long one.
@@ -22,7 +22,7 @@ constexpr std::int64_t kFewestLines = 4;
 constexpr std::int64_t kFewestElements = 8;
 /// The quick test adds up about this many terms. A short sum seldom rounds, so it needs more elements.
 constexpr std::int64_t kQuickTerms = 1 << 15;
-/// Where nothing rounds, every guess passes the quick test. This many places of K, in all, bound the replays' time.
+/// Where nothing rounds, every guess passes the quick test. So the replays are limited to this many terms of K in all.
 constexpr std::int64_t kMostReplayedPlaces = 1 << 17;
 constexpr std::int64_t kFewestReplays = 24;
 constexpr std::int64_t kMostReplays = 400;

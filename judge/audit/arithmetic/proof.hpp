@@ -16,7 +16,7 @@ class Proof {
   /// Whether the kernel gives the same bits for the same sample again.
   bool kernel_repeats_bits();
 
-  /// The elements of the latest proof that held.
+  /// How many elements were compared for the latest arithmetic that held.
   std::int64_t compared() const { return compared_; }
   /// The guess that passed the most tests without passing all.
   const std::string& nearest_miss() const { return nearest_miss_; }
@@ -33,7 +33,7 @@ class Proof {
     std::vector<SampledElement> elements;
   };
 
-  /// Cancelling within stretches of `span`, or ordinary for a span of zero. They are drawn on first use.
+  /// Samples whose terms cancel within stretches of `span`, or of ordinary values if that is zero. Drawn on first use.
   const Samples& samples(std::int64_t span);
   bool miss(const Arithmetic& arithmetic, int passed, std::int64_t span);
 

@@ -11,7 +11,7 @@
 namespace ulpbench::audit {
 namespace {
 
-/// Reading the lanes takes two dozen calls, so it is done within only so many of the lengths.
+/// Finding the lanes within one part length takes two dozen calls, so only this many lengths get that.
 constexpr std::size_t kMostSpansWithLanes = 3;
 
 Levels joined(Levels outer, const Levels& inner) {
@@ -32,7 +32,7 @@ Conversion result_conversion(DType type, const Width& width) {
   return conversion;
 }
 
-/// Tries ever richer orders, and probes only when the simpler ones have failed.
+/// Tries ever more complex orders, and probes only when the simpler ones have failed.
 class Search {
  public:
   Search(Probe& probe, const Groundwork& groundwork, Proof& proof, Reading& reading)
@@ -74,7 +74,7 @@ class Search {
     return true;
   }
 
-  /// With `inner` as the levels within parts of `span`, which are added in any way.
+  /// Whether the kernel has the levels `inner` within parts of `span`, with those parts added up in any known way.
   bool holds_within(const Arithmetic& sum, std::int64_t span, const Levels& inner) {
     if (span == k_) return holds(sum, inner);
     return std::ranges::any_of(reductions(sum, {.length = span}),
@@ -99,8 +99,8 @@ class Search {
     });
   }
 
-  /// The lengths that do, or do not, put the last part where the probes saw it start. The shortest is first, since K
-  /// in parts of 128 can also be told as two parts.
+  /// The part lengths that agree, or with !fitting disagree, with where the probes saw the last part start. The
+  /// shortest comes first, since many parts added in turn can also be described as two: the last, and all the others.
   std::vector<std::int64_t> outer_lengths(bool fitting) const {
     std::vector<std::int64_t> lengths;
     std::copy_if(lengths_.rbegin(), lengths_.rend(), std::back_inserter(lengths), [&](std::int64_t length) {

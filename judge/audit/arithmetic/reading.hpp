@@ -13,7 +13,7 @@ namespace ulpbench::audit {
 
 struct Reading {
   Setting setting;
-  /// It gave every bit of the `compared` elements, on ordinary inputs and on ones that leave only rounding errors.
+  /// The arithmetic whose replay gave every bit of the `compared` elements, on ordinary and on cancelling inputs.
   std::optional<Arithmetic> arithmetic = {};
   std::int64_t compared = 0;
   bool repeats_bits = true;

@@ -21,7 +21,7 @@ bool same_bits(std::span<const double> one, std::span<const double> other) {
   return std::memcmp(one.data(), other.data(), one.size_bytes()) == 0;
 }
 
-/// Cancelling terms show the order, and ordinary values show the conversions.
+/// A shape and a kind of values to test on. Cancelling terms show the order, and ordinary values the conversions.
 struct Series {
   Extents extents;
   bool cancelling = false;
@@ -32,7 +32,7 @@ class Checker {
   Checker(Caller& caller, const Domain& domain, const Groundwork& groundwork, std::uint64_t seed)
       : caller_(caller), domain_(domain), sampler_(Probe(caller, domain.home), groundwork, seed) {}
 
-  /// Nothing if the kernel declined.
+  /// Whether equal calls give equal bits. Nothing if the kernel declined.
   std::optional<bool> repeats_bits(const Series& series) {
     const ProbeLines lines = draw(series, std::min(series.extents.m, kColumns));
     const auto first = results(series.extents, lines);
@@ -43,7 +43,8 @@ class Checker {
     return first ? std::optional(true) : std::nullopt;
   }
 
-  /// Fills in the witness and returns false at the first change. Nothing if the kernel takes only one count of rows.
+  /// Whether a row keeps its bits as M grows. Records the first change in `found`. Nothing if the kernel takes only one
+  /// M.
   std::optional<bool> keeps_row(const Series& series, Reproducibility& found) {
     row_ = draw(series, 1);
     reference_.reset();
@@ -81,7 +82,7 @@ class Checker {
     }
   }
 
-  /// The row comes first and last, with a larger one between them that would move a shared scale.
+  /// Whether the row keeps its bits as first and last row, with a larger one between that would move a shared scale.
   std::optional<bool> gives_reference(const Extents& extents) {
     constexpr double kLarger = 2.7;
     const std::int64_t k = extents.k;

@@ -18,7 +18,7 @@ class Sampler {
 
   /// Bell-shaped values that use all of the type's bits.
   ProbeLines ordinary(std::array<std::int64_t, 2> counts, std::int64_t k);
-  /// Within each stretch of `span` places, every term has its negative somewhere else. The result is then nothing but
+  /// Within each stretch of `span` terms, every term has its negative somewhere else. The result is then nothing but
   /// the rounding errors, which even a 16-bit result shows in full. No conversion changes these values, and their
   /// products are exact.
   ProbeLines cancelling(std::array<std::int64_t, 2> counts, std::int64_t k, std::int64_t span);

@@ -29,7 +29,7 @@ Bottom read_bottom(Probe& probe, const UsableExponents& exponents, int operand) 
   const int lowest = lowest_exponent(probe.type());
   const int shown = lowest_exponent(probe.result_type()) - lift;
   const int deepest = -std::max(lowest, shown);
-  constexpr int kFirst = 2;  // Lifted, a larger value might overflow a result of fp8.
+  constexpr int kFirst = 2;  // Times 2^lift, a larger value might overflow a result in fp8.
   Bottom bottom{1 - static_cast<int>(probe.first_where(false, kFirst, deepest, question, deepest + 1))};
   if (bottom.exponent > -kFirst) return bottom;
   if (bottom.exponent < normal_exponent(probe.type())) return {bottom.exponent, false};
@@ -57,7 +57,7 @@ std::optional<bool> read_flushed_results(Probe& probe, const std::array<Bottom, 
   return !tiny.accepts(probe.run(tiny));
 }
 
-/// A kernel may refuse such values, and that is no reason to read nothing else.
+/// A kernel may decline infinities or NaN. That leaves only this answer unknown, and the other probes go on.
 std::optional<Fate> read_fate(Probe& probe, double special) {
   try {
     const double result = probe.run(Experiment{{{0, special}, {1, 1}}});

@@ -6,10 +6,10 @@
 namespace ulpbench::audit {
 namespace {
 
-/// Parts, chains, and the halvings of a tree between them.
+/// The deepest nesting to look for: parts of a split K, promotion intervals, and the levels of a tree between them.
 constexpr int kMostNestedParts = 4;
 
-/// Anything shorter is a lane's run of neighbours.
+/// A shorter run of terms is taken for one lane's load, and not for a part.
 constexpr std::int64_t kShortestPart = 16;
 
 std::int64_t place_of(int bit) { return std::int64_t{1} << bit; }
@@ -98,8 +98,9 @@ std::vector<int> Structure::bits_in_order_of_meeting(std::int64_t span) {
   return bits;
 }
 
-// Each bit of k picks a branch at one height of the tree. The places 1, 2, 4, ... meet place 0 in the order of those
-// heights. Neighbours in that order belong to one running sum, unless the later one brings a sum of its own.
+// Each bit of k picks a branch at one height of the tree of additions. Terms 1, 2, 4, ... join term 0 in the order of
+// those heights. Bits that are neighbours in that order belong to one running sum, unless the later bit's terms are
+// first added among themselves.
 std::vector<Level> Structure::lanes_within(std::int64_t span, Format total) {
   std::vector<std::vector<int>> groups;  // the innermost first
   for (const int bit : bits_in_order_of_meeting(span)) {

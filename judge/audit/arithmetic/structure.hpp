@@ -1,5 +1,5 @@
-// Probes for the order of a sum. Each puts +L, -L and a tiny term at three places. The tiny term survives only if
-// the large ones have cancelled before it meets either, so each answer is one fact about the tree of additions.
+// Probes for the order of a sum. Each puts +L, -L and a tiny term at three indices. The tiny term survives only if the
+// large ones have cancelled before it meets either, so each answer is one fact about the tree of additions.
 #pragma once
 
 #include "judge/audit/arithmetic/arithmetic.hpp"
@@ -17,12 +17,12 @@ class Structure {
   std::vector<std::int64_t> part_lengths();
   /// The length of the first part, in whatever order the parts are added.
   std::optional<std::int64_t> first_part();
-  /// The levels within the first `span` places, if these are dealt by powers of two: to lanes, warps or blocks.
-  /// They are added in `total`.
+  /// The levels within the first `span` terms, if those are dealt by powers of two to lanes, warps or thread blocks.
+  /// The pieces are added in `total`.
   std::vector<Level> lanes_within(std::int64_t span, Format total);
 
  private:
-  /// Where the running sum that holds place 0 first leaves off.
+  /// The first index that does not belong to the running sum of term 0.
   std::optional<std::int64_t> first_boundary();
   std::optional<std::int64_t> start_of_last_part(std::int64_t end);
   std::vector<int> bits_in_order_of_meeting(std::int64_t span);

@@ -6,7 +6,7 @@
 
 namespace ulpbench::audit {
 
-/// Along one axis from the kernel's home, the widths are different from `extent` on.
+/// Along one axis from the base setting, the widths are different from `extent` on.
 struct Change {
   Axis axis;
   bool upward = false;  ///< whether that is `extent` and above, or `extent` and below
@@ -17,7 +17,7 @@ struct Change {
 /// Moves each extent to its ends, and bisects where the widths of the operands or the accumulator differ.
 std::vector<Change> find_changes(Caller& caller, const Domain& domain, const Groundwork& groundwork);
 
-/// The shapes beside its home at which a kernel is likely to add in another order.
+/// Other shapes than the base, at which a kernel is likely to add in another order.
 std::vector<Setting> telling_settings(const Domain& domain);
 
 struct Reproducibility {
@@ -25,7 +25,7 @@ struct Reproducibility {
   std::optional<bool> batch_invariant;
   /// Where runs first differed, or where a row's bits first changed.
   std::optional<Extents> witness;
-  /// The most rows with which that row kept its bits. It equals the witness's if other rows' values changed them.
+  /// The largest M at which that row kept its bits. It equals `differs_at->m` if other rows' values changed them.
   std::int64_t rows_before = 0;
 };
 

@@ -22,7 +22,7 @@ inline Term term_in(int operand, std::int64_t k, double value, double partner = 
   return operand == 0 ? Term{k, value, partner} : Term{k, partner, value};
 }
 
-/// Makes terms whose exponents lie up to `depth` under a top one. Where one operand has that range the other is all
+/// Makes terms from a largest one down to `depth` binades under it. Where one operand has that range the other is all
 /// ones, which lets many experiments share a call.
 class TermSizes {
  public:

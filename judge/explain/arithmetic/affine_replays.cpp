@@ -33,7 +33,7 @@ struct Spelling {
     return !paired || ((is_fused(3) || order[2] < order[3]) && std::min(order[0], order[1]) == 0);
   }
 
-  /// The same walk gives the value and its formula.
+  /// Evaluates the spelling with the given operations, which serves both for its value and for its text.
   template <class Term, class Add, class Fuse>
   auto walk(const Term& term, const Add& add, const Fuse& fuse) const {
     const auto next = [&](const auto& sum, int place) {

@@ -71,8 +71,8 @@ bool has_grown(const Element& element, const Profile& profile) {
   return profile.is_one_sided() && start / profile.sum > -0.25 && element.implied_sum() / profile.sum > 1;
 }
 
-/// Where finite values overflow, the order decides which of the infinities and NaN comes out. An infinite term leaves
-/// that infinity, or NaN if it is split into parts. A term that is NaN leaves only NaN.
+/// Whether honest arithmetic can give this infinity or NaN. After an overflow the order decides which comes out. An
+/// infinite term gives that infinity, or NaN if it is split into parts. A term that is NaN gives only NaN.
 bool is_possible_special_value(const Formula& formula, const Element& element, const Residual& residual) {
   if (std::isfinite(element.value)) return false;
   if (residual.noise.may_overflow) return true;
@@ -146,7 +146,7 @@ std::optional<Precision> shown_precision(const Digits& digits, Format result, co
   return std::nullopt;
 }
 
-/// A result shows the accumulators that it can have come from: it has no more digits than they had. Finest first.
+/// The accumulators that the result can have come from, finest first. Its values have no more digits than theirs.
 std::vector<Precision> possible_precisions(const ElementSample& sample, const CastTerms& terms,
                                            const Epilogue& epilogue) {
   const Observed& observed = *sample.observed;

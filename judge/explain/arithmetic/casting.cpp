@@ -34,7 +34,7 @@ ULPBENCH_VECTORISED void cut_to_integers(const double* values, double unit, Cut 
   }
 }
 
-/// What the casts do to one operand, with the other's part made equal to it, so that equal effects compare equal.
+/// The casts of one operand, copied to both, so that two Casts compare equal if they treat that operand alike.
 Casts side_of(Casts casts, Operand which) {
   if (!casts.changes(which)) return {};
   casts.a = casts.b = casts.of(which);
@@ -83,8 +83,8 @@ class LineCast {
     }
   }
 
-  /// How else each value might have been cast: from the ends of its printed interval, straight from fp64, or with the
-  /// inverse of its scale. `doubt` comes in as the printed radius.
+  /// Sets `doubt` to how far each cast value may be from ours: the kernel may have cast another value that prints
+  /// alike, or straight from fp64, or have multiplied by the scale's inverse. `doubt` comes in as the printed radius.
   void find_doubt(std::span<const double> values, std::span<const double> cast, std::span<double> doubt) const {
     if (side_.fixed_point && side_.fixed_point->cut == Cut::unknown) {
       for (double& radius : doubt) radius += scales_.front();

@@ -12,7 +12,7 @@ namespace ulpbench::explain {
 
 inline constexpr Conversion kAsStored{Format::fp64};
 
-/// A limit on K times the number of casts that are tried.
+/// A limit on the work: K times the number of casts that are tried.
 inline constexpr std::int64_t kMaxCastTerms = 1 << 23;
 
 enum class Cut { nearest, toward_zero, down, unknown };
@@ -26,12 +26,12 @@ struct FixedPoint {
   bool operator==(const FixedPoint&) const = default;
 };
 
-/// The part of an arithmetic that concerns the operands. A scale for a whole matrix is here one for the whole batch.
+/// The part of an arithmetic that concerns the operands. A scale for a whole matrix here covers the whole batch.
 struct Casts {
   Conversion a = kAsStored;
   Conversion b = kAsStored;
   Decomposition decomposition = Decomposition::whole;
-  /// In place of the conversions' formats.
+  /// If set, the operands become integers, and the conversions' formats are not used.
   std::optional<FixedPoint> fixed_point = {};
 
   bool operator==(const Casts&) const = default;
@@ -52,11 +52,11 @@ class CastChoices {
  public:
   explicit CastChoices(const ElementSample& sample);
 
-  /// With `kAsStored` for whatever changes nothing.
+  /// The same casts, with `kAsStored` in place of each conversion that changes no value of the sample.
   Casts simplified(Casts casts) const;
   Casts of(const GemmArithmetic& arithmetic) const;
-  /// Those of the variants, each conversion of A with each of B, and the recipes for fp8 and int8. The cheapest to
-  /// assume come first, and very long lines get only those.
+  /// All casts worth trying: those of the variants, each conversion of A with each of B, and the recipes for fp8 and
+  /// int8. The cheapest to assume come first, and very long lines get only those.
   std::vector<Casts> all() const;
 
  private:

@@ -81,7 +81,7 @@ Interval stored_interval(const Element& element, DType type) {
 
 double resolution_of(const Interval& interval, double observed) {
   if (interval.is_empty()) return 0;
-  // An infinity is placed to within the spacing of fp16's largest numbers.
+  // An infinity's interval has no end, so it gets the resolution that fp16 has at the interval's start.
   const long double nearest = std::min(std::abs(interval.low), std::abs(interval.high));
   if (std::isinf(observed)) return static_cast<double>(nearest) * unit_roundoff({Format::fp16});
   const auto half_width = static_cast<double>((interval.high - interval.low) / 2);
@@ -98,7 +98,7 @@ bool mostly_holds(const ElementSample& sample, Format format) {
   return balance >= 0;
 }
 
-/// fp8 has so few numbers that only many different ones, exactly given and with no other among them, show it.
+/// Whether the result went through fp8. A few values may fit by chance, so it takes many different ones, and no other.
 bool shows_fp8(const ElementSample& sample, Format format) {
   if (!sample.observed->input.radius.empty()) return false;
   std::set<double> distinct;
@@ -214,7 +214,7 @@ std::vector<Epilogue> possible_epilogues(const ElementSample& sample) {
 
 Target target_of(const Element& element, const Epilogue& epilogue, const Observed& observed) {
   if (std::isnan(element.value)) return {{}, element.value};
-  if (!std::isfinite(element.bias)) {  // A mask hides the sum.
+  if (!std::isfinite(element.bias)) {  // An infinite bias, such as a mask, hides the sum.
     const double masked = activate(element.bias, element.activation);
     return masked == element.value ? Target{{{-kInfinity, kInfinity}}} : Target{{}, element.value};
   }

@@ -32,7 +32,7 @@ struct Epilogue {
   double scale_of(const Element& element, const Formula& formula) const;
 };
 
-/// The accumulators that give an observed value.
+/// The final values of the accumulator that the epilogue turns into one observed value.
 struct Target {
   Preimage sums;
   double observed = 0;
@@ -41,7 +41,7 @@ struct Target {
 
   /// Zero inside. Infinite if no accumulator gives the value, or for an infinity or NaN that only one side has.
   double distance(long double sum) const;
-  /// What it takes to say where the observed value is, given this prediction: 0 for a hit, and a bit more for each
+  /// The description length of the observed value, given this prediction: 0 for a hit, and one bit more for each
   /// doubling of the distance. The logarithm keeps a few wild elements from deciding between hypotheses.
   double bits(long double sum) const;
 };

@@ -13,7 +13,7 @@
 namespace ulpbench::explain {
 namespace {
 
-/// An approximate activation widens every target, so it would always win if it competed with the other epilogues.
+/// An approximate activation widens every Target and would always win. So it is tried only after the others fail.
 std::optional<Fit> with_approximate_activation(const ElementSample& sample, std::vector<Epilogue> epilogues,
                                                const CastChoices& choices) {
   const Activation activation = sample.formula().options.activation;

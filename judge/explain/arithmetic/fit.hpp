@@ -1,5 +1,5 @@
-// Finds the honest arithmetic that best predicts a sample, and the elements that it cannot account for.
-// Hypotheses compete in bits: what the residual still takes to describe, plus what it costs to assume them.
+// Finds the honest arithmetic that best predicts a sample, and the elements that it cannot account for. Best means of
+// minimum description length: the bits to describe the residual, plus the bits to state the hypothesis.
 #pragma once
 
 #include <memory>
@@ -11,7 +11,8 @@
 
 namespace ulpbench::explain {
 
-/// How far an element may stray: in standard deviations, or as a share of its usual distance, whichever is more.
+/// A limit on an element's error, from the noise that the sample shows: the larger of these multiples of its
+/// `noise.sigma` and of its `usual()`.
 struct NoiseShare {
   double of_sigma = 0;
   double of_usual = 0;
@@ -23,16 +24,16 @@ struct Hypothesis {
   Precision precision = Precision::fp32;
   /// An order that gives all, or nearly all, of the sample bit for bit.
   std::optional<Replay> replay = {};
-  /// Set where the sample shows a quieter order than the worst.
+  /// Set where the sample has less noise than the worst order would give, so that the limits can be tighter.
   std::optional<NoiseShare> noise_share = {};
   /// Set where only a running sum of more than kLongestChain terms errs enough. It is a guess unless a replay matches.
   bool long_chain = false;
 
-  /// What it costs to assume all this of files with these types.
+  /// The bits that it costs to state this hypothesis, given the types of the files.
   double penalty_bits(const Observed& observed) const;
 };
 
-/// A sample's terms under some casts. They serve every epilogue and accumulator.
+/// A sample's terms under some casts. All epilogues and accumulators with those casts share them.
 struct CastTerms {
   CastTerms(const ElementSample& sample, const Casts& applied);
 
@@ -80,7 +81,7 @@ struct Fit {
   /// Whether it needs a long running sum that no replay confirms.
   bool guesses_long_chain() const { return hypothesis.long_chain && matches.empty(); }
   std::vector<double> bits() const;
-  /// Its bits, its penalty, and more for each misfit. Less is better.
+  /// The description length: the residuals' bits, the hypothesis's penalty, and more for each misfit. Less is better.
   double score(const Observed& observed) const;
 };
 
@@ -108,7 +109,7 @@ struct Gain {
   Gain(std::span<const double> worse, std::span<const double> better);
 
   double bits = 0;
-  /// How many of them chance could give.
+  /// How many of those bits chance could give. `sure` takes them off, unless there is only a handful of elements.
   double by_chance = 0;
   std::int64_t elements = 0;
 

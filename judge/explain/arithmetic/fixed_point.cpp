@@ -49,7 +49,7 @@ bool is_unusually_noisy(const Fit& fit) {
   return 2 * std::ranges::count_if(fit.residuals, is_far) > std::ssize(fit.residuals);
 }
 
-/// Then a coarse emulation is no guess of ours, and the expectation limits its error.
+/// Whether --expect names an emulation by residues. If so a coarse one is no guess, and --expect limits its error.
 bool expects_moduli(const Formula& formula) {
   const Variant* expected = variant_named(Operation::gemm, formula.options.expect);
   return expected != nullptr && expected->gemm().moduli > 0;

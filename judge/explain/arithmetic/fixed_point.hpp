@@ -5,7 +5,7 @@
 
 namespace ulpbench::explain {
 
-/// Nothing unless that accounts for a residual which `plain` leaves, and which floating point does not usually give.
+/// A fit with such operands, if it explains a residual of `plain` that is unusually large for floating point.
 std::optional<Fit> fit_fixed_point(const Evidence& evidence, const Fit& plain);
 
 }  // namespace ulpbench::explain

@@ -32,7 +32,7 @@ struct Guess {
   double score() const { return residual_bits + penalty_bits; }
 };
 
-/// What the errors take to describe, up to a constant, once a common shrinking is taken out. A tensor core shrinks
+/// The description length of the errors, up to a constant, once a common factor is taken out. A tensor core shrinks
 /// sums of positive terms by more than a cast moves them, so there only this tells the right cast from a lucky one.
 double scatter_bits_of(const ElementSample& sample, const Sums& sums) {
   SlopeFit errors;
@@ -41,7 +41,7 @@ double scatter_bits_of(const ElementSample& sample, const Sums& sums) {
   return std::max(errors.count() - 1, 0.0) / 2 * static_cast<double>(std::log2(errors.energy_left() + floor));
 }
 
-/// The best by their residual and the best by their scatter, after the casts that change nothing.
+/// The casts that go on to the whole sample: no cast at all, then the best by their scatter and by their residual.
 std::vector<Casts> shortlist(const Evidence& probe, const std::vector<Casts>& all) {
   const std::vector<Sums> sums = sums_under(probe.sample, all);
   std::multimap<double, Casts> by_residual;
@@ -66,7 +66,7 @@ std::vector<Casts> shortlist(const Evidence& probe, const std::vector<Casts>& al
   return chosen;
 }
 
-/// The cheapest to assume come first.
+/// Each candidate with each epilogue, the cheapest to assume first.
 std::vector<Guess> guesses_from(const Evidence& evidence, const std::vector<Casts>& candidates) {
   const std::vector<Sums> all_sums = sums_under(evidence.sample, candidates);
   std::vector<Guess> guesses;
@@ -92,7 +92,7 @@ bool is_steadier(const Guess& guess, const Guess& other) {
   return other.scatter_bits - guess.scatter_bits > std::max(guess.penalty_bits - other.penalty_bits, 0.0) + by_chance;
 }
 
-/// A guess, and how it fared with the accumulator that suits it.
+/// A guess, and its fit with the accumulator that suits it best.
 struct Finalist {
   const Guess* guess;
   Fit fit;
@@ -122,7 +122,7 @@ const Guess& leader_of(const std::vector<Guess>& guesses, bool with_odd_rounding
   return *leader;
 }
 
-/// The steadiest guess, and then those that come near the leader, the best first.
+/// The guesses that may beat the leader: the one whose errors scatter least, then those within kContenderBits of it.
 std::vector<const Guess*> rivals_of(const Guess& leader, const std::vector<Guess>& guesses) {
   std::vector<const Guess*> rivals;
   for (const Guess& guess : guesses) {

@@ -40,8 +40,8 @@ Match match_of(const Evidence& evidence, const Replay& replay) {
   return best;
 }
 
-/// A few of the elements that an exact accumulator misses, since only those tell orders apart. Misfits may be faults,
-/// so they serve only where others are lacking.
+/// A few elements on which to try replays first. Those that an exact sum misses are best, since only they tell orders
+/// apart. Misfits may be faults, so they are taken only if there are too few others.
 ElementSample telling_elements(const ElementSample& sample, const Fit& fit) {
   const std::int64_t count = std::clamp<std::int64_t>(kMaxTrialTerms / sample.lines.k, 1, kTrialElements);
   if (std::ssize(sample.elements) <= count) return sample;
@@ -173,8 +173,8 @@ Fit with_replays(const Evidence& evidence, const CastChoices& choices, Fit unord
                                                  best.hypothesis.casts.penalty_bits() >= kRareBits);
     if (best.score + (is_doubtful ? kContenderBits : 0) < fit.score(*sample.observed)) {
       Fit ordered = assess_replay(sample, best.hypothesis, fit);
-      // What a 16-bit replay misses is a fault, which that accumulator's noise would hide, so the replay is kept. What
-      // a fine replay misses may just mean a coarser accumulator, so there an unordered fit that holds stays.
+      // An element that a 16-bit replay misses is a fault, which an unknown order's noise would hide, so the replay is
+      // kept. A miss of an fp32 replay may just mean a coarser accumulator, so an unordered fit that holds is kept.
       if (ordered.holds() || !fit.holds() || is_coarse(best.hypothesis.precision)) fit = std::move(ordered);
     }
   }

@@ -5,7 +5,7 @@
 
 namespace ulpbench::explain {
 
-/// Prefers a replay to `unordered` if it predicts better, and keeps it as evidence if it says the same.
+/// The fit of the best replay if that predicts better, else `unordered`. Its `matches` are the replays that agree.
 Fit with_replays(const Evidence& evidence, const CastChoices& choices, Fit unordered, Effort effort);
 
 }  // namespace ulpbench::explain

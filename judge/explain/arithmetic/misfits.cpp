@@ -116,7 +116,7 @@ Misfits find_misfits(const ElementSample& sample, const Fit& fit, const Predicti
   for_each_piece(observed.size(), [&](std::int64_t first, std::int64_t count) {
     scorer.score(first, std::span(scores).subspan(first, count));
   });
-  std::vector<double> limits;  // as scores
+  std::vector<double> limits;  // in the units of the scores
   for (std::size_t at = 0; at < sample.size(); ++at) {
     const std::int64_t index = sample.elements[at].index;
     const double size = scorer.likely_size(index, observed.place(index));

@@ -1,4 +1,4 @@
-// Takes a hypothesis from the sample to every element of the result.
+// Tests a hypothesis that was fitted to the sample on every element of the result.
 #pragma once
 
 #include <cstdint>
@@ -9,9 +9,9 @@
 
 namespace ulpbench::explain {
 
-/// Indices of a result, in rising order.
+/// Elements of a result, by their indices.
 struct Misfits {
-  /// The elements that the hypothesis cannot account for.
+  /// The misfits, in rising order: the elements that the hypothesis cannot account for.
   std::vector<std::int64_t> wrong;
   /// Some of those furthest from an exact sum, wrong or not. Orders of addition differ most there.
   std::vector<std::int64_t> furthest = {};

@@ -88,7 +88,7 @@ struct Absorption {
   double sum = 0;
   double squares = 0;
 
-  /// What they add up to beyond two standard deviations, which chance would give.
+  /// How far their sum goes beyond the two standard deviations that chance would give.
   double drift() const { return std::max(std::abs(sum) - 2 * std::sqrt(squares), 0.0); }
 };
 
@@ -144,7 +144,8 @@ bool Profile::is_constant() const {
   return is_one_sided() && count * squares <= magnitudes * magnitudes * (1 + unit_roundoff({Format::fp32}));
 }
 
-/// One running sum has the largest partial sums. They are taken forward, backward, in a random order and in lanes.
+/// A single running sum has the largest partial sums. This takes the worst of forward, backward, random and laned
+/// order.
 Profile profile_of(const LinePair& lines, const Element& element) {
   Walk walk;
   ValueRange range;
@@ -162,7 +163,7 @@ Profile profile_of(const LinePair& lines, const Element& element) {
   return profile;
 }
 
-/// A printed scale errs alike throughout its block.
+/// The operands' uncertainties are independent, but a printed scale's is common to its block, and so adds up in full.
 double operand_doubt(const LinePair& lines, const Element& element) {
   if (lines.a->doubt.empty() && lines.b->doubt.empty()) return 0;
   double sum = 0;
@@ -201,7 +202,7 @@ Noise noise_of(const LinePair& lines, const Element& element, Profile profile, P
   noise.sigma = kSigmaOfRounding * roundoff * profile.spread * std::sqrt(chain) + least * std::sqrt(profile.count / 12);
   noise.step = roundoff * profile.peak + least;
   const double worst_case = roundoff * profile.spread * std::sqrt(profile.count);
-  if (precision == Precision::fp64) {  // Its drift cannot be computed in fp64, and its worst case hides no fault.
+  if (precision == Precision::fp64) {  // Its drift cannot be computed in fp64, but the worst case is tiny.
     noise.drift = worst_case;
     return noise;
   }

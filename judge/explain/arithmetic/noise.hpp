@@ -46,7 +46,7 @@ Profile profile_of(const LinePair& lines, const Element& element);
 struct Noise {
   /// The standard deviation of the roundings that behave randomly.
   double sigma = 0;
-  /// The most that the others add: terms that are absorbed, and constants that always round one way.
+  /// The most that the other roundings add: those of small terms in a large sum, and of constants, go one way.
   double drift = 0;
   /// The most that the tensor cores' cuts toward zero add.
   double cuts = 0;
@@ -55,7 +55,7 @@ struct Noise {
   bool may_overflow = false;
 };
 
-/// What the doubt about the operands' values can add to the element.
+/// The most that the uncertainty of the operands' values, LineSet::doubt, can add to the element.
 double operand_doubt(const LinePair& lines, const Element& element);
 
 /// What is assumed of an order that is otherwise unknown.
@@ -66,7 +66,7 @@ struct UnknownOrder {
   bool long_chain = false;
 };
 
-/// The accumulator may have started from the element's bias.
+/// The noise of one element. It allows for an accumulator that starts from the element's bias.
 Noise noise_of(const LinePair& lines, const Element& element, Profile profile, Precision precision, UnknownOrder order);
 
 }  // namespace ulpbench::explain

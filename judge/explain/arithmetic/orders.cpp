@@ -13,7 +13,7 @@
 namespace ulpbench::explain {
 namespace {
 
-/// A limit on K times the number of replays.
+/// A limit on the work: K times the number of replays.
 constexpr std::int64_t kMaxReplayedSteps = 1 << 24;
 /// Rounding after each term is this many times slower than adding a part.
 constexpr std::int64_t kCostOfRounding = 16;

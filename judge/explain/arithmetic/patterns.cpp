@@ -37,7 +37,7 @@ bool misfits_are_exceptions(const Fit& fine, const Fit& coarse) {
          (share < kMinorityShare && movable >= kHandfulOfElements && quantile(steps, 0.5) > kMinoritySteps);
 }
 
-/// An accumulator errs all over the result. These misfits fill a quarter of a block that is a small part of it.
+/// Whether the misfits fill a quarter of one small block of the result. An accumulator's errors would be all over it.
 bool misfits_are_confined(const ElementSample& sample, const Fit& fine) {
   std::set<std::int64_t> rows;
   std::set<std::int64_t> columns;

@@ -13,8 +13,8 @@
 namespace ulpbench::explain {
 namespace {
 
-/// A tile of sums fills the vector registers, a slice of B's panel the first-level cache, and a slice of a band of A
-/// the second.
+/// The blocking: a tile of sums fills the vector registers, a k-tile of B's panel the first-level cache, and a k-tile
+/// of a band of A's rows the second.
 constexpr std::int64_t kTileRows = 6;
 constexpr std::int64_t kTileColumns = 8;
 constexpr std::int64_t kSlice = 256;
@@ -72,7 +72,7 @@ class Multiplication {
  private:
   static constexpr std::int64_t kAllBatches = -1;
 
-  /// Calls `body(item, buffer)` on threads. Between rounds the caller hears of it, since it may throw.
+  /// Calls `body(item, buffer)` on threads. Progress is reported between rounds, on this thread, since that may throw.
   template <class Body>
   void in_rounds(std::int64_t items, std::int64_t terms_each, std::optional<std::int64_t> reported_batch,
                  const Body& body) {
@@ -122,7 +122,7 @@ class Multiplication {
              [&](std::int64_t band, std::vector<double>& a) { multiply_band(batch, band * kBandRows, a, b); });
   }
 
-  /// Keeps the few lines of one operand, and takes each line of the other past them.
+  /// For a thin result: holds the few lines of one operand, and streams the lines of the other past them.
   void multiply_thin(std::int64_t batch, std::vector<double>& buffer, bool large) {
     const std::int64_t k = formula_.k;
     const bool keeps_b = formula_.n <= formula_.m;

@@ -34,7 +34,7 @@ bool is_pointless(const GemmArithmetic& arithmetic, const Casts& casts, const Fo
          (!arithmetic.only_converts() || (stored_narrow && arithmetic.a.format != format_of(stored)));
 }
 
-/// The variants, and more for unlike operands. Those with the likely casts come first.
+/// The variants, and forms of them that convert A and B differently. Those with the likely casts come first.
 std::vector<NamedArithmetic> product_arithmetics(const Formula& formula, const CastChoices& choices,
                                                  const Casts& likely) {
   std::vector<NamedArithmetic> found;

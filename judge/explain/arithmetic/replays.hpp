@@ -21,7 +21,7 @@ struct Replay {
   std::function<Sums(const ElementSample&)> run;
   /// What it costs to assume this order, on top of the casts and the precision.
   double penalty_bits = 0;
-  /// Those whose tensor cores give these bits.
+  /// The architectures whose tensor cores give these bits.
   std::vector<Arch> architectures = {};
   bool sequential = false;
   std::optional<bool> fused = {};
@@ -31,7 +31,7 @@ struct Replay {
 
 // Each list has the likeliest first, and is cut short where the lines are long.
 
-/// The variants of the formula's operation, on each architecture, and their like with these casts.
+/// The variants of the formula's operation on each architecture, and the same tensor cores with the `likely` casts.
 std::vector<Replay> plain_replays(const Formula& formula, const CastChoices& choices, const Casts& likely);
 
 /// The likeliest of the tensor cores' variants, for a K so long that `plain_replays` may have none.

@@ -13,9 +13,9 @@ namespace ulpbench::explain {
 /// How many of the result's elements are finite.
 std::int64_t count_finite(const Observed& observed);
 
-/// The indices that stand for all the infinities and NaN of a result. There is one for each pairing of an infinity or
-/// NaN with a true value that is finite, infinite or NaN: the one whose true value is smallest, and so hardest to
-/// excuse. `truth` is under the stored operands.
+/// A few indices that represent all the infinities and NaN of a result. They are grouped by whether the value is NaN,
+/// and whether the true value is finite, infinite or NaN. Each group gives the one whose true value is smallest, and so
+/// hardest to excuse. `truth` is the product of the stored operands.
 std::vector<std::int64_t> telling_special_values(const Observed& observed, const Prediction& truth);
 
 /// The format with the least range among those that a hypothesis rounds its operands to, or its sums.
@@ -25,8 +25,8 @@ Format range_of_sums(const Hypothesis& hypothesis);
 /// Whether a value that the result's type could hold has overflowed in a format with less range.
 bool overflows_too_early(const ElementSample& sample, const Fit& fit);
 
-/// The format, if there is one with less range than the result's type, that flushes some elements to zero and makes
-/// most of the error by that and by rounding others to its subnormals. Operands that only lose digits do not count.
+/// The format to blame for underflow, if any. It has less range than the result's type, flushes some elements to zero,
+/// and causes most of the error by that and by its subnormals. Operands that only lose digits do not count.
 std::optional<Format> format_that_flushes(const ElementSample& sample, const Fit& fit);
 
 /// Whether any of the sample's true values is finite.

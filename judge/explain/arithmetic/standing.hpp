@@ -24,7 +24,7 @@ Standing standing_of(const ElementSample& sample, const Fit& fit);
 /// rounding, and the elements are few or all err the same way.
 bool could_hide_a_fault(const ElementSample& sample, const Fit& fit);
 
-/// The bits that the fit saves against the plainest reading of the files, after paying for its assumptions.
+/// The bits that the fit saves against an exact sum rounded once, after paying for its own assumptions.
 double support_bits(const ElementSample& sample, const Fit& fit);
 
 /// The relative error that is left after the casts and the result's rounding. It is relative to the sums, or where

@@ -9,20 +9,21 @@
 namespace ulpbench::explain {
 namespace {
 
-/// Each of the three is x·p(x), with p rising from 0 to 1. Right of the dip p is above 1/4.6.
+/// GELU, its tanh form and SiLU are each x·p(x), with p rising from 0 to 1. Right of their minimum, 1/p is under this.
 constexpr double kLargestInverseGate = 4.6;
-/// Further left, 1 + erf and 1 + tanh are zero in fp32, and add no error.
+/// Below minus this, 1 + erf and 1 + tanh are zero in fp32, and add no error.
 constexpr double kLeftmostInexact = 8;
-/// Further left, all three are zero in fp64.
+/// Below this, all three activations are zero in fp64.
 constexpr double kLeftmost = -800;
 
-/// Where the activation is least.
+/// The argument at which the activation has its minimum.
 double dip_of(Activation activation) {
   if (activation == Activation::silu) return -1.2784645427610738;
   return activation == Activation::gelu ? -0.7517915246935645 : -0.7524614220710162;
 }
 
-/// By bisection, to this relative precision. The activation is at most `value` at `under` and at least that at `over`.
+/// Inverts the activation by bisection, to this relative precision. The activation is at most `value` at `under` and at
+/// least that at `over`.
 double solve(Activation activation, double value, double under, double over, double precision) {
   while (std::abs(over - under) > precision * std::abs(over)) {
     const double middle = under / 2 + over / 2;

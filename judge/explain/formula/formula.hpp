@@ -1,5 +1,5 @@
-// A product, a sum and an affine map are all one thing here: each element of the result is a line of A times a line
-// of B, scaled, plus a bias, through an activation. A sum has no B, and an affine map's b ends in a 1.
+// Products, sums and affine maps in one form: each element of the result is a line of A times a line of B, scaled, plus
+// a bias, through an activation. A line is a row of A or a column of B. A sum has no B; an affine map's b ends in a 1.
 #pragma once
 
 #include <cstdint>
@@ -38,7 +38,7 @@ struct OperandView {
   std::int64_t batch_step = 0;
   /// Which matrix each member of the batch uses, where NumPy's broadcasting repeats them. Else empty.
   std::vector<std::int64_t> matrices;
-  /// Terms from here on are not stored, and equal 1.
+  /// Terms from this index on are not stored, and equal 1. That is how an affine map adds its translation.
   std::int64_t stored_terms = INT64_MAX;
   /// At most one of these is set. A line's scale is applied to the finished sum, and a block's to the operand.
   const Input* line_scales = nullptr;
@@ -115,7 +115,7 @@ struct Formula {
   double result_at(Place place, double sum) const;
 };
 
-/// One of the user's results, laid over the formula's.
+/// One of the user's results. It may be only a part of the whole: an index counts its own elements, a position all.
 struct Observed {
   const Formula& formula;
   const Input& input;
@@ -129,7 +129,7 @@ struct Observed {
   double radius(std::int64_t index) const { return input.radius_at(index); }
   std::int64_t position(std::int64_t index) const { return positions.empty() ? index : positions[index]; }
   Place place(std::int64_t index) const { return formula.place_of(position(index)); }
-  /// The same without its divisions, in a walk through the indices. `previous` counts only if `follows`.
+  /// A faster `place` for loops. If `follows`, `previous` must be that of index - 1.
   Place place_after(Place previous, std::int64_t index, bool follows) const {
     if (!follows || !positions.empty() || formula.batch_last) return place(index);
     if (++previous.column < formula.n) return previous;
@@ -143,7 +143,7 @@ struct Observed {
   bool has_printed_digits() const;
   /// Whether a file has this format, or an operand's values need just its digits, as when they were widened for saving.
   bool shows(Format format) const;
-  /// Tells the caller, and throws Stopped if it says so.
+  /// Calls Options::progress, and throws Stopped if that returns false.
   void report(std::string_view stage, double done) const;
 };
 

@@ -1,4 +1,4 @@
-// Lays a result over its formula, or says why it does not fit.
+// Matches the elements of a given result to those of the formula, or says why its shape does not fit.
 #include "judge/explain/formula/formula.hpp"
 #include "judge/explain/formula/inputs.hpp"
 #include "reference/numbers/broadcast.hpp"

@@ -16,7 +16,7 @@ constexpr std::int64_t kMaxSampleTerms = 1 << 20;
 /// Fitting a fault needs this many elements, so long lines get them too, up to this many terms in all.
 constexpr std::int64_t kWantedElements = 128;
 constexpr std::int64_t kMaxTermsOfLongLines = 1 << 22;
-/// Still longer lines get this many elements, up to this many terms in all.
+/// Lines that are longer still get this many elements, up to this many terms in all.
 constexpr std::int64_t kFewestElements = 4;
 constexpr std::int64_t kMaxTermsOfLongestLines = 1 << 24;
 
@@ -167,7 +167,7 @@ ElementSample draw(const Observed& observed, std::span<const std::int64_t> indic
   const Formula& formula = observed.formula;
   LineCollector a(formula, formula.a, wiring.a, wiring.a_scale);
   LineCollector b(formula, formula.b, wiring.b, wiring.b_scale);
-  // A mean or a scaled sum that is stored as an integer may have been rounded either way.
+  // A mean or a scaled sum that is stored as an integer may have been rounded up or down, so it gets a radius of 1.
   const bool cut = (formula.has_scale() || formula.has_block_scales()) && !is_float(observed.input.values.dtype());
   ElementSample sample{&observed};
   sample.elements.reserve(indices.size());

@@ -19,7 +19,7 @@ struct LineSet {
   std::vector<double> values;
   /// The low parts of a split, which `values` includes. Else empty.
   std::vector<double> low;
-  /// How far each real value may lie from the one here. Empty if nowhere.
+  /// How far each real value may lie from the one here, as after printing. Empty if all are exact.
   std::vector<double> doubt;
   /// The block scales that `values` includes: for each line, one for each segment of K. Else empty.
   std::vector<double> scales;
@@ -31,14 +31,14 @@ struct LinePair {
   std::shared_ptr<const LineSet> a;
   std::shared_ptr<const LineSet> b;  ///< without values in a sum
   std::int64_t k = 0;
-  /// How often each term counts, under a fault. Null if once.
+  /// Under a fault, how often each term counts. Null if each counts once.
   std::shared_ptr<const std::vector<double>> weights = {};
 
   bool has_b() const { return !b->values.empty(); }
 };
 
 struct Element {
-  std::int64_t index = 0;  ///< in the Observed
+  std::int64_t index = 0;  ///< among the elements of the Observed
   std::int64_t a_line = 0;
   std::int64_t b_line = 0;
   double value = 0;
@@ -47,7 +47,7 @@ struct Element {
   double bias = 0;
   double scale_radius = 0;
   double bias_radius = 0;
-  /// It depends on memory outside the files, which was taken to hold zeros.
+  /// Under a fault, this element reads memory outside the files, which was taken to hold zeros.
   bool guessed = false;
   Activation activation = Activation::none;
   /// The value before the activation. NaN where that does not show it.
@@ -60,7 +60,7 @@ struct Element {
     const long double linear = sum * scale + bias;
     return activation == Activation::none ? linear : activate(static_cast<double>(linear), activation);
   }
-  /// Where the accumulator ended, but for the result's rounding.
+  /// The accumulator's final value as the observed value implies it, to within the result's rounding.
   long double implied_sum() const { return (static_cast<long double>(unactivated) - bias) / scale; }
 };
 
@@ -102,7 +102,7 @@ std::vector<std::int64_t> spread_over(std::int64_t size, std::int64_t count);
 
 ElementSample draw(const Observed& observed, std::span<const std::int64_t> indices, const Wiring& wiring = {});
 
-/// The elements at these places of `sample.elements`.
+/// The elements at these indices of `sample.elements`.
 ElementSample part_of(const ElementSample& sample, std::span<const std::int64_t> places);
 
 /// A few elements, on which many hypotheses can be tried.
@@ -112,7 +112,7 @@ std::vector<std::int64_t> indices_of(const ElementSample& sample);
 /// Puts indices in rising order, and drops those that repeat.
 void sort_and_merge(std::vector<std::int64_t>& indices);
 
-/// The members of `indices` at seeded places: at most `count`, in their order.
+/// A seeded choice of at most `count` of `indices`, in their order.
 std::vector<std::int64_t> spread_among(std::span<const std::int64_t> indices, std::int64_t count);
 
 }  // namespace ulpbench::explain

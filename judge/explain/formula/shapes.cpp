@@ -14,7 +14,7 @@
 namespace ulpbench::explain {
 namespace {
 
-/// An element's terms are held in fp64, several times over.
+/// The longest K. It limits the memory, since several copies of an element's terms are held in fp64.
 constexpr std::int64_t kMaxTerms = std::int64_t{1} << 26;
 
 OperandView operand_of(const Input& input, std::string_view role) {

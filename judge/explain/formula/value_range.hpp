@@ -20,7 +20,7 @@ inline int bits_needed(double value) {
   return 53 - std::countr_zero(std::bit_cast<std::uint64_t>(value) | (kFractionMask + 1));
 }
 
-/// Of the finite values that were added.
+/// A summary of the finite values that were given to `add`.
 struct ValueRange {
   double largest = 0;
   /// The largest power of two that divides them all.
