@@ -5,7 +5,7 @@
 #include "report/pick.hpp"
 #include "report/row_json.hpp"
 
-namespace ulpbench::tools {
+namespace ulpbench::report {
 namespace {
 
 Json row_or_null(const std::optional<io::Row>& row) { return row ? json_of(*row) : Json(); }
@@ -14,22 +14,6 @@ Json advice_json(const Advice& advice) {
   return {{"description", advice.description}, {"cpp", or_null(advice.cpp)},         {"python", or_null(advice.python)},
           {"cublas", or_null(advice.cublas)},  {"pytorch", or_null(advice.pytorch)}, {"triton", or_null(advice.triton)},
           {"jax", or_null(advice.jax)}};
-}
-
-std::string_view name_of(ChangeKind kind) {
-  switch (kind) {
-    case ChangeKind::missing: return "missing";
-    case ChangeKind::stopped_working: return "stopped-working";
-    case ChangeKind::slower: return "slower";
-    case ChangeKind::less_accurate: return "less-accurate";
-    case ChangeKind::bits: return "bits";
-    case ChangeKind::contended: return "contended";
-    case ChangeKind::faster: return "faster";
-    case ChangeKind::more_accurate: return "more-accurate";
-    case ChangeKind::repaired: return "repaired";
-    case ChangeKind::added: return "added";
-  }
-  return {};
 }
 
 }  // namespace
@@ -68,10 +52,10 @@ std::string pick_as_json(const Pick& pick) {
                   {"layer_totals", totals}});
 }
 
-std::string comparison_as_json(const Comparison& comparison) {
+std::string comparison_as_json(const RunComparison& comparison) {
   Json changes = Json::array();
-  for (const Change& change : comparison.changes) {
-    changes.push_back({{"kind", name_of(change.kind)},
+  for (const RowChange& change : comparison.changes) {
+    changes.push_back({{"kind", words_for(change.kind).json_name},
                        {"regression", change.regression},
                        {"variant", change.variant},
                        {"problem", change.problem},
@@ -88,4 +72,4 @@ std::string comparison_as_json(const Comparison& comparison) {
                   {"changes", changes}});
 }
 
-}  // namespace ulpbench::tools
+}  // namespace ulpbench::report

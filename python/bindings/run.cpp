@@ -7,12 +7,11 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "bench/backend/choose_backend.hpp"
 #include "bench/race/race.hpp"
-#include "bench/runner/choose_backend.hpp"
-#include "bench/runner/inputs.hpp"
-#include "bench/runner/narrow.hpp"
-#include "bench/runner/result_types.hpp"
-#include "bench/runner/room.hpp"
+#include "bench/request/filter.hpp"
+#include "bench/request/inputs.hpp"
+#include "bench/request/request.hpp"
 #include "python/bindings/keywords.hpp"
 #include "python/bindings/long_call.hpp"
 #include "python/bindings/python_call.hpp"
@@ -23,9 +22,9 @@ namespace {
 using namespace nb::literals;
 using Texts = std::vector<std::string>;
 
-/// `entrant` is an Entrant of _calls.py. The kernel refers to it, to `errors` and to `venue`.
+/// `entrant` is an Entrant of _calls.py. The kernel refers to it, to `errors` and to `platform`.
 std::shared_ptr<const bench::UserKernel> user_kernel(nb::handle entrant, UserErrors& errors,
-                                                     const bench::Venue& venue) {
+                                                     const bench::Platform& platform) {
   const auto library = nb::cast<std::optional<std::filesystem::path>>(entrant.attr("library"));
   bench::UserKernel kernel = library ? *bench::load_kernel(*library) : bench::UserKernel{};
   if (const auto name = nb::cast<std::string>(entrant.attr("name")); !name.empty())
@@ -33,73 +32,65 @@ std::shared_ptr<const bench::UserKernel> user_kernel(nb::handle entrant, UserErr
   if (const auto intended = nb::cast<std::string>(entrant.attr("intended")); !intended.empty())
     kernel.intended = intended;
   if (library) return std::make_shared<bench::UserKernel>(kernel);
-  kernel.prepare = [entrant, &errors, &venue](const bench::Problem& problem, const bench::Operands& operands) {
+  kernel.prepare = [entrant, &errors, &platform](const bench::Problem& problem, const bench::Operands& operands) {
     return errors.guard([&] {
-      std::vector<bool> transposed(operands.stored.size());
-      for (std::size_t i = 0; i < transposed.size(); ++i) transposed[i] = problem.module->is_transposed(problem, i);
-      return make_call(entrant.attr("prepare")(operands.stored, transposed, venue.on_gpu), errors);
+      std::vector<bool> transposed;
+      for (const bench::OperandShape& operand : sizes_of(problem).operands) transposed.push_back(operand.is_transposed);
+      return make_call(entrant.attr("prepare")(operands.stored, transposed, platform.on_gpu), errors);
     });
   };
   return std::make_shared<bench::UserKernel>(kernel);
 }
 
-/// The keywords of `run`, which _run.py has brought into these types.
-class Keywords {
- public:
-  explicit Keywords(const nb::kwargs& given) : given_(given) {}
-  template <class T>
-  void read(const char* name, T& value) const {
-    value = nb::cast<T>(given_[name]);
-  }
+/// One keyword of `run`, which _run.py has brought into this type.
+template <class T>
+void read_keyword(const nb::kwargs& keywords, const char* name, T& value) {
+  value = nb::cast<T>(keywords[name]);
+}
 
- private:
-  const nb::kwargs& given_;
-};
-
-bench::Request request_of(const Keywords& keywords) {
+bench::Request request_of(const nb::kwargs& keywords) {
   bench::Request request;
-  keywords.read("operation", request.operation);
-  keywords.read("variant", request.variants);
-  keywords.read("shape", request.shapes);
-  keywords.read("layer", request.layers);
-  keywords.read("tokens", request.tokens);
-  keywords.read("dtype", request.stored_types);
-  keywords.read("result_dtype", request.result_types);
-  keywords.read("dist", request.distributions);
-  keywords.read("layout", request.layouts);
-  keywords.read("path", request.paths);
-  keywords.read("split_k", request.splits);
-  keywords.read("moduli", request.moduli);
-  keywords.read("timing", request.timings);
-  keywords.read("axis", request.axes);
-  keywords.read("seed", request.seed);
-  keywords.read("cublas", request.cublas);
+  read_keyword(keywords, "operation", request.operation);
+  read_keyword(keywords, "variant", request.variants);
+  read_keyword(keywords, "shape", request.shapes);
+  read_keyword(keywords, "layer", request.layers);
+  read_keyword(keywords, "tokens", request.tokens);
+  read_keyword(keywords, "dtype", request.stored_types);
+  read_keyword(keywords, "result_dtype", request.result_types);
+  read_keyword(keywords, "dist", request.distributions);
+  read_keyword(keywords, "layout", request.layouts);
+  read_keyword(keywords, "path", request.paths);
+  read_keyword(keywords, "split_k", request.splits);
+  read_keyword(keywords, "moduli", request.moduli);
+  read_keyword(keywords, "timing", request.timings);
+  read_keyword(keywords, "axis", request.axes);
+  read_keyword(keywords, "seed", request.seed);
+  read_keyword(keywords, "cublas", request.cublas);
   return request;
 }
 
 /// Returns the run, and notes for the user.
 std::pair<io::Run, Texts> run(const nb::list& entrants, const nb::dict& inputs, std::optional<bool> progress,
-                              const nb::kwargs& given) {
-  const Keywords keywords(given);
+                              const nb::kwargs& keywords) {
   bench::Request request = request_of(keywords);
   bench::BackendRequest where{.cublas = request.cublas};
   bench::RunOptions options;
   std::string filter;
   std::string shard;
-  keywords.read("backend", where.backend);
-  keywords.read("arch", where.arch);
-  keywords.read("device", where.device);
-  keywords.read("out", options.out);
-  keywords.read("resume", options.resume);
-  keywords.read("benchmark_repetitions", options.repetitions);
-  keywords.read("command", options.command);
-  keywords.read("benchmark_filter", filter);
-  keywords.read("shard", shard);
+  read_keyword(keywords, "backend", where.backend);
+  read_keyword(keywords, "arch", where.arch);
+  read_keyword(keywords, "device", where.device);
+  read_keyword(keywords, "out", options.out);
+  read_keyword(keywords, "resume", options.resume);
+  read_keyword(keywords, "benchmark_repetitions", options.repetitions);
+  read_keyword(keywords, "command", options.command);
+  read_keyword(keywords, "benchmark_filter", filter);
+  read_keyword(keywords, "shard", shard);
 
   UserErrors errors;
-  bench::Venue venue;
+  bench::Platform platform;
   for (const nb::handle entrant : entrants) {
-    request.kernels.push_back(user_kernel(entrant, errors, venue));
+    request.kernels.push_back(user_kernel(entrant, errors, platform));
     if (request.kernels.back()->prepare) continue;
     where.also_needs_gpu = "--kernel";
     options.inputs.push_back(nb::cast<std::filesystem::path>(entrant.attr("library")));
@@ -124,10 +115,10 @@ std::pair<io::Run, Texts> run(const nb::list& entrants, const nb::dict& inputs, 
   bench::RunResult result = call.run([&] {
     // The table says so if the replay stood in for a GPU.
     const std::unique_ptr<bench::Backend> backend = bench::choose_backend(where, [](const std::string&) {});
-    venue = backend->venue();
-    std::vector<bench::Job> jobs = bench::plan_jobs(request, venue);
+    platform = backend->platform();
+    std::vector<bench::Job> jobs = bench::plan_jobs(request, platform);
     if (request.result_types.empty()) {
-      for (const bench::Job& job : jobs) bench::require_room(job, *backend);
+      for (const bench::Job& job : jobs) bench::require_memory(job, *backend);
       jobs = bench::match_result_types(jobs, callbacks.should_stop);
     }
     bench::keep_matching(jobs, filter);
@@ -152,7 +143,7 @@ io::Run race(const nb::list& entrants, std::string function, const nb::dict& arg
   for (const auto [name, array] : arguments) race.arguments.push_back(to_tensor(array, nb::cast<std::string>(name)));
   UserErrors errors;
   for (const nb::handle entrant : entrants) {
-    race.racers.push_back(
+    race.implementations.push_back(
         {nb::cast<std::string>(entrant.attr("name")),
          [entrant, &errors] {
            return errors.guard([&] { return nb::cast<check::Judgement>(entrant.attr("judge")()); });

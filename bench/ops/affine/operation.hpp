@@ -1,7 +1,7 @@
 // The affine map y = R·b + t, as the benchmark sees it.
 #pragma once
 
-#include "bench/operation.hpp"
+#include "bench/problem/operation.hpp"
 
 namespace ulpbench::bench {
 

@@ -13,7 +13,7 @@
 #include <span>
 #include <vector>
 
-#include "bench/exactness.hpp"
+#include "bench/ops/exactness.hpp"
 #include "ulpbench/variants.hpp"
 
 namespace ulpbench::bench {

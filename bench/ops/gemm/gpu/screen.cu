@@ -1,5 +1,5 @@
 // Compares every element of a product with the ReferenceSum of its terms.
-#include "bench/gpu/outliers.cuh"
+#include "bench/gpu/mismatches.cuh"
 #include "bench/ops/gemm/gpu/screen.hpp"
 #include "kernels/runtime/integers.hpp"
 
@@ -43,7 +43,7 @@ struct FactorTile {
   }
 };
 
-__global__ void __launch_bounds__(kThreads, 2) screen_product(DeviceProduct product, Screen screen, Outliers* total) {
+__global__ void __launch_bounds__(kThreads, 2) screen_product(DeviceProduct product, Screen screen, Mismatches* total) {
   __shared__ FactorTile a_tile;
   __shared__ FactorTile b_tile;
   const auto [batch, m, n, k] = product.extents;
@@ -70,7 +70,7 @@ __global__ void __launch_bounds__(kThreads, 2) screen_product(DeviceProduct prod
     __syncthreads();
   }
 
-  Outliers found;
+  Mismatches found;
 #pragma unroll
   for (int e = 0; e < 4; ++e) {
     if (top + row_of(e) >= m || left + column_of(e) >= n) continue;
@@ -82,9 +82,9 @@ __global__ void __launch_bounds__(kThreads, 2) screen_product(DeviceProduct prod
 
 }  // namespace
 
-Outliers screen_on_device(const DeviceProduct& product, const Screen& screen, const Inspector& inspector) {
+Mismatches screen_on_device(const DeviceProduct& product, const Screen& screen, const Inspector& inspector) {
   const auto [batch, m, n, k] = product.extents;
-  Outliers* total = inspector.cleared_outliers();
+  Mismatches* total = inspector.cleared_mismatches();
   const auto blocks = static_cast<unsigned>(batch * kernels::ceil_div(m, kTile) * kernels::ceil_div(n, kTile));
   screen_product<<<blocks, kThreads>>>(product, screen, total);
   check(cudaGetLastError(), "screening the result");
