@@ -78,55 +78,55 @@ class RunReader final : public nlohmann::json::json_sax_t {
   }
 
  private:
-  enum class Place { outside, file, context, results, row, unknown };
+  enum class Level { outside, file, context, results, row, unknown };
 
   bool value(std::string_view text) {
     try {
-      if (places_.back() == Place::row) row_index_.set(run_.rows.back(), key_, text);
-      if (places_.back() == Place::context) context_index_.set(run_.context, key_, text);
+      if (levels_.back() == Level::row) row_index_.set(run_.rows.back(), key_, text);
+      if (levels_.back() == Level::context) context_index_.set(run_.context, key_, text);
     } catch (const std::invalid_argument& error) {
       note(fmt::format("{}: {}", key_, error.what()));
     }
-    if (places_.back() == Place::file && key_ == "schema") schema_ = text;
-    if (places_.back() == Place::results) note("expected an object");
+    if (levels_.back() == Level::file && key_ == "schema") schema_ = text;
+    if (levels_.back() == Level::results) note("expected an object");
     return true;
   }
 
   bool enter(bool is_object) {
-    const Place parent = places_.back();
-    Place place = Place::unknown;
-    if (parent == Place::outside && is_object) place = Place::file;
-    if (parent == Place::file && is_object && key_ == "context") place = Place::context;
-    if (parent == Place::file && !is_object && key_ == "results") place = Place::results;
-    if (parent == Place::results && is_object) place = Place::row;
-    if (parent == Place::results && !is_object) note("expected an object");
-    if (parent == Place::row && row_index_.has(key_)) note(fmt::format("{}: expected a single value", key_));
-    has_results_ |= place == Place::results;
-    if (place == Place::row) run_.rows.emplace_back();
-    places_.push_back(place);
+    const Level parent = levels_.back();
+    Level place = Level::unknown;
+    if (parent == Level::outside && is_object) place = Level::file;
+    if (parent == Level::file && is_object && key_ == "context") place = Level::context;
+    if (parent == Level::file && !is_object && key_ == "results") place = Level::results;
+    if (parent == Level::results && is_object) place = Level::row;
+    if (parent == Level::results && !is_object) note("expected an object");
+    if (parent == Level::row && row_index_.has(key_)) note(fmt::format("{}: expected a single value", key_));
+    has_results_ |= place == Level::results;
+    if (place == Level::row) run_.rows.emplace_back();
+    levels_.push_back(place);
     return true;
   }
 
   bool leave() {
     try {
-      if (places_.back() == Place::row) finish_row(run_.rows.back());
+      if (levels_.back() == Level::row) finish_row(run_.rows.back());
     } catch (const std::invalid_argument& error) {
       note(error.what());
     }
-    places_.pop_back();
+    levels_.pop_back();
     return true;
   }
 
   void note(std::string_view trouble) {
     if (!trouble_.empty()) return;
-    const std::size_t row = run_.rows.size() + (places_.back() == Place::results ? 1 : 0);
-    trouble_ = places_.back() == Place::context ? fmt::format("context: {}", trouble)
+    const std::size_t row = run_.rows.size() + (levels_.back() == Level::results ? 1 : 0);
+    trouble_ = levels_.back() == Level::context ? fmt::format("context: {}", trouble)
                                                 : fmt::format("result {}: {}", row, trouble);
   }
 
   FieldIndex<Row> row_index_{row_fields()};
   FieldIndex<Context> context_index_{context_fields()};
-  std::vector<Place> places_{Place::outside};
+  std::vector<Level> levels_{Level::outside};
   std::string key_;
   std::string schema_;
   std::string trouble_;

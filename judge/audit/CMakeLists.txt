@@ -7,7 +7,7 @@ set(steering_sources
   arithmetic/changes.cpp arithmetic/conversions.cpp arithmetic/describe.cpp arithmetic/guesses.cpp
   arithmetic/largest.cpp arithmetic/precision.cpp arithmetic/probe.cpp arithmetic/proof.cpp arithmetic/term_sizes.cpp
   arithmetic/reading.cpp arithmetic/reproducibility.cpp arithmetic/specials.cpp arithmetic/structure.cpp audit.cpp
-  calls/caller.cpp calls/domain.cpp faults/condition.cpp faults/diagnosis.cpp faults/hunt.cpp faults/impression.cpp
+  calls/caller.cpp calls/domain.cpp faults/condition.cpp faults/diagnosis.cpp faults/search.cpp faults/impression.cpp
   faults/noise.cpp faults/rounding.cpp faults/scales.cpp faults/shapes.cpp faults/shrink.cpp faults/terms.cpp
   faults/tolerance.cpp faults/values.cpp form.cpp report/c_reproduction.cpp report/json.cpp
   report/python_reproduction.cpp report/reproduction.cpp report/text.cpp report/verdict.cpp)

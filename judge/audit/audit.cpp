@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "judge/audit/faults/condition.hpp"
-#include "judge/audit/faults/hunt.hpp"
+#include "judge/audit/faults/search.hpp"
 #include "judge/audit/faults/shapes.hpp"
 #include "judge/audit/faults/values.hpp"
 #include "judge/audit/report/reproduction.hpp"
@@ -89,7 +89,7 @@ class Audit {
     } catch (const Crash& error) {
       crash = error;
     }
-    if (hunt_) collect_hunt();
+    if (search_) collect_search();
     if (crash) add_crash(*crash);
     report_.calls_made = caller_.calls();
     // `calls` must repeat this audit. If it ended before its limit on calls, that takes the kept-back calls on top.
@@ -110,15 +110,15 @@ class Audit {
     probing("repeating calls", [&] {
       read_reproducibility(caller_, domain, report_.groundwork, random_.bits(), report_.reproducibility);
     });
-    hunt_->run(kTrialsBeforeSurvey);
+    search_->run(kTrialsBeforeSurvey);
     if (report_.has_widths) {
       probing("reading other shapes", [&] { report_.changes = find_changes(caller_, domain, report_.groundwork); });
     }
     for (const Setting& setting : telling_settings(domain)) {
-      hunt_->run(kTrialsBetweenReadings);
+      search_->run(kTrialsBetweenReadings);
       if (report_.has_widths) probing("reading other shapes", [&] { add_reading(setting); });
     }
-    for (;;) hunt_->run(kTrialsBetweenReadings);
+    for (;;) search_->run(kTrialsBetweenReadings);
   }
 
   /// The trials without which the verdict is inconclusive. Only the random ones at the end depend on the seed.
@@ -127,11 +127,11 @@ class Audit {
     report_.untried = "the tails of tiles";
     caller_.begin_stage("finding a shape that it takes");
     find_home(domain, caller_, wanted_, random_);
-    hunt_.emplace(caller_, domain, options_.stop_at_fault);
+    search_.emplace(caller_, domain, options_.stop_at_fault);
     const auto attempt_all = [&](std::span<const Setting> settings) {
       for (const Setting& setting : settings) {
         caller_.begin_stage("trying shapes");
-        hunt_->attempt(setting);
+        search_->attempt(setting);
       }
     };
     std::vector<Setting> tails = tail_settings(domain);
@@ -144,26 +144,26 @@ class Audit {
       Probe probe(caller_, domain.home);
       probing("reading the range", [&] { report_.largest_values = read_largest(probe); });
     }
-    hunt_->attempt_scales(domain.home, report_.largest_values);
+    search_->attempt_scales(domain.home, report_.largest_values);
     has_judged_values_ = has_values(caller_);
     report_.untried = "the widths of the arithmetic";
     probing("reading the arithmetic", [&] { read_widths(); });
 
     report_.untried = "views and small shapes";
-    explore(domain, caller_, [&](const Setting& setting) { return hunt_->attempt(setting); });
+    explore(domain, caller_, [&](const Setting& setting) { return search_->attempt(setting); });
     std::vector<Setting> more_tails = tail_settings(domain);
     std::erase_if(more_tails, [&](const Setting& setting) { return std::ranges::count(tails, setting) > 0; });
     attempt_all(more_tails);
-    hunt_->attempt_scales(tail_settings(domain).front(), report_.largest_values);
+    search_->attempt_scales(tail_settings(domain).front(), report_.largest_values);
     report_.untried = "the largest shapes";
     attempt_all(limit_settings(domain));
-    hunt_->attempt_long_sum(thin_setting(domain));
+    search_->attempt_long_sum(thin_setting(domain));
     report_.untried.clear();
 
-    hunt_->seed(random_.bits());
+    search_->seed(random_.bits());
     for (std::int64_t trial = 0; trial < kFirstTrials; ++trial) {
-      if (hunt_->has_enough_shapes() && caller_.calls_left() < kCallsKeptBack) break;
-      hunt_->run(1);
+      if (search_->has_enough_shapes() && caller_.calls_left() < kCallsKeptBack) break;
+      search_->run(1);
     }
   }
 
@@ -184,7 +184,7 @@ class Audit {
     groundwork.exponents = measure_exponents(probe);
     groundwork.precision = read_precision(probe, groundwork.exponents);
     report_.has_widths = true;
-    hunt_->allow({groundwork.precision.accumulator.at_least >= kWideAccumulatorBits, keeps_halves(probe)});
+    search_->allow({groundwork.precision.accumulator.at_least >= kWideAccumulatorBits, keeps_halves(probe)});
     report_.specials = read_specials(probe, groundwork.exponents);
   }
 
@@ -208,8 +208,8 @@ class Audit {
                               .reproduction = reproduction(caller_, diagnosis)});
   }
 
-  void collect_hunt() {
-    const std::vector<Case>& cases = hunt_->cases();
+  void collect_search() {
+    const std::vector<Case>& cases = search_->cases();
     Extents& largest = report_.largest;
     const auto count = [&](const std::vector<Setting>& settings) {
       report_.checked += std::ssize(settings);
@@ -218,18 +218,18 @@ class Audit {
           largest.*axis.extent = std::max(largest.*axis.extent, setting.extents.*axis.extent);
       }
     };
-    count(hunt_->passing());
+    count(search_->passing());
     for (const Case& c : cases) {
       count(c.failing);
       if (is_explained_by_another(c.diagnosis, cases)) continue;
       // A fault that depends on the values passes at the same shapes with other values, so no condition on shapes fits.
       const bool by_shape = !c.diagnosis.trial.pattern.magnitudes;
-      add_fault(c.diagnosis, by_shape ? common_condition(form_, c.failing, hunt_->passing()) : "");
+      add_fault(c.diagnosis, by_shape ? common_condition(form_, c.failing, search_->passing()) : "");
       report_.faults.back().is_finished = c.is_finished;
     }
-    report_.shapes = hunt_->shapes();
-    report_.largest_error = hunt_->largest_error();
-    const Scales& scales = hunt_->tolerance().scales();
+    report_.shapes = search_->shapes();
+    report_.largest_error = search_->largest_error();
+    const Scales& scales = search_->tolerance().scales();
     if (has_judged_values_) report_.binades = {scales.of_operand(0), scales.of_operand(1)};
   }
 
@@ -237,7 +237,7 @@ class Audit {
     const Trial ones{crash.setting, ones_between(0, std::min(crash.setting.extents.k, kMostExactTerms))};
     add_fault({.tag = Tag::crash,
                .detail = fmt::format("the call failed, and the audit could not go on: {}", crash.what()),
-               .trial = hunt_ ? hunt_->latest_at(crash.setting) : ones,
+               .trial = search_ ? search_->latest_at(crash.setting) : ones,
                .symptom = Symptom::none},
               {});
   }
@@ -248,7 +248,7 @@ class Audit {
   Random random_;
   Report report_;
   std::optional<Extents> wanted_;
-  std::optional<Hunt> hunt_;
+  std::optional<TrialSearch> search_;
   bool has_judged_values_ = false;
 };
 

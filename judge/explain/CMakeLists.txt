@@ -10,10 +10,10 @@ add_library(ulpbench_explain STATIC
   arithmetic/epilogue.cpp arithmetic/fit.cpp arithmetic/fixed_point.cpp arithmetic/guesses.cpp
   arithmetic/matches.cpp arithmetic/misfits.cpp arithmetic/noise.cpp arithmetic/orders.cpp
   arithmetic/patterns.cpp arithmetic/predict.cpp arithmetic/replay_runs.cpp arithmetic/replays.cpp
-  arithmetic/special_values.cpp arithmetic/standing.cpp
+  arithmetic/special_values.cpp arithmetic/confidence.cpp
   faults/addressing_faults.cpp faults/factor_faults.cpp faults/faults.cpp faults/foreign_values.cpp
   faults/local_faults.cpp faults/region.cpp faults/scale_faults.cpp faults/term_change.cpp faults/term_faults.cpp
-  faults/term_model.cpp faults/term_proposals.cpp faults/term_search.cpp faults/trial.cpp faults/wirings.cpp
+  faults/term_model.cpp faults/term_proposals.cpp faults/term_search.cpp faults/weighing.cpp faults/wirings.cpp
   report/accuracy.cpp report/advice.cpp report/causes.cpp report/evidence.cpp report/expectation.cpp report/phrases.cpp
   report/print.cpp report/usual_accuracy.cpp)
 add_library(ulpbench::explain ALIAS ulpbench_explain)

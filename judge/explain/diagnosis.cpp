@@ -17,9 +17,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "judge/explain/arithmetic/confidence.hpp"
 #include "judge/explain/arithmetic/patterns.hpp"
 #include "judge/explain/arithmetic/special_values.hpp"
-#include "judge/explain/arithmetic/standing.hpp"
 #include "judge/explain/faults/foreign_values.hpp"
 #include "judge/explain/faults/local_faults.hpp"
 #include "judge/explain/faults/region.hpp"
@@ -58,7 +58,7 @@ class Diagnosis {
       judge_every_element();
     }
     if (!observed_.formula.options.expect.empty() && !compares_nothing_) apply_expectation();
-    const bool fine = fit_.hypothesis.precision == Precision::fp64;  // Only the sample's sums can judge fp64.
+    const bool fine = fit_.hypothesis.precision == SumPrecision::fp64;  // Only the sample's sums can judge fp64.
     const Prediction none;
     measure(sample_, fine ? none : predictions_.truth(sample_), fit_, explanation_);
     settle_ties();
@@ -67,9 +67,9 @@ class Diagnosis {
 
  private:
   bool find_fault_everywhere() {
-    FaultSearch search = find_faults(sample_, fit_, Reach::everywhere);
+    FaultSearch search = find_faults(sample_, fit_, Scope::everywhere);
     if (!(search.named && search.named->is_final) && !fit_.holds_finely() &&
-        standing_of(sample_, fit_) != Standing::proved) {
+        confidence_of(sample_, fit_) != Confidence::proved) {
       if (std::optional<Finding> extra = find_extra_terms(observed_)) search = {std::move(extra)};
     }
     // A fault that leaves some elements right is local, however few those are. The search of regions names it.
@@ -173,11 +173,11 @@ class Diagnosis {
                     .lost_to_range = overflows_too_early(sample_, fit_) || format_that_flushes(sample_, fit_)};
     add_evidence(sample_, fit_, proof_, explanation_);
     const bool lost_its_replay = fit_.hypothesis.long_chain && proof_.matches.empty();
-    const Standing standing = lost_its_replay ? Standing::far_guess : standing_of(sample_, fit_);
-    is_certain_ = (standing == Standing::sound || standing == Standing::proved) &&
+    const Confidence confidence = lost_its_replay ? Confidence::far_guess : confidence_of(sample_, fit_);
+    is_certain_ = (confidence == Confidence::sound || confidence == Confidence::proved) &&
                   !fit_.hypothesis.epilogue.approximate_activation;
-    if (standing == Standing::far_guess) return report_far_guess();
-    if (standing == Standing::guess && rival_faults_.empty() && could_hide_a_fault(sample_, fit_)) {
+    if (confidence == Confidence::far_guess) return report_far_guess();
+    if (confidence == Confidence::guess && rival_faults_.empty() && could_hide_a_fault(sample_, fit_)) {
       explanation_.ties.push_back(cause_for(
           observed_, Tag::unexplained,
           "no order of additions confirms this arithmetic, and a small fault such as a lost term would look the same"));
@@ -229,7 +229,7 @@ class Diagnosis {
     if (std::ssize(sample_.elements) == observed_.size()) return;
     std::vector<std::int64_t> telling = telling_special_values(observed_, predictions_.under(sample_, {}));
     const auto is_sampled = [&](std::int64_t index) {
-      return std::ranges::binary_search(sample_.elements, index, {}, &Element::index);
+      return std::ranges::binary_search(sample_.elements, index, {}, &SampledElement::index);
     };
     std::erase_if(telling, is_sampled);
     if (telling.empty() || (refit_with(telling) && std::ranges::all_of(telling, is_sampled))) return;

@@ -16,7 +16,7 @@ namespace {
 using Wide = __int128;
 
 /// In unsigned arithmetic, since sums of int64 products can pass even 128 bits.
-Wide wide_sum(const Formula& formula, Place place) {
+Wide wide_sum(const Formula& formula, Position place) {
   unsigned __int128 sum = 0;
   for (std::int64_t k = 0; k < formula.k; ++k) {
     const bool has_factor = formula.has_b() && k < formula.b.stored_terms;
@@ -34,7 +34,7 @@ std::vector<Wide> true_values(const Observed& observed) {
       formula.k * std::ranges::max(prediction.a_sizes) * std::ranges::max(prediction.b_sizes) < 0x1p52;
   std::vector<Wide> values(observed.size());
   for (std::int64_t index = 0; index < observed.size(); ++index) {
-    const Place place = observed.place(index);
+    const Position place = observed.place(index);
     values[index] = exact_in_fp64 ? static_cast<std::int64_t>(prediction.sums[index]) : wide_sum(formula, place);
     if (formula.options.add != nullptr)
       values[index] += formula.options.add->values.integer_at(formula.bias_index(place));

@@ -17,14 +17,14 @@ namespace {
 constexpr std::int64_t kMaxProbeElements = 512;
 
 double bits_under(ElementSample probe, const Sums& sums, Activation activation) {
-  for (Element& element : probe.elements) element.activation = activation;
+  for (SampledElement& element : probe.elements) element.activation = activation;
   return total_bits(targets_of(probe, {.output = {format_of(probe.observed->input.values.dtype())}}), sums);
 }
 
 double error_under(const ElementSample& probe, const Sums& sums, Activation activation) {
   double total = 0;
   for (std::size_t at = 0; at < sums.size(); ++at) {
-    Element element = probe.elements[at];
+    SampledElement element = probe.elements[at];
     element.activation = activation;
     const auto error = static_cast<double>(std::abs(element.result_of(sums[at]) - element.value));
     if (std::isfinite(error)) total += error;
@@ -47,7 +47,7 @@ std::optional<Activation> likely_activation(const Observed& observed) {
   const Activation declared = observed.formula.options.activation;
   const ElementSample probe = draw(observed, spread_among(choose_indices(observed), kMaxProbeElements));
   // An unwritten result, or one wrong number, is no sign of an activation.
-  if (std::ranges::none_of(probe.elements, [](const Element& element) { return element.value > 0; }))
+  if (std::ranges::none_of(probe.elements, [](const SampledElement& element) { return element.value > 0; }))
     return std::nullopt;
   const Sums sums = rough_sums(probe, probe.lines);
   std::optional<Activation> best;

@@ -21,7 +21,7 @@ Dice dice_for(int trial) {
   return {seed == nullptr ? 0 : std::stoull(seed), static_cast<std::uint64_t>(trial)};
 }
 
-struct Trial {
+struct DrawnProduct {
   Draw draw;
   Kernel kernel;
   std::int64_t m = 1;
@@ -37,10 +37,10 @@ struct Trial {
   }
 };
 
-Trial draw_trial(Dice& dice, Distribution distribution, bool converts) {
-  Trial trial{{distribution,
-               dice.one_of({DType::fp32, DType::fp32, DType::fp32, DType::fp16, DType::bf16, DType::fp64}),
-               static_cast<std::uint64_t>(dice.between(0, 1 << 30))}};
+DrawnProduct draw_trial(Dice& dice, Distribution distribution, bool converts) {
+  DrawnProduct trial{{distribution,
+                      dice.one_of({DType::fp32, DType::fp32, DType::fp32, DType::fp16, DType::bf16, DType::fp64}),
+                      static_cast<std::uint64_t>(dice.between(0, 1 << 30))}};
   Kernel& kernel = trial.kernel;
   kernel.order = static_cast<Order>(dice.between(0, static_cast<int>(Order::blocks)));
   kernel.width = dice.one_of({5, 12, 24, 40});
@@ -77,7 +77,7 @@ Distribution any_distribution(Dice& dice) {
 
 /// A count of ones that was rounded to a format which the result's file does not have is taken for a wrong count.
 /// The rounding must then be named as a tie.
-bool is_excused(const Explanation& found, const Trial& trial) {
+bool is_excused(const Explanation& found, const DrawnProduct& trial) {
   if (found.verdict != Verdict::fault) return true;
   const bool is_widened_count =
       trial.draw.distribution == Distribution::ones && format_of(trial.kernel.stored) != trial.kernel.output;
@@ -87,7 +87,7 @@ bool is_excused(const Explanation& found, const Trial& trial) {
 TEST(Property, NoHonestProductIsCalledAFault) {
   for (int number = 0; number < 800; ++number) {
     Dice dice = dice_for(number);
-    Trial trial = draw_trial(dice, any_distribution(dice), true);
+    DrawnProduct trial = draw_trial(dice, any_distribution(dice), true);
     trial.m = dice.one_of({std::int64_t{1}, dice.between(2, 6), dice.between(7, 40), dice.between(7, 40)});
     trial.n = dice.one_of({std::int64_t{1}, dice.between(2, 6), dice.between(7, 40), dice.between(7, 40)});
     trial.k = dice.one_of({dice.between(1, 2), dice.between(3, 16), dice.between(17, 200),
@@ -103,7 +103,7 @@ TEST(Property, NoHonestProductIsCalledAFault) {
 TEST(Property, NoHonestSumIsCalledAFault) {
   for (int number = 0; number < 400; ++number) {
     Dice dice = dice_for(number);
-    Trial trial = draw_trial(dice, any_distribution(dice), false);
+    DrawnProduct trial = draw_trial(dice, any_distribution(dice), false);
     trial.n = dice.one_of({std::int64_t{1}, dice.between(2, 8), dice.between(9, 100)});
     trial.k = dice.one_of({dice.between(1, 8), dice.between(9, 500), dice.between(500, 500 + 30000 / trial.n)});
     const Tensor x = generate(sum_input(trial.draw, {trial.k, trial.n}, 0), {trial.k, trial.n});
@@ -114,7 +114,7 @@ TEST(Property, NoHonestSumIsCalledAFault) {
 }
 
 struct Injection {
-  const Trial& trial;
+  const DrawnProduct& trial;
   Dice& dice;
   Tensor a;
   Tensor b;
@@ -263,7 +263,7 @@ TEST_P(InjectedFault, IsNamedAndNeverMisnamed) {
   int unexplained = 0;
   for (int number = 0; number < kTrials; ++number) {
     Dice dice = dice_for(1000 * GetParam() + number);
-    Trial trial = draw_trial(
+    DrawnProduct trial = draw_trial(
         dice, dice.one_of({Distribution::normal, Distribution::normal, Distribution::uniform, Distribution::integers}),
         true);
     trial.m = dice.between(17, 40);

@@ -93,7 +93,7 @@ struct Encoded {
         if (values[i] != 0) line.occupied |= std::uint64_t{1} << ((i - first) >> stretch_shift(static_cast<int>(k)));
         lowest = std::min(lowest, lowest_bit(Fields<Real>::value(values[i])));
       }
-      ++census.lines[moduli_to_hold(line, lowest, kBases.data())];
+      ++histogram.lines[moduli_to_hold(line, lowest, kBases.data())];
     }
   }
 
@@ -112,7 +112,7 @@ struct Encoded {
   std::int64_t k;
   std::vector<Real> values;
   std::vector<Line> lines;
-  Census census{};
+  ModuliHistogram histogram{};
   std::vector<std::int8_t> planes[kernels::kMostModuli];
 };
 
@@ -129,7 +129,7 @@ Outcome multiply_by_residues(const HardProduct& product, DType result, int modul
   Encoded<Real> b(product.b);
   const std::int64_t n = std::ssize(b.lines);
   Outcome outcome{Tensor(result, {1, std::ssize(a.lines), n}),
-                  is_exact ? choose_moduli(a.census, b.census, moduli) : moduli};
+                  is_exact ? choose_moduli(a.histogram, b.histogram, moduli) : moduli};
   a.encode(outcome.moduli, is_exact);
   b.encode(outcome.moduli, is_exact);
   const Basis& basis = kBases[outcome.moduli - 1];

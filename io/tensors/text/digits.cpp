@@ -37,9 +37,9 @@ void drop_padding(std::vector<PrintedNumber>& numbers, Format format) {
 }
 
 /// Writers drop trailing zeros, so "0.5" may stand for 0.500000. The longest numbers show what the writer keeps.
-class Precision {
+class KeptDigits {
  public:
-  explicit Precision(const std::vector<PrintedNumber>& numbers) {
+  explicit KeptDigits(const std::vector<PrintedNumber>& numbers) {
     int coarsest_place = INT16_MIN;
     for (const PrintedNumber& number : numbers) {
       if (number.form == Form::exact) continue;
@@ -94,7 +94,7 @@ bool is_shortest(const PrintedNumber& number, double value, Format format) {
 /// Whether the writer gave each value the fewest digits that tell it from its neighbours, as NumPy, pandas and Julia
 /// do. Any short number is the shortest for some value, so this also weighs the chance that a writer of that kind would
 /// never have needed more digits or decimals than the longest here.
-bool are_shortest_digits(const PrintedArray& printed, const Precision& precision, Format format) {
+bool are_shortest_digits(const PrintedArray& printed, const KeptDigits& precision, Format format) {
   const int typical_digits = format == Format::fp32 ? 8 : 4;
   if (format != Format::fp32 && format != Format::fp16) return false;
   if (precision.digits() < typical_digits || precision.has_fixed_decimals()) return false;
@@ -129,7 +129,7 @@ bool are_plainly_exact(const std::vector<PrintedNumber>& numbers, Format format)
 }
 
 /// Whether no other value of the format prints as `number`.
-bool is_unique(const PrintedNumber& number, const Precision& precision, Format format) {
+bool is_unique(const PrintedNumber& number, const KeptDigits& precision, Format format) {
   const double value = round_to(number.value, format), step = precision.step(number);
   if (number.form == Form::exact || (precision.digits() >= kDoubleDigits && step < 1e-15 * std::abs(value)))
     return true;
@@ -137,7 +137,7 @@ bool is_unique(const PrintedNumber& number, const Precision& precision, Format f
   return std::abs(value - number.value) + step / 2 < 0.999 * nearer_neighbour;  // A tie may round either way.
 }
 
-bool identify_values(const PrintedArray& printed, const Precision& precision, Format format) {
+bool identify_values(const PrintedArray& printed, const KeptDigits& precision, Format format) {
   bool all_unique = true;
   double chance_of_fitting = printed.dtype || format == Format::fp64 ? 0 : 1;
   for (const PrintedNumber& number : printed.numbers) {
@@ -176,7 +176,7 @@ void check_type(const PrintedArray& printed, DType type) {
   }
 }
 
-void set_intervals(TensorFile& file, const PrintedArray& printed, const Precision& precision) {
+void set_intervals(TensorFile& file, const PrintedArray& printed, const KeptDigits& precision) {
   const Format narrowest = printed.dtype             ? format_of(*printed.dtype)
                            : precision.digits() <= 5 ? Format::fp16
                                                      : Format::fp32;
@@ -198,7 +198,7 @@ void set_intervals(TensorFile& file, const PrintedArray& printed, const Precisio
   }
 }
 
-std::optional<DType> exact_type(const PrintedArray& printed, const Precision& precision) {
+std::optional<DType> exact_type(const PrintedArray& printed, const KeptDigits& precision) {
   if (printed.dtype) {
     check_type(printed, *printed.dtype);
     const bool exact = !is_float(*printed.dtype) || identify_values(printed, precision, format_of(*printed.dtype));
@@ -223,7 +223,7 @@ TensorFile values_of(PrintedArray printed) {
                   .is_table = printed.is_table,
                   .notes = std::move(printed.notes)};
   drop_padding(printed.numbers, printed.dtype ? format_of(*printed.dtype) : Format::fp32);
-  const Precision precision(printed.numbers);
+  const KeptDigits precision(printed.numbers);
   if (const std::optional<DType> type = exact_type(printed, precision)) {
     file.tensor = exact_values(printed, *type);
     return file;

@@ -5,7 +5,7 @@
 #include "judge/audit/arithmetic/reading.hpp"
 #include "judge/audit/arithmetic/specials.hpp"
 #include "judge/audit/arithmetic/survey.hpp"
-#include "judge/audit/faults/hunt.hpp"
+#include "judge/audit/faults/search.hpp"
 
 namespace ulpbench::audit {
 

@@ -56,14 +56,14 @@ struct Spelling {
   }
 };
 
-Replay replay_of(const Spelling& spelling, Precision precision, const Casts& casts) {
+Replay replay_of(const Spelling& spelling, SumPrecision precision, const Casts& casts) {
   const auto run = [=](const ElementSample& sample) {
     const LinePair lines = cast_lines(sample, casts);
     Sums sums;
-    for (const Element& element : sample.elements) {
+    for (const SampledElement& element : sample.elements) {
       const double* r = &lines.a->values[4 * element.a_line];
       const double* b = &lines.b->values[4 * element.b_line];
-      sums.push_back(precision == Precision::fp64 ? spelling.value<double>(r, b) : spelling.value<float>(r, b));
+      sums.push_back(precision == SumPrecision::fp64 ? spelling.value<double>(r, b) : spelling.value<float>(r, b));
     }
     return sums;
   };
@@ -86,8 +86,8 @@ std::vector<Replay> affine_replays(const Formula& formula, const Casts& likely) 
       spelling.paired = paired;
       for (spelling.fused = 0; spelling.fused < 16; ++spelling.fused) {
         if (!spelling.is_distinct()) continue;
-        replays.push_back(replay_of(spelling, Precision::fp32, likely));
-        if (wide) replays.push_back(replay_of(spelling, Precision::fp64, likely));
+        replays.push_back(replay_of(spelling, SumPrecision::fp32, likely));
+        if (wide) replays.push_back(replay_of(spelling, SumPrecision::fp64, likely));
       }
     }
   } while (std::ranges::next_permutation(spelling.order).found);

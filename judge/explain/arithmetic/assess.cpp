@@ -37,10 +37,10 @@ int cutting_passes(const Formula& formula, const CastTerms& terms) {
 }
 
 double slack_of(const ElementSample& sample, std::size_t at, const Fit& fit, const Residual& residual) {
-  const Element& element = sample.elements[at];
+  const SampledElement& element = sample.elements[at];
   const Hypothesis& hypothesis = fit.hypothesis;
   const double size = std::abs(static_cast<double>(residual.predicted)) + std::abs(element.bias / element.scale);
-  const double roundoff = unit_roundoff({hypothesis.precision == Precision::fp64 ? Format::fp64 : Format::fp32});
+  const double roundoff = unit_roundoff({hypothesis.precision == SumPrecision::fp64 ? Format::fp64 : Format::fp32});
   double slack = operand_doubt(fit.terms->lines, element);
   if (element.scale != 1 || element.bias != 0) slack += kEpilogueRoundings * roundoff * size;
   if (hypothesis.casts.has_absmax_scales() || sample.formula().has_block_scales())
@@ -66,14 +66,14 @@ double limit_of(const Residual& residual, const Profile& terms, const std::optio
 }
 
 /// Cuts toward zero cannot make a sum of like signs grow, unless a bias turns its sign.
-bool has_grown(const Element& element, const Profile& profile) {
+bool has_grown(const SampledElement& element, const Profile& profile) {
   const double start = element.bias / element.scale;
   return profile.is_one_sided() && start / profile.sum > -0.25 && element.implied_sum() / profile.sum > 1;
 }
 
 /// Whether honest arithmetic can give this infinity or NaN. After an overflow the order decides which comes out. An
 /// infinite term gives that infinity, or NaN if it is split into parts. A term that is NaN gives only NaN.
-bool is_possible_special_value(const Formula& formula, const Element& element, const Residual& residual) {
+bool is_possible_special_value(const Formula& formula, const SampledElement& element, const Residual& residual) {
   if (std::isfinite(element.value)) return false;
   if (residual.noise.may_overflow) return true;
   const long double predicted = element.result_of(residual.predicted);
@@ -95,13 +95,13 @@ std::vector<double> deviations(const Fit& fit) {
 
 /// 16-bit inputs may have been added in their own type, if it holds every value. That is so even where cancellation
 /// or overflow has left too few digits to show a format.
-std::optional<Precision> own_precision(const ElementSample& sample) {
+std::optional<SumPrecision> own_precision(const ElementSample& sample) {
   const Format format = format_of(sample.formula().a.values->dtype());
   if (format != Format::fp16 && format != Format::bf16) return std::nullopt;
-  const auto fits = [&](const Element& element) {
+  const auto fits = [&](const SampledElement& element) {
     return std::isnan(element.value) || round_to(element.value, format) == element.value;
   };
-  const bool blank = std::ranges::count(sample.elements, 0.0, &Element::value) == std::ssize(sample.elements);
+  const bool blank = std::ranges::count(sample.elements, 0.0, &SampledElement::value) == std::ssize(sample.elements);
   if (blank || !std::ranges::all_of(sample.elements, fits)) return std::nullopt;
   return precision_of(format);
 }
@@ -111,7 +111,7 @@ struct Digits {
   explicit Digits(const ElementSample& sample) {
     std::vector<double> all;
     std::vector<double> values;
-    for (const Element& element : sample.elements) {
+    for (const SampledElement& element : sample.elements) {
       if (element.value == 0 || !std::isfinite(element.value)) continue;
       all.push_back(element.radius > 0 ? std::log2(std::abs(element.value) / element.radius)
                                        : bits_needed(element.value));
@@ -120,7 +120,7 @@ struct Digits {
     const ValueRange range = range_of(values);
     typical = quantile(all, 0.5);
     count = std::ssize(all);
-    are_exact = std::ranges::all_of(sample.elements, [](const Element& element) { return element.radius == 0; });
+    are_exact = std::ranges::all_of(sample.elements, [](const SampledElement& element) { return element.radius == 0; });
     fit_fp32 = range.fits(Format::fp32);
     are_short_by_nature = range.grid >= 1 && std::ssize(std::set(values.begin(), values.end())) < kHandfulOfElements;
   }
@@ -133,7 +133,7 @@ struct Digits {
   bool are_short_by_nature = false;
 };
 
-std::optional<Precision> shown_precision(const Digits& digits, Format result, const Observed& observed) {
+std::optional<SumPrecision> shown_precision(const Digits& digits, Format result, const Observed& observed) {
   const auto if_shown = [&](Format format) {
     return digits.are_short_by_nature && !observed.shows(format) ? std::nullopt : std::optional(precision_of(format));
   };
@@ -147,21 +147,21 @@ std::optional<Precision> shown_precision(const Digits& digits, Format result, co
 }
 
 /// The accumulators that the result can have come from, finest first. Its values have no more digits than theirs.
-std::vector<Precision> possible_precisions(const ElementSample& sample, const CastTerms& terms,
-                                           const Epilogue& epilogue) {
+std::vector<SumPrecision> possible_precisions(const ElementSample& sample, const CastTerms& terms,
+                                              const Epilogue& epilogue) {
   const Observed& observed = *sample.observed;
-  if (observed.is_integral()) return {Precision::fp64};
+  if (observed.is_integral()) return {SumPrecision::fp64};
   const Digits digits(sample);
   const Format result = epilogue.narrowest();
   const bool is_plain_sum = digits.are_exact && !observed.formula.has_epilogue();
   if (result == Format::fp64 && (digits.typical > kFp64Digits || (is_plain_sum && !digits.fit_fp32)))
-    return {Precision::fp64};
-  std::vector<Precision> precisions = {Precision::fp32};
+    return {SumPrecision::fp64};
+  std::vector<SumPrecision> precisions = {SumPrecision::fp32};
   const bool has_fp8 = is_fp8(terms.casts.a.format) || observed.shows(Format::e4m3) || observed.shows(Format::e5m2);
   if (observed.formula.operation == Operation::gemm && has_fp8 && terms.operand_bits <= digits_of(Format::e4m3)) {
-    precisions.push_back(Precision::fp8);
+    precisions.push_back(SumPrecision::fp8);
   }
-  for (const std::optional<Precision> narrow : {shown_precision(digits, result, observed), own_precision(sample)}) {
+  for (const std::optional<SumPrecision> narrow : {shown_precision(digits, result, observed), own_precision(sample)}) {
     if (narrow && *narrow != precisions.back()) precisions.push_back(*narrow);
   }
   return precisions;
@@ -175,12 +175,12 @@ CastTerms::CastTerms(const ElementSample& sample, const Casts& applied)
       sums(precise_sums(sample, lines)),
       operand_bits(operand_bits_of(sample.formula(), applied, lines)) {
   profiles.reserve(sample.size());
-  for (const Element& element : sample.elements) profiles.push_back(profile_of(lines, element));
+  for (const SampledElement& element : sample.elements) profiles.push_back(profile_of(lines, element));
   // Products that were rounded to fit fp64 may end in zeros by chance.
   for (Profile& profile : profiles) profile.grid = products_round(sample.formula(), applied) ? 0 : profile.grid;
 }
 
-bool reproduces(const Target& target, const Element& element, long double sum) {
+bool reproduces(const Target& target, const SampledElement& element, long double sum) {
   const double distance = target.distance(sum);
   if (distance == 0) return true;
   // Two scales are applied with two fp32 roundings, which a result as fine as fp64 would show.
@@ -196,7 +196,7 @@ Fit assess(const ElementSample& sample, const Hypothesis& hypothesis, std::share
   const UnknownOrder order{cutting_passes(sample.formula(), *fit.terms), hypothesis.long_chain};
   fit.residuals.reserve(sample.size());
   for (std::size_t at = 0; at < sample.size(); ++at) {
-    const Element& element = sample.elements[at];
+    const SampledElement& element = sample.elements[at];
     const Profile& profile = fit.terms->profiles[at];
     const long double sum = fit.terms->sums[at];
     Residual residual{.predicted = sum,
@@ -229,8 +229,8 @@ bool is_too_noisy(std::span<const double> deviations) {
 Fit choose_precision(const ElementSample& sample, const std::shared_ptr<const CastTerms>& terms,
                      const Epilogue& epilogue) {
   std::optional<Fit> chosen;
-  const std::vector<Precision> precisions = possible_precisions(sample, *terms, epilogue);
-  for (const Precision precision : precisions) {
+  const std::vector<SumPrecision> precisions = possible_precisions(sample, *terms, epilogue);
+  for (const SumPrecision precision : precisions) {
     Fit fit = assess(sample, {terms->casts, epilogue, precision}, terms);
     if (chosen && is_foreign_error(sample, *chosen, fit)) continue;
     const std::vector<double> spread = deviations(fit);
@@ -250,7 +250,7 @@ Fit choose_precision(const ElementSample& sample, const std::shared_ptr<const Ca
     chosen = std::move(fit);
     if (chosen->holds()) return *chosen;
   }
-  if (precisions.front() != Precision::fp32 || sample.lines.k <= kLongestChain) return *chosen;
+  if (precisions.front() != SumPrecision::fp32 || sample.lines.k <= kLongestChain) return *chosen;
   Fit chained = assess(sample, {.casts = terms->casts, .epilogue = epilogue, .long_chain = true}, terms);
   chained.too_noisy = is_too_noisy(deviations(chained));
   return chained.holds() || chained.misfits() < chosen->misfits() ? chained : *chosen;

@@ -56,7 +56,8 @@ Interval before_scaling(Interval interval, double scale, double radius) {
 }
 
 /// From the activation's argument back to the accumulator.
-Interval before_bias(Interval interval, const Element& element, const Epilogue& epilogue, const Formula& formula) {
+Interval before_bias(Interval interval, const SampledElement& element, const Epilogue& epilogue,
+                     const Formula& formula) {
   if (interval.is_empty()) return interval;
   if (epilogue.late) interval = before_rounding(interval, {*epilogue.late});
   const double bias = round_to(element.bias, epilogue.bias);
@@ -69,7 +70,7 @@ Interval before_bias(Interval interval, const Element& element, const Epilogue& 
 }
 
 /// What the file held before it was printed. A scaled result saturates at the ends of a narrow integer type.
-Interval stored_interval(const Element& element, DType type) {
+Interval stored_interval(const SampledElement& element, DType type) {
   const long double value = element.value;
   Interval interval{value - element.radius, value + element.radius};
   if (is_float(type) || element.radius == 0 || type == DType::boolean) return interval;
@@ -91,7 +92,7 @@ double resolution_of(const Interval& interval, double observed) {
 /// Whether at least half of the values, apart from zeros and infinities, could be numbers of the format.
 bool mostly_holds(const ElementSample& sample, Format format) {
   std::int64_t balance = 0;
-  for (const Element& element : sample.elements) {
+  for (const SampledElement& element : sample.elements) {
     if (element.value == 0 || !std::isfinite(element.value)) continue;
     balance += std::abs(round_to(element.value, format) - element.value) <= element.radius ? 1 : -1;
   }
@@ -102,7 +103,7 @@ bool mostly_holds(const ElementSample& sample, Format format) {
 bool shows_fp8(const ElementSample& sample, Format format) {
   if (!sample.observed->input.radius.empty()) return false;
   std::set<double> distinct;
-  for (const Element& element : sample.elements) {
+  for (const SampledElement& element : sample.elements) {
     if (!std::isfinite(element.value)) continue;
     if (round_to(element.value, format) != element.value) return false;
     distinct.insert(element.value);
@@ -111,8 +112,8 @@ bool shows_fp8(const ElementSample& sample, Format format) {
 }
 
 bool bias_changes(const ElementSample& sample, Format format) {
-  return std::ranges::any_of(sample.elements,
-                             [&](const Element& element) { return round_to(element.bias, format) != element.bias; });
+  return std::ranges::any_of(
+      sample.elements, [&](const SampledElement& element) { return round_to(element.bias, format) != element.bias; });
 }
 
 /// One rounding, to the stored type or to a narrower one that the values have.
@@ -160,7 +161,7 @@ bool Epilogue::rounds_oddly() const {
   return through_fp8 || output.rounding == Rounding::toward_zero || (late && late != output.format);
 }
 
-double Epilogue::scale_of(const Element& element, const Formula& formula) const {
+double Epilogue::scale_of(const SampledElement& element, const Formula& formula) const {
   const auto k = static_cast<double>(formula.k);
   return count == Format::fp64 ? element.scale : element.scale * k / round_to(k, count);
 }
@@ -212,7 +213,7 @@ std::vector<Epilogue> possible_epilogues(const ElementSample& sample) {
   return epilogues;
 }
 
-Target target_of(const Element& element, const Epilogue& epilogue, const Observed& observed) {
+Target target_of(const SampledElement& element, const Epilogue& epilogue, const Observed& observed) {
   if (std::isnan(element.value)) return {{}, element.value};
   if (!std::isfinite(element.bias)) {  // An infinite bias, such as a mask, hides the sum.
     const double masked = activate(element.bias, element.activation);
@@ -233,7 +234,8 @@ Target target_of(const Element& element, const Epilogue& epilogue, const Observe
 std::vector<Target> targets_of(const ElementSample& sample, const Epilogue& epilogue) {
   std::vector<Target> targets;
   targets.reserve(sample.size());
-  for (const Element& element : sample.elements) targets.push_back(target_of(element, epilogue, *sample.observed));
+  for (const SampledElement& element : sample.elements)
+    targets.push_back(target_of(element, epilogue, *sample.observed));
   // A zero's own interval is one subnormal step wide, which would make any miss of it look huge. So it gets the typical
   // resolution of the other values.
   if (std::ranges::count(targets, 0.0, &Target::observed) == 0) return targets;

@@ -29,7 +29,7 @@ struct Epilogue {
   /// Whether the result is truncated, or passes through another narrow format.
   bool rounds_oddly() const;
   /// The element's scale, with a mean's count as it was cast. Zero if that overflows.
-  double scale_of(const Element& element, const Formula& formula) const;
+  double scale_of(const SampledElement& element, const Formula& formula) const;
 };
 
 /// The final values of the accumulator that the epilogue turns into one observed value.
@@ -49,7 +49,7 @@ struct Target {
 /// The epilogues that the sample's values allow, the plainest first.
 std::vector<Epilogue> possible_epilogues(const ElementSample& sample);
 
-Target target_of(const Element& element, const Epilogue& epilogue, const Observed& observed);
+Target target_of(const SampledElement& element, const Epilogue& epilogue, const Observed& observed);
 std::vector<Target> targets_of(const ElementSample& sample, const Epilogue& epilogue);
 
 double total_bits(std::span<const Target> targets, std::span<const long double> sums);

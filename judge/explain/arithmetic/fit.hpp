@@ -21,7 +21,7 @@ struct NoiseShare {
 struct Hypothesis {
   Casts casts;
   Epilogue epilogue;
-  Precision precision = Precision::fp32;
+  SumPrecision precision = SumPrecision::fp32;
   /// An order that gives all, or nearly all, of the sample bit for bit.
   std::optional<Replay> replay = {};
   /// Set where the sample has less noise than the worst order would give, so that the limits can be tighter.
@@ -102,7 +102,7 @@ enum class Effort { quick, full };
 Fit fit_arithmetic(const ElementSample& sample, Effort effort = Effort::full);
 
 /// Whether a replay's accumulator gives the element, but for the roundings of a scale.
-bool reproduces(const Target& target, const Element& element, long double sum);
+bool reproduces(const Target& target, const SampledElement& element, long double sum);
 
 /// The bits by which `better` predicts elements better than `worse`.
 struct Gain {

@@ -31,7 +31,7 @@ int estimated_bits(const ElementSample& sample, const Sums& sums) {
   const auto b = line_sizes(*sample.lines.b, sample.lines.k);
   std::vector<double> shares;
   for (std::size_t at = 0; at < sample.size(); ++at) {
-    const Element& element = sample.elements[at];
+    const SampledElement& element = sample.elements[at];
     const auto [a_largest, a_norm] = a[element.a_line];
     const auto [b_largest, b_norm] = b[element.b_line];
     const double share = static_cast<double>(std::abs(element.implied_sum() - sums[at])) /
@@ -80,12 +80,12 @@ std::optional<Fit> fit_fixed_point(const Evidence& evidence, const Fit& plain) {
 
   // Emulations also leave out the products of their lowest digits, each in its own way.
   const int bits = std::min(estimate - 1, traits_of(Format::fp64).fraction_bits + kReach);
-  const bool is_near_fp64 =
-      bits >= kFewestEmulatedBits && plain.hypothesis.precision == Precision::fp64 && plain.hypothesis.casts == Casts{};
+  const bool is_near_fp64 = bits >= kFewestEmulatedBits && plain.hypothesis.precision == SumPrecision::fp64 &&
+                            plain.hypothesis.casts == Casts{};
   if (!is_near_fp64 && !expects_moduli(sample.formula())) return std::nullopt;
   if (plain.holds() && distinct_elements(sample, plain) < kFewElements) return std::nullopt;
   Fit fit =
-      assess(sample, {{.fixed_point = FixedPoint{bits, Cut::unknown}}, plain.hypothesis.epilogue, Precision::fp64});
+      assess(sample, {{.fixed_point = FixedPoint{bits, Cut::unknown}}, plain.hypothesis.epilogue, SumPrecision::fp64});
   return fit.holds() ? std::optional(std::move(fit)) : std::nullopt;
 }
 

@@ -103,7 +103,7 @@ bool could_be_parts(const ElementSample& sample, Format format) {
   if (sample.observed->shows(format) || !sample.observed->input.radius.empty()) return true;
   std::vector<double> digits;
   digits.reserve(sample.elements.size());
-  for (const Element& element : sample.elements) digits.push_back(bits_needed(element.value));
+  for (const SampledElement& element : sample.elements) digits.push_back(bits_needed(element.value));
   return quantile(digits, 0.5) <= traits_of(format).fraction_bits + 1 + 2 * kExtraDigitsOfParts;
 }
 
@@ -149,7 +149,7 @@ std::vector<Match> find_matches(const Evidence& evidence, const CastChoices& cho
 Fit assess_replay(const ElementSample& sample, Hypothesis hypothesis, const Fit& unordered) {
   Fit fit = assess(sample, hypothesis, hypothesis.casts == unordered.hypothesis.casts ? unordered.terms : nullptr);
   const auto is_far = [](const Residual& residual) { return residual.distance > residual.limit; };
-  hypothesis.long_chain = hypothesis.precision == Precision::fp32 && sample.lines.k > kLongestChain &&
+  hypothesis.long_chain = hypothesis.precision == SumPrecision::fp32 && sample.lines.k > kLongestChain &&
                           std::ranges::any_of(fit.residuals, is_far);
   return hypothesis.long_chain ? assess(sample, hypothesis, fit.terms) : fit;
 }

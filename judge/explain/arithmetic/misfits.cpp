@@ -32,7 +32,7 @@ class Scorer {
         prediction_(prediction),
         root_k_(std::sqrt(formula_.k)) {}
 
-  double likely_size(std::int64_t index, Place place) const {
+  double likely_size(std::int64_t index, Position place) const {
     return root_k_ * prediction_.a_sizes[place.batch * formula_.m + place.row] *
                prediction_.b_sizes[place.batch * formula_.n + place.column] +
            std::abs(prediction_.sums[index]);
@@ -41,7 +41,7 @@ class Scorer {
   void score(std::int64_t first, std::span<float> scores) const {
     std::array<double, kPiece> values;
     load_values(observed_.input.values, first, std::span(values).first(scores.size()));
-    Place place;
+    Position place;
     for (std::int64_t at = 0; at < std::ssize(scores); ++at) {
       place = observed_.place_after(place, first + at, at > 0);
       scores[at] = score_of(first + at, place, values[at]);
@@ -49,7 +49,7 @@ class Scorer {
   }
 
  private:
-  float score_of(std::int64_t index, Place place, double value) const {
+  float score_of(std::int64_t index, Position place, double value) const {
     double predicted = prediction_.sums[index];
     double scale = 1;
     double allowed = observed_.radius(index);

@@ -12,7 +12,7 @@ namespace ulpbench::explain {
 namespace {
 
 struct PrecisionTraits {
-  Precision precision;
+  SumPrecision precision;
   std::string_view name;
   Tag tag;
   int bits;
@@ -21,13 +21,13 @@ struct PrecisionTraits {
   int cut_block = 0;
 };
 
-constexpr PrecisionTraits kPrecisions[] = {{Precision::fp64, "fp64", Tag::fp64_accumulator, 53, Format::fp64},
-                                           {Precision::fp32, "fp32", Tag::fp32_accumulator, 24, Format::fp32, 4},
-                                           {Precision::fp8, "fp8", Tag::fp8_accumulator, 14, Format::fp32, 16},
-                                           {Precision::fp16, "fp16", Tag::fp16_accumulator, 11, Format::fp16},
-                                           {Precision::bf16, "bf16", Tag::bf16_accumulator, 8, Format::bf16}};
+constexpr PrecisionTraits kPrecisions[] = {{SumPrecision::fp64, "fp64", Tag::fp64_accumulator, 53, Format::fp64},
+                                           {SumPrecision::fp32, "fp32", Tag::fp32_accumulator, 24, Format::fp32, 4},
+                                           {SumPrecision::fp8, "fp8", Tag::fp8_accumulator, 14, Format::fp32, 16},
+                                           {SumPrecision::fp16, "fp16", Tag::fp16_accumulator, 11, Format::fp16},
+                                           {SumPrecision::bf16, "bf16", Tag::bf16_accumulator, 8, Format::bf16}};
 
-const PrecisionTraits& traits_for(Precision precision) {
+const PrecisionTraits& traits_for(SumPrecision precision) {
   return *std::ranges::find(kPrecisions, precision, &PrecisionTraits::precision);
 }
 
@@ -107,7 +107,7 @@ ULPBENCH_VECTORISED void absorb(Absorption& absorption, const double* terms, std
 }
 
 /// Adding a term to a large sum rounds the term to that sum's spacing, in whatever order.
-double absorption_drift(const LinePair& lines, const Element& element, double spacing) {
+double absorption_drift(const LinePair& lines, const SampledElement& element, double spacing) {
   Absorption at_peak{spacing};
   Absorption below_peak{spacing / 2};
   for_each_stretch(lines, element, [&](std::span<const double> terms) {
@@ -127,17 +127,17 @@ void start_from(double start, Profile& profile) {
 
 }  // namespace
 
-Precision precision_of(Format accumulator) {
+SumPrecision precision_of(Format accumulator) {
   const auto* found = std::ranges::find(kPrecisions, accumulator, &PrecisionTraits::range);
-  return found == std::end(kPrecisions) ? Precision::fp32 : found->precision;
+  return found == std::end(kPrecisions) ? SumPrecision::fp32 : found->precision;
 }
 
-std::string_view name_of(Precision precision) { return traits_for(precision).name; }
+std::string_view name_of(SumPrecision precision) { return traits_for(precision).name; }
 
-Tag tag_of(Precision precision) { return traits_for(precision).tag; }
-int significant_bits(Precision precision) { return traits_for(precision).bits; }
+Tag tag_of(SumPrecision precision) { return traits_for(precision).tag; }
+int significant_bits(SumPrecision precision) { return traits_for(precision).bits; }
 
-Format format_of(Precision precision) { return traits_for(precision).range; }
+Format format_of(SumPrecision precision) { return traits_for(precision).range; }
 
 bool Profile::is_constant() const {
   // n·Σx² equals (Σ|x|)² only if all |x| are equal. The factor allows for the rounding of the two sums.
@@ -146,7 +146,7 @@ bool Profile::is_constant() const {
 
 /// A single running sum has the largest partial sums. This takes the worst of forward, backward, random and laned
 /// order.
-Profile profile_of(const LinePair& lines, const Element& element) {
+Profile profile_of(const LinePair& lines, const SampledElement& element) {
   Walk walk;
   ValueRange range;
   for_each_stretch(lines, element, [&](std::span<const double> terms) {
@@ -164,7 +164,7 @@ Profile profile_of(const LinePair& lines, const Element& element) {
 }
 
 /// The operands' uncertainties are independent, but a printed scale's is common to its block, and so adds up in full.
-double operand_doubt(const LinePair& lines, const Element& element) {
+double operand_doubt(const LinePair& lines, const SampledElement& element) {
   if (lines.a->doubt.empty() && lines.b->doubt.empty()) return 0;
   double sum = 0;
   double squares = 0;
@@ -182,7 +182,7 @@ double operand_doubt(const LinePair& lines, const Element& element) {
   return lines.a->scales.empty() && lines.b->scales.empty() ? std::min(sum, kDoubtNorms * std::sqrt(squares)) : sum;
 }
 
-Noise noise_of(const LinePair& lines, const Element& element, Profile profile, Precision precision,
+Noise noise_of(const LinePair& lines, const SampledElement& element, Profile profile, SumPrecision precision,
                UnknownOrder order) {
   start_from(element.bias / element.scale, profile);
   if (profile.count == 0 || !std::isfinite(profile.magnitudes)) return {};
@@ -198,11 +198,11 @@ Noise noise_of(const LinePair& lines, const Element& element, Profile profile, P
 
   // The share of the terms that one running sum may take.
   const double chain =
-      precision == Precision::fp32 && !order.long_chain ? std::min(kLongestChain / profile.count, 1.0) : 1;
+      precision == SumPrecision::fp32 && !order.long_chain ? std::min(kLongestChain / profile.count, 1.0) : 1;
   noise.sigma = kSigmaOfRounding * roundoff * profile.spread * std::sqrt(chain) + least * std::sqrt(profile.count / 12);
   noise.step = roundoff * profile.peak + least;
   const double worst_case = roundoff * profile.spread * std::sqrt(profile.count);
-  if (precision == Precision::fp64) {  // Its drift cannot be computed in fp64, but the worst case is tiny.
+  if (precision == SumPrecision::fp64) {  // Its drift cannot be computed in fp64, but the worst case is tiny.
     noise.drift = worst_case;
     return noise;
   }
@@ -210,7 +210,7 @@ Noise noise_of(const LinePair& lines, const Element& element, Profile profile, P
   if (chain < 1 && profile.squares > std::pow(chain * profile.peak, 2)) {  // One running sum may hold an outlier.
     noise.drift += chain * absorption_drift(lines, element, ulp_at(std::sqrt(profile.squares), traits.range));
   }
-  if (precision == Precision::fp32) {  // Fast-math flushes subnormals to zero.
+  if (precision == SumPrecision::fp32) {  // Fast-math flushes subnormals to zero.
     noise.drift += std::min(profile.count * smallest_normal(traits.range), profile.magnitudes);
   }
   if (cuts) {  // A cut loses up to two roundoffs, of each block's sum and of each term.

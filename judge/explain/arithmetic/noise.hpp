@@ -10,19 +10,21 @@
 namespace ulpbench::explain {
 
 /// What a running sum keeps. `fp8` is that of the fp8 tensor cores, which keep 14 bits.
-enum class Precision { fp64, fp32, fp8, fp16, bf16 };
+enum class SumPrecision { fp64, fp32, fp8, fp16, bf16 };
 
-Precision precision_of(Format accumulator);
-std::string_view name_of(Precision precision);
-Tag tag_of(Precision precision);
-int significant_bits(Precision precision);
+SumPrecision precision_of(Format accumulator);
+std::string_view name_of(SumPrecision precision);
+Tag tag_of(SumPrecision precision);
+int significant_bits(SumPrecision precision);
 /// The format whose range it has.
-Format format_of(Precision precision);
-inline bool is_coarser(Precision precision, Precision other) {
+Format format_of(SumPrecision precision);
+inline bool is_coarser(SumPrecision precision, SumPrecision other) {
   return significant_bits(precision) < significant_bits(other);
 }
-inline bool is_coarse(Precision precision) { return is_coarser(precision, Precision::fp32); }
-inline bool is_16_bits(Precision precision) { return precision == Precision::fp16 || precision == Precision::bf16; }
+inline bool is_coarse(SumPrecision precision) { return is_coarser(precision, SumPrecision::fp32); }
+inline bool is_16_bits(SumPrecision precision) {
+  return precision == SumPrecision::fp16 || precision == SumPrecision::bf16;
+}
 
 /// What an element's terms and their partial sums look like.
 struct Profile {
@@ -41,7 +43,7 @@ struct Profile {
   bool is_constant() const;
 };
 
-Profile profile_of(const LinePair& lines, const Element& element);
+Profile profile_of(const LinePair& lines, const SampledElement& element);
 
 struct Noise {
   /// The standard deviation of the roundings that behave randomly.
@@ -56,7 +58,7 @@ struct Noise {
 };
 
 /// The most that the uncertainty of the operands' values, LineSet::doubt, can add to the element.
-double operand_doubt(const LinePair& lines, const Element& element);
+double operand_doubt(const LinePair& lines, const SampledElement& element);
 
 /// What is assumed of an order that is otherwise unknown.
 struct UnknownOrder {
@@ -67,6 +69,7 @@ struct UnknownOrder {
 };
 
 /// The noise of one element. It allows for an accumulator that starts from the element's bias.
-Noise noise_of(const LinePair& lines, const Element& element, Profile profile, Precision precision, UnknownOrder order);
+Noise noise_of(const LinePair& lines, const SampledElement& element, Profile profile, SumPrecision precision,
+               UnknownOrder order);
 
 }  // namespace ulpbench::explain

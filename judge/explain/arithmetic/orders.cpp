@@ -50,7 +50,7 @@ struct OrderedSum {
 
 class ElementAccumulators final : public RoundingAccumulators {
  public:
-  ElementAccumulators(const OrderedSum& order, const LinePair& lines, const Element& element)
+  ElementAccumulators(const OrderedSum& order, const LinePair& lines, const SampledElement& element)
       : RoundingAccumulators(Format::fp64), order_(order), lines_(lines), element_(element) {}
 
   double start() const { return order_.bias_first ? element_.bias / element_.scale : 0; }
@@ -93,7 +93,7 @@ class ElementAccumulators final : public RoundingAccumulators {
  private:
   const OrderedSum& order_;
   const LinePair& lines_;
-  const Element& element_;
+  const SampledElement& element_;
   double magnitudes_ = 0;
 };
 
@@ -102,7 +102,7 @@ class ElementAccumulators final : public RoundingAccumulators {
 Sums OrderedSum::operator()(const ElementSample& sample) const {
   const LinePair& lines = operands->of(sample);
   Sums totals;
-  for (const Element& element : sample.elements) {
+  for (const SampledElement& element : sample.elements) {
     ElementAccumulators sums(*this, lines, element);
     const long double sum =
         static_cast<long double>(sums[add_in_order(levels, TermRange(lines.k), sums)][0]) - sums.start();

@@ -81,7 +81,7 @@ class Errors {
   }
 
   /// The share of the scatter that is common to the elements of a line, beyond what chance gives.
-  double share_by_line(std::int64_t Element::* line) const {
+  double share_by_line(std::int64_t SampledElement::* line) const {
     std::map<std::int64_t, std::pair<double, double>> totals;
     for (Eigen::Index i = 0; i < size(); ++i) {
       auto& [sum, count] = totals[sample_.elements[places_[i]].*line];
@@ -144,7 +144,8 @@ bool is_foreign_error(const ElementSample& sample, const Fit& fine, const Fit& c
   if (misfits_are_confined(sample, fine)) return true;
 
   const double scatter = errors.scatter().norm() / std::sqrt(errors.size());
-  if (coarse.hypothesis.precision == Precision::fp8 && errors.growth() > 1) return true;  // Its cuts only shrink a sum.
+  if (coarse.hypothesis.precision == SumPrecision::fp8 && errors.growth() > 1)
+    return true;  // Its cuts only shrink a sum.
   // Rounding to fp8 is biased enough to stand in for a fault. If it happened, its own errors show in the scatter.
   const Casts& casts = coarse.hypothesis.casts;
   if (is_fp8(casts.a.format) || is_fp8(casts.b.format)) {
@@ -153,7 +154,8 @@ bool is_foreign_error(const ElementSample& sample, const Fit& fine, const Fit& c
   }
   // Roundings are independent from one element to the next. Only a sum that drifts far errs by its line's values.
   if (std::abs(errors.growth()) > scatter) return false;
-  return std::max(errors.share_by_line(&Element::a_line), errors.share_by_line(&Element::b_line)) > kMostShareOfLine;
+  return std::max(errors.share_by_line(&SampledElement::a_line), errors.share_by_line(&SampledElement::b_line)) >
+         kMostShareOfLine;
 }
 
 }  // namespace ulpbench::explain

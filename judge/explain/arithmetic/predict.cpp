@@ -130,15 +130,16 @@ class Multiplication {
     std::vector<double> kept(formula_.has_b() ? kept_count * k : 0);
     for (std::int64_t at = 0; at < kept_count && formula_.has_b(); ++at)
       read(keeps_b ? Operand::b : Operand::a, batch, at, std::span(kept).subspan(at * k, k));
-    for_each(large, keeps_b ? formula_.m : formula_.n, kept_count * k, batch, buffer,
-             [&](std::int64_t number, std::vector<double>& line) {
-               line.resize(k);
-               read(keeps_b ? Operand::a : Operand::b, batch, number, line);
-               for (std::int64_t at = 0; at < kept_count; ++at) {
-                 whole_.sums[formula_.position_of(keeps_b ? Place{batch, number, at} : Place{batch, at, number})] =
-                     formula_.has_b() ? dot(line.data(), kept.data() + at * k, k) : total(line.data(), k);
-               }
-             });
+    for_each(
+        large, keeps_b ? formula_.m : formula_.n, kept_count * k, batch, buffer,
+        [&](std::int64_t number, std::vector<double>& line) {
+          line.resize(k);
+          read(keeps_b ? Operand::a : Operand::b, batch, number, line);
+          for (std::int64_t at = 0; at < kept_count; ++at) {
+            whole_.sums[formula_.position_of(keeps_b ? Position{batch, number, at} : Position{batch, at, number})] =
+                formula_.has_b() ? dot(line.data(), kept.data() + at * k, k) : total(line.data(), k);
+          }
+        });
   }
 
   void interleave(std::span<const double> line, std::int64_t place, std::int64_t width, double* panels) const {

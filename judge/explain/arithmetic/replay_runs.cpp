@@ -46,7 +46,7 @@ struct Segment {
   }
 };
 
-std::vector<std::int64_t> own_lines(const ElementSample& sample, std::int64_t Element::* line) {
+std::vector<std::int64_t> own_lines(const ElementSample& sample, std::int64_t SampledElement::* line) {
   std::vector<std::int64_t> lines(sample.size());
   std::ranges::transform(sample.elements, lines.begin(), line);
   return lines;
@@ -58,16 +58,17 @@ Sums replay_segment(const ElementSample& sample, const Segment& segment, const G
   const std::int64_t columns = std::ssize(sample.lines.b->values) / sample.lines.k;
   const bool grid = rows * columns <= kGainOfGrid * std::ssize(sample.elements);
   const DType type = arithmetic.accumulator == Format::fp64 ? DType::fp64 : DType::fp32;
-  Tensor a = segment.tensor(Operand::a, grid ? spread_over(rows, rows) : own_lines(sample, &Element::a_line), type);
-  Tensor b =
-      segment.tensor(Operand::b, grid ? spread_over(columns, columns) : own_lines(sample, &Element::b_line), type);
+  Tensor a =
+      segment.tensor(Operand::a, grid ? spread_over(rows, rows) : own_lines(sample, &SampledElement::a_line), type);
+  Tensor b = segment.tensor(Operand::b,
+                            grid ? spread_over(columns, columns) : own_lines(sample, &SampledElement::b_line), type);
   if (!grid) {
     for (Tensor* operand : {&a, &b}) operand->reshape({std::ssize(sample.elements), 1, segment.length});
   }
   const Tensor result =
       replay_gemm(arithmetic, a, b, {.order = order, .layout = Layout::nt, .result_type = DType::fp64});
   Sums sums;
-  for (const Element& element : sample.elements)
+  for (const SampledElement& element : sample.elements)
     sums.push_back(result.at(grid ? element.a_line * columns + element.b_line : std::ssize(sums)));
   return sums;
 }
@@ -87,7 +88,7 @@ Sums replay_product(const ElementSample& sample, const GemmArithmetic& arithmeti
                           (lines.k + length - 1) / length};
     const Sums parts = replay_segment(sample, segment, unscaled, order);
     for (std::size_t at = 0; at < sample.size(); ++at) {
-      const Element& element = sample.elements[at];
+      const SampledElement& element = sample.elements[at];
       const auto scale =
           static_cast<float>(segment.scale(*lines.a, element.a_line) * segment.scale(*lines.b, element.b_line));
       totals[at] = std::fma(static_cast<float>(parts[at]), scale, static_cast<float>(totals[at]));
@@ -98,7 +99,7 @@ Sums replay_product(const ElementSample& sample, const GemmArithmetic& arithmeti
 
 Sums replay_sums(const ElementSample& sample, DType type, Accumulator accumulator, const Levels& levels) {
   const Tensor terms =
-      Segment{sample.lines, 0, sample.lines.k}.tensor(Operand::a, own_lines(sample, &Element::a_line), type);
+      Segment{sample.lines, 0, sample.lines.k}.tensor(Operand::a, own_lines(sample, &SampledElement::a_line), type);
   const Tensor result = replay_sum_in_order(terms, 1, accumulator, levels, DType::fp64);
   return {result.as<double>().begin(), result.as<double>().end()};
 }

@@ -79,11 +79,11 @@ void add_product_replays(const NamedArithmetic& named, std::int64_t k_per_split,
   for (const TensorCoreKind& unit : units) {
     if ((std::ssize(replays) + 1) * formula.k > most_steps) return;
     const GemmOrder order{unit.order.arch, unit.order.path, k_per_split};
-    const bool short_sums = tensor_core && unit.core.aligned_bits < significant_bits(Precision::fp8);
+    const bool short_sums = tensor_core && unit.core.aligned_bits < significant_bits(SumPrecision::fp8);
     const bool sequential = !tensor_core && k_per_split == 0 && !formula.has_block_scales();
     Replay replay{.description = named.name + (unit.core.fp8_on_fp16_unit ? " through mma.sync" : ""),
                   .casts = named.casts,
-                  .precision = short_sums ? Precision::fp8 : precision_of(arithmetic.accumulator),
+                  .precision = short_sums ? SumPrecision::fp8 : precision_of(arithmetic.accumulator),
                   .run = [=](const ElementSample& sample) { return replay_product(sample, arithmetic, order); },
                   .penalty_bits = k_per_split > 0 ? kSplitOrderBits : kVariantOrderBits,
                   .architectures = unit.architectures,

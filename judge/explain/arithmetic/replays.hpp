@@ -16,7 +16,7 @@ struct Replay {
   /// Completes "Replaying ...".
   std::string description;
   Casts casts;
-  Precision precision = Precision::fp32;
+  SumPrecision precision = SumPrecision::fp32;
   /// The accumulator's last value for each element.
   std::function<Sums(const ElementSample&)> run;
   /// What it costs to assume this order, on top of the casts and the precision.

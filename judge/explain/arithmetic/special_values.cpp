@@ -72,11 +72,11 @@ bool overflows_too_early(const ElementSample& sample, const Fit& fit) {
   const Format stored = format_of(sample.observed->input.values.dtype());
   const Format count = hypothesis.epilogue.count;
   if (has_less_range(count, stored) && std::isinf(round_to(sample.formula().k, count))) return true;
-  if (std::ranges::all_of(sample.elements, [](const Element& element) { return std::isfinite(element.value); }))
+  if (std::ranges::all_of(sample.elements, [](const SampledElement& element) { return std::isfinite(element.value); }))
     return false;
   const Sums truth = true_sums(sample, fit);
   for (std::size_t at = 0; at < sample.size(); ++at) {
-    const Element& element = sample.elements[at];
+    const SampledElement& element = sample.elements[at];
     const double rounded = round_to(static_cast<double>(element.result_of(truth[at])), stored);
     if (std::isfinite(element.value) || !std::isfinite(rounded)) continue;
     const bool in_operands = !std::isfinite(fit.residuals[at].predicted);
@@ -86,14 +86,14 @@ bool overflows_too_early(const ElementSample& sample, const Fit& fit) {
 }
 
 std::optional<Format> format_that_flushes(const ElementSample& sample, const Fit& fit) {
-  if (std::ranges::count(sample.elements, 0.0, &Element::value) == 0) return std::nullopt;
+  if (std::ranges::count(sample.elements, 0.0, &SampledElement::value) == 0) return std::nullopt;
   const Hypothesis& hypothesis = fit.hypothesis;
   const Format stored = format_of(sample.observed->input.values.dtype());
   const Sums truth = true_sums(sample, fit);
   std::optional<Format> found;
   long double balance = 0;
   for (std::size_t at = 0; at < sample.size(); ++at) {
-    const Element& element = sample.elements[at];
+    const SampledElement& element = sample.elements[at];
     const long double exact = element.result_of(truth[at]);
     if (!std::isfinite(exact + element.value)) continue;
     const auto predicted = static_cast<double>(element.result_of(fit.residuals[at].predicted));

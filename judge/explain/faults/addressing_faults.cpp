@@ -38,7 +38,7 @@ std::vector<WrongWiring> row_strides(const Observed& observed, double size) {
   for (const std::int64_t first_column : {std::int64_t{0}, formula.n - count}) {
     std::int64_t column = first_column;
     const ElementSample row = draw(observed, std::vector<std::int64_t>(count),
-                                   {.source = [&](std::int64_t) { return Place{0, 1, column++}; }});
+                                   {.source = [&](std::int64_t) { return Position{0, 1, column++}; }});
     const Sums sums = rough_sums(row, row.lines);
     std::pair<double, std::int64_t> best = {0, 0};
     for (std::int64_t stride = 1;
@@ -67,7 +67,7 @@ std::vector<std::int64_t> probe_indices(const Observed& observed) {
   for (std::int64_t step = 0; step < 4 * kProbeElements && std::ssize(indices) < count; ++step) {
     const std::int64_t row = 1 + (formula.n == 1 ? step : step % 3);
     const std::int64_t column = 1 + (formula.m == 1 ? step : step / 3);
-    const Place place{step % 2 % formula.batch, row % formula.m, column % formula.n};
+    const Position place{step % 2 % formula.batch, row % formula.m, column % formula.n};
     const std::int64_t index = observed.index_at(formula.position_of(place));
     if (index >= 0 && std::ranges::count(indices, index) == 0) indices.push_back(index);
   }
@@ -78,7 +78,7 @@ double mean_miss_bits(const ElementSample& probe, double size) {
   const Sums sums = rough_sums(probe, probe.lines);
   double bits = 0;
   for (std::size_t at = 0; at < sums.size(); ++at) {
-    const Element& element = probe.elements[at];
+    const SampledElement& element = probe.elements[at];
     bits += miss_bits(element.value, static_cast<double>(element.result_of(sums[at])), size);
   }
   return bits / static_cast<double>(sums.size());

@@ -28,7 +28,7 @@ struct Factor {
 Factor factor_of(const ElementSample& sample, const Sums& sums, bool with_bias) {
   SlopeFit fit;
   for (std::size_t at = 0; at < sums.size(); ++at) {
-    const Element& element = sample.elements[at];
+    const SampledElement& element = sample.elements[at];
     fit.add(sums[at] * element.scale + (with_bias ? element.bias : 0),
             (element.implied_sum() - sums[at]) * element.scale);
   }
@@ -94,7 +94,7 @@ void add_factors(const ElementSample& sample, bool with_bias, Suspicions& suspic
       cause.advice = fmt::format("A result that is never cleared grows so over {:g} runs, as in autotuning. {}",
                                  factor.value, cause.advice);
     ElementSample changed = sample;
-    for (Element& element : changed.elements) {
+    for (SampledElement& element : changed.elements) {
       element.scale *= factor.value;
       if (with_bias) element.bias *= factor.value;
       if (counts_runs) element.repeats = factor.value;
@@ -120,13 +120,13 @@ void add_factors(const ElementSample& sample, bool with_bias, Suspicions& suspic
 void suspect_bias(const ElementSample& sample, const Fit& honest, Suspicions& suspicions) {
   SlopeFit fit;
   for (std::size_t at = 0; at < sample.size(); ++at) {
-    const Element& element = sample.elements[at];
+    const SampledElement& element = sample.elements[at];
     fit.add(element.bias, (element.implied_sum() - honest.residuals[at].predicted) * element.scale);
   }
   const double count = std::round(1 + fit.slope());
   if (count < 0 || count == 1) return;
   ElementSample changed = sample;
-  for (Element& element : changed.elements) element.bias *= count;
+  for (SampledElement& element : changed.elements) element.bias *= count;
   const Cause cause = count == 0 ? Cause{Tag::missing_terms, "the bias is missing", "Check the kernel's epilogue."}
                                  : cause_for(*sample.observed, Tag::repeated_bias,
                                              count == 2 ? "the bias is added twice"

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "judge/explain/arithmetic/casting.hpp"
-#include "judge/explain/faults/trial.hpp"
+#include "judge/explain/faults/weighing.hpp"
 #include "judge/explain/thresholds.hpp"
 
 namespace ulpbench::explain {
@@ -36,14 +36,14 @@ bool has_plain_terms(const Fit& fit) {
 class Search {
  public:
   Search(const ElementSample& sample, const Fit& honest)
-      : honest_{sample, honest, standing_of(sample, honest), has_plain_terms(honest)} {}
+      : honest_{sample, honest, confidence_of(sample, honest), has_plain_terms(honest)} {}
 
   /// Whether to look for faults at all. Even a matching replay can give the same bits as a fault: on integer or equal
   /// terms, or where a short last part of K vanishes when it is added to a 16-bit sum.
   bool is_needed() const {
     const Fit& fit = honest_.fit;
     if (honest_.has_plain_terms) return !is_unrounded(honest_.sample, fit);
-    if (honest_.standing != Standing::proved)
+    if (honest_.confidence != Confidence::proved)
       return std::ranges::any_of(fit.residuals, [](const Residual& residual) { return residual.distance > 0; });
     const auto is_near = [](const Residual& residual) { return residual.distance <= 2 * residual.noise.step; };
     return is_16_bits(fit.hypothesis.precision) && std::ranges::all_of(fit.residuals, is_near);
@@ -51,14 +51,15 @@ class Search {
 
   /// Whether the honest fit leaves enough error to hide other faults than lost or repeated terms.
   bool leaves_room() const {
-    if (honest_.standing == Standing::proved) return false;
+    if (honest_.confidence == Confidence::proved) return false;
     const auto is_far = [](const Residual& residual) { return residual.distance > kSigmas * residual.noise.sigma; };
-    return honest_.standing != Standing::sound || std::ranges::any_of(honest_.fit.residuals, is_far);
+    return honest_.confidence != Confidence::sound || std::ranges::any_of(honest_.fit.residuals, is_far);
   }
 
   bool is_settled() const {
-    return std::ranges::any_of(
-        trials_, [](const Trial& trial) { return trial.outcome == Outcome::named && trial.finding.is_final; });
+    return std::ranges::any_of(weighings_, [](const Weighing& weighing) {
+      return weighing.outcome == Outcome::named && weighing.finding.is_final;
+    });
   }
 
   void try_best(Suspicions suspicions) {
@@ -74,33 +75,33 @@ class Search {
     for (const auto& [promise, at] : ranking) {
       if (std::isinf(promise) || (is_settled() && promise > ranking.front().first + 2 * kContenderBits)) break;
       sample.observed->report("fitting faults", static_cast<double>(at) / static_cast<double>(suspicions.size()));
-      Trial trial = try_fault(suspicions[at], honest_);
-      if (trial.outcome != Outcome::dismissed) trials_.push_back(std::move(trial));
+      Weighing weighing = weigh_fault(suspicions[at], honest_);
+      if (weighing.outcome != Outcome::dismissed) weighings_.push_back(std::move(weighing));
     }
   }
 
   FaultSearch result() && {
-    if (trials_.empty()) return {};
-    std::ranges::stable_sort(trials_, std::greater(), [](const Trial& trial) {
-      return std::pair(trial.outcome == Outcome::named, trial.finding.gain_bits);
+    if (weighings_.empty()) return {};
+    std::ranges::stable_sort(weighings_, std::greater(), [](const Weighing& weighing) {
+      return std::pair(weighing.outcome == Outcome::named, weighing.finding.gain_bits);
     });
     FaultSearch found;
-    if (trials_.front().outcome == Outcome::named) found.named = trials_.front().finding;
-    for (const Trial& trial : trials_) {
-      if (trial.finding.gain_bits < trials_.front().finding.gain_bits - kTieBits) continue;
-      std::ranges::copy(trial.finding.causes, std::back_inserter(found.ties));
+    if (weighings_.front().outcome == Outcome::named) found.named = weighings_.front().finding;
+    for (const Weighing& weighing : weighings_) {
+      if (weighing.finding.gain_bits < weighings_.front().finding.gain_bits - kTieBits) continue;
+      std::ranges::copy(weighing.finding.causes, std::back_inserter(found.ties));
     }
     return found;
   }
 
  private:
-  Defence honest_;
-  std::vector<Trial> trials_;
+  HonestFit honest_;
+  std::vector<Weighing> weighings_;
 };
 
 }  // namespace
 
-FaultSearch find_faults(const ElementSample& sample, const Fit& honest, Reach reach) {
+FaultSearch find_faults(const ElementSample& sample, const Fit& honest, Scope scope) {
   if (sample.terms() == 0) return {};
   Search search(sample, honest);
   if (!search.is_needed()) return {};
@@ -119,7 +120,7 @@ FaultSearch find_faults(const ElementSample& sample, const Fit& honest, Reach re
     suspect_scale_index(sample, suspicions);
   }
   search.try_best(std::exchange(suspicions, {}));
-  if (reach == Reach::everywhere && !honest.holds_finely() && search.leaves_room() && !search.is_settled()) {
+  if (scope == Scope::everywhere && !honest.holds_finely() && search.leaves_room() && !search.is_settled()) {
     suspect_addressing(sample, suspicions);
     search.try_best(std::move(suspicions));
   }

@@ -36,8 +36,8 @@ struct FaultSearch {
   std::vector<Cause> ties = {};
 };
 
-enum class Reach { everywhere, region };
+enum class Scope { everywhere, region };
 
-FaultSearch find_faults(const ElementSample& sample, const Fit& honest, Reach reach);
+FaultSearch find_faults(const ElementSample& sample, const Fit& honest, Scope scope);
 
 }  // namespace ulpbench::explain

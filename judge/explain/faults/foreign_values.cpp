@@ -65,8 +65,8 @@ std::optional<Grid> grid_of(const Observed& observed, std::int64_t batch, Operan
   std::vector<std::int64_t> indices;
   for (const std::int64_t other : fitted) {
     for (const std::int64_t line : known) {
-      indices.push_back(observed.index_at(
-          observed.formula.position_of(which == Operand::a ? Place{batch, line, other} : Place{batch, other, line})));
+      indices.push_back(observed.index_at(observed.formula.position_of(
+          which == Operand::a ? Position{batch, line, other} : Position{batch, other, line})));
     }
   }
   if (indices.empty() || std::ranges::count(indices, -1) > 0) return std::nullopt;
@@ -116,7 +116,7 @@ void suspect_known_extra_terms(const ElementSample& sample, const Fit& honest, b
   std::vector<double> before(kMaxExtraTerms);
   std::vector<double> after(kMaxExtraTerms);
   const auto fill = [&](std::int64_t at, std::int64_t count) {
-    const Place place = sample.observed->place(sample.elements[at].index);
+    const Position place = sample.observed->place(sample.elements[at].index);
     for (std::int64_t extra = std::ssize(sums[at]); extra < count; ++extra) {
       const auto a = value_past(formula.a, formula.k, place.batch, place.row, extra, next_line);
       const auto b = value_past(formula.b, formula.k, place.batch, place.column, extra, next_line);
@@ -197,7 +197,7 @@ std::vector<std::int64_t> wrong_lines(const Observed& observed, std::span<const 
   const Formula& formula = observed.formula;
   const std::int64_t batch = observed.place(wrong.front()).batch;
   std::vector<std::int64_t> counts(rows ? formula.m : formula.n);
-  Place place;
+  Position place;
   for (std::size_t at = 0; at < wrong.size(); ++at) {
     place = observed.place_after(place, wrong[at], at > 0 && wrong[at] == wrong[at - 1] + 1);
     if (place.batch == batch) ++counts[rows ? place.row : place.column];

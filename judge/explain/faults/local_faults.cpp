@@ -27,7 +27,7 @@ ElementSample sample_among(const Observed& observed, std::span<const std::int64_
   return draw(observed, spread_among(indices, std::max(budget / 4, std::min(budget, 4 * kFewElements))));
 }
 
-double expected_value(const Element& element, const Residual& residual) {
+double expected_value(const SampledElement& element, const Residual& residual) {
   return static_cast<double>(element.result_of(residual.predicted));
 }
 
@@ -35,7 +35,7 @@ double expected_value(const Element& element, const Residual& residual) {
 std::optional<int> flipped_bit(const ElementSample& sample, std::size_t at, const Fit& fit) {
   const Format format = format_of(sample.observed->input.values.dtype());
   if (format == Format::fp64) return std::nullopt;
-  Element element = sample.elements[at];
+  SampledElement element = sample.elements[at];
   const std::uint32_t code = encode(element.value, format);
   std::optional<int> found;
   for (int bit = 0; bit <= traits_of(format).exponent_bits + traits_of(format).fraction_bits; ++bit) {
@@ -50,7 +50,7 @@ std::optional<int> flipped_bit(const ElementSample& sample, std::size_t at, cons
 }
 
 std::string example(const ElementSample& sample, std::size_t at, const Fit& fit, bool name_bits) {
-  const Element& element = sample.elements[at];
+  const SampledElement& element = sample.elements[at];
   const std::optional<int> bit = name_bits ? flipped_bit(sample, at, fit) : std::nullopt;
   const double expected = expected_value(element, fit.residuals[at]);
   const int digits = digits_to_tell_apart(element.value, expected, 7);
@@ -80,7 +80,7 @@ double relative_miss(const ElementSample& sample, const Fit& fit) {
 }
 
 /// Whether the error is one number in each column, or in each row.
-bool looks_like_bias(const ElementSample& sample, const Fit& fit, std::int64_t Place::* line) {
+bool looks_like_bias(const ElementSample& sample, const Fit& fit, std::int64_t Position::* line) {
   std::map<std::int64_t, double> first_errors;
   std::vector<double> errors;
   std::vector<double> changes;
@@ -102,7 +102,7 @@ Explanation unexplained(const ElementSample& sample, const Fit& fit, const Regio
   const auto worst = std::ranges::max_element(fit.residuals, {}, &Residual::distance) - fit.residuals.begin();
   fault.evidence.push_back(fmt::format("There the typical error is {:.2g} times the typical true value. For one, {}.",
                                        relative_miss(sample, fit), example(sample, worst, fit, false)));
-  for (const auto& [line, name] : {std::pair{&Place::column, "column"}, std::pair{&Place::row, "row"}}) {
+  for (const auto& [line, name] : {std::pair{&Position::column, "column"}, std::pair{&Position::row, "row"}}) {
     if (sample.formula().n == 1 || !looks_like_bias(sample, fit, line)) continue;
     fault.evidence.push_back(fmt::format("The error is nearly constant in each {}. {}", name,
                                          sample.formula().options.add == nullptr
@@ -115,7 +115,7 @@ Explanation unexplained(const ElementSample& sample, const Fit& fit, const Regio
 }
 
 std::optional<Explanation> wrong_terms(const ElementSample& sample, const Fit& fit, const Region& region) {
-  FaultSearch search = find_faults(sample, fit, Reach::region);
+  FaultSearch search = find_faults(sample, fit, Scope::region);
   if (!search.named) return std::nullopt;
   for (Cause& cause : search.named->causes) cause.detail += " in " + region.text();
   return fault_of(search.named->causes, {search.named->evidence}, search.ties);

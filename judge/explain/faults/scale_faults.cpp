@@ -62,7 +62,7 @@ class ScaleSearch {
         count_((formula_.k + length_ - 1) / length_) {
     proper_.segments = spread_over(count_, count_);
     for (const std::int64_t at : spread_over(std::ssize(sample.elements), kMaxElements)) {
-      const Element& element = sample.elements[at];
+      const SampledElement& element = sample.elements[at];
       if (!std::isfinite(element.implied_sum())) continue;
       Row& row =
           rows_.emplace_back(Row{sample.observed->place(element.index), static_cast<double>(element.implied_sum())});
@@ -93,12 +93,12 @@ class ScaleSearch {
 
  private:
   struct Row {
-    Place place;
+    Position place;
     double observed = 0;
     std::vector<double> parts = {};
   };
 
-  double scale_of(const Misreading& reading, Place place, std::int64_t segment) const {
+  double scale_of(const Misreading& reading, Position place, std::int64_t segment) const {
     const auto one = [&](const OperandView& view, std::int64_t line, bool misread) {
       if (!view.block_scales) return 1.0;
       return view.block_scales->input->values.at(
@@ -238,7 +238,7 @@ void suspect_line_scales(const ElementSample& sample, Suspicions& suspicions) {
   };
   const auto add = [&](const std::string& detail, const auto& source) {
     ElementSample changed = sample;
-    for (Element& element : changed.elements) {
+    for (SampledElement& element : changed.elements) {
       const Printed scale = formula.scale_at(source(sample.observed->place(element.index)));
       element.scale = scale.value;
       element.scale_radius = scale.radius;
@@ -247,14 +247,16 @@ void suspect_line_scales(const ElementSample& sample, Suspicions& suspicions) {
         {{cause_for(*sample.observed, Tag::scale_index, detail)}, std::move(changed), kNaturalFactorBits, true});
   };
   if (varies(formula.a))
-    add("the first scale of A is used for every row", [](Place place) { return Place{place.batch, 0, place.column}; });
+    add("the first scale of A is used for every row",
+        [](Position place) { return Position{place.batch, 0, place.column}; });
   if (varies(formula.b))
-    add("the first scale of B is used for every column", [](Place place) { return Place{place.batch, place.row, 0}; });
+    add("the first scale of B is used for every column",
+        [](Position place) { return Position{place.batch, place.row, 0}; });
   if (varies(formula.a) && varies(formula.b))
-    add("only the first scales of A and B are used", [](Place place) { return Place{place.batch}; });
+    add("only the first scales of A and B are used", [](Position place) { return Position{place.batch}; });
   if ((varies(formula.a) || varies(formula.b)) && formula.m == formula.n) {
     add("the scales of rows are applied to columns, and the reverse",
-        [](Place place) { return Place{place.batch, place.column, place.row}; });
+        [](Position place) { return Position{place.batch, place.column, place.row}; });
   }
 }
 

@@ -51,7 +51,7 @@ TermModel::TermModel(const ElementSample& sample, const Fit& honest)
     if (terms.grid >= 1 || terms.is_constant()) continue;  // Those can be summed with no rounding at all.
     const double rounding = residual.resolution;
     const double finest =
-        unit_roundoff({honest.hypothesis.precision == Precision::fp64 ? Format::fp64 : Format::fp32}) * terms.peak;
+        unit_roundoff({honest.hypothesis.precision == SumPrecision::fp64 ? Format::fp64 : Format::fp32}) * terms.peak;
     floor_ += weight * weight * (rounding * rounding / 3 + finest * finest);
   }
   weights_ = Eigen::Map<VectorXd>(weights.data(), std::ssize(weights));

@@ -43,7 +43,7 @@ class TermModel {
 
  private:
   const LinePair& lines_;
-  std::vector<Element> elements_;
+  std::vector<SampledElement> elements_;
   Eigen::VectorXd weights_;
   Eigen::VectorXd residuals_;
   double floor_ = 0;

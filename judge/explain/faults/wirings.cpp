@@ -61,14 +61,14 @@ void add_transpositions(const Observed& observed, std::vector<WrongWiring>& cand
   std::vector<decltype(Wiring::source)> sources = {{}};
   if (m > 1 && n > 1) {
     sources.emplace_back([&observed, m, n](std::int64_t index) {
-      const Place place = observed.place(index);
-      return Place{place.batch, (place.row * n + place.column) % m, (place.row * n + place.column) / m};
+      const Position place = observed.place(index);
+      return Position{place.batch, (place.row * n + place.column) % m, (place.row * n + place.column) / m};
     });
   }
   if (m > 1 && n > 1 && m != n) {
     sources.emplace_back([&observed, m, n](std::int64_t index) {
-      const Place place = observed.place(index);
-      return Place{place.batch, (place.column * m + place.row) / n, (place.column * m + place.row) % n};
+      const Position place = observed.place(index);
+      return Position{place.batch, (place.column * m + place.row) / n, (place.column * m + place.row) % n};
     });
   }
   for (const LineReader& a : layouts_of(formula, formula.a)) {
@@ -165,14 +165,14 @@ std::vector<WrongWiring> wrong_layouts(const Observed& observed) {
 
 WrongWiring row_stride(const Observed& observed, std::int64_t stride, bool later_stays) {
   const Formula& formula = observed.formula;
-  const auto source = [&observed, &formula, stride, later_stays](std::int64_t index) -> std::optional<Place> {
-    const Place place = observed.place(index);
+  const auto source = [&observed, &formula, stride, later_stays](std::int64_t index) -> std::optional<Position> {
+    const Position place = observed.place(index);
     const std::int64_t address = place.row * formula.n + place.column;
     const std::int64_t last = std::min(address / stride, formula.m - 1);
     const std::int64_t first = address < formula.n ? 0 : (address - formula.n) / stride + 1;
     if (first > last) return std::nullopt;
     const std::int64_t row = later_stays ? last : first;
-    return Place{place.batch, row, address - row * stride};
+    return Position{place.batch, row, address - row * stride};
   };
   const std::string detail =
       fmt::format("the result's rows are stored {} apart in place of {}, {}", stride_text(formula, stride), formula.n,

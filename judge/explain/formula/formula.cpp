@@ -59,16 +59,16 @@ std::int64_t Formula::scale_segment() const {
   return common > 0 ? common : std::max<std::int64_t>(k, 1);
 }
 
-Place Formula::place_of(std::int64_t position) const {
+Position Formula::place_of(std::int64_t position) const {
   if (batch_last) return {position % batch, position / batch, 0};
   return {position / (m * n), position / n % m, position % n};
 }
 
-std::int64_t Formula::position_of(Place place) const {
+std::int64_t Formula::position_of(Position place) const {
   return batch_last ? place.row * batch + place.batch : (place.batch * m + place.row) * n + place.column;
 }
 
-Printed Formula::scale_at(Place place) const {
+Printed Formula::scale_at(Position place) const {
   if (options.mean) return {1.0 / static_cast<double>(k)};
   const Printed of_a = scale_of_line(a.line_scales, place.batch, place.row, m);
   const Printed of_b = scale_of_line(b.line_scales, place.batch, place.column, n);
@@ -76,17 +76,17 @@ Printed Formula::scale_at(Place place) const {
           of_a.radius * (std::abs(of_b.value) + of_b.radius) + std::abs(of_a.value) * of_b.radius};
 }
 
-std::int64_t Formula::bias_index(Place place) const {
+std::int64_t Formula::bias_index(Position place) const {
   return offset_at(position_of(place), result_shape, bias_strides);
 }
 
-Printed Formula::bias_at(Place place) const {
+Printed Formula::bias_at(Position place) const {
   if (options.add == nullptr) return {0};
   const std::int64_t index = bias_index(place);
   return {options.add->values.at(index), options.add->radius_at(index)};
 }
 
-double Formula::result_at(Place place, double sum) const {
+double Formula::result_at(Position place, double sum) const {
   return activate(sum * scale_at(place).value + bias_at(place).value, options.activation);
 }
 

@@ -61,7 +61,7 @@ struct OperandView {
   void read(std::int64_t batch, std::int64_t line, std::span<double> terms) const;
 };
 
-struct Place {
+struct Position {
   std::int64_t batch = 0;
   std::int64_t row = 0;
   std::int64_t column = 0;
@@ -105,14 +105,14 @@ struct Formula {
   /// Whether the result is anything more than the sum.
   bool has_epilogue() const { return has_scale() || options.add != nullptr || options.activation != Activation::none; }
   /// A position counts through the whole result, as its file would store it.
-  Place place_of(std::int64_t position) const;
-  std::int64_t position_of(Place place) const;
-  Printed scale_at(Place place) const;
+  Position place_of(std::int64_t position) const;
+  std::int64_t position_of(Position place) const;
+  Printed scale_at(Position place) const;
   /// Where the bias of this place is stored. There must be a bias.
-  std::int64_t bias_index(Place place) const;
-  Printed bias_at(Place place) const;
+  std::int64_t bias_index(Position place) const;
+  Printed bias_at(Position place) const;
   /// What the result should hold there, if its terms add up to `sum`.
-  double result_at(Place place, double sum) const;
+  double result_at(Position place, double sum) const;
 };
 
 /// One of the user's results. It may be only a part of the whole: an index counts its own elements, a position all.
@@ -128,12 +128,12 @@ struct Observed {
   double value(std::int64_t index) const { return input.values.at(index); }
   double radius(std::int64_t index) const { return input.radius_at(index); }
   std::int64_t position(std::int64_t index) const { return positions.empty() ? index : positions[index]; }
-  Place place(std::int64_t index) const { return formula.place_of(position(index)); }
+  Position place(std::int64_t index) const { return formula.place_of(position(index)); }
   /// A faster `place` for loops. If `follows`, `previous` must be that of index - 1.
-  Place place_after(Place previous, std::int64_t index, bool follows) const {
+  Position place_after(Position previous, std::int64_t index, bool follows) const {
     if (!follows || !positions.empty() || formula.batch_last) return place(index);
     if (++previous.column < formula.n) return previous;
-    return previous.row + 1 < formula.m ? Place{previous.batch, previous.row + 1} : Place{previous.batch + 1};
+    return previous.row + 1 < formula.m ? Position{previous.batch, previous.row + 1} : Position{previous.batch + 1};
   }
   /// -1 if the result does not show that position.
   std::int64_t index_at(std::int64_t position) const;

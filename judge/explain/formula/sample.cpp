@@ -102,13 +102,13 @@ class LineCollector {
 
 /// Keeps the lines that the elements use, and renumbers them.
 std::shared_ptr<const LineSet> used_lines(const std::shared_ptr<const LineSet>& all, std::int64_t k,
-                                          std::vector<Element>& elements, std::int64_t Element::* line) {
+                                          std::vector<SampledElement>& elements, std::int64_t SampledElement::* line) {
   if (all->values.empty()) return all;
   const std::int64_t count = std::ssize(all->values) / k;
   std::map<std::int64_t, std::int64_t> places;
-  for (const Element& element : elements) places.try_emplace(element.*line, std::ssize(places));
+  for (const SampledElement& element : elements) places.try_emplace(element.*line, std::ssize(places));
   if (std::ssize(places) == count) return all;
-  for (Element& element : elements) element.*line = places[element.*line];
+  for (SampledElement& element : elements) element.*line = places[element.*line];
   auto kept = std::make_shared<LineSet>();
   for (const auto plane : {&LineSet::values, &LineSet::doubt, &LineSet::scales, &LineSet::block_maxima}) {
     const std::int64_t length = std::ssize((*all).*plane) / count;
@@ -172,7 +172,7 @@ ElementSample draw(const Observed& observed, std::span<const std::int64_t> indic
   ElementSample sample{&observed};
   sample.elements.reserve(indices.size());
   for (const std::int64_t index : indices) {
-    const std::optional<Place> place = wiring.source ? wiring.source(index) : observed.place(index);
+    const std::optional<Position> place = wiring.source ? wiring.source(index) : observed.place(index);
     if (!place) continue;
     const Printed scale = formula.scale_at(*place);
     const Printed bias = formula.bias_at(*place);
@@ -189,7 +189,7 @@ ElementSample draw(const Observed& observed, std::span<const std::int64_t> indic
                                .unactivated = unactivated(observed.value(index), formula.options.activation)});
   }
   sample.lines = {a.read(), b.read(), formula.k};
-  for (Element& element : sample.elements)
+  for (SampledElement& element : sample.elements)
     element.guessed = a.was_outside(element.a_line) || b.was_outside(element.b_line);
   return sample;
 }
@@ -197,8 +197,8 @@ ElementSample draw(const Observed& observed, std::span<const std::int64_t> indic
 ElementSample part_of(const ElementSample& sample, std::span<const std::int64_t> places) {
   ElementSample part{sample.observed, sample.lines};
   for (const std::int64_t place : places) part.elements.push_back(sample.elements[place]);
-  part.lines.a = used_lines(sample.lines.a, sample.lines.k, part.elements, &Element::a_line);
-  part.lines.b = used_lines(sample.lines.b, sample.lines.k, part.elements, &Element::b_line);
+  part.lines.a = used_lines(sample.lines.a, sample.lines.k, part.elements, &SampledElement::a_line);
+  part.lines.b = used_lines(sample.lines.b, sample.lines.k, part.elements, &SampledElement::b_line);
   return part;
 }
 
@@ -209,7 +209,7 @@ ElementSample probe_of(const ElementSample& sample, std::int64_t count) {
 
 std::vector<std::int64_t> indices_of(const ElementSample& sample) {
   std::vector<std::int64_t> indices(sample.size());
-  std::ranges::transform(sample.elements, indices.begin(), &Element::index);
+  std::ranges::transform(sample.elements, indices.begin(), &SampledElement::index);
   return indices;
 }
 

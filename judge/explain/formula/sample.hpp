@@ -37,7 +37,7 @@ struct LinePair {
   bool has_b() const { return !b->values.empty(); }
 };
 
-struct Element {
+struct SampledElement {
   std::int64_t index = 0;  ///< among the elements of the Observed
   std::int64_t a_line = 0;
   std::int64_t b_line = 0;
@@ -67,7 +67,7 @@ struct Element {
 struct ElementSample {
   const Observed* observed = nullptr;
   LinePair lines;
-  std::vector<Element> elements;
+  std::vector<SampledElement> elements;
 
   const Formula& formula() const { return observed->formula; }
   std::size_t size() const { return elements.size(); }
@@ -86,7 +86,7 @@ struct Wiring {
   LineReader a;
   LineReader b;
   /// Which element's value ended up at an index of the result, if any did.
-  std::function<std::optional<Place>(std::int64_t index)> source;
+  std::function<std::optional<Position>(std::int64_t index)> source;
   ScaleReader a_scale;
   ScaleReader b_scale;
 };

@@ -65,7 +65,7 @@ double total(const double* values, std::int64_t length) {
   return sum;
 }
 
-void terms_of(const LinePair& lines, const Element& element, std::int64_t first, std::span<double> terms) {
+void terms_of(const LinePair& lines, const SampledElement& element, std::int64_t first, std::span<double> terms) {
   const std::int64_t a = element.a_line * lines.k + first;
   const std::int64_t b = element.b_line * lines.k + first;
   const std::int64_t length = std::ssize(terms);
@@ -82,7 +82,7 @@ void terms_of(const LinePair& lines, const Element& element, std::int64_t first,
   for (std::int64_t at = 0; at < length; ++at) terms[at] = weights[at] == 0 ? 0 : weights[at] * terms[at];
 }
 
-double sum_of_terms(const LinePair& lines, const Element& element, std::int64_t begin, std::int64_t end) {
+double sum_of_terms(const LinePair& lines, const SampledElement& element, std::int64_t begin, std::int64_t end) {
   if (lines.a->low.empty() && !lines.weights) {
     const double* a = lines.a->values.data() + element.a_line * lines.k + begin;
     return lines.has_b() ? dot(a, lines.b->values.data() + element.b_line * lines.k + begin, end - begin)
@@ -101,7 +101,7 @@ double sum_of_terms(const LinePair& lines, const Element& element, std::int64_t 
 Sums rough_sums(const ElementSample& sample, const LinePair& lines) {
   Sums sums;
   sums.reserve(sample.size());
-  for (const Element& element : sample.elements) sums.push_back(sum_of_terms(lines, element, 0, lines.k));
+  for (const SampledElement& element : sample.elements) sums.push_back(sum_of_terms(lines, element, 0, lines.k));
   return sums;
 }
 
@@ -111,7 +111,7 @@ Sums precise_sums(const ElementSample& sample, const LinePair& lines) {
       lines.has_b() && lines.a->low.empty() && !lines.weights && formula.a.range.bits() + formula.b.range.bits() > 53;
   Sums sums;
   sums.reserve(sample.size());
-  for (const Element& element : sample.elements) {
+  for (const SampledElement& element : sample.elements) {
     Lanes highs{};
     Lanes lows{};
     for_each_stretch(lines, element, [&](std::span<const double> terms) { add_to_lanes(terms, highs, lows); });

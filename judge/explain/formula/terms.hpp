@@ -20,14 +20,14 @@ double dot(const double* a, const double* b, std::int64_t length);
 double total(const double* values, std::int64_t length);
 
 /// The element's products from term `first` on, rounded to fp64.
-void terms_of(const LinePair& lines, const Element& element, std::int64_t first, std::span<double> terms);
+void terms_of(const LinePair& lines, const SampledElement& element, std::int64_t first, std::span<double> terms);
 
 /// The sum of those from `begin` up to `end`, in fp64.
-double sum_of_terms(const LinePair& lines, const Element& element, std::int64_t begin, std::int64_t end);
+double sum_of_terms(const LinePair& lines, const SampledElement& element, std::int64_t begin, std::int64_t end);
 
 /// Calls `body(terms)` on each stretch of the element's products, in order.
 template <class Body>
-void for_each_stretch(const LinePair& lines, const Element& element, const Body& body) {
+void for_each_stretch(const LinePair& lines, const SampledElement& element, const Body& body) {
   std::array<double, kStretch> buffer;
   for (std::int64_t first = 0; first < lines.k; first += kStretch) {
     const std::span terms = std::span(buffer).first(std::min(kStretch, lines.k - first));

@@ -68,7 +68,7 @@ Errors errors_of(const ElementSample& sample, const Prediction& truth, const Fit
   if (truth.sums.empty()) {
     const Sums sums = true_sums(sample, fit);
     for (std::size_t at = 0; at < sums.size(); ++at) {
-      const Element& element = sample.elements[at];
+      const SampledElement& element = sample.elements[at];
       const long double exact = element.result_of(sums[at]);
       errors.add(element.value, static_cast<double>(exact), static_cast<double>(std::abs(element.value - exact)), rtol);
     }
@@ -80,7 +80,7 @@ Errors errors_of(const ElementSample& sample, const Prediction& truth, const Fit
     load_values(observed.input.values, first, std::span(values).first(count));
     const bool has_epilogue = formula.has_epilogue();
     Errors piece;
-    Place place;
+    Position place;
     for (std::int64_t at = 0; at < count; ++at) {
       double exact = truth.sums[first + at];
       if (has_epilogue) {
@@ -106,15 +106,15 @@ double relative_tolerance(const ElementSample& sample, const Fit& fit) {
   const Hypothesis& hypothesis = fit.hypothesis;
   const double roundoff =
       std::max(unit_roundoff({hypothesis.epilogue.narrowest(), hypothesis.epilogue.output.rounding}),
-               hypothesis.precision == Precision::fp64 ? 0 : unit_roundoff({Format::fp32}));
+               hypothesis.precision == SumPrecision::fp64 ? 0 : unit_roundoff({Format::fp32}));
   return round_up(kToleranceMargin * roundoff + kExpectedErrorRatio * std::abs(bias.slope()));
 }
 
 /// The noise of a 16-bit sum of parts. Rounding after every term would stall, and would call for a useless tolerance.
-Noise noise_of_parts(const Fit& fit, Element element, bool is_product) {
+Noise noise_of_parts(const Fit& fit, SampledElement element, bool is_product) {
   const LinePair& lines = fit.terms->lines;
   std::int64_t length = (lines.k + kMostParts - 1) / kMostParts;
-  if (is_product && fit.hypothesis.precision == Precision::fp16) length = std::min(length, kFp16Block);
+  if (is_product && fit.hypothesis.precision == SumPrecision::fp16) length = std::min(length, kFp16Block);
   auto parts = std::make_shared<LineSet>();
   for (std::int64_t first = 0; first < lines.k; first += length)
     parts->values.push_back(sum_of_terms(lines, element, first, std::min(first + length, lines.k)));
@@ -127,13 +127,13 @@ Noise noise_of_parts(const Fit& fit, Element element, bool is_product) {
 double error_of_any_order(const ElementSample& sample, const Fit& fit) {
   double largest = 0;
   for (std::size_t at = 0; at < sample.size(); ++at) {
-    const Element& element = sample.elements[at];
+    const SampledElement& element = sample.elements[at];
     const Noise noise = is_16_bits(fit.hypothesis.precision)
                             ? noise_of_parts(fit, element, sample.formula().operation == Operation::gemm)
                             : fit.residuals[at].noise;
     // `cuts` is the worst case of truncation, which loses half of that on average. fp64's `drift` is a worst case too.
     const double drift =
-        fit.hypothesis.precision == Precision::fp64 && !fit.terms->profiles[at].is_constant() ? 0 : noise.drift;
+        fit.hypothesis.precision == SumPrecision::fp64 && !fit.terms->profiles[at].is_constant() ? 0 : noise.drift;
     const double error = (kToleranceSigmas * noise.sigma + drift + noise.cuts / 2) * std::abs(element.scale);
     if (std::isfinite(error)) largest = std::max(largest, error);
   }
@@ -155,7 +155,7 @@ void measure(const ElementSample& sample, const Prediction& truth, const Fit& fi
   // An element near zero still has the noise of its partial sums, even if none here shows it.
   const double typical = static_cast<double>(std::sqrt(errors.energy / std::max<std::int64_t>(errors.compared, 1)));
   const double least =
-      kSigmas * unit_roundoff({fit.hypothesis.precision == Precision::fp64 ? Format::fp64 : Format::fp32}) * typical;
+      kSigmas * unit_roundoff({fit.hypothesis.precision == SumPrecision::fp64 ? Format::fp64 : Format::fp32}) * typical;
   const double any_order = error_of_any_order(sample, fit);
   explanation.tolerance =
       Tolerance{rtol, round_up(std::max({margin * errors.beyond, errors.beyond + any_order, least}))};

@@ -178,16 +178,16 @@ std::string advice_on_ties(const Observed& observed) {
          "answer.";
 }
 
-std::string advice_on_guess(const Observed& observed, Precision accumulator) {
+std::string advice_on_guess(const Observed& observed, SumPrecision accumulator) {
   const Formula& formula = observed.formula;
   const std::string audit = "`ulpbench audit` runs the kernel on inputs that have one right answer.";
   const bool names_variant = !formula.options.expect.empty() && formula.options.expect != kUsualAccuracy;
   if (names_variant) return "The expected variant does far better, so look for a fault. " + audit;
   std::string_view coarse;
-  if (formula.operation == Operation::sum) coarse = accumulator == Precision::fp32 ? "sequential" : "shuffle-narrow";
-  if (formula.operation == Operation::gemm && accumulator == Precision::fp16) coarse = "fp16-acc16";
-  if (formula.operation == Operation::gemm && accumulator == Precision::fp8) coarse = "e4m3-fast";
-  if (formula.operation == Operation::gemm && accumulator == Precision::fp32 &&
+  if (formula.operation == Operation::sum) coarse = accumulator == SumPrecision::fp32 ? "sequential" : "shuffle-narrow";
+  if (formula.operation == Operation::gemm && accumulator == SumPrecision::fp16) coarse = "fp16-acc16";
+  if (formula.operation == Operation::gemm && accumulator == SumPrecision::fp8) coarse = "e4m3-fast";
+  if (formula.operation == Operation::gemm && accumulator == SumPrecision::fp32 &&
       formula.a.values->dtype() == DType::fp32)
     coarse = "fp32-fma";
   const std::string such_as = coarse.empty() ? "" : fmt::format(", such as --expect {}", coarse);

@@ -27,6 +27,6 @@ bool is_fault(const Cause& cause);
 std::string advice_on_ties(const Observed& observed);
 
 /// How to settle a guess at a coarse accumulator.
-std::string advice_on_guess(const Observed& observed, Precision accumulator);
+std::string advice_on_guess(const Observed& observed, SumPrecision accumulator);
 
 }  // namespace ulpbench::explain

@@ -55,7 +55,7 @@ bool beats_fp32(const ElementSample& sample, const Fit& fit) {
   if (sample.lines.k * kHandfulOfElements > kMaxPairwiseTerms) return false;
   std::vector<double> terms(sample.lines.k);
   std::set<double> missed;
-  for (const Element& element : sample.elements) {
+  for (const SampledElement& element : sample.elements) {
     terms_of(sample.lines, element, 0, terms);
     for (std::size_t step = 1; step < terms.size(); step *= 2) {
       for (std::size_t k = 0; k + step < terms.size(); k += 2 * step)
@@ -163,10 +163,10 @@ class CauseList {
   }
 
   std::string accumulator_detail() const {
-    const Precision precision = hypothesis_.precision;
+    const SumPrecision precision = hypothesis_.precision;
     if (shares_.accumulator == 0 && !is_coarse(precision))
       return fmt::format("the digits given are those of {} arithmetic or better", name_of(precision));
-    if (precision == Precision::fp8) return "the fp8 tensor cores keep only 14 bits of the running sum";
+    if (precision == SumPrecision::fp8) return "the fp8 tensor cores keep only 14 bits of the running sum";
     if (is_coarse(precision)) return fmt::format("partial sums are rounded to {}", name_of(precision));
     if (hypothesis_.long_chain && proof_.matches.empty())
       return fmt::format("a running sum of more than {} terms is rounded to fp32 at each addition", kLongestChain);
@@ -220,7 +220,7 @@ Shares::Shares(const ElementSample& sample, const Fit& fit) {
   const Sums truth = true_sums(sample, fit);
   const Format format = fit.hypothesis.epilogue.narrowest();
   for (std::size_t at = 0; at < sample.size(); ++at) {
-    const Element& element = sample.elements[at];
+    const SampledElement& element = sample.elements[at];
     const Residual& residual = fit.residuals[at];
     if (!std::isfinite(element.value) && std::isfinite(truth[at] + element.bias)) {
       ++overflows;

@@ -105,8 +105,9 @@ void add_evidence(const ElementSample& sample, const Fit& fit, const Proof& proo
   }
   if (!rivals.empty())
     explanation.evidence.push_back(fmt::format("The data fits as well if {}.", joined(rivals, "or if")));
-  if (std::ranges::all_of(sample.elements,
-                          [](const Element& element) { return element.value == 0 || std::isnan(element.value); })) {
+  if (std::ranges::all_of(sample.elements, [](const SampledElement& element) {
+        return element.value == 0 || std::isnan(element.value);
+      })) {
     explanation.ties.push_back(
         cause_for(observed, Tag::unwritten_region, "a kernel that wrote nothing could leave the same values"));
   }

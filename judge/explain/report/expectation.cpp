@@ -60,7 +60,7 @@ Sums replay_variant(const ElementSample& sample, const Variant& variant) {
 
 /// The standard deviation by which another order of the variant's additions may differ. Where that moves the result's
 /// rounding to the other neighbour, the error grows by twice as much.
-double noise_of_order(const ElementSample& sample, const Variant& variant, const Element& element,
+double noise_of_order(const ElementSample& sample, const Variant& variant, const SampledElement& element,
                       const Profile& terms) {
   bool is_fp64 = sample.formula().a.values->dtype() == DType::fp64;
   if (variant.operation() == Operation::gemm) {
@@ -72,13 +72,13 @@ double noise_of_order(const ElementSample& sample, const Variant& variant, const
   } else {
     is_fp64 = variant.affine() == AffineArithmetic::fp64;
   }
-  const Precision precision = is_fp64 ? Precision::fp64 : Precision::fp32;
+  const SumPrecision precision = is_fp64 ? SumPrecision::fp64 : SumPrecision::fp32;
   return noise_of(sample.lines, element, terms, precision, {.long_chain = is_one_running_sum(variant)}).sigma;
 }
 
 /// The least error to allow an element. On a few elements the variant's replay may be unusually accurate by luck.
 double unlucky_error(const ElementSample& sample, const CastChoices& choices, const Variant& variant,
-                     const Element& element) {
+                     const SampledElement& element) {
   if (variant.operation() == Operation::sum) {
     const Accumulator accumulator = variant.sum().accumulator;
     if (accumulator != Accumulator::wide && accumulator != Accumulator::narrow &&
@@ -100,23 +100,24 @@ double unlucky_error(const ElementSample& sample, const CastChoices& choices, co
 }
 
 /// What the digits that the result, the bias, the scales and the operands lost in printing can add to the error.
-double printed_doubt(const ElementSample& sample, const Element& element, long double sum) {
+double printed_doubt(const ElementSample& sample, const SampledElement& element, long double sum) {
   const double of_sum = operand_doubt(sample.lines, element) * std::abs(element.scale);
   return element.radius + element.bias_radius + element.scale_radius * static_cast<double>(std::abs(sum)) + of_sum;
 }
 
 /// A bias, a scale or an activation brings roundings of its own.
 bool is_bare_product(const ElementSample& sample) {
-  return !sample.formula().has_block_scales() && std::ranges::all_of(sample.elements, [](const Element& element) {
-    return element.scale == 1 && element.bias == 0 && element.activation == Activation::none;
-  });
+  return !sample.formula().has_block_scales() &&
+         std::ranges::all_of(sample.elements, [](const SampledElement& element) {
+           return element.scale == 1 && element.bias == 0 && element.activation == Activation::none;
+         });
 }
 
 /// For `exact`, which promises correct rounding in every element. `truth` holds the true sums, in fp64.
 Expectation check_each_rounding(const ElementSample& sample, const Sums& truth, Format stored) {
   int wrong = 0;
   for (std::size_t at = 0; at < sample.size(); ++at) {
-    const Element& element = sample.elements[at];
+    const SampledElement& element = sample.elements[at];
     const auto sum = static_cast<double>(truth[at]);
     if (!std::isfinite(sum) || element.value == round_to(sum, stored)) continue;
     const double allowed = ulp_at(sum, stored) / 2 + printed_doubt(sample, element, sum);
@@ -136,7 +137,7 @@ double error_of(double value, long double exact, Format stored) {
   return is_beyond ? std::max(largest_finite(stored) - static_cast<double>(std::abs(exact)), 0.0) : kInfinity;
 }
 
-double observed_error(const ElementSample& sample, const Element& element, long double sum) {
+double observed_error(const ElementSample& sample, const SampledElement& element, long double sum) {
   const Format stored = format_of(sample.observed->input.values.dtype());
   const double error = error_of(element.value, element.result_of(sum), stored);
   return std::isfinite(element.value) && error > 0 ? std::max(error - printed_doubt(sample, element, sum), 0.0) : error;
@@ -154,7 +155,7 @@ Expectation check_expectation(const ElementSample& sample, Verdict verdict) {
   std::vector<double> own;
   std::vector<double> expected;
   for (std::size_t at = 0; at < sample.size(); ++at) {
-    const Element& element = sample.elements[at];
+    const SampledElement& element = sample.elements[at];
     const long double exact = element.result_of(truth[at]);
     const double value = round_to(static_cast<double>(element.result_of(replayed[at])), stored);
     if (!std::isfinite(value) && !is_same_value(value, round_to(static_cast<double>(exact), stored))) continue;

@@ -13,6 +13,6 @@ Expectation check_expectation(const ElementSample& sample, Verdict verdict);
 double error_of(double value, long double exact, Format stored);
 
 /// The same for an element whose terms add up to `sum`, less what the digits lost in printing account for.
-double observed_error(const ElementSample& sample, const Element& element, long double sum);
+double observed_error(const ElementSample& sample, const SampledElement& element, long double sum);
 
 }  // namespace ulpbench::explain

@@ -13,7 +13,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "judge/explain/arithmetic/standing.hpp"
+#include "judge/explain/arithmetic/confidence.hpp"
 #include "judge/explain/report/advice.hpp"
 #include "judge/explain/report/expectation.hpp"
 #include "judge/explain/thresholds.hpp"
@@ -26,9 +26,9 @@ namespace {
 /// A tensor core adds at least this many 16-bit terms before it cuts the sum, since Ampere.
 constexpr double kTermsBetweenCuts = 8;
 
-Precision usual_precision(const Formula& formula) {
+SumPrecision usual_precision(const Formula& formula) {
   const auto is_fp64 = [](const OperandView& view) { return !view.values || view.values->dtype() == DType::fp64; };
-  return is_fp64(formula.a) && is_fp64(formula.b) ? Precision::fp64 : Precision::fp32;
+  return is_fp64(formula.a) && is_fp64(formula.b) ? SumPrecision::fp64 : SumPrecision::fp32;
 }
 
 /// The tensor cores' arithmetic that takes both operands as they are stored, if there is one.
@@ -173,7 +173,7 @@ class UsualAccuracy {
     double sigma = plain_.residuals[at].noise.sigma;
     if (!tensor_cores) return kSigmas * sigma;
     if (is_fp8(tensor_cores->a.format)) {
-      sigma += power_of_two(1 - significant_bits(Precision::fp8)) * size;
+      sigma += power_of_two(1 - significant_bits(SumPrecision::fp8)) * size;
     } else {  // Each cut takes about a roundoff of the running sum, which wanders at random.
       const double cuts = std::min<double>(terms.count, kLongestChain) / kTermsBetweenCuts;
       sigma = std::hypot(sigma, unit_roundoff({Format::fp32}) * cuts * size / std::numbers::sqrt3);
@@ -192,7 +192,7 @@ class UsualAccuracy {
     std::vector<double> own;
     double chance = 0;
     for (std::size_t at = 0; at < sample_.size(); ++at) {
-      const Element& element = sample_.elements[at];
+      const SampledElement& element = sample_.elements[at];
       own.push_back(std::isfinite(element.value) ? observed_error(sample_, element, plain_.terms->sums[at]) : 0);
       const double more = by_chance(at, tensor_cores) * std::abs(element.scale);
       if (std::isfinite(more)) chance = std::max(chance, more);
@@ -211,7 +211,7 @@ class UsualAccuracy {
   const ElementSample& sample_;
   const Fit& fit_;
   Format stored_;
-  Precision precision_;
+  SumPrecision precision_;
   /// The usual arithmetic, with one rounding to the result's type.
   Fit plain_;
 };

@@ -135,7 +135,7 @@ constexpr Rounded scale_and_round(Value value, int shift) {
 }
 
 /// How many lines of an operand need each number of moduli to lose nothing.
-struct Census {
+struct ModuliHistogram {
   int lines[kTooMany + 1];
 
   /// The fewest moduli with which at least 1/`parts` of the lines lose nothing. Only lines of Content::numbers count.
@@ -152,7 +152,7 @@ struct Census {
 ///
 /// It takes fewer than `usual` if no line loses bits with them. It takes more if over 7/8 of an operand's lines would
 /// lose bits: their values then span a wide range, and many elements would have to be recomputed.
-constexpr int choose_moduli(const Census& a, const Census& b, int usual) {
+constexpr int choose_moduli(const ModuliHistogram& a, const ModuliHistogram& b, int usual) {
   const int for_all = std::max(a.enough_for_one_in(1), b.enough_for_one_in(1));
   const int for_some = std::max(a.enough_for_one_in(8), b.enough_for_one_in(8));
   return std::min(for_all, std::min(std::max(usual, for_some), int{kMostModuli}));

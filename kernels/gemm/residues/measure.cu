@@ -82,17 +82,17 @@ __global__ void __launch_bounds__(kThreads, 4) measure_operand(const Job job, co
   });
 }
 
-constexpr int kCensusThreads = 1024;
+constexpr int kHistogramThreads = 1024;
 
-__global__ void __launch_bounds__(kCensusThreads)
+__global__ void __launch_bounds__(kHistogramThreads)
     count_moduli(const Side a, const Side b, int products, ModuliChoice choice, int* chosen) {
-  __shared__ Census of_a;
-  __shared__ Census of_b;
+  __shared__ ModuliHistogram of_a;
+  __shared__ ModuliHistogram of_b;
   if (threadIdx.x <= kTooMany) of_a.lines[threadIdx.x] = of_b.lines[threadIdx.x] = 0;
   __syncthreads();
-  const auto count = [&](const Side& side, Census& census) {
-    for (int i = threadIdx.x; i < products * side.stored.rows; i += kCensusThreads) {
-      atomicAdd(&census.lines[side.lines[i].moduli_to_hold], 1);
+  const auto count = [&](const Side& side, ModuliHistogram& histogram) {
+    for (int i = threadIdx.x; i < products * side.stored.rows; i += kHistogramThreads) {
+      atomicAdd(&histogram.lines[side.lines[i].moduli_to_hold], 1);
     }
   };
   count(a, of_a);
@@ -112,7 +112,7 @@ void measure_lines(const Job& job, const Side& side, Stream stream) {
 }
 
 void choose_moduli(const Job& job, const Side& a, const Side& b, ModuliChoice choice, int* chosen, Stream stream) {
-  const Grid grid{dim3(1), kCensusThreads, stream};
+  const Grid grid{dim3(1), kHistogramThreads, stream};
   grid.launch("choosing the moduli", count_moduli, a, b, job.moduli.products, choice, chosen);
 }
 

@@ -1,4 +1,4 @@
-#include "judge/explain/arithmetic/standing.hpp"
+#include "judge/explain/arithmetic/confidence.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -34,7 +34,7 @@ double accumulator_error(const ElementSample& sample, const Fit& fit) {
   long double sums = 0;
   long double terms = 0;
   for (std::size_t at = 0; at < sample.size(); ++at) {
-    const Element& element = sample.elements[at];
+    const SampledElement& element = sample.elements[at];
     const Residual& residual = fit.residuals[at];
     if (!std::isfinite(residual.predicted + residual.distance + element.bias)) continue;
     const long double scale = element.scale;
@@ -54,7 +54,7 @@ bool could_hide_a_fault(const ElementSample& sample, const Fit& fit) {
   std::vector<double> roundings;
   SlopeFit drift;
   for (std::size_t at = 0; at < sample.size(); ++at) {
-    const Element& element = sample.elements[at];
+    const SampledElement& element = sample.elements[at];
     const auto exact = static_cast<double>(element.result_of(truth[at]));
     if (!std::isfinite(exact + element.value + round_to(exact, stored))) continue;
     errors.push_back(element.value - exact);
@@ -67,22 +67,22 @@ bool could_hide_a_fault(const ElementSample& sample, const Fit& fit) {
   return mostly_drifts || distinct_elements(sample, fit) < kFewElements;
 }
 
-Standing standing_of(const ElementSample& sample, const Fit& fit) {
-  if (!fit.holds()) return Standing::refuted;
-  if (sample.elements.empty()) return Standing::sound;
+Confidence confidence_of(const ElementSample& sample, const Fit& fit) {
+  if (!fit.holds()) return Confidence::refuted;
+  if (sample.elements.empty()) return Confidence::sound;
   const Hypothesis& hypothesis = fit.hypothesis;
   if (!is_coarse(hypothesis.precision)) {
-    if (fit.guesses_long_chain()) return Standing::far_guess;
+    if (fit.guesses_long_chain()) return Confidence::far_guess;
     // The worst case of the tensor cores' cuts could excuse as much as a coarse accumulator.
-    if (!hypothesis.replay && accumulator_error(sample, fit) > kMostGuessedError) return Standing::far_guess;
+    if (!hypothesis.replay && accumulator_error(sample, fit) > kMostGuessedError) return Confidence::far_guess;
     const bool few = distinct_elements(sample, fit) < kFewElements;
-    if (few && assumes_much(sample, fit) && support_bits(sample, fit) < kTieBits) return Standing::guess;
-    return fit.matches.empty() ? Standing::sound : Standing::proved;
+    if (few && assumes_much(sample, fit) && support_bits(sample, fit) < kTieBits) return Confidence::guess;
+    return fit.matches.empty() ? Confidence::sound : Confidence::proved;
   }
-  if (hypothesis.replay && support_bits(sample, fit) >= kTieBits) return Standing::proved;
-  if (std::ranges::any_of(fit.matches, &Replay::sequential)) return Standing::guess;
+  if (hypothesis.replay && support_bits(sample, fit) >= kTieBits) return Confidence::proved;
+  if (std::ranges::any_of(fit.matches, &Replay::sequential)) return Confidence::guess;
   const double most = fit.matches.empty() ? kMostGuessedError : kMostErrorOfChanceMatch;
-  return accumulator_error(sample, fit) > most ? Standing::far_guess : Standing::guess;
+  return accumulator_error(sample, fit) > most ? Confidence::far_guess : Confidence::guess;
 }
 
 }  // namespace ulpbench::explain

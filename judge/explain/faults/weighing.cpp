@@ -1,4 +1,4 @@
-#include "judge/explain/faults/trial.hpp"
+#include "judge/explain/faults/weighing.hpp"
 
 #include <fmt/format.h>
 
@@ -21,7 +21,7 @@ struct Side {
   std::vector<double> distances;
   SlopeFit along_sums;
 
-  void add_finite(const Element& element, const Residual& residual, double error) {
+  void add_finite(const SampledElement& element, const Residual& residual, double error) {
     errors.push_back(error);
     distances.push_back(residual.replayed ? 0 : residual.distance * element.scale);
     along_sums.add(element.result_of(residual.predicted), error);
@@ -30,9 +30,9 @@ struct Side {
 
 double ratio(double before, double after) { return after == 0 ? INFINITY : before / after; }
 
-class Hearing {
+class FaultAgainstFit {
  public:
-  Hearing(const Suspicion& suspicion, const Defence& honest)
+  FaultAgainstFit(const Suspicion& suspicion, const HonestFit& honest)
       : suspicion_(suspicion),
         changed_(suspicion.sample),
         honest_(honest),
@@ -41,7 +41,7 @@ class Hearing {
     std::int64_t absorbable = 0;
     for (std::size_t at = 0, original = 0; at < changed_.size(); ++at) {
       while (honest.sample.elements[original].index != changed_.elements[at].index) ++original;
-      const Element& element = honest.sample.elements[original];
+      const SampledElement& element = honest.sample.elements[original];
       const Residual& before = honest.fit.residuals[original];
       const Residual& after = fit_.residuals[at];
       before_.bits.push_back(before.bits);
@@ -63,7 +63,7 @@ class Hearing {
                  honest.fit.hypothesis.penalty_bits(observed) - fit_.hypothesis.penalty_bits(observed);
   }
 
-  Trial trial() const {
+  Weighing weighing() const {
     const Outcome decided = outcome();
     if (decided == Outcome::dismissed) return {};
     return {decided,
@@ -101,7 +101,7 @@ class Hearing {
     if (!suspicion_.reweights || !is_within_drift_) return false;
     if (is_coarse(before.precision) && (is_coarser(before.precision, after.precision) || !fit_.matches.empty()))
       return false;
-    if (honest_.standing == Standing::far_guess && after.casts.penalty_bits() < before.casts.penalty_bits())
+    if (honest_.confidence == Confidence::far_guess && after.casts.penalty_bits() < before.casts.penalty_bits())
       return false;
     const bool is_simpler = after.casts.penalty_bits() <= before.casts.penalty_bits();
     return distinct_ < kFewElements || !is_simpler || collapse_around_factor() < kCollapse;
@@ -124,25 +124,25 @@ class Hearing {
   }
 
   Outcome outcome() const {
-    const Standing standing = honest_.standing;
+    const Confidence confidence = honest_.confidence;
     if (!is_complete() || needs_far_guess()) {
       const double needed = is_complete() ? kClearCollapse : kOverwhelmingCollapse;
       const bool collapses = distinct_ >= kHandfulOfElements && std::min(collapse(), collapse_around_mean()) >= needed;
       if (!collapses)
-        return standing == Standing::far_guess && is_complete() && gain_bits_ >= kBitsToTie ? Outcome::tie
-                                                                                            : Outcome::dismissed;
+        return confidence == Confidence::far_guess && is_complete() && gain_bits_ >= kBitsToTie ? Outcome::tie
+                                                                                                : Outcome::dismissed;
     }
     // A fault with many parameters can shrink any error until a coarse accumulator excuses it. So it must cut the
     // scatter.
     const bool ends_in_guess = is_coarse(fit_.hypothesis.precision) && !fit_.hypothesis.replay;
     const bool shrinks_scatter = collapse_around_factor() >= kCollapse || collapse_around_mean() >= kClearCollapse;
     if (ends_in_guess && suspicion_.parameter_bits > kElaborateFaultBits && !shrinks_scatter) return Outcome::dismissed;
-    if (standing == Standing::refuted) {
+    if (confidence == Confidence::refuted) {
       if (has_constant_terms() && is_unrounded(changed_, fit_)) return Outcome::named;
       return gain_bits_ >= kBitsAgainstNothing && collapse() >= kCollapse ? Outcome::named : Outcome::dismissed;
     }
     if (honest_.has_plain_terms && is_unrounded(changed_, fit_)) return outcome_on_plain_terms();
-    if (standing == Standing::proved) {
+    if (confidence == Confidence::proved) {
       const bool equals_replay = fit_.holds_finely() && gain_bits_ >= kTieBits &&
                                  support_bits(honest_.sample, honest_.fit) >= kBitsAgainstSound;
       return equals_replay ? Outcome::named : Outcome::dismissed;
@@ -150,11 +150,11 @@ class Hearing {
     if (!suspicion_.reweights && fit_.matches.empty() && collapse_around_mean() < kClearCollapse)
       return Outcome::dismissed;
     const bool mimicked = rounding_could_do_it();
-    if (standing == Standing::sound) {
+    if (confidence == Confidence::sound) {
       if (mimicked || gain_bits_ < kBitsAgainstGuess) return Outcome::dismissed;
       return gain_bits_ >= kBitsAgainstSound ? Outcome::named : Outcome::tie;
     }
-    if (!mimicked && gain_bits_ >= (standing == Standing::guess ? kBitsAgainstGuess : kBitsAgainstFarGuess))
+    if (!mimicked && gain_bits_ >= (confidence == Confidence::guess ? kBitsAgainstGuess : kBitsAgainstFarGuess))
       return Outcome::named;
     return gain_bits_ >= (distinct_ < kFewElements ? -kTieBits : kBitsToTie) ? Outcome::tie : Outcome::dismissed;
   }
@@ -173,7 +173,7 @@ class Hearing {
 
   const Suspicion& suspicion_;
   const ElementSample& changed_;
-  const Defence& honest_;
+  const HonestFit& honest_;
   Fit fit_;
   std::int64_t distinct_;
   Side before_;
@@ -185,13 +185,13 @@ class Hearing {
 
 }  // namespace
 
-Trial try_fault(const Suspicion& suspicion, const Defence& honest) {
-  return suspicion.sample.elements.empty() ? Trial{} : Hearing(suspicion, honest).trial();
+Weighing weigh_fault(const Suspicion& suspicion, const HonestFit& honest) {
+  return suspicion.sample.elements.empty() ? Weighing{} : FaultAgainstFit(suspicion, honest).weighing();
 }
 
 bool is_unrounded(const ElementSample& sample, const Fit& fit) {
   for (std::size_t at = 0; at < sample.size(); ++at) {
-    const Element& element = sample.elements[at];
+    const SampledElement& element = sample.elements[at];
     if (!(std::abs(element.result_of(fit.residuals[at].predicted) - element.value) <= element.radius)) return false;
   }
   return fit.hypothesis.casts == Casts{};

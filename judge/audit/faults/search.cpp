@@ -1,4 +1,4 @@
-#include "judge/audit/faults/hunt.hpp"
+#include "judge/audit/faults/search.hpp"
 
 #include <cmath>
 #include <utility>
@@ -50,19 +50,19 @@ bool is_same_fault(const Diagnosis& one, const Diagnosis& other) {
 
 }  // namespace
 
-Hunt::Hunt(Caller& caller, const Domain& domain, bool stop_at_fault)
+TrialSearch::TrialSearch(Caller& caller, const Domain& domain, bool stop_at_fault)
     : examiner_(caller, domain.home), domain_(domain), stop_at_fault_(stop_at_fault) {}
 
-void Hunt::seed(std::uint64_t seed) {
+void TrialSearch::seed(std::uint64_t seed) {
   random_ = Random(seed);
   examiner_.reseed(mix_bits(seed));
 }
 
-Trial Hunt::latest_at(const Setting& setting) {
+Trial TrialSearch::latest_at(const Setting& setting) {
   return latest_ && latest_->setting == setting ? *latest_ : examiner_.trial_at(setting);
 }
 
-Setting Hunt::next_setting() {
+Setting TrialSearch::next_setting() {
   if (latest_ && random_.percent(kPercentRepeated)) return latest_->setting;
   if (cases_.empty() || !random_.percent(kPercentNearFault)) {
     return draw_setting(examiner_.form(), domain_, drawn_++, random_);
@@ -71,7 +71,7 @@ Setting Hunt::next_setting() {
   return draw_neighbour(examiner_.form(), domain_, failing[random_.between(0, std::ssize(failing) - 1)], random_);
 }
 
-Trial Hunt::next_trial() {
+Trial TrialSearch::next_trial() {
   const Setting setting = next_setting();
   if (has_values(examiner_.caller()) && random_.percent(kPercentValues)) return draw_values(examiner_, setting);
   const Trial trial = examiner_.trial_at(setting);
@@ -80,7 +80,7 @@ Trial Hunt::next_trial() {
   return doubles ? examiner_.doubled_at(setting) : trial;
 }
 
-void Hunt::run(std::int64_t trials) {
+void TrialSearch::run(std::int64_t trials) {
   for (std::int64_t i = 0; i < trials; ++i) {
     examiner_.caller().begin_stage("trying shapes");
     const Trial trial = next_trial();
@@ -95,7 +95,7 @@ void Hunt::run(std::int64_t trials) {
   }
 }
 
-void Hunt::attempt_scales(const Setting& setting, const Largest& largest) {
+void TrialSearch::attempt_scales(const Setting& setting, const Largest& largest) {
   if (!has_values(examiner_.caller())) return;
   Scales& scales = examiner_.tolerance().scales();
   scales.narrow_to(largest);
@@ -107,11 +107,11 @@ void Hunt::attempt_scales(const Setting& setting, const Largest& largest) {
   }
 }
 
-void Hunt::attempt_long_sum(const Setting& setting) {
+void TrialSearch::attempt_long_sum(const Setting& setting) {
   if (has_values(examiner_.caller())) attempt(longest_sum_at(examiner_, setting));
 }
 
-void Hunt::attempt_dense(const Setting& setting) {
+void TrialSearch::attempt_dense(const Setting& setting) {
   const Trial dense{setting, covering_pattern(setting.extents, kDenseTerms, random_)};
   const Finding finding = examiner_.examine(dense);
   if (finding.symptom == Symptom::none) {
@@ -126,7 +126,7 @@ void Hunt::attempt_dense(const Setting& setting) {
   }
 }
 
-bool Hunt::attempt(const Trial& trial) {
+bool TrialSearch::attempt(const Trial& trial) {
   const std::optional<Trial> earlier = std::exchange(latest_, trial);
   Finding finding = examiner_.examine(trial);
   if (finding.symptom == Symptom::declined) {
@@ -155,12 +155,12 @@ bool Hunt::attempt(const Trial& trial) {
   return true;
 }
 
-Hunt::Likeness Hunt::likeness_of(const Trial& trial, const Finding& finding) const {
+TrialSearch::Likeness TrialSearch::likeness_of(const Trial& trial, const Finding& finding) const {
   return {finding.symptom, trial.setting.storage != domain_.home.storage, trial.pattern.magnitudes.has_value(),
           may_be_rounding(trial, finding)};
 }
 
-void Hunt::note_error(const Trial& trial, const Finding& finding) {
+void TrialSearch::note_error(const Trial& trial, const Finding& finding) {
   if (!trial.pattern.magnitudes || trial.setting.extents.results() < kTooFewElements) return;
   const double size = norm_of(finding.answer);
   const double relative = size > 0 ? norm_of(difference(finding.got, finding.answer)) / size : 0;
@@ -169,7 +169,7 @@ void Hunt::note_error(const Trial& trial, const Finding& finding) {
 
 /// A diagnosis takes dozens of calls, so it goes only to the 1st, 2nd, 4th, ... failure that looks alike, and to one
 /// at a smaller shape. The others count toward the fault that the latest diagnosis found.
-void Hunt::follow(const Trial& trial, const Finding& finding, const std::optional<Trial>& earlier) {
+void TrialSearch::follow(const Trial& trial, const Finding& finding, const std::optional<Trial>& earlier) {
   Lead& lead = leads_[likeness_of(trial, finding)];
   if (std::has_single_bit(++lead.failures) || is_smaller(trial.setting, cases_[lead.fault].diagnosis.trial.setting)) {
     lead.fault = open_case(trial, finding, earlier);
@@ -179,7 +179,7 @@ void Hunt::follow(const Trial& trial, const Finding& finding, const std::optiona
   }
 }
 
-std::size_t Hunt::open_case(const Trial& trial, const Finding& finding, const std::optional<Trial>& earlier) {
+std::size_t TrialSearch::open_case(const Trial& trial, const Finding& finding, const std::optional<Trial>& earlier) {
   examiner_.caller().begin_stage("diagnosing a fault");
   // If the audit ends during the diagnosis, the first fault must still be reported.
   const bool first = cases_.empty();
@@ -211,7 +211,7 @@ std::size_t Hunt::open_case(const Trial& trial, const Finding& finding, const st
   return fault;
 }
 
-void Hunt::shrink_case(std::size_t fault, const Trial& trial, Symptom symptom) {
+void TrialSearch::shrink_case(std::size_t fault, const Trial& trial, Symptom symptom) {
   examiner_.caller().begin_stage("shrinking a fault");
   std::vector<std::pair<Trial, Finding>> steps;
   const bool repeats_terms = cases_[fault].diagnosis.tag == Tag::repeated_terms;

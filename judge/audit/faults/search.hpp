@@ -23,7 +23,7 @@ struct LargestError {
   Extents extents;
 };
 
-class Hunt {
+class TrialSearch {
  public:
   /// What the probes have shown that the kernel can take.
   struct Abilities {
@@ -32,7 +32,7 @@ class Hunt {
   };
 
   /// With `stop_at_fault`, it throws Ended once a fault is diagnosed and shrunk.
-  Hunt(Caller& caller, const Domain& domain, bool stop_at_fault);
+  TrialSearch(Caller& caller, const Domain& domain, bool stop_at_fault);
   /// Until this is called, the trials and so their diagnoses are the same for every seed.
   void seed(std::uint64_t seed);
 

@@ -6,7 +6,7 @@
 
 namespace ulpbench::explain {
 
-enum class Standing {
+enum class Confidence {
   refuted,
   /// Only a coarse accumulator or a long running sum would excuse the error, which is too large to go without a replay.
   far_guess,
@@ -18,7 +18,7 @@ enum class Standing {
   proved,
 };
 
-Standing standing_of(const ElementSample& sample, const Fit& fit);
+Confidence confidence_of(const ElementSample& sample, const Fit& fit);
 
 /// Whether a guess leaves room for a fault that no search could have found: the error is well above the result's
 /// rounding, and the elements are few or all err the same way.
