@@ -3,6 +3,7 @@
 
 #include "bench/problem/operation.hpp"
 #include "reference/gemm/quantised.hpp"
+#include "reference/numbers/format.hpp"
 
 namespace ulpbench::bench {
 namespace {
@@ -11,7 +12,7 @@ Operands quantise_operands(const Problem& problem, std::vector<Tensor> source) {
   Operands operands{.source = std::move(source)};
   for (const Operand which : {Operand::a, Operand::b}) {
     const Tensor& values = operands.source[operands.stored.size()];
-    Quantised quantised = quantise(problem.quantised, which, values, problem.layout);
+    Quantised quantised = quantise(problem.quantised->of(which), which, values, problem.layout);
     operands.stored.push_back(std::move(quantised.values));
     operands.scales.push_back(std::move(quantised.scales));
   }
@@ -24,13 +25,14 @@ Problem problem_for(const Problem& problem, const Contender& contender) {
   Problem own = problem;
   // A user's kernel cannot be given scales.
   const auto* product = contender.user ? nullptr : std::get_if<GemmArithmetic>(&contender.variant->arithmetic);
-  const bool has_scales = product != nullptr && problem.stored == DType::e4m3 && product->takes_scales();
-  own.quantised = has_scales ? product->scaling() : Scaling::none;
+  const bool has_scales =
+      product != nullptr && product->takes_scales() && problem.stored == dtype_of(product->a.format);
+  own.quantised = has_scales ? Quantisation(GemmArithmetic{product->a, product->b}) : std::nullopt;
   return own;
 }
 
 int operand_sets(const Job& job) {
-  std::set<Scaling> scalings;
+  std::set<Quantisation> scalings;
   for (const Contender& contender : job.contenders) scalings.insert(problem_for(job.problem, contender).quantised);
   return static_cast<int>(scalings.size());
 }
@@ -49,7 +51,7 @@ Operands make_operands(const Problem& problem) {
     }
     is_stored &= source.back().dtype() == problem.stored;
   }
-  if (problem.quantised != Scaling::none) return quantise_operands(problem, std::move(source));
+  if (problem.quantised) return quantise_operands(problem, std::move(source));
   if (is_stored) return {.stored = std::move(source)};
   Operands operands{.source = std::move(source)};
   for (const Tensor& tensor : operands.source) operands.stored.push_back(tensor.cast(problem.stored));

@@ -109,7 +109,7 @@ class JobRunner {
 
   const Job& job_;
   Backend& backend_;
-  std::map<Scaling, SolvedProblem> problems_;  ///< one for each set of operands
+  std::map<Quantisation, SolvedProblem> problems_;  ///< one for each set of operands
   std::vector<std::unique_ptr<PendingRow>> pending_;
   std::vector<RowSampler> samplers_;
 };

@@ -9,7 +9,7 @@
 namespace ulpbench::check {
 namespace {
 
-/// A cast that cuts shrinks values by 0.7 unit roundoffs on average. Half of that is the least that counts.
+/// A truncating cast shrinks values by 0.7 unit roundoffs on average. A bias under half of that always passes.
 constexpr double kLeastBiasInRoundoffs = 0.35;
 /// A function that rounds its intermediate values may round a constant too. That errs by up to this many times the
 /// typical error of a rounding.
@@ -19,12 +19,12 @@ constexpr double kStandardErrors = 5;
 /// Fewer rows than this do not show how much a row's bias varies by chance.
 constexpr double kRowsForSpread = 16;
 
-/// A kernel that cuts an fp32 result agrees with the cut true answer nearly always, and one that rounds it half the
-/// time. A factor just under one agrees in up to 92 elements of 100, and this many cuts tell that apart.
+/// A kernel that truncates its result equals the truncated true answer in nearly every element, and one that rounds in
+/// half of them. With a factor just under 1 it is up to 92%, and it takes kFewestCuts elements to tell that from 98%.
 constexpr double kShareOfCuts = 0.98;
 constexpr std::int64_t kFewestCuts = 64;
 
-/// A fit of one factor for each row explains any error in shorter rows than this.
+/// In rows shorter than this, one fitted factor for each row would explain any error.
 constexpr std::int64_t kShortestScaledRow = 8;
 /// The share of the errors that the factors may leave.
 constexpr double kLeftByFactors = 0.25;
@@ -36,7 +36,7 @@ struct Slope {
 
 /// Each row is one sample, since its elements may share one error, such as that of a softmax's denominator. A row
 /// counts for less the more noise it has.
-Slope slope_of(const Target& target, const Noise& noise, const std::vector<double>& errors) {
+Slope slope_by_rows(const Target& target, const Noise& noise, const std::vector<double>& errors) {
   std::vector<double> slopes;
   std::vector<double> weights;
   for (std::int64_t row = 0; row < target.rows; ++row) {
@@ -82,7 +82,7 @@ Bias measure_bias(const Target& target, const Noise& noise, const std::vector<do
       noise.shrinkage + kLeastBiasInRoundoffs * std::max(roundoff_of(allowance.working), roundoff_of(allowance.stored));
   const double rest = error_without_factors(target, errors, false);
   const double own_noise = std::sqrt(std::max(rest * rest - noise.rounding * noise.rounding, 0.0)) / target.norm;
-  const Slope slope = slope_of(target, noise, errors);
+  const Slope slope = slope_by_rows(target, noise, errors);
   return {slope.mean, std::max(least, kBiasOverOwnNoise * own_noise) + kStandardErrors * slope.standard_error};
 }
 
@@ -92,8 +92,7 @@ double error_without_factors(const Target& target, const std::vector<double>& er
   for (std::size_t first = 0; first < errors.size(); first += length) {
     const auto error = std::span(errors).subspan(first, length);
     const auto truth = std::span(target.values).subspan(first, length);
-    const double size = dot(truth, truth);
-    const double slope = size > 0 ? dot(error, truth) / size : 0;
+    const double slope = slope_of(truth, error);
     for (std::size_t i = 0; i < length; ++i) squares += std::pow(error[i] - slope * truth[i], 2);
   }
   return std::sqrt(squares);

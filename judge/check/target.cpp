@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "reference/numbers/format.hpp"
 
@@ -17,7 +16,7 @@ constexpr double kFillOverValues = 64;
 /// With fewer real values than this, such a gap may be chance.
 constexpr std::int64_t kFewestBesideFill = 32;
 
-/// The magnitude above which values are a mask's fill, or infinity. Left in, they would drown every other error.
+/// The magnitude from which negative values are a mask's fill, or infinity. Their errors would hide all others.
 double least_fill(const std::vector<double>& truth) {
   double most_negative = 0;
   for (const double value : truth) {
@@ -52,7 +51,7 @@ class Sorter {
     }
     if (!std::isfinite(result)) {
       const bool overflows = std::abs(truth) >= largest_ * (1 - slack_);
-      const bool as_overflow_does = traits_of(format_).has_infinity ? result * truth > 0 : std::isnan(result);
+      const bool as_overflow_does = has_infinity(format_) ? result * truth > 0 : std::isnan(result);
       if (overflows && as_overflow_does) return Kind::settled;
       return std::isfinite(truth) ? Kind::not_finite : Kind::wrong_special;
     }
@@ -116,18 +115,9 @@ std::vector<double> errors_of(const Target& target, const Tensor& tensor) {
   return values;
 }
 
-double dot(std::span<const double> x, std::span<const double> y) {
-  return std::transform_reduce(x.begin(), x.end(), y.begin(), 0.0);
-}
-
-double norm_of(std::span<const double> values) { return std::sqrt(dot(values, values)); }
-
-double median(std::vector<double> values) {
+double typical(std::vector<double> values) {
   std::erase_if(values, [](double value) { return value == 0 || !std::isfinite(value); });
-  if (values.empty()) return 0;
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
+  return quantile(std::move(values), 0.5, Interpolation::higher);
 }
 
 }  // namespace ulpbench::check

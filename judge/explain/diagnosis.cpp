@@ -1,10 +1,15 @@
-// The course of a diagnosis. Start here.
+// How `explain` judges one result, given only the operands and that result. Start here.
 //
-// 1. Fit honest arithmetic to a sample of the result (arithmetic/fit.hpp), and see how far that can be trusted
-//    (arithmetic/standing.hpp).
-// 2. Look for a fault that affects the whole sample (faults/faults.hpp).
-// 3. Hold every element against the arithmetic (arithmetic/misfits.hpp), and name whatever it cannot account for
-//    (faults/local_faults.hpp).
+// A hypothesis says how the result was computed: the operands' casts, the accumulator, the final rounding, and perhaps
+// a fault. The one of minimum description length is chosen. That length is the bits that it takes to describe the
+// remaining errors, plus the bits to state the hypothesis, so that a rare or elaborate one must fit much better.
+//
+// 1. Fit honest arithmetic to a sample of the elements, and look for an order of additions whose replay gives their
+//    bits (arithmetic/fit.hpp). Rate how far that fit can be trusted (arithmetic/confidence.hpp).
+// 2. Change the sample as each suspected fault would, fit again, and name a fault that saves bits (faults/faults.hpp).
+// 3. Otherwise compare every element with the fitted arithmetic (arithmetic/misfits.hpp). Those beyond its noise are
+//    misfits, and where they lie and what they hold names a local fault (faults/local_faults.hpp).
+// 4. With no misfits the result is honest, and its causes are ranked by their shares of the error (report/causes.hpp).
 #include "judge/explain/diagnosis.hpp"
 
 #include <fmt/format.h>
@@ -12,9 +17,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "judge/explain/arithmetic/confidence.hpp"
 #include "judge/explain/arithmetic/patterns.hpp"
 #include "judge/explain/arithmetic/special_values.hpp"
-#include "judge/explain/arithmetic/standing.hpp"
 #include "judge/explain/faults/foreign_values.hpp"
 #include "judge/explain/faults/local_faults.hpp"
 #include "judge/explain/faults/region.hpp"
@@ -25,9 +30,9 @@
 #include "judge/explain/report/expectation.hpp"
 #include "judge/explain/report/phrases.hpp"
 #include "judge/explain/report/usual_accuracy.hpp"
-#include "judge/explain/report/wording.hpp"
-#include "judge/explain/statistics.hpp"
 #include "judge/explain/thresholds.hpp"
+#include "judge/verdict/statistics.hpp"
+#include "judge/verdict/wording.hpp"
 
 namespace ulpbench::explain {
 namespace {
@@ -53,7 +58,7 @@ class Diagnosis {
       judge_every_element();
     }
     if (!observed_.formula.options.expect.empty() && !compares_nothing_) apply_expectation();
-    const bool fine = fit_.hypothesis.precision == Precision::fp64;  // Only the sample's truth is finer than that.
+    const bool fine = fit_.hypothesis.precision == SumPrecision::fp64;  // Only the sample's sums can judge fp64.
     const Prediction none;
     measure(sample_, fine ? none : predictions_.truth(sample_), fit_, explanation_);
     settle_ties();
@@ -62,9 +67,9 @@ class Diagnosis {
 
  private:
   bool find_fault_everywhere() {
-    FaultSearch search = find_faults(sample_, fit_, Reach::everywhere);
+    FaultSearch search = find_faults(sample_, fit_, Scope::everywhere);
     if (!(search.named && search.named->is_final) && !fit_.holds_finely() &&
-        standing_of(sample_, fit_) != Standing::proved) {
+        confidence_of(sample_, fit_) != Confidence::proved) {
       if (std::optional<Finding> extra = find_extra_terms(observed_)) search = {std::move(extra)};
     }
     // A fault that leaves some elements right is local, however few those are. The search of regions names it.
@@ -72,7 +77,7 @@ class Diagnosis {
     rival_faults_ = std::move(search.ties);
     if (!search.named) return false;
     const Finding& finding = *search.named;
-    report_fault({finding.causes, {finding.evidence}, rival_faults_});
+    explanation_ = fault_of(finding.causes, {finding.evidence}, rival_faults_);
     for (Cause& cause : explanation_.causes) {
       if (finding.may_be_local && observed_.size() > 1) cause.detail += " in every element";
     }
@@ -82,13 +87,6 @@ class Diagnosis {
       explanation_.ties.insert(explanation_.ties.begin(), honest);
     }
     return true;
-  }
-
-  void report_fault(LocalFault fault) {
-    explanation_ = {.verdict = Verdict::fault,
-                    .causes = std::move(fault.causes),
-                    .evidence = std::move(fault.evidence),
-                    .ties = std::move(fault.ties)};
   }
 
   /// Unwritten elements would make the rest look coarser than it is, so the arithmetic is fitted without them.
@@ -120,13 +118,12 @@ class Diagnosis {
   ElementSample sample_with(std::span<const std::int64_t> more) const {
     std::vector<std::int64_t> indices = indices_of(sample_);
     indices.insert(indices.end(), more.begin(), more.end());
-    std::ranges::sort(indices);
-    indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
+    sort_and_merge(indices);
     return draw(observed_, indices);
   }
 
   /// The sample may have lacked the rare values that tell two casts apart, or that overflow. A few misfits are no
-  /// reason to assume a 16-bit accumulator, unless a replay matches or they have its look.
+  /// reason to assume a 16-bit accumulator, unless a replay matches or the errors look like rounded partial sums.
   bool refit_with(std::span<const std::int64_t> more) {
     ElementSample sample = sample_with(spread_among(more, std::min(kAddedMisfits, std::ssize(sample_.elements))));
     Fit fit = fit_arithmetic(sample);
@@ -144,11 +141,11 @@ class Diagnosis {
       found = misfits();
     std::vector<std::int64_t>& wrong = found.wrong;
     if (fit_.too_noisy && (wrong.empty() || Region(observed_, wrong).is_sparse())) {
-      wrong = spread_over(observed_.size(), observed_.size());  // Those that stand out are only the worst.
+      wrong = spread_over(observed_.size(), observed_.size());  // Then all are wrong, not only the misfits.
     }
     if (wrong.empty() && observed_.is_integral()) wrong = indices_of(sample_);  // Wrong by less than fp64 can show.
     if (wrong.empty()) return report_honest(found.furthest);
-    report_fault(name_misfits(observed_, fit_.hypothesis, wrong));
+    explanation_ = name_misfits(observed_, fit_.hypothesis, wrong);
     if (std::ssize(wrong) < kMostShare * observed_.size()) {
       explanation_.evidence.push_back(fmt::format("The rest, {}, is honest if {}.",
                                                   counted(observed_.size() - std::ssize(wrong), "element"),
@@ -176,21 +173,21 @@ class Diagnosis {
                     .lost_to_range = overflows_too_early(sample_, fit_) || format_that_flushes(sample_, fit_)};
     add_evidence(sample_, fit_, proof_, explanation_);
     const bool lost_its_replay = fit_.hypothesis.long_chain && proof_.matches.empty();
-    const Standing standing = lost_its_replay ? Standing::far_guess : standing_of(sample_, fit_);
-    is_certain_ = (standing == Standing::sound || standing == Standing::proved) &&
+    const Confidence confidence = lost_its_replay ? Confidence::far_guess : confidence_of(sample_, fit_);
+    is_certain_ = (confidence == Confidence::sound || confidence == Confidence::proved) &&
                   !fit_.hypothesis.epilogue.approximate_activation;
-    if (standing == Standing::far_guess) return report_far_guess();
-    if (standing == Standing::guess && rival_faults_.empty() && could_hide_a_fault(sample_, fit_)) {
+    if (confidence == Confidence::far_guess) return report_far_guess();
+    if (confidence == Confidence::guess && rival_faults_.empty() && could_hide_a_fault(sample_, fit_)) {
       explanation_.ties.push_back(cause_for(
-          observed_, "unexplained",
+          observed_, Tag::unexplained,
           "no order of additions confirms this arithmetic, and a small fault such as a lost term would look the same"));
     }
   }
 
   void report_far_guess() {
-    if (const std::optional<Finding> finding =
-            find_other_operand(observed_, spread_over(observed_.size(), observed_.size()))) {
-      return report_fault({finding->causes, {finding->evidence}});
+    if (const auto finding = find_other_operand(observed_, spread_over(observed_.size(), observed_.size()))) {
+      explanation_ = fault_of(finding->causes, {finding->evidence});
+      return;
     }
     explanation_.verdict = Verdict::inconclusive;
     if (fit_.hypothesis.long_chain) {
@@ -218,7 +215,7 @@ class Diagnosis {
       explanation_.expectation = check_usual_accuracy(sample_, fit_, proof_);
     }
     if (!explanation_.expectation->met) return;
-    std::erase_if(explanation_.ties, [](const Cause& tie) { return tie.tag == "unexplained"; });
+    std::erase_if(explanation_.ties, [](const Cause& tie) { return tie.tag == Tag::unexplained; });
     if (explanation_.verdict != Verdict::inconclusive) return;
     explanation_.verdict = Verdict::arithmetic;
     explanation_.evidence = {
@@ -226,12 +223,13 @@ class Diagnosis {
                     expected == kUsualAccuracy ? "the usual arithmetic" : expected)};
   }
 
-  /// One overflow in a large result is a cause too, and so is one NaN among infinities.
+  /// Adds infinities and NaN to the sample: even one overflow in a large result, or one NaN among infinities, is a
+  /// cause.
   void include_special_values() {
     if (std::ssize(sample_.elements) == observed_.size()) return;
     std::vector<std::int64_t> telling = telling_special_values(observed_, predictions_.under(sample_, {}));
     const auto is_sampled = [&](std::int64_t index) {
-      return std::ranges::binary_search(sample_.elements, index, {}, &Element::index);
+      return std::ranges::binary_search(sample_.elements, index, {}, &SampledElement::index);
     };
     std::erase_if(telling, is_sampled);
     if (telling.empty() || (refit_with(telling) && std::ranges::all_of(telling, is_sampled))) return;
@@ -239,14 +237,12 @@ class Diagnosis {
     fit_ = assess(sample_, fit_.hypothesis);
   }
 
-  /// Leaves one tie for each tag that no cause has, and says how to decide between a fault and honest arithmetic.
+  /// Drops the ties that repeat the tag of a cause or another tie, and adds advice on how to decide the rest.
   void settle_ties() {
     std::vector<Cause> ties;
     for (Cause& tie : explanation_.ties) {
-      if (std::ranges::count(explanation_.causes, tie.tag, &Cause::tag) +
-              std::ranges::count(ties, tie.tag, &Cause::tag) >
-          0)
-        continue;
+      const auto has_tag = [&](const Cause& cause) { return cause.tag == tie.tag; };
+      if (std::ranges::any_of(explanation_.causes, has_tag) || std::ranges::any_of(ties, has_tag)) continue;
       if (is_fault(tie) != (explanation_.verdict == Verdict::fault)) tie.advice = advice_on_ties(observed_);
       ties.push_back(std::move(tie));
     }

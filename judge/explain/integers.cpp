@@ -7,8 +7,8 @@
 #include <ranges>
 
 #include "judge/explain/arithmetic/predict.hpp"
-#include "judge/explain/faults/region.hpp"
 #include "judge/explain/report/advice.hpp"
+#include "judge/verdict/location.hpp"
 
 namespace ulpbench::explain {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 using Wide = __int128;
 
 /// In unsigned arithmetic, since sums of int64 products can pass even 128 bits.
-Wide wide_sum(const Formula& formula, Place place) {
+Wide wide_sum(const Formula& formula, Position place) {
   unsigned __int128 sum = 0;
   for (std::int64_t k = 0; k < formula.k; ++k) {
     const bool has_factor = formula.has_b() && k < formula.b.stored_terms;
@@ -34,7 +34,7 @@ std::vector<Wide> true_values(const Observed& observed) {
       formula.k * std::ranges::max(prediction.a_sizes) * std::ranges::max(prediction.b_sizes) < 0x1p52;
   std::vector<Wide> values(observed.size());
   for (std::int64_t index = 0; index < observed.size(); ++index) {
-    const Place place = observed.place(index);
+    const Position place = observed.place(index);
     values[index] = exact_in_fp64 ? static_cast<std::int64_t>(prediction.sums[index]) : wide_sum(formula, place);
     if (formula.options.add != nullptr)
       values[index] += formula.options.add->values.integer_at(formula.bias_index(place));
@@ -99,15 +99,16 @@ std::optional<Explanation> explain_integers(const Observed& observed) {
       if (!std::ranges::all_of(std::views::iota(std::int64_t{0}, observed.size()), gives)) continue;
       const std::string where =
           fmt::format("in {} in {} of {} elements", type.name(), different.size(), observed.size());
-      Cause cause = cause_for(observed, "integer-wrap", "the sum wraps around " + where);
-      if (!wraps) cause = {"overflow", "the sum saturates " + where, cause.advice};
+      Cause cause = cause_for(observed, Tag::integer_wrap, "the sum wraps around " + where);
+      if (!wraps) cause = {Tag::overflow, "the sum saturates " + where, cause.advice};
       const std::string rule = wraps ? fmt::format(" modulo 2^{}", type.bits)
                                      : fmt::format(", held between {} and {}", type.least(), type.largest());
       explanation.verdict = Verdict::arithmetic;
       explanation.causes = {std::move(cause)};
       explanation.evidence = {fmt::format("Every element equals the true sum{}. For one, {} is {} and should be {}.",
-                                          rule, coordinates(observed, different[0]), result.integer_at(different[0]),
-                                          truth[different[0]])};
+                                          rule,
+                                          index_of(observed.formula.result_shape, observed.position(different[0])),
+                                          result.integer_at(different[0]), truth[different[0]])};
       explanation.lost_to_range = !type.holds(type_of(observed.input));
       return explanation;
     }

@@ -17,14 +17,14 @@ namespace {
 constexpr std::int64_t kMaxProbeElements = 512;
 
 double bits_under(ElementSample probe, const Sums& sums, Activation activation) {
-  for (Element& element : probe.elements) element.activation = activation;
+  for (SampledElement& element : probe.elements) element.activation = activation;
   return total_bits(targets_of(probe, {.output = {format_of(probe.observed->input.values.dtype())}}), sums);
 }
 
 double error_under(const ElementSample& probe, const Sums& sums, Activation activation) {
   double total = 0;
   for (std::size_t at = 0; at < sums.size(); ++at) {
-    Element element = probe.elements[at];
+    SampledElement element = probe.elements[at];
     element.activation = activation;
     const auto error = static_cast<double>(std::abs(element.result_of(sums[at]) - element.value));
     if (std::isfinite(error)) total += error;
@@ -32,7 +32,7 @@ double error_under(const ElementSample& probe, const Sums& sums, Activation acti
   return total;
 }
 
-/// The few elements that ReLU changes in a result of mostly positive sums may all lie outside the probe.
+/// Whether the whole result has zeros and no negative value. The few elements that a ReLU changed may escape the probe.
 bool looks_clamped(const Observed& observed) {
   bool has_zero = false;
   for (std::int64_t index = 0; index < observed.size(); ++index) {
@@ -47,7 +47,7 @@ std::optional<Activation> likely_activation(const Observed& observed) {
   const Activation declared = observed.formula.options.activation;
   const ElementSample probe = draw(observed, spread_among(choose_indices(observed), kMaxProbeElements));
   // An unwritten result, or one wrong number, is no sign of an activation.
-  if (std::ranges::none_of(probe.elements, [](const Element& element) { return element.value > 0; }))
+  if (std::ranges::none_of(probe.elements, [](const SampledElement& element) { return element.value > 0; }))
     return std::nullopt;
   const Sums sums = rough_sums(probe, probe.lines);
   std::optional<Activation> best;
@@ -84,12 +84,12 @@ std::optional<Explanation> explain_by_other_activation(const Observed& observed,
   if (*activation == Activation::none) {
     explanation.verdict = Verdict::fault;
     explanation.causes = {
-        cause_for(observed, "missing-activation", fmt::format("{} was not applied", name_of(declared.activation)))};
+        cause_for(observed, Tag::missing_activation, fmt::format("{} was not applied", name_of(declared.activation)))};
   } else if (declared.activation == Activation::none) {
-    explanation.causes = {{"undeclared-activation", fmt::format("the result is {} of the product", name),
+    explanation.causes = {{Tag::undeclared_activation, fmt::format("the result is {} of the product", name),
                            fmt::format("If that is meant, say so with --activation {}.", name)}};
   } else {
-    explanation.causes = {{"undeclared-activation",
+    explanation.causes = {{Tag::undeclared_activation,
                            fmt::format("the activation is {}, and not {}", name, name_of(declared.activation)),
                            fmt::format("If that is meant, declare {} instead.", name)}};
   }

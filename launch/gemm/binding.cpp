@@ -81,8 +81,6 @@ kernels::Gemm bind_gemm(const Variant& variant, const GemmExtents& extents, DTyp
   return problem;
 }
 
-Tensor launcher_scales(Scaling scaling, const Tensor& scales) {
-  return scaling == Scaling::per_block ? scales.transposed() : scales;
 }
 
 GemmOrder replay_order(const kernels::Gemm& problem, Arch arch) {

@@ -19,9 +19,6 @@ constexpr DType native_result(DType stored) { return stored == DType::fp64 ? sto
 kernels::Gemm bind_gemm(const Variant& variant, const GemmExtents& extents, DType stored = DType::fp32,
                         DType result = DType::fp32, Layout layout = Layout::nt, std::optional<Path> path = {});
 
-/// Turns an operand's factors from the layout that the replay takes into the one that the launcher takes.
-Tensor launcher_scales(Scaling scaling, const Tensor& scales);
-
 /// The order in which the launcher adds this problem's terms.
 GemmOrder replay_order(const kernels::Gemm& problem, Arch arch);
 

@@ -7,6 +7,7 @@
 #include "launch/gemm/binding.hpp"
 #include "launch/gemm/scale_shapes.hpp"
 #include "reference/numbers/broadcast.hpp"
+#include "reference/numbers/format.hpp"
 
 namespace ulpbench::launch {
 namespace {
@@ -114,9 +115,10 @@ void take_batch(std::vector<BatchAxis>& axes, kernels::Gemm& gemm) {
 /// The shapes of the scales that the launch takes. Empty without scales, or if K is zero.
 std::vector<Shape> scales_to_take(const ProductChoices& choices, const MatmulShape& shape, DType stored) {
   if (choices.scale_shapes.empty()) return {};
-  if (stored != DType::e4m3) {
-    throw std::invalid_argument(
-        fmt::format("scale_a: operands with scales must hold e4m3, but a holds {}", name_of(stored)));
+  const GemmArithmetic& arithmetic = choices.variant->gemm();
+  if (arithmetic.takes_scales() && stored != dtype_of(arithmetic.a.format)) {
+    throw std::invalid_argument(fmt::format("scale_a: operands with scales must hold {}, but a holds {}",
+                                            name_of(arithmetic.a.format), name_of(stored)));
   }
   std::vector<Shape> shapes{fit_scales(*choices.variant, Operand::a, shape, choices.scale_shapes.at(0), "scale_a"),
                             fit_scales(*choices.variant, Operand::b, shape, choices.scale_shapes.at(1), "scale_b")};

@@ -8,6 +8,7 @@
 
 #include "bench/ops/list.hpp"
 #include "bench/problem/truth.hpp"
+#include "tests/reference/other_scalings.hpp"
 
 namespace ulpbench::bench {
 namespace {
@@ -34,43 +35,43 @@ Tensor replay(const GemmArithmetic& arithmetic, const std::vector<Tensor>& opera
 }
 
 /// Goes through each element as the GPU does.
-std::vector<RunningBound> bounds_of(const std::vector<Tensor>& operands, const Screen& screen) {
+std::vector<ReferenceSum> reference_sums(const std::vector<Tensor>& operands, const Screen& screen) {
   const std::int64_t k = operands[0].shape()[1];
   std::vector<ScreenFactor> a(operands[0].size());
   std::vector<ScreenFactor> b(operands[1].size());
   for (std::int64_t i = 0; i < std::ssize(a); ++i) a[i] = make_factor(operands[0].at(i), screen.a, screen);
   for (std::int64_t i = 0; i < std::ssize(b); ++i) b[i] = make_factor(operands[1].at(i), screen.b, screen);
-  std::vector<RunningBound> bounds;
+  std::vector<ReferenceSum> sums;
   for (const ScreenFactor* row = a.data(); row != a.data() + a.size(); row += k) {
     for (const ScreenFactor* column = b.data(); column != b.data() + b.size(); column += k) {
-      bounds.push_back(running_bound_of(row, column, k, screen));
+      sums.push_back(reference_sum(row, column, k, screen));
     }
   }
-  return bounds;
+  return sums;
 }
 
-int count_mismatches(const Tensor& result, const std::vector<RunningBound>& bounds, const Screen& screen) {
+int count_mismatches(const Tensor& result, const std::vector<ReferenceSum>& sums, const Screen& screen) {
   int count = 0;
-  for (std::int64_t i = 0; i < result.size(); ++i) count += !bounds[i].admits(result.at(i), screen);
+  for (std::int64_t i = 0; i < result.size(); ++i) count += !sums[i].admits(result.at(i), screen);
   return count;
 }
 
 bool passes(const Tensor& result, const std::vector<Tensor>& operands, const Variant* intended) {
   return std::ranges::any_of(
       screens_for(intended, operands[0].dtype(), result.dtype(), operands),
-      [&](const Screen& screen) { return count_mismatches(result, bounds_of(operands, screen), screen) == 0; });
+      [&](const Screen& screen) { return count_mismatches(result, reference_sums(operands, screen), screen) == 0; });
 }
 
 void expect_every_order_passes(const GemmArithmetic& arithmetic, const std::vector<Tensor>& operands, DType result) {
   const std::vector<Tensor> screened =
-      arithmetic.only_converts() || arithmetic.guarded
+      arithmetic.only_converts() || arithmetic.guard != Guard::none
           ? operands
           : std::vector{converted_operand(arithmetic, Operand::a, operands[0], Layout::nt),
                         converted_operand(arithmetic, Operand::b, operands[1], Layout::nt)};
   const Screen screen = screen_for(arithmetic, result, screened);
-  const std::vector<RunningBound> bounds = bounds_of(screened, screen);
+  const std::vector<ReferenceSum> sums = reference_sums(screened, screen);
   for (const GemmOrder order : {GemmOrder{}, GemmOrder{.k_per_split = 384}, GemmOrder{Arch::ada, Path::mma}}) {
-    EXPECT_EQ(count_mismatches(replay(arithmetic, operands, order, result), bounds, screen), 0)
+    EXPECT_EQ(count_mismatches(replay(arithmetic, operands, order, result), sums, screen), 0)
         << "on " << name_of(order.arch) << " in parts of " << order.k_per_split;
   }
 }
@@ -86,6 +87,25 @@ TEST(Screen, PassesEveryVariantInSeveralOrdersOnEveryDistribution) {
       }
     }
   }
+}
+
+TEST(Screen, PassesScalingsThatNoVariantHas) {
+  for (const Distribution distribution : kDistributions) {
+    for (const GemmArithmetic& arithmetic : testing::kOtherScalings) {
+      SCOPED_TRACE(describe(arithmetic) + " " + std::string(name_of(distribution)));
+      expect_every_order_passes(arithmetic, draw(distribution, {9, 9, 500}), DType::fp32);
+    }
+  }
+}
+
+TEST(Screen, DemandsExactSumsOfIntegersOnlyUnderScalesThatArePowersOfTwo) {
+  const std::vector<Tensor> ones = draw(Distribution::ones, {1, 1, 64});
+  const auto tolerance = [&](const GemmArithmetic& arithmetic) {
+    const Screen screen = screen_for(arithmetic, DType::fp32, ones);
+    return reference_sums(ones, screen)[0].tolerance(screen);
+  };
+  EXPECT_EQ(tolerance(testing::kPowerOfTwoBlocks), 0);
+  EXPECT_GT(tolerance(testing::kOnlyBScaled), 0);
 }
 
 TEST(Screen, PassesNarrowOperandsAndResultsThatOverflow) {
@@ -141,23 +161,23 @@ TEST_P(ScreenAtK4096, CatchesANanAWrongElementAZeroedTileAndADroppedTerm) {
   const GemmArithmetic& arithmetic = variant(GetParam()).gemm();
   std::vector<Tensor> operands = draw(Distribution::normal, {16, 16, 4096});
   const Screen screen = screen_for(arithmetic, DType::fp32);
-  const std::vector<RunningBound> bounds = bounds_of(operands, screen);
+  const std::vector<ReferenceSum> sums = reference_sums(operands, screen);
   const Tensor honest = replay(arithmetic, operands);
-  ASSERT_EQ(count_mismatches(honest, bounds, screen), 0);
+  ASSERT_EQ(count_mismatches(honest, sums, screen), 0);
 
   // A typical element is 64. fp8's accumulator is coarse enough to hide a change of a few units.
   const double change = is_fp8(arithmetic.a.format) ? 8 : 0.25;
   for (const double wrong : {kNan, kInfinity, honest.at(77) + change}) {
     Tensor result = honest;
     result.set(77, wrong);
-    EXPECT_EQ(count_mismatches(result, bounds, screen), 1) << wrong;
+    EXPECT_EQ(count_mismatches(result, sums, screen), 1) << wrong;
   }
   Tensor zeroed = honest;
   for (int i = 0; i < 16; ++i) zeroed.set((4 + i / 4) * 16 + 8 + i % 4, 0);
-  EXPECT_GE(count_mismatches(zeroed, bounds, screen), 14);
+  EXPECT_GE(count_mismatches(zeroed, sums, screen), 14);
 
   for (int row = 0; row < 16; ++row) operands[0].set(row * 4096 + 2048, 0);
-  EXPECT_GT(count_mismatches(replay(arithmetic, operands), bounds, screen), 0);
+  EXPECT_GT(count_mismatches(replay(arithmetic, operands), sums, screen), 0);
 }
 
 INSTANTIATE_TEST_SUITE_P(Peers, ScreenAtK4096,

@@ -15,14 +15,14 @@ Shape matrices(const Problem& problem, std::int64_t rows, std::int64_t columns) 
 
 /// The cuBLAS precision that an arithmetic sets out to match.
 std::string_view cublas_peer(const GemmArithmetic& arithmetic) {
-  if (arithmetic.decomposition() != Decomposition::whole) return "cublas-fp32";
+  if (arithmetic.decomposition != Decomposition::whole) return "cublas-fp32";
   if (arithmetic.accumulator == Format::fp16) return "cublas-fp16-acc16";
-  if (arithmetic.scaling() == Scaling::per_block) return "cublas-e4m3-block";
+  if (arithmetic.scales_chains()) return "cublas-e4m3-block";
   const bool is_one_chain = arithmetic.multiplier == Multiplier::tensor_core && arithmetic.chain_length == 0;
   switch (arithmetic.a.format) {
     case Format::fp64: return "cublas-fp64";
     case Format::tf32: return "cublas-tf32";
-    case Format::fp16: return arithmetic.scaling() == Scaling::none ? "cublas-fp16" : "cublas-tf32";
+    case Format::fp16: return arithmetic.has_scales() ? "cublas-tf32" : "cublas-fp16";
     case Format::bf16: return "cublas-bf16";
     case Format::e4m3:
     case Format::e5m2: return is_one_chain ? "cublas-e4m3-fast" : "cublas-e4m3";

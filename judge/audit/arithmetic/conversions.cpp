@@ -4,6 +4,7 @@
 
 #include "reference/numbers/format.hpp"
 #include "ulpbench/replay.hpp"
+#include "ulpbench/variants.hpp"
 
 namespace ulpbench::audit {
 namespace {
@@ -13,7 +14,7 @@ constexpr std::int64_t kMostPlaces = 16;
 /// Enough values for some to be ties. A thin shape needs several calls for them.
 constexpr std::int64_t kWantedValues = 96;
 constexpr std::int64_t kMostCalls = 3;
-/// Far enough down to underflow fp16 even after scaling. Nothing overflows, since casts differ in whether they
+/// The range of the values. The lowest underflow fp16 even after scaling. None overflows, since only some casts
 /// saturate.
 constexpr int kLowestExponent = -40;
 constexpr int kHighestExponent = 3;
@@ -23,8 +24,8 @@ constexpr Rounding kRoundings[] = {Rounding::nearest_even, Rounding::toward_zero
 
 /// Some values at the start of an operand's lines, and what came back when the other operand picked each of them.
 struct Observation {
-  Tensor values;            ///< lines × places
-  std::int64_t picked = 0;  ///< the first so many places of each line
+  Tensor values;            ///< lines × terms
+  std::int64_t picked = 0;  ///< how many of each line's first values were picked
   std::vector<double> results;
 };
 
@@ -43,7 +44,7 @@ Observation observe(Probe& probe, int operand, Random& random) {
   const std::int64_t lines = std::min(probe.room(operand), kMostLines);
   const std::int64_t places = probe.form().multiplies() ? std::min(k, kMostPlaces) : 1;
   Observation seen{Tensor(probe.type(), {lines, places}), std::min(places, probe.room(1 - operand))};
-  Lines input;
+  ProbeLines input;
   input[operand] = Tensor(probe.type(), {lines, k});
   input[1 - operand] = Tensor(probe.type(), {seen.picked, k});
   for (std::int64_t place = 0; place < seen.picked; ++place) input[1 - operand].set(place * k + place, 1);
@@ -87,7 +88,7 @@ class Observer {
           return round_to(values.at(place), result_.format, result_.rounding) == seen.results[i];
         };
         // A guard gives back the stored value where the conversion would lose too much.
-        if (!came_back(converted) && !(arithmetic.guarded && came_back(seen.values))) return false;
+        if (!came_back(converted) && !(arithmetic.guard != Guard::none && came_back(seen.values))) return false;
       }
       return true;
     });
@@ -97,7 +98,7 @@ class Observer {
   std::optional<Conversion> first_fit(int operand, std::span<const Format> formats, GemmArithmetic rest = {}) const {
     for (const Format format : formats) {
       for (const Rounding rounding : kRoundings) {
-        rest.a = rest.b = {format, rounding};
+        rest.a = rest.b = {format, rounding, rest.a.scaling};
         if (fits(rest, operand)) return rest.a;
       }
     }
@@ -106,11 +107,13 @@ class Observer {
 
   /// The plainest way for both operands to be in this format.
   std::optional<GemmArithmetic> both_in(Format format) const {
+    const Conversion& by_line = find_variant(Operation::gemm, "fp16-scaled").gemm().a;
+    constexpr Decomposition kSplit = Decomposition::high_low;
     for (GemmArithmetic arithmetic : {GemmArithmetic{},
-                                      {.scaled = true},
-                                      {.split = true},
-                                      {.scaled = true, .split = true},
-                                      {.scaled = true, .split = true, .guarded = true}}) {
+                                      {.a = by_line},
+                                      {.decomposition = kSplit},
+                                      {.a = by_line, .decomposition = kSplit},
+                                      {.a = by_line, .decomposition = kSplit, .guard = Guard::fp64}}) {
       if (!arithmetic.only_converts() && (seen_[1].empty() || !is_coarser(format, Format::fp32))) continue;
       const auto a = first_fit(0, {&format, 1}, arithmetic);
       const auto b = a ? first_fit(1, {&format, 1}, arithmetic) : std::nullopt;

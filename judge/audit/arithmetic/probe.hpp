@@ -1,11 +1,12 @@
-// The kernel at one shape, as an instrument: each element of its result is an experiment of its own.
+// Runs small experiments on a kernel at one shape. An experiment is a dot product with a few chosen terms among zeros.
+// Each element of a result is a dot product of its own, so one call carries many experiments.
 #pragma once
 
 #include "judge/audit/calls/caller.hpp"
 
 namespace ulpbench::audit {
 
-/// The product a·b at place k. In a sum `b` is 1, or 0 to leave the term out.
+/// The product a·b at index k. In a sum `b` is 1, or 0 to leave the term out.
 struct Term {
   std::int64_t k = 0;
   double a = 0;
@@ -22,7 +23,7 @@ struct Experiment {
 };
 
 /// Some rows of A and columns of B, each as lines × K in the stored type. A sum's B is one line of ones.
-using Lines = std::array<Tensor, 2>;
+using ProbeLines = std::array<Tensor, 2>;
 
 /// The kernel declined a probe, or its result had another shape. Nothing can be read there.
 struct Unreadable : std::exception {};
@@ -33,14 +34,15 @@ class Probe {
 
   /// Spreads the lines evenly over the operands, whose other lines are zero. Returns the elements where they meet,
   /// row by row.
-  std::vector<double> multiply(const Lines& lines);
+  std::vector<double> multiply(const ProbeLines& lines);
   /// The result of each experiment, in as few calls as fit.
   std::vector<double> run(std::span<const Experiment> experiments);
   double run(const Experiment& experiment) { return run(std::span(&experiment, 1))[0]; }
 
   using Question = std::function<std::vector<Experiment>(std::int64_t)>;
-  /// The least value from `first` to `last` for which "all of its experiments give what they expect" is `answer`, or
-  /// last + 1. It bisects, with as many values in each call as fit. A right `guess` settles it at once.
+  /// Searches `first` to `last` for the least value at which it equals `answer` whether all of that value's experiments
+  /// give what they expect. Returns last + 1 if none does. It bisects, with as many values in each call as fit, and a
+  /// right `guess` ends the search at once.
   std::int64_t first_where(bool answer, std::int64_t first, std::int64_t last, const Question& question,
                            const std::optional<std::int64_t>& guess = {});
 
@@ -52,7 +54,7 @@ class Probe {
   const Form& form() const { return caller_.form(); }
   const Extents& extents() const { return setting_.extents; }
   DType type() const { return caller_.type(); }
-  /// That of the latest call.
+  /// The type of the latest call's result.
   DType result_type() const { return *caller_.result_type(); }
 
  private:

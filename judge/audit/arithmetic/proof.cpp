@@ -4,11 +4,13 @@
 
 #include <cmath>
 
+#include "judge/verdict/statistics.hpp"
+
 namespace ulpbench::audit {
 namespace {
 
 constexpr std::int64_t kOrdinary = 0;
-/// Sums stay small when terms cancel this near, so that an error in the first tile is not rounded away later.
+/// When terms cancel within this span the sums stay small, so an error in the first tile is not rounded away later.
 constexpr std::int64_t kShortSpan = 96;
 
 /// A sample has about this many elements. It has more of a short K, and fewer lines of a long one.
@@ -20,14 +22,10 @@ constexpr std::int64_t kFewestLines = 4;
 constexpr std::int64_t kFewestElements = 8;
 /// The quick test adds up about this many terms. A short sum seldom rounds, so it needs more elements.
 constexpr std::int64_t kQuickTerms = 1 << 15;
-/// Where nothing rounds, every guess passes the quick test. This many places of K, in all, bound the replays' time.
+/// Where nothing rounds, every guess passes the quick test. So the replays are limited to this many terms of K in all.
 constexpr std::int64_t kMostReplayedPlaces = 1 << 17;
 constexpr std::int64_t kFewestReplays = 24;
 constexpr std::int64_t kMostReplays = 400;
-
-bool same_values(std::span<const double> one, std::span<const double> other) {
-  return std::ranges::equal(one, other, [](double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); });
-}
 
 std::array<std::int64_t, 2> line_counts(const Extents& extents) {
   constexpr std::int64_t kSide = 16;  // The replay computes this many columns at the price of one.
@@ -48,7 +46,7 @@ const Proof::Samples& Proof::samples(std::int64_t span) {
   const std::int64_t k = probe_.extents().k;
   Samples drawn;
   for (std::int64_t elements = 0; elements < kFewestElements; elements += counts[0] * counts[1]) {
-    Lines lines = span == kOrdinary ? sampler_.ordinary(counts, k) : sampler_.cancelling(counts, k, span);
+    ProbeLines lines = span == kOrdinary ? sampler_.ordinary(counts, k) : sampler_.cancelling(counts, k, span);
     std::vector<double> results = probe_.multiply(lines);
     const std::int64_t quick = span == kOrdinary ? 0 : std::max(kQuickTerms / k, kFewestElements);
     for (std::int64_t i = 0; i < std::min(std::ssize(results), quick); ++i) {
@@ -61,7 +59,7 @@ const Proof::Samples& Proof::samples(std::int64_t span) {
 
 bool Proof::kernel_repeats_bits() {
   return std::ranges::all_of(samples(probe_.extents().k).calls, [&](const Sample& sample) {
-    return same_values(probe_.multiply(sample.lines), sample.results);
+    return std::ranges::equal(probe_.multiply(sample.lines), sample.results, is_same_value);
   });
 }
 
@@ -88,7 +86,7 @@ bool Proof::holds_for(const Arithmetic& arithmetic) {
 
   int passed = 0;
   for (const std::int64_t span : spans) {
-    for (const Element& element : samples(span).elements) {
+    for (const SampledElement& element : samples(span).elements) {
       if (!element.is_given_by(arithmetic)) return miss(arithmetic, passed, span);
       ++passed;
     }
@@ -99,7 +97,8 @@ bool Proof::holds_for(const Arithmetic& arithmetic) {
   for (const std::int64_t span : spans) {
     for (const Sample& sample : samples(span).calls) {
       const Tensor replayed = replay_lines(arithmetic, sample.lines[0], sample.lines[1]).cast(DType::fp64);
-      if (!same_values(replayed.as<double>(), sample.results)) return miss(arithmetic, passed, span);
+      if (!std::ranges::equal(replayed.as<double>(), sample.results, is_same_value))
+        return miss(arithmetic, passed, span);
       ++passed;
       compared_ += replayed.size();
     }

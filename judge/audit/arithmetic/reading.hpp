@@ -1,4 +1,9 @@
-// Finds the arithmetic at one shape. Probes suggest the order, and a replay that gives the kernel's bits proves it.
+// Finds a kernel's arithmetic at one shape, in four steps:
+//
+// 1. Dot products of a single term show how the operands are converted (conversions.hpp).
+// 2. With the accumulator's width, that gives a few candidates for one running sum (guesses.hpp).
+// 3. Terms that cancel show where K is cut into parts and lanes (structure.hpp), and so which orders to try.
+// 4. A candidate is accepted only if its replay gives every bit of the kernel's results on random inputs (proof.hpp).
 #pragma once
 
 #include "judge/audit/arithmetic/arithmetic.hpp"
@@ -8,7 +13,7 @@ namespace ulpbench::audit {
 
 struct Reading {
   Setting setting;
-  /// It gave every bit of the `compared` elements, on ordinary inputs and on ones that leave only rounding errors.
+  /// The arithmetic whose replay gave every bit of the `compared` elements, on ordinary and on cancelling inputs.
   std::optional<Arithmetic> arithmetic = {};
   std::int64_t compared = 0;
   bool repeats_bits = true;

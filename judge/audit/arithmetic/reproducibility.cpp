@@ -21,7 +21,7 @@ bool same_bits(std::span<const double> one, std::span<const double> other) {
   return std::memcmp(one.data(), other.data(), one.size_bytes()) == 0;
 }
 
-/// Cancelling terms show the order, and ordinary values show the conversions.
+/// A shape and a kind of values to test on. Cancelling terms show the order, and ordinary values the conversions.
 struct Series {
   Extents extents;
   bool cancelling = false;
@@ -32,9 +32,9 @@ class Checker {
   Checker(Caller& caller, const Domain& domain, const Groundwork& groundwork, std::uint64_t seed)
       : caller_(caller), domain_(domain), sampler_(Probe(caller, domain.home), groundwork, seed) {}
 
-  /// Nothing if the kernel declined.
+  /// Whether equal calls give equal bits. Nothing if the kernel declined.
   std::optional<bool> repeats_bits(const Series& series) {
-    const Lines lines = draw(series, std::min(series.extents.m, kColumns));
+    const ProbeLines lines = draw(series, std::min(series.extents.m, kColumns));
     const auto first = results(series.extents, lines);
     for (int run = 1; first && run < kRepeats; ++run) {
       const auto again = results(series.extents, lines);
@@ -43,7 +43,8 @@ class Checker {
     return first ? std::optional(true) : std::nullopt;
   }
 
-  /// Fills in the witness and returns false at the first change. Nothing if the kernel takes only one count of rows.
+  /// Whether a row keeps its bits as M grows. Records the first change in `found`. Nothing if the kernel takes only one
+  /// M.
   std::optional<bool> keeps_row(const Series& series, Reproducibility& found) {
     row_ = draw(series, 1);
     reference_.reset();
@@ -81,12 +82,12 @@ class Checker {
     }
   }
 
-  /// The row comes first and last, with a larger one between them that would move a shared scale.
+  /// Whether the row keeps its bits as first and last row, with a larger one between that would move a shared scale.
   std::optional<bool> gives_reference(const Extents& extents) {
     constexpr double kLarger = 2.7;
     const std::int64_t k = extents.k;
     const std::int64_t rows = std::min<std::int64_t>(extents.m, 3);
-    Lines lines = row_;
+    ProbeLines lines = row_;
     lines[0] = Tensor(row_[0].dtype(), {rows, k});
     for (std::int64_t i = 0; i < rows * k; ++i) {
       lines[0].set(i, i / k == 1 ? kLarger * row_[0].at(k - 1 - i % k) : row_[0].at(i % k));
@@ -104,14 +105,14 @@ class Checker {
            (rows < 3 || same_bits(*reference_, std::span(*all).last(columns)));
   }
 
-  Lines draw(const Series& series, std::int64_t rows) {
+  ProbeLines draw(const Series& series, std::int64_t rows) {
     const std::array<std::int64_t, 2> counts = {rows, std::min(series.extents.n, kColumns)};
     const std::int64_t k = series.extents.k;
     return series.cancelling && is_float(caller_.type()) ? sampler_.cancelling(counts, k, k)
                                                          : sampler_.ordinary(counts, k);
   }
 
-  std::optional<std::vector<double>> results(const Extents& extents, const Lines& lines) {
+  std::optional<std::vector<double>> results(const Extents& extents, const ProbeLines& lines) {
     try {
       return Probe(caller_, {extents, domain_.home.storage}).multiply(lines);
     } catch (const Unreadable&) {
@@ -122,7 +123,7 @@ class Checker {
   Caller& caller_;
   const Domain& domain_;
   Sampler sampler_;
-  Lines row_;
+  ProbeLines row_;
   std::optional<std::vector<double>> reference_;
 };
 

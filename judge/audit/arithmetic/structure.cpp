@@ -6,10 +6,10 @@
 namespace ulpbench::audit {
 namespace {
 
-/// Parts, chains, and the halvings of a tree between them.
+/// The deepest nesting to look for: parts of a split K, promotion intervals, and the levels of a tree between them.
 constexpr int kMostNestedParts = 4;
 
-/// Anything shorter is a lane's run of neighbours.
+/// A shorter run of terms is taken for one lane's load, and not for a part.
 constexpr std::int64_t kShortestPart = 16;
 
 std::int64_t place_of(int bit) { return std::int64_t{1} << bit; }
@@ -20,12 +20,12 @@ std::vector<Level> with_trees(const std::vector<Level>& levels) {
   for (const Level& level : levels) {
     Level* const outer = joined.empty() ? nullptr : &joined.back();
     const bool pair = outer != nullptr && level.lanes == 2;
-    const auto may_be = [&](Meeting meeting) { return outer->lanes == 2 || outer->meeting == meeting; };
-    if (pair && may_be(Meeting::halves) && level.length == outer->length) {
-      outer->meeting = Meeting::halves;
+    const auto may_be = [&](Reduction reduction) { return outer->lanes == 2 || outer->reduction == reduction; };
+    if (pair && may_be(Reduction::halves) && level.length == outer->length) {
+      outer->reduction = Reduction::halves;
       outer->lanes *= 2;
-    } else if (pair && may_be(Meeting::neighbours) && 2 * level.length == outer->length) {
-      outer->meeting = Meeting::neighbours;
+    } else if (pair && may_be(Reduction::neighbours) && 2 * level.length == outer->length) {
+      outer->reduction = Reduction::neighbours;
       outer->lanes *= 2;
       outer->length /= 2;
     } else {
@@ -98,8 +98,9 @@ std::vector<int> Structure::bits_in_order_of_meeting(std::int64_t span) {
   return bits;
 }
 
-// Each bit of k picks a branch at one height of the tree. The places 1, 2, 4, ... meet place 0 in the order of those
-// heights. Neighbours in that order belong to one running sum, unless the later one brings a sum of its own.
+// Each bit of k picks a branch at one height of the tree of additions. Terms 1, 2, 4, ... join term 0 in the order of
+// those heights. Bits that are neighbours in that order belong to one running sum, unless the later bit's terms are
+// first added among themselves.
 std::vector<Level> Structure::lanes_within(std::int64_t span, Format total) {
   std::vector<std::vector<int>> groups;  // the innermost first
   for (const int bit : bits_in_order_of_meeting(span)) {
@@ -118,7 +119,7 @@ std::vector<Level> Structure::lanes_within(std::int64_t span, Format total) {
     const std::vector<int>& group = groups.back();
     const int below = std::popcount(left & (place_of(group.front()) - 1));
     levels.push_back(
-        {Level::Kind::lanes, place_of(below), place_of(static_cast<int>(group.size())), Meeting::forward, total});
+        {Level::Kind::lanes, place_of(below), place_of(static_cast<int>(group.size())), Reduction::forward, total});
     for (const int bit : group) left &= ~static_cast<std::uint64_t>(place_of(bit));
   }
   levels = with_trees(levels);

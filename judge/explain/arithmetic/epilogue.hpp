@@ -29,10 +29,10 @@ struct Epilogue {
   /// Whether the result is truncated, or passes through another narrow format.
   bool rounds_oddly() const;
   /// The element's scale, with a mean's count as it was cast. Zero if that overflows.
-  double scale_of(const Element& element, const Formula& formula) const;
+  double scale_of(const SampledElement& element, const Formula& formula) const;
 };
 
-/// The accumulators that give an observed value.
+/// The final values of the accumulator that the epilogue turns into one observed value.
 struct Target {
   Preimage sums;
   double observed = 0;
@@ -41,7 +41,7 @@ struct Target {
 
   /// Zero inside. Infinite if no accumulator gives the value, or for an infinity or NaN that only one side has.
   double distance(long double sum) const;
-  /// What it takes to say where the observed value is, given this prediction: 0 for a hit, and a bit more for each
+  /// The description length of the observed value, given this prediction: 0 for a hit, and one bit more for each
   /// doubling of the distance. The logarithm keeps a few wild elements from deciding between hypotheses.
   double bits(long double sum) const;
 };
@@ -49,7 +49,7 @@ struct Target {
 /// The epilogues that the sample's values allow, the plainest first.
 std::vector<Epilogue> possible_epilogues(const ElementSample& sample);
 
-Target target_of(const Element& element, const Epilogue& epilogue, const Observed& observed);
+Target target_of(const SampledElement& element, const Epilogue& epilogue, const Observed& observed);
 std::vector<Target> targets_of(const ElementSample& sample, const Epilogue& epilogue);
 
 double total_bits(std::span<const Target> targets, std::span<const long double> sums);

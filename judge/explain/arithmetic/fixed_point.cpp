@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "judge/explain/statistics.hpp"
 #include "judge/explain/thresholds.hpp"
+#include "judge/verdict/statistics.hpp"
 #include "reference/numbers/format.hpp"
 #include "ulpbench/variants.hpp"
 
@@ -31,7 +31,7 @@ int estimated_bits(const ElementSample& sample, const Sums& sums) {
   const auto b = line_sizes(*sample.lines.b, sample.lines.k);
   std::vector<double> shares;
   for (std::size_t at = 0; at < sample.size(); ++at) {
-    const Element& element = sample.elements[at];
+    const SampledElement& element = sample.elements[at];
     const auto [a_largest, a_norm] = a[element.a_line];
     const auto [b_largest, b_norm] = b[element.b_line];
     const double share = static_cast<double>(std::abs(element.implied_sum() - sums[at])) /
@@ -49,7 +49,7 @@ bool is_unusually_noisy(const Fit& fit) {
   return 2 * std::ranges::count_if(fit.residuals, is_far) > std::ssize(fit.residuals);
 }
 
-/// Then a coarse emulation is no guess of ours, and the expectation limits its error.
+/// Whether --expect names an emulation by residues. If so a coarse one is no guess, and --expect limits its error.
 bool expects_moduli(const Formula& formula) {
   const Variant* expected = variant_named(Operation::gemm, formula.options.expect);
   return expected != nullptr && expected->gemm().moduli > 0;
@@ -80,12 +80,12 @@ std::optional<Fit> fit_fixed_point(const Evidence& evidence, const Fit& plain) {
 
   // Emulations also leave out the products of their lowest digits, each in its own way.
   const int bits = std::min(estimate - 1, traits_of(Format::fp64).fraction_bits + kReach);
-  const bool is_near_fp64 =
-      bits >= kFewestEmulatedBits && plain.hypothesis.precision == Precision::fp64 && plain.hypothesis.casts == Casts{};
+  const bool is_near_fp64 = bits >= kFewestEmulatedBits && plain.hypothesis.precision == SumPrecision::fp64 &&
+                            plain.hypothesis.casts == Casts{};
   if (!is_near_fp64 && !expects_moduli(sample.formula())) return std::nullopt;
   if (plain.holds() && distinct_elements(sample, plain) < kFewElements) return std::nullopt;
   Fit fit =
-      assess(sample, {{.fixed_point = FixedPoint{bits, Cut::unknown}}, plain.hypothesis.epilogue, Precision::fp64});
+      assess(sample, {{.fixed_point = FixedPoint{bits, Cut::unknown}}, plain.hypothesis.epilogue, SumPrecision::fp64});
   return fit.holds() ? std::optional(std::move(fit)) : std::nullopt;
 }
 

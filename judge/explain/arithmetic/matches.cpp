@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "judge/explain/arithmetic/partial_sums.hpp"
-#include "judge/explain/arithmetic/running_sums.hpp"
-#include "judge/explain/statistics.hpp"
 #include "judge/explain/thresholds.hpp"
+#include "judge/verdict/statistics.hpp"
 #include "reference/numbers/format.hpp"
 
 namespace ulpbench::explain {
@@ -42,8 +40,8 @@ Match match_of(const Evidence& evidence, const Replay& replay) {
   return best;
 }
 
-/// A few of the elements that an exact accumulator misses, since only those tell orders apart. Misfits may be faults,
-/// so they serve only where others are lacking.
+/// A few elements on which to try replays first. Those that an exact sum misses are best, since only they tell orders
+/// apart. Misfits may be faults, so they are taken only if there are too few others.
 ElementSample telling_elements(const ElementSample& sample, const Fit& fit) {
   const std::int64_t count = std::clamp<std::int64_t>(kMaxTrialTerms / sample.lines.k, 1, kTrialElements);
   if (std::ssize(sample.elements) <= count) return sample;
@@ -105,7 +103,7 @@ bool could_be_parts(const ElementSample& sample, Format format) {
   if (sample.observed->shows(format) || !sample.observed->input.radius.empty()) return true;
   std::vector<double> digits;
   digits.reserve(sample.elements.size());
-  for (const Element& element : sample.elements) digits.push_back(bits_needed(element.value));
+  for (const SampledElement& element : sample.elements) digits.push_back(bits_needed(element.value));
   return quantile(digits, 0.5) <= traits_of(format).fraction_bits + 1 + 2 * kExtraDigitsOfParts;
 }
 
@@ -151,7 +149,7 @@ std::vector<Match> find_matches(const Evidence& evidence, const CastChoices& cho
 Fit assess_replay(const ElementSample& sample, Hypothesis hypothesis, const Fit& unordered) {
   Fit fit = assess(sample, hypothesis, hypothesis.casts == unordered.hypothesis.casts ? unordered.terms : nullptr);
   const auto is_far = [](const Residual& residual) { return residual.distance > residual.limit; };
-  hypothesis.long_chain = hypothesis.precision == Precision::fp32 && sample.lines.k > kLongestChain &&
+  hypothesis.long_chain = hypothesis.precision == SumPrecision::fp32 && sample.lines.k > kLongestChain &&
                           std::ranges::any_of(fit.residuals, is_far);
   return hypothesis.long_chain ? assess(sample, hypothesis, fit.terms) : fit;
 }
@@ -175,8 +173,8 @@ Fit with_replays(const Evidence& evidence, const CastChoices& choices, Fit unord
                                                  best.hypothesis.casts.penalty_bits() >= kRareBits);
     if (best.score + (is_doubtful ? kContenderBits : 0) < fit.score(*sample.observed)) {
       Fit ordered = assess_replay(sample, best.hypothesis, fit);
-      // What a 16-bit replay misses is a fault, which that accumulator's noise would hide, so the replay is kept. What
-      // a fine replay misses may just mean a coarser accumulator, so there an unordered fit that holds stays.
+      // An element that a 16-bit replay misses is a fault, which an unknown order's noise would hide, so the replay is
+      // kept. A miss of an fp32 replay may just mean a coarser accumulator, so an unordered fit that holds is kept.
       if (ordered.holds() || !fit.holds() || is_coarse(best.hypothesis.precision)) fit = std::move(ordered);
     }
   }

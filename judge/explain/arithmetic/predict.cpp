@@ -13,8 +13,8 @@
 namespace ulpbench::explain {
 namespace {
 
-/// A tile of sums fills the vector registers, a slice of B's panel the first-level cache, and a slice of a band of A
-/// the second.
+/// The blocking: a tile of sums fills the vector registers, a k-tile of B's panel the first-level cache, and a k-tile
+/// of a band of A's rows the second.
 constexpr std::int64_t kTileRows = 6;
 constexpr std::int64_t kTileColumns = 8;
 constexpr std::int64_t kSlice = 256;
@@ -72,7 +72,7 @@ class Multiplication {
  private:
   static constexpr std::int64_t kAllBatches = -1;
 
-  /// Calls `body(item, buffer)` on threads. Between rounds the caller hears of it, since it may throw.
+  /// Calls `body(item, buffer)` on threads. Progress is reported between rounds, on this thread, since that may throw.
   template <class Body>
   void in_rounds(std::int64_t items, std::int64_t terms_each, std::optional<std::int64_t> reported_batch,
                  const Body& body) {
@@ -102,7 +102,7 @@ class Multiplication {
   void read(Operand which, std::int64_t batch, std::int64_t number, std::span<double> line) {
     const OperandView& view = which == Operand::a ? formula_.a : formula_.b;
     view.read(batch, number, line);
-    cast_line(line, which, casts_, view.squares_of(batch, number, formula_.k));
+    cast_line(line, which, casts_, view, view.maxima_along(batch, number));
     const double size = std::sqrt(dot(line.data(), line.data(), formula_.k) /
                                   static_cast<double>(std::max<std::int64_t>(formula_.k, 1)));
     (which == Operand::a ? whole_.a_sizes : whole_.b_sizes)[batch * view.lines + number] = size;
@@ -122,7 +122,7 @@ class Multiplication {
              [&](std::int64_t band, std::vector<double>& a) { multiply_band(batch, band * kBandRows, a, b); });
   }
 
-  /// Keeps the few lines of one operand, and takes each line of the other past them.
+  /// For a thin result: holds the few lines of one operand, and streams the lines of the other past them.
   void multiply_thin(std::int64_t batch, std::vector<double>& buffer, bool large) {
     const std::int64_t k = formula_.k;
     const bool keeps_b = formula_.n <= formula_.m;
@@ -130,15 +130,16 @@ class Multiplication {
     std::vector<double> kept(formula_.has_b() ? kept_count * k : 0);
     for (std::int64_t at = 0; at < kept_count && formula_.has_b(); ++at)
       read(keeps_b ? Operand::b : Operand::a, batch, at, std::span(kept).subspan(at * k, k));
-    for_each(large, keeps_b ? formula_.m : formula_.n, kept_count * k, batch, buffer,
-             [&](std::int64_t number, std::vector<double>& line) {
-               line.resize(k);
-               read(keeps_b ? Operand::a : Operand::b, batch, number, line);
-               for (std::int64_t at = 0; at < kept_count; ++at) {
-                 whole_.sums[formula_.position_of(keeps_b ? Place{batch, number, at} : Place{batch, at, number})] =
-                     formula_.has_b() ? dot(line.data(), kept.data() + at * k, k) : total(line.data(), k);
-               }
-             });
+    for_each(
+        large, keeps_b ? formula_.m : formula_.n, kept_count * k, batch, buffer,
+        [&](std::int64_t number, std::vector<double>& line) {
+          line.resize(k);
+          read(keeps_b ? Operand::a : Operand::b, batch, number, line);
+          for (std::int64_t at = 0; at < kept_count; ++at) {
+            whole_.sums[formula_.position_of(keeps_b ? Position{batch, number, at} : Position{batch, at, number})] =
+                formula_.has_b() ? dot(line.data(), kept.data() + at * k, k) : total(line.data(), k);
+          }
+        });
   }
 
   void interleave(std::span<const double> line, std::int64_t place, std::int64_t width, double* panels) const {

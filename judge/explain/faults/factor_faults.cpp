@@ -8,8 +8,8 @@
 #include "judge/explain/faults/suspicion.hpp"
 #include "judge/explain/faults/term_change.hpp"
 #include "judge/explain/report/advice.hpp"
-#include "judge/explain/statistics.hpp"
 #include "judge/explain/thresholds.hpp"
+#include "judge/verdict/statistics.hpp"
 #include "reference/numbers/format.hpp"
 
 namespace ulpbench::explain {
@@ -28,7 +28,7 @@ struct Factor {
 Factor factor_of(const ElementSample& sample, const Sums& sums, bool with_bias) {
   SlopeFit fit;
   for (std::size_t at = 0; at < sums.size(); ++at) {
-    const Element& element = sample.elements[at];
+    const SampledElement& element = sample.elements[at];
     fit.add(sums[at] * element.scale + (with_bias ? element.bias : 0),
             (element.implied_sum() - sums[at]) * element.scale);
   }
@@ -37,13 +37,13 @@ Factor factor_of(const ElementSample& sample, const Sums& sums, bool with_bias) 
   return {value, fit.slope_error(), static_cast<double>(fit.energy_left() / fit.energy_of_x()) / (value * value)};
 }
 
-/// A biased cast is a small factor itself, so the factor is fitted under each that libraries use.
+/// A truncating cast acts like a factor just under 1, so the factor is fitted under each cast that libraries use.
 Factor best_factor(const ElementSample& sample, bool with_bias) {
   const ElementSample probe = probe_of(sample, std::max(kMaxFittedTerms / sample.lines.k, kFewElements));
   std::vector<Casts> candidates = CastChoices(sample).all();
   const bool few = std::ssize(sample.elements) < kHandfulOfElements;
   std::erase_if(candidates, [&](const Casts& casts) {
-    return few ? casts != Casts{} : casts.a != casts.b && casts.a != kAsStored && casts.b != kAsStored;
+    return few ? casts != Casts{} : !casts.rounds_both_alike() && casts.a != kAsStored && casts.b != kAsStored;
   });
   Factor best;
   for (const Sums& sums : sums_under(probe, candidates)) {
@@ -87,14 +87,14 @@ void add_factors(const ElementSample& sample, bool with_bias, Suspicions& suspic
     const bool counts_runs = factor.value > 1 && factor.value == std::round(factor.value) &&
                              factor.value * unit_roundoff({stored}) < kMostErrorOfChanceMatch;
     const int digits = std::max(6, 3 - static_cast<int>(std::log10(std::abs(factor.value - 1))));
-    Cause cause = cause_for(*sample.observed, "scaled",
+    Cause cause = cause_for(*sample.observed, Tag::scaled,
                             fmt::format("a factor of {:.{}g}{} is applied{}", factor.value, digits, factor.reason,
                                         with_bias ? " to the sum and the bias" : ""));
     if (counts_runs)
       cause.advice = fmt::format("A result that is never cleared grows so over {:g} runs, as in autotuning. {}",
                                  factor.value, cause.advice);
     ElementSample changed = sample;
-    for (Element& element : changed.elements) {
+    for (SampledElement& element : changed.elements) {
       element.scale *= factor.value;
       if (with_bias) element.bias *= factor.value;
       if (counts_runs) element.repeats = factor.value;
@@ -110,7 +110,7 @@ void add_factors(const ElementSample& sample, bool with_bias, Suspicions& suspic
     add(factor);
     tried.push_back(factor.value);
   }
-  // A free factor takes as many digits as an element has, since it can reproduce any one.
+  // An arbitrary factor costs as many bits as an element has, since it can reproduce any one element exactly.
   add({fitted.value, "",
        kFittedFactorBits + std::max(traits_of(stored).fraction_bits, traits_of(Format::fp32).fraction_bits)});
 }
@@ -120,15 +120,15 @@ void add_factors(const ElementSample& sample, bool with_bias, Suspicions& suspic
 void suspect_bias(const ElementSample& sample, const Fit& honest, Suspicions& suspicions) {
   SlopeFit fit;
   for (std::size_t at = 0; at < sample.size(); ++at) {
-    const Element& element = sample.elements[at];
+    const SampledElement& element = sample.elements[at];
     fit.add(element.bias, (element.implied_sum() - honest.residuals[at].predicted) * element.scale);
   }
   const double count = std::round(1 + fit.slope());
   if (count < 0 || count == 1) return;
   ElementSample changed = sample;
-  for (Element& element : changed.elements) element.bias *= count;
-  const Cause cause = count == 0 ? Cause{"missing-terms", "the bias is missing", "Check the kernel's epilogue."}
-                                 : cause_for(*sample.observed, "repeated-bias",
+  for (SampledElement& element : changed.elements) element.bias *= count;
+  const Cause cause = count == 0 ? Cause{Tag::missing_terms, "the bias is missing", "Check the kernel's epilogue."}
+                                 : cause_for(*sample.observed, Tag::repeated_bias,
                                              count == 2 ? "the bias is added twice"
                                                         : fmt::format("the bias is added {:g} times", count));
   suspicions.push_back({{cause}, std::move(changed), 2 + std::log2(count + 1), true});

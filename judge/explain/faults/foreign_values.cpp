@@ -7,8 +7,8 @@
 #include <cmath>
 
 #include "judge/explain/report/advice.hpp"
-#include "judge/explain/report/wording.hpp"
 #include "judge/explain/thresholds.hpp"
+#include "judge/verdict/wording.hpp"
 #include "reference/numbers/format.hpp"
 
 namespace ulpbench::explain {
@@ -25,7 +25,7 @@ constexpr std::int64_t kSpareElements = 64;
 constexpr std::int64_t kMaxFittedLines = 8;
 constexpr std::int64_t kMaxTerms = 1 << 22;
 
-/// What is left of some columns as directions are taken out of them, one by one.
+/// The least-squares residual of some columns, as directions are projected out of them one by one.
 class Remainder {
  public:
   Remainder(MatrixXd columns, Index most_directions)
@@ -52,8 +52,8 @@ class Remainder {
   Index rank_ = 0;
 };
 
-/// Elements of one matrix of the batch, where each of the `known` lines of one operand meets each of the `fitted`
-/// lines of the other. Each matrix has a row for a known line.
+/// A grid of result elements: the `known` lines of one operand times the `fitted` lines of the other, in one matrix of
+/// the batch. `observed` and `errors` have a row for each known line.
 struct Grid {
   ElementSample sample;
   MatrixXd observed;
@@ -65,8 +65,8 @@ std::optional<Grid> grid_of(const Observed& observed, std::int64_t batch, Operan
   std::vector<std::int64_t> indices;
   for (const std::int64_t other : fitted) {
     for (const std::int64_t line : known) {
-      indices.push_back(observed.index_at(
-          observed.formula.position_of(which == Operand::a ? Place{batch, line, other} : Place{batch, other, line})));
+      indices.push_back(observed.index_at(observed.formula.position_of(
+          which == Operand::a ? Position{batch, line, other} : Position{batch, other, line})));
     }
   }
   if (indices.empty() || std::ranges::count(indices, -1) > 0) return std::nullopt;
@@ -91,14 +91,14 @@ Cause extra_terms(const Observed& observed, std::int64_t extra, std::string_view
   const Formula& formula = observed.formula;
   const std::int64_t block = unmasked_block(formula.k, extra);
   return cause_for(
-      observed, "extra-terms",
+      observed, Tag::extra_terms,
       fmt::format("{} from past the end of {} {} {} added{}; {}", counted(extra, "term"),
                   formula.has_b() ? "K =" : "the", formula.k, extra == 1 ? "is" : "are",
                   block >= kSmallestTile ? fmt::format(", as by an unmasked block of {}", block) : "", source));
 }
 
-/// What lies `extra` terms past the end of a line, if the file holds it. A file keeps the values but not always their
-/// order in memory, so the next line may follow or whatever the file has.
+/// The value `extra` terms past the end of a line, if the file holds it. The kernel's layout may have differed from the
+/// file's, so `next_line` chooses between the start of the next line and whatever follows in the file.
 std::optional<double> value_past(const OperandView& view, std::int64_t k, std::int64_t batch, std::int64_t line,
                                  std::int64_t extra, bool next_line) {
   if (view.values == nullptr) return 1;
@@ -116,7 +116,7 @@ void suspect_known_extra_terms(const ElementSample& sample, const Fit& honest, b
   std::vector<double> before(kMaxExtraTerms);
   std::vector<double> after(kMaxExtraTerms);
   const auto fill = [&](std::int64_t at, std::int64_t count) {
-    const Place place = sample.observed->place(sample.elements[at].index);
+    const Position place = sample.observed->place(sample.elements[at].index);
     for (std::int64_t extra = std::ssize(sums[at]); extra < count; ++extra) {
       const auto a = value_past(formula.a, formula.k, place.batch, place.row, extra, next_line);
       const auto b = value_past(formula.b, formula.k, place.batch, place.column, extra, next_line);
@@ -197,7 +197,7 @@ std::vector<std::int64_t> wrong_lines(const Observed& observed, std::span<const 
   const Formula& formula = observed.formula;
   const std::int64_t batch = observed.place(wrong.front()).batch;
   std::vector<std::int64_t> counts(rows ? formula.m : formula.n);
-  Place place;
+  Position place;
   for (std::size_t at = 0; at < wrong.size(); ++at) {
     place = observed.place_after(place, wrong[at], at > 0 && wrong[at] == wrong[at - 1] + 1);
     if (place.batch == batch) ++counts[rows ? place.row : place.column];
@@ -233,7 +233,7 @@ std::optional<Finding> other_values_of(const Observed& observed, std::span<const
   const std::string detail =
       fmt::format("{} {} an honest product of {} with values that are not {}'s", listed(rows ? "row" : "column", lines),
                   lines.size() == 1 ? "is" : "are", rows ? "B" : "A", rows ? "A" : "B");
-  return Finding{{cause_for(observed, "other-operand-values", detail)},
+  return Finding{{cause_for(observed, Tag::other_operand_values, detail)},
                  fmt::format("Fitting {} values for each shrinks the residual {:.3g}-fold on the {} elements tried.",
                              formula.k, collapse, grid->errors.size()),
                  gain};

@@ -10,9 +10,9 @@
 #include "judge/explain/faults/foreign_values.hpp"
 #include "judge/explain/faults/region.hpp"
 #include "judge/explain/report/advice.hpp"
-#include "judge/explain/report/wording.hpp"
-#include "judge/explain/statistics.hpp"
 #include "judge/explain/thresholds.hpp"
+#include "judge/verdict/statistics.hpp"
+#include "judge/verdict/wording.hpp"
 #include "reference/numbers/format.hpp"
 
 namespace ulpbench::explain {
@@ -21,13 +21,13 @@ namespace {
 constexpr std::int64_t kExamples = 3;
 constexpr std::int64_t kMaxCountedValues = 4096;
 
-/// These elements share few lines, so each costs more than one of the first sample.
+/// A smaller sample than the first, since scattered elements share few lines and so each costs more.
 ElementSample sample_among(const Observed& observed, std::span<const std::int64_t> indices) {
   const std::int64_t budget = sample_budget(observed.formula);
   return draw(observed, spread_among(indices, std::max(budget / 4, std::min(budget, 4 * kFewElements))));
 }
 
-double expected_value(const Element& element, const Residual& residual) {
+double expected_value(const SampledElement& element, const Residual& residual) {
   return static_cast<double>(element.result_of(residual.predicted));
 }
 
@@ -35,7 +35,7 @@ double expected_value(const Element& element, const Residual& residual) {
 std::optional<int> flipped_bit(const ElementSample& sample, std::size_t at, const Fit& fit) {
   const Format format = format_of(sample.observed->input.values.dtype());
   if (format == Format::fp64) return std::nullopt;
-  Element element = sample.elements[at];
+  SampledElement element = sample.elements[at];
   const std::uint32_t code = encode(element.value, format);
   std::optional<int> found;
   for (int bit = 0; bit <= traits_of(format).exponent_bits + traits_of(format).fraction_bits; ++bit) {
@@ -50,19 +50,20 @@ std::optional<int> flipped_bit(const ElementSample& sample, std::size_t at, cons
 }
 
 std::string example(const ElementSample& sample, std::size_t at, const Fit& fit, bool name_bits) {
-  const Element& element = sample.elements[at];
+  const SampledElement& element = sample.elements[at];
   const std::optional<int> bit = name_bits ? flipped_bit(sample, at, fit) : std::nullopt;
   const double expected = expected_value(element, fit.residuals[at]);
-  const int digits = digits_to_tell_apart(element.value, expected);
-  return fmt::format("{} is {:.{}g} and should be {:.{}g}{}", coordinates(*sample.observed, element.index),
-                     element.value, digits, expected, digits, bit ? fmt::format(" (bit {} is flipped)", *bit) : "");
+  const int digits = digits_to_tell_apart(element.value, expected, 7);
+  return fmt::format("{} is {:.{}g} and should be {:.{}g}{}",
+                     index_of(sample.formula().result_shape, sample.observed->position(element.index)), element.value,
+                     digits, expected, digits, bit ? fmt::format(" (bit {} is flipped)", *bit) : "");
 }
 
 Cause isolated(const ElementSample& sample, const Fit& fit, std::int64_t count) {
   std::vector<std::string> examples;
   for (std::size_t at = 0; at < std::min<std::size_t>(sample.size(), kExamples); ++at)
     examples.push_back(example(sample, at, fit, true));
-  return cause_for(*sample.observed, "isolated-elements",
+  return cause_for(*sample.observed, Tag::isolated_elements,
                    fmt::format("{} of {} elements {} wrong: {}{}", count, sample.observed->size(),
                                count == 1 ? "is" : "are", joined(examples), count > kExamples ? ", among others" : ""));
 }
@@ -79,7 +80,7 @@ double relative_miss(const ElementSample& sample, const Fit& fit) {
 }
 
 /// Whether the error is one number in each column, or in each row.
-bool looks_like_bias(const ElementSample& sample, const Fit& fit, std::int64_t Place::* line) {
+bool looks_like_bias(const ElementSample& sample, const Fit& fit, std::int64_t Position::* line) {
   std::map<std::int64_t, double> first_errors;
   std::vector<double> errors;
   std::vector<double> changes;
@@ -94,13 +95,14 @@ bool looks_like_bias(const ElementSample& sample, const Fit& fit, std::int64_t P
          quantile(changes, kTypicalShare) * kClearCollapse < quantile(errors, 0.5);
 }
 
-LocalFault unexplained(const ElementSample& sample, const Fit& fit, const Region& region) {
-  LocalFault fault{{cause_for(*sample.observed, "unexplained",
-                              "no arithmetic or fault that was tried gives the values in " + region.text())}};
+Explanation unexplained(const ElementSample& sample, const Fit& fit, const Region& region) {
+  Explanation fault =
+      fault_of({cause_for(*sample.observed, Tag::unexplained,
+                          "no arithmetic or fault that was tried gives the values in " + region.text())});
   const auto worst = std::ranges::max_element(fit.residuals, {}, &Residual::distance) - fit.residuals.begin();
   fault.evidence.push_back(fmt::format("There the typical error is {:.2g} times the typical true value. For one, {}.",
                                        relative_miss(sample, fit), example(sample, worst, fit, false)));
-  for (const auto& [line, name] : {std::pair{&Place::column, "column"}, std::pair{&Place::row, "row"}}) {
+  for (const auto& [line, name] : {std::pair{&Position::column, "column"}, std::pair{&Position::row, "row"}}) {
     if (sample.formula().n == 1 || !looks_like_bias(sample, fit, line)) continue;
     fault.evidence.push_back(fmt::format("The error is nearly constant in each {}. {}", name,
                                          sample.formula().options.add == nullptr
@@ -112,20 +114,20 @@ LocalFault unexplained(const ElementSample& sample, const Fit& fit, const Region
   return fault;
 }
 
-std::optional<LocalFault> wrong_terms(const ElementSample& sample, const Fit& fit, const Region& region) {
-  FaultSearch search = find_faults(sample, fit, Reach::region);
+std::optional<Explanation> wrong_terms(const ElementSample& sample, const Fit& fit, const Region& region) {
+  FaultSearch search = find_faults(sample, fit, Scope::region);
   if (!search.named) return std::nullopt;
   for (Cause& cause : search.named->causes) cause.detail += " in " + region.text();
-  return LocalFault{std::move(search.named->causes), {search.named->evidence}, std::move(search.ties)};
+  return fault_of(search.named->causes, {search.named->evidence}, search.ties);
 }
 
 /// A race spoils each tile in its own way, so the first one is fitted alone.
-std::optional<LocalFault> wrong_terms_in_first_patch(const Observed& observed, const Hypothesis& background,
-                                                     const Region& region, std::int64_t count) {
+std::optional<Explanation> wrong_terms_in_first_patch(const Observed& observed, const Hypothesis& background,
+                                                      const Region& region, std::int64_t count) {
   const std::vector<std::int64_t> patch = region.first_patch();
   if (std::ssize(patch) < kFewElements || std::ssize(patch) >= kMostShare * count) return std::nullopt;
   const ElementSample sample = sample_among(observed, patch);
-  std::optional<LocalFault> fault = wrong_terms(sample, assess(sample, background), Region(observed, patch));
+  std::optional<Explanation> fault = wrong_terms(sample, assess(sample, background), Region(observed, patch));
   if (!fault) return fault;
   fault->evidence.push_back(
       fmt::format("That is the first wrong patch. In all, the result is wrong in {}.", region.text()));
@@ -133,7 +135,7 @@ std::optional<LocalFault> wrong_terms_in_first_patch(const Observed& observed, c
   return fault;
 }
 
-/// The value that nearly all the misfits hold, if they look unwritten. A few scattered ones do only at a vector's end.
+/// The value that nearly all misfits hold, if they look unwritten. If they are `few`, they must be the end of a vector.
 std::optional<double> fill_of(const Observed& observed, const Fit& fit, std::span<const std::int64_t> misfits,
                               bool few) {
   const std::optional<double> fill = likely_fill(observed, misfits);
@@ -164,7 +166,8 @@ std::optional<double> likely_fill(const Observed& observed, std::span<const std:
   return value == 0 || std::isnan(value) || count >= kCopiesOfFill ? std::optional(value) : std::nullopt;
 }
 
-LocalFault name_misfits(const Observed& observed, const Hypothesis& background, std::span<const std::int64_t> misfits) {
+Explanation name_misfits(const Observed& observed, const Hypothesis& background,
+                         std::span<const std::int64_t> misfits) {
   const std::int64_t count = std::ssize(misfits);
   const Region region(observed, misfits);
   const ElementSample sample = sample_among(observed, misfits);
@@ -172,28 +175,27 @@ LocalFault name_misfits(const Observed& observed, const Hypothesis& background, 
   const bool few = count <= kExamples ? (kExamples + 1) * count <= observed.size() : region.is_sparse();
   if (const std::optional<double> fill = fill_of(observed, fit, misfits, few)) {
     const std::string value = std::isnan(*fill) ? "NaN" : fmt::format("{:g}", *fill);
-    return {{cause_for(observed, "unwritten-region",
-                       fmt::format("the result holds {} in {}, as if never written", value, region.text()))}};
+    return fault_of({cause_for(observed, Tag::unwritten_region,
+                               fmt::format("the result holds {} in {}, as if never written", value, region.text()))});
   }
   if (few) {
     // Under the noise of a 16-bit accumulator, those just past their limits may be the worst of many wrong elements.
     const auto is_far_off = [](const Residual& residual) { return residual.distance > kCollapse * residual.limit; };
     const bool noisy = is_16_bits(background.precision) && !background.replay && !background.noise_share;
     return noisy && std::ranges::none_of(fit.residuals, is_far_off) ? unexplained(sample, fit, region)
-                                                                    : LocalFault{{isolated(sample, fit, count)}};
+                                                                    : fault_of({isolated(sample, fit, count)});
   }
   if (count < observed.size()) {  // The whole result has been searched already.
-    if (std::optional<LocalFault> fault = wrong_terms(sample, fit, region)) return *fault;
-    if (std::optional<LocalFault> fault = wrong_terms_in_first_patch(observed, background, region, count))
+    if (std::optional<Explanation> fault = wrong_terms(sample, fit, region)) return *fault;
+    if (std::optional<Explanation> fault = wrong_terms_in_first_patch(observed, background, region, count))
       return *fault;
   }
   if (const std::optional<Finding> finding = find_other_operand(observed, misfits))
-    return {finding->causes, {finding->evidence}};
+    return fault_of(finding->causes, {finding->evidence});
   if (relative_miss(sample, fit) > kUnrelatedError && region.is_ragged_edge()) {
-    return {{cause_for(
-        observed, "unwritten-region",
-        fmt::format("the values in {} have nothing to do with the true ones, as if these edge tiles were never written",
-                    region.text()))}};
+    const std::string detail = "the values in " + region.text() +
+                               " have nothing to do with the true ones, as if these edge tiles were never written";
+    return fault_of({cause_for(observed, Tag::unwritten_region, detail)});
   }
   return unexplained(sample, fit, region);
 }

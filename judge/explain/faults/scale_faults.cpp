@@ -8,8 +8,8 @@
 
 #include "judge/explain/faults/suspicion.hpp"
 #include "judge/explain/report/advice.hpp"
-#include "judge/explain/report/wording.hpp"
 #include "judge/explain/thresholds.hpp"
+#include "judge/verdict/wording.hpp"
 
 namespace ulpbench::explain {
 namespace {
@@ -34,22 +34,22 @@ struct Misreading {
   std::int64_t index(const OperandView& view, std::int64_t length, std::int64_t batch, std::int64_t line,
                      std::int64_t segment) const {
     const BlockScales& blocks = *view.block_scales;
-    const std::int64_t first = blocks.index(view.matrix(batch), line - line % blocks.lines_per_matrix, 0);
-    std::int64_t group = line % blocks.lines_per_matrix / blocks.line_block;
-    std::int64_t block = segments[segment] * length / blocks.k_block;
+    const std::int64_t first = blocks.index_in(view.matrix(batch), line - line % blocks.lines, 0);
+    std::int64_t group = line % blocks.lines / blocks.block_lines;
+    std::int64_t block = segments[segment] * length / blocks.block_terms;
     if (lines == LineSlip::first) group = 0;
     if (lines == LineSlip::previous) group = std::max<std::int64_t>(group - 1, 0);
-    if (lines == LineSlip::next) group = std::min(group + 1, blocks.line_count - 1);
+    if (lines == LineSlip::next) group = std::min(group + 1, blocks.line_blocks - 1);
     if (lines == LineSlip::transposed) {
-      const std::int64_t place = block * blocks.line_count + group;
-      group = place / blocks.k_count;
-      block = place % blocks.k_count;
+      const std::int64_t place = block * blocks.line_blocks + group;
+      group = place / blocks.k_blocks;
+      block = place % blocks.k_blocks;
     } else if (lines == LineSlip::untransposed) {
-      const std::int64_t place = group * blocks.k_count + block;
-      group = place % blocks.line_count;
-      block = place / blocks.line_count;
+      const std::int64_t place = group * blocks.k_blocks + block;
+      group = place % blocks.line_blocks;
+      block = place / blocks.line_blocks;
     }
-    return first + group * blocks.line_step + block * blocks.k_step;
+    return first + group * blocks.line_stride + block * blocks.k_stride;
   }
 };
 
@@ -62,7 +62,7 @@ class ScaleSearch {
         count_((formula_.k + length_ - 1) / length_) {
     proper_.segments = spread_over(count_, count_);
     for (const std::int64_t at : spread_over(std::ssize(sample.elements), kMaxElements)) {
-      const Element& element = sample.elements[at];
+      const SampledElement& element = sample.elements[at];
       if (!std::isfinite(element.implied_sum())) continue;
       Row& row =
           rows_.emplace_back(Row{sample.observed->place(element.index), static_cast<double>(element.implied_sum())});
@@ -93,12 +93,12 @@ class ScaleSearch {
 
  private:
   struct Row {
-    Place place;
+    Position place;
     double observed = 0;
     std::vector<double> parts = {};
   };
 
-  double scale_of(const Misreading& reading, Place place, std::int64_t segment) const {
+  double scale_of(const Misreading& reading, Position place, std::int64_t segment) const {
     const auto one = [&](const OperandView& view, std::int64_t line, bool misread) {
       if (!view.block_scales) return 1.0;
       return view.block_scales->input->values.at(
@@ -120,7 +120,7 @@ class ScaleSearch {
     return energy;
   }
 
-  /// The first is no slip at all.
+  /// The common mistakes in indexing the scales. The first entry is the right indexing.
   std::vector<Misreading> usual_slips(const Misreading& none) const {
     std::vector<Misreading> slips = {none};
     const auto add = [&](const auto& source) {
@@ -147,7 +147,7 @@ class ScaleSearch {
     return slips;
   }
 
-  /// Gives each segment in turn the scale that suits it best.
+  /// Coordinate descent: gives each segment of K in turn the scale that leaves the least residual.
   Misreading descend(Misreading reading) const {
     std::vector<double> left(rows_.size());
     std::ranges::transform(rows_, left.begin(), [&](const Row& row) { return residual_of(reading, row); });
@@ -199,8 +199,7 @@ class ScaleSearch {
       wrong.push_back(segment);
       sources.push_back(reading.segments[segment]);
     }
-    std::ranges::sort(sources);
-    sources.erase(std::unique(sources.begin(), sources.end()), sources.end());
+    sort_and_merge(sources);
     if (!wrong.empty()) {
       parts.push_back(fmt::format("of K's blocks of {} terms, {} {} the scales of {} from {}", length_,
                                   listed("block", wrong), wrong.size() == 1 ? "takes" : "take", whose,
@@ -217,7 +216,7 @@ class ScaleSearch {
     };
     const Wiring wiring{.a_scale = reading.of_a ? reader(formula_.a) : nullptr,
                         .b_scale = reading.of_b ? reader(formula_.b) : nullptr};
-    return {{cause_for(*sample_.observed, "scale-index", text_of(reading))},
+    return {{cause_for(*sample_.observed, Tag::scale_index, text_of(reading))},
             draw(*sample_.observed, indices_of(sample_), wiring),
             reading.bits,
             true};
@@ -239,23 +238,25 @@ void suspect_line_scales(const ElementSample& sample, Suspicions& suspicions) {
   };
   const auto add = [&](const std::string& detail, const auto& source) {
     ElementSample changed = sample;
-    for (Element& element : changed.elements) {
+    for (SampledElement& element : changed.elements) {
       const Printed scale = formula.scale_at(source(sample.observed->place(element.index)));
       element.scale = scale.value;
       element.scale_radius = scale.radius;
     }
     suspicions.push_back(
-        {{cause_for(*sample.observed, "scale-index", detail)}, std::move(changed), kNaturalFactorBits, true});
+        {{cause_for(*sample.observed, Tag::scale_index, detail)}, std::move(changed), kNaturalFactorBits, true});
   };
   if (varies(formula.a))
-    add("the first scale of A is used for every row", [](Place place) { return Place{place.batch, 0, place.column}; });
+    add("the first scale of A is used for every row",
+        [](Position place) { return Position{place.batch, 0, place.column}; });
   if (varies(formula.b))
-    add("the first scale of B is used for every column", [](Place place) { return Place{place.batch, place.row, 0}; });
+    add("the first scale of B is used for every column",
+        [](Position place) { return Position{place.batch, place.row, 0}; });
   if (varies(formula.a) && varies(formula.b))
-    add("only the first scales of A and B are used", [](Place place) { return Place{place.batch}; });
+    add("only the first scales of A and B are used", [](Position place) { return Position{place.batch}; });
   if ((varies(formula.a) || varies(formula.b)) && formula.m == formula.n) {
     add("the scales of rows are applied to columns, and the reverse",
-        [](Place place) { return Place{place.batch, place.column, place.row}; });
+        [](Position place) { return Position{place.batch, place.column, place.row}; });
   }
 }
 

@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "judge/explain/formula/activation.hpp"
-#include "reference/gemm/scaling.hpp"
 #include "reference/numbers/broadcast.hpp"
 #include "reference/numbers/bulk.hpp"
 #include "reference/numbers/float_mode.hpp"
@@ -40,36 +39,36 @@ void OperandView::read_stored(std::int64_t batch, std::int64_t line, std::span<d
 void OperandView::read(std::int64_t batch, std::int64_t line, std::span<double> terms) const {
   read_stored(batch, line, terms);
   if (!block_scales) return;
-  for (std::int64_t first = 0; first < std::ssize(terms); first += block_scales->k_block) {
-    const double scale = block_scales->input->values.at(block_scales->index(matrix(batch), line, first));
-    for (double& term : terms.subspan(first, std::min(block_scales->k_block, std::ssize(terms) - first))) term *= scale;
+  for (std::int64_t first = 0; first < std::ssize(terms); first += block_scales->block_terms) {
+    const double scale = block_scales->input->values.at(block_scales->index_in(matrix(batch), line, first));
+    for (double& term : terms.subspan(first, std::min(block_scales->block_terms, std::ssize(terms) - first)))
+      term *= scale;
   }
 }
 
-std::span<const double> OperandView::squares_of(std::int64_t batch, std::int64_t line, std::int64_t k) const {
-  if (square_maxima.empty()) return {};
-  const std::int64_t row = matrix(batch) * scale_blocks(lines) + line / kScaleBlock;
-  return std::span(square_maxima).subspan(row * scale_blocks(k), scale_blocks(k));
+std::span<const double> OperandView::maxima_along(std::int64_t batch, std::int64_t line) const {
+  if (!grid) return {};
+  return std::span(block_maxima).subspan(grid->index(matrix(batch) * lines + line, 0), grid->k_blocks);
 }
 
 std::int64_t Formula::scale_segment() const {
   const auto length = [](const OperandView& view) {
-    return view.block_scales && view.block_scales->k_count > 1 ? view.block_scales->k_block : 0;
+    return view.block_scales && view.block_scales->k_blocks > 1 ? view.block_scales->block_terms : 0;
   };
   const std::int64_t common = std::gcd(length(a), length(b));
   return common > 0 ? common : std::max<std::int64_t>(k, 1);
 }
 
-Place Formula::place_of(std::int64_t position) const {
+Position Formula::place_of(std::int64_t position) const {
   if (batch_last) return {position % batch, position / batch, 0};
   return {position / (m * n), position / n % m, position % n};
 }
 
-std::int64_t Formula::position_of(Place place) const {
+std::int64_t Formula::position_of(Position place) const {
   return batch_last ? place.row * batch + place.batch : (place.batch * m + place.row) * n + place.column;
 }
 
-Printed Formula::scale_at(Place place) const {
+Printed Formula::scale_at(Position place) const {
   if (options.mean) return {1.0 / static_cast<double>(k)};
   const Printed of_a = scale_of_line(a.line_scales, place.batch, place.row, m);
   const Printed of_b = scale_of_line(b.line_scales, place.batch, place.column, n);
@@ -77,17 +76,17 @@ Printed Formula::scale_at(Place place) const {
           of_a.radius * (std::abs(of_b.value) + of_b.radius) + std::abs(of_a.value) * of_b.radius};
 }
 
-std::int64_t Formula::bias_index(Place place) const {
+std::int64_t Formula::bias_index(Position place) const {
   return offset_at(position_of(place), result_shape, bias_strides);
 }
 
-Printed Formula::bias_at(Place place) const {
+Printed Formula::bias_at(Position place) const {
   if (options.add == nullptr) return {0};
   const std::int64_t index = bias_index(place);
   return {options.add->values.at(index), options.add->radius_at(index)};
 }
 
-double Formula::result_at(Place place, double sum) const {
+double Formula::result_at(Position place, double sum) const {
   return activate(sum * scale_at(place).value + bias_at(place).value, options.activation);
 }
 

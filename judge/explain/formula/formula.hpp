@@ -1,5 +1,5 @@
-// A product, a sum and an affine map are all one thing here: each element of the result is a line of A times a line
-// of B, scaled, plus a bias, through an activation. A sum has no B, and an affine map's b ends in a 1.
+// Products, sums and affine maps in one form: each element of the result is a line of A times a line of B, scaled, plus
+// a bias, through an activation. A line is a row of A or a column of B. A sum has no B; an affine map's b ends in a 1.
 #pragma once
 
 #include <cstdint>
@@ -10,28 +10,19 @@
 #include <vector>
 
 #include "judge/explain/formula/value_range.hpp"
+#include "reference/gemm/scaling.hpp"
 #include "ulpbench/explain.hpp"
 #include "ulpbench/variants.hpp"
 
 namespace ulpbench::explain {
 
 /// A matrix of scales for each matrix of an operand, or one for all. Each scale covers some lines and some of K.
-struct BlockScales {
+struct BlockScales : BlockGrid {
   const Input* input = nullptr;
-  std::int64_t lines_per_matrix = 1;
-  std::int64_t line_block = 1;
-  std::int64_t k_block = 1;
-  // How many scales a matrix has along each axis, and how far apart they are stored.
-  std::int64_t line_count = 1;
-  std::int64_t k_count = 1;
-  std::int64_t line_step = 0;
-  std::int64_t k_step = 0;
-  std::int64_t matrix_step = 0;
 
   /// Where the scale of this term is stored. `line` may count on through stacked matrices.
-  std::int64_t index(std::int64_t matrix, std::int64_t line, std::int64_t k) const {
-    return (matrix + line / lines_per_matrix) * matrix_step + line % lines_per_matrix / line_block * line_step +
-           k / k_block * k_step;
+  std::int64_t index_in(std::int64_t matrix, std::int64_t line, std::int64_t term) const {
+    return index(matrix * lines + line, term) % input->values.size();
   }
 };
 
@@ -47,17 +38,19 @@ struct OperandView {
   std::int64_t batch_step = 0;
   /// Which matrix each member of the batch uses, where NumPy's broadcasting repeats them. Else empty.
   std::vector<std::int64_t> matrices;
-  /// Terms from here on are not stored, and equal 1.
+  /// Terms from this index on are not stored, and equal 1. That is how an affine map adds its translation.
   std::int64_t stored_terms = INT64_MAX;
   /// At most one of these is set. A line's scale is applied to the finished sum, and a block's to the operand.
   const Input* line_scales = nullptr;
   std::optional<BlockScales> block_scales;
 
-  /// For a product's B: the largest magnitude in each square of kScaleBlock lines and terms, by matrix, line and term.
-  std::vector<double> square_maxima;
+  /// For a product's B: the blocks of the variant that gives several lines one scale, and the largest magnitude in
+  /// each. A sample lacks most of such a block's lines.
+  std::optional<BlockGrid> grid;
+  std::vector<double> block_maxima;
 
-  /// Those that a line runs through. None for A.
-  std::span<const double> squares_of(std::int64_t batch, std::int64_t line, std::int64_t k) const;
+  /// Those of the blocks that a line runs through.
+  std::span<const double> maxima_along(std::int64_t batch, std::int64_t line) const;
   std::int64_t matrix(std::int64_t batch) const { return matrices.empty() ? batch : matrices[batch]; }
   std::int64_t offset(std::int64_t batch, std::int64_t line, std::int64_t k) const {
     return matrix(batch) * batch_step + line * line_step + k * k_step;
@@ -68,7 +61,7 @@ struct OperandView {
   void read(std::int64_t batch, std::int64_t line, std::span<double> terms) const;
 };
 
-struct Place {
+struct Position {
   std::int64_t batch = 0;
   std::int64_t row = 0;
   std::int64_t column = 0;
@@ -112,17 +105,17 @@ struct Formula {
   /// Whether the result is anything more than the sum.
   bool has_epilogue() const { return has_scale() || options.add != nullptr || options.activation != Activation::none; }
   /// A position counts through the whole result, as its file would store it.
-  Place place_of(std::int64_t position) const;
-  std::int64_t position_of(Place place) const;
-  Printed scale_at(Place place) const;
+  Position place_of(std::int64_t position) const;
+  std::int64_t position_of(Position place) const;
+  Printed scale_at(Position place) const;
   /// Where the bias of this place is stored. There must be a bias.
-  std::int64_t bias_index(Place place) const;
-  Printed bias_at(Place place) const;
+  std::int64_t bias_index(Position place) const;
+  Printed bias_at(Position place) const;
   /// What the result should hold there, if its terms add up to `sum`.
-  double result_at(Place place, double sum) const;
+  double result_at(Position place, double sum) const;
 };
 
-/// One of the user's results, laid over the formula's.
+/// One of the user's results. It may be only a part of the whole: an index counts its own elements, a position all.
 struct Observed {
   const Formula& formula;
   const Input& input;
@@ -135,12 +128,12 @@ struct Observed {
   double value(std::int64_t index) const { return input.values.at(index); }
   double radius(std::int64_t index) const { return input.radius_at(index); }
   std::int64_t position(std::int64_t index) const { return positions.empty() ? index : positions[index]; }
-  Place place(std::int64_t index) const { return formula.place_of(position(index)); }
-  /// The same without its divisions, in a walk through the indices. `previous` counts only if `follows`.
-  Place place_after(Place previous, std::int64_t index, bool follows) const {
+  Position place(std::int64_t index) const { return formula.place_of(position(index)); }
+  /// A faster `place` for loops. If `follows`, `previous` must be that of index - 1.
+  Position place_after(Position previous, std::int64_t index, bool follows) const {
     if (!follows || !positions.empty() || formula.batch_last) return place(index);
     if (++previous.column < formula.n) return previous;
-    return previous.row + 1 < formula.m ? Place{previous.batch, previous.row + 1} : Place{previous.batch + 1};
+    return previous.row + 1 < formula.m ? Position{previous.batch, previous.row + 1} : Position{previous.batch + 1};
   }
   /// -1 if the result does not show that position.
   std::int64_t index_at(std::int64_t position) const;
@@ -150,7 +143,7 @@ struct Observed {
   bool has_printed_digits() const;
   /// Whether a file has this format, or an operand's values need just its digits, as when they were widened for saving.
   bool shows(Format format) const;
-  /// Tells the caller, and throws Stopped if it says so.
+  /// Calls Options::progress, and throws Stopped if that returns false.
   void report(std::string_view stage, double done) const;
 };
 

@@ -16,7 +16,7 @@ constexpr std::int64_t kMaxSampleTerms = 1 << 20;
 /// Fitting a fault needs this many elements, so long lines get them too, up to this many terms in all.
 constexpr std::int64_t kWantedElements = 128;
 constexpr std::int64_t kMaxTermsOfLongLines = 1 << 22;
-/// Still longer lines get this many elements, up to this many terms in all.
+/// Lines that are longer still get this many elements, up to this many terms in all.
 constexpr std::int64_t kFewestElements = 4;
 constexpr std::int64_t kMaxTermsOfLongestLines = 1 << 24;
 
@@ -41,9 +41,9 @@ class LineCollector {
     outside_.resize(places_.size());
     for (const auto& [which, place] : places_) {
       read_line(which.first, which.second, place);
-      const std::span squares = view_.squares_of(which.first, which.second, k_);
-      lines_.square_maxima.resize(places_.size() * squares.size());
-      std::ranges::copy(squares, lines_.square_maxima.begin() + place * std::ssize(squares));
+      const std::span maxima = view_.maxima_along(which.first, which.second);
+      lines_.block_maxima.resize(places_.size() * maxima.size());
+      std::ranges::copy(maxima, lines_.block_maxima.begin() + place * std::ssize(maxima));
       if (view_.block_scales) scale_line(which.first, which.second, place);
     }
     return std::make_shared<LineSet>(std::move(lines_));
@@ -77,7 +77,7 @@ class LineCollector {
     for (std::int64_t segment = 0; segment < segments(); ++segment) {
       const std::int64_t first = segment * segment_;
       const std::int64_t index =
-          scale_reader_ ? scale_reader_(batch, line, first) : blocks.index(view_.matrix(batch), line, first);
+          scale_reader_ ? scale_reader_(batch, line, first) : blocks.index_in(view_.matrix(batch), line, first);
       const double scale = lines_.scales[place * segments() + segment] = blocks.input->values.at(index);
       for (std::int64_t at = place * k_ + first; at < place * k_ + std::min(first + segment_, k_); ++at) {
         if (!lines_.doubt.empty()) {
@@ -102,15 +102,15 @@ class LineCollector {
 
 /// Keeps the lines that the elements use, and renumbers them.
 std::shared_ptr<const LineSet> used_lines(const std::shared_ptr<const LineSet>& all, std::int64_t k,
-                                          std::vector<Element>& elements, std::int64_t Element::* line) {
+                                          std::vector<SampledElement>& elements, std::int64_t SampledElement::* line) {
   if (all->values.empty()) return all;
   const std::int64_t count = std::ssize(all->values) / k;
   std::map<std::int64_t, std::int64_t> places;
-  for (const Element& element : elements) places.try_emplace(element.*line, std::ssize(places));
+  for (const SampledElement& element : elements) places.try_emplace(element.*line, std::ssize(places));
   if (std::ssize(places) == count) return all;
-  for (Element& element : elements) element.*line = places[element.*line];
+  for (SampledElement& element : elements) element.*line = places[element.*line];
   auto kept = std::make_shared<LineSet>();
-  for (const auto plane : {&LineSet::values, &LineSet::doubt, &LineSet::scales, &LineSet::square_maxima}) {
+  for (const auto plane : {&LineSet::values, &LineSet::doubt, &LineSet::scales, &LineSet::block_maxima}) {
     const std::int64_t length = std::ssize((*all).*plane) / count;
     ((*kept).*plane).resize(places.size() * length);
     for (const auto& [from, to] : places) {
@@ -167,12 +167,12 @@ ElementSample draw(const Observed& observed, std::span<const std::int64_t> indic
   const Formula& formula = observed.formula;
   LineCollector a(formula, formula.a, wiring.a, wiring.a_scale);
   LineCollector b(formula, formula.b, wiring.b, wiring.b_scale);
-  // A mean or a scaled sum that is stored as an integer may have been rounded either way.
+  // A mean or a scaled sum that is stored as an integer may have been rounded up or down, so it gets a radius of 1.
   const bool cut = (formula.has_scale() || formula.has_block_scales()) && !is_float(observed.input.values.dtype());
   ElementSample sample{&observed};
   sample.elements.reserve(indices.size());
   for (const std::int64_t index : indices) {
-    const std::optional<Place> place = wiring.source ? wiring.source(index) : observed.place(index);
+    const std::optional<Position> place = wiring.source ? wiring.source(index) : observed.place(index);
     if (!place) continue;
     const Printed scale = formula.scale_at(*place);
     const Printed bias = formula.bias_at(*place);
@@ -189,7 +189,7 @@ ElementSample draw(const Observed& observed, std::span<const std::int64_t> indic
                                .unactivated = unactivated(observed.value(index), formula.options.activation)});
   }
   sample.lines = {a.read(), b.read(), formula.k};
-  for (Element& element : sample.elements)
+  for (SampledElement& element : sample.elements)
     element.guessed = a.was_outside(element.a_line) || b.was_outside(element.b_line);
   return sample;
 }
@@ -197,8 +197,8 @@ ElementSample draw(const Observed& observed, std::span<const std::int64_t> indic
 ElementSample part_of(const ElementSample& sample, std::span<const std::int64_t> places) {
   ElementSample part{sample.observed, sample.lines};
   for (const std::int64_t place : places) part.elements.push_back(sample.elements[place]);
-  part.lines.a = used_lines(sample.lines.a, sample.lines.k, part.elements, &Element::a_line);
-  part.lines.b = used_lines(sample.lines.b, sample.lines.k, part.elements, &Element::b_line);
+  part.lines.a = used_lines(sample.lines.a, sample.lines.k, part.elements, &SampledElement::a_line);
+  part.lines.b = used_lines(sample.lines.b, sample.lines.k, part.elements, &SampledElement::b_line);
   return part;
 }
 
@@ -209,8 +209,13 @@ ElementSample probe_of(const ElementSample& sample, std::int64_t count) {
 
 std::vector<std::int64_t> indices_of(const ElementSample& sample) {
   std::vector<std::int64_t> indices(sample.size());
-  std::ranges::transform(sample.elements, indices.begin(), &Element::index);
+  std::ranges::transform(sample.elements, indices.begin(), &SampledElement::index);
   return indices;
+}
+
+void sort_and_merge(std::vector<std::int64_t>& indices) {
+  std::ranges::sort(indices);
+  indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
 }
 
 std::vector<std::int64_t> spread_among(std::span<const std::int64_t> indices, std::int64_t count) {

@@ -1,11 +1,10 @@
 #include "judge/explain/formula/scales.hpp"
 
-#include <array>
+#include <bit>
 #include <cmath>
 
 #include "judge/explain/formula/inputs.hpp"
-#include "reference/gemm/scaling.hpp"
-#include "reference/numbers/bulk.hpp"
+#include "reference/gemm/quantised.hpp"
 
 namespace ulpbench::explain {
 namespace {
@@ -44,42 +43,23 @@ std::optional<BlockScales> blocks_of(const Input& scales, const Scaled& operand,
   const std::int64_t rows = shape.end()[-2];
   const std::int64_t columns = shape.back();
   const std::int64_t matrices = scales.values.size() / (rows * columns);
-  BlockScales blocks{.input = &scales,
-                     .lines_per_matrix = matrices == 1 ? view.lines : operand.lines,
-                     .line_count = operand.k_is_last ? rows : columns,
-                     .k_count = operand.k_is_last ? columns : rows,
-                     .line_step = operand.k_is_last ? columns : 1,
-                     .k_step = operand.k_is_last ? 1 : columns,
-                     .matrix_step = matrices == 1 ? 0 : rows * columns};
-  const auto line_block = block_length(blocks.lines_per_matrix, blocks.line_count);
-  const auto k_block = block_length(operand.k, blocks.k_count);
-  if (!line_block || !k_block || (matrices != 1 && matrices != operand.matrices)) return std::nullopt;
-  blocks.line_block = *line_block;
-  blocks.k_block = *k_block;
-  return blocks;
+  const std::int64_t lines = matrices == 1 ? view.lines : operand.lines;
+  const auto block_lines = block_length(lines, operand.k_is_last ? rows : columns);
+  const auto block_terms = block_length(operand.k, operand.k_is_last ? columns : rows);
+  if (!block_lines || !block_terms || (matrices != 1 && matrices != operand.matrices)) return std::nullopt;
+  const Scaling scaling{.lines = static_cast<int>(*block_lines), .terms = static_cast<int>(*block_terms)};
+  return BlockScales{{scaling, lines, operand.k, operand.k_is_last}, &scales};
 }
 
-/// A kernel that quantises B by itself takes one scale from each square, most of whose lines no sample has.
-std::vector<double> square_maxima(const Tensor& b, const MatmulShape& product) {
-  const bool k_is_last = product.b_is_n_by_k || product.n == 1;
-  const std::int64_t rows = k_is_last ? product.n : product.k;
-  const std::int64_t columns = k_is_last ? product.k : product.n;
-  const std::int64_t k_squares = scale_blocks(product.k);
-  const std::int64_t per_matrix = scale_blocks(product.n) * k_squares;
-  std::vector<double> maxima(element_count(product.b_batch) * per_matrix);
-  std::array<double, kScaleBlock> values;
-  for (std::int64_t row = 0; row * columns < b.size(); ++row) {
-    for (std::int64_t column = 0; column < columns; column += kScaleBlock) {
-      const std::span some = std::span(values).first(std::min<std::int64_t>(kScaleBlock, columns - column));
-      load_values(b, row * columns + column, some);
-      const std::int64_t down = row % rows / kScaleBlock;
-      const std::int64_t across = column / kScaleBlock;
-      double& largest =
-          maxima[row / rows * per_matrix + (k_is_last ? down * k_squares + across : across * k_squares + down)];
-      largest = std::max(largest, range_of(some).largest);
-    }
+void measure_blocks(const MatmulShape& product, OperandView& b) {
+  for (const Variant& variant : variants(Operation::gemm)) {
+    if (const Scaling& scaling = variant.gemm().b.scaling; scaling.lines > 1)
+      b.grid.emplace(scaling, product.n, product.k, true);
   }
-  return maxima;
+  if (!b.grid) return;
+  for (const std::uint32_t largest : block_maxima(*b.values, *b.grid, product.b_is_n_by_k || product.n == 1)) {
+    b.block_maxima.push_back(std::bit_cast<float>(largest));
+  }
 }
 
 void attach(const Input* scales, const Scaled& operand, OperandView& view, Formula& formula) {
@@ -92,8 +72,8 @@ void attach(const Input* scales, const Scaled& operand, OperandView& view, Formu
     view.block_scales = blocks;
     formula.notes.push_back(
         fmt::format("{} has one scale for each block of {}x{}.", operand.flag,
-                    operand.k_is_last ? view.block_scales->line_block : view.block_scales->k_block,
-                    operand.k_is_last ? view.block_scales->k_block : view.block_scales->line_block));
+                    operand.k_is_last ? view.block_scales->block_lines : view.block_scales->block_terms,
+                    operand.k_is_last ? view.block_scales->block_terms : view.block_scales->block_lines));
   } else {
     throw std::invalid_argument(fmt::format(
         "{} ({}) must have 1 value, or {}: one for each {}. Or it must be a matrix with one value for each block of "
@@ -111,7 +91,7 @@ void attach(const Input* scales, const Scaled& operand, OperandView& view, Formu
 }  // namespace
 
 void attach_scales(const Options& options, const MatmulShape& product, Formula& formula) {
-  formula.b.square_maxima = square_maxima(*formula.b.values, product);
+  measure_blocks(product, formula.b);
   attach(options.scale_a, {"--scale-a", "row of A", element_count(product.a_batch), product.m, product.k, true},
          formula.a, formula);
   attach(options.scale_b,

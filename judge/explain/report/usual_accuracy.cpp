@@ -13,11 +13,11 @@
 #include <cmath>
 #include <numbers>
 
-#include "judge/explain/arithmetic/standing.hpp"
+#include "judge/explain/arithmetic/confidence.hpp"
 #include "judge/explain/report/advice.hpp"
 #include "judge/explain/report/expectation.hpp"
-#include "judge/explain/statistics.hpp"
 #include "judge/explain/thresholds.hpp"
+#include "judge/verdict/statistics.hpp"
 #include "reference/numbers/format.hpp"
 
 namespace ulpbench::explain {
@@ -26,9 +26,9 @@ namespace {
 /// A tensor core adds at least this many 16-bit terms before it cuts the sum, since Ampere.
 constexpr double kTermsBetweenCuts = 8;
 
-Precision usual_precision(const Formula& formula) {
+SumPrecision usual_precision(const Formula& formula) {
   const auto is_fp64 = [](const OperandView& view) { return !view.values || view.values->dtype() == DType::fp64; };
-  return is_fp64(formula.a) && is_fp64(formula.b) ? Precision::fp64 : Precision::fp32;
+  return is_fp64(formula.a) && is_fp64(formula.b) ? SumPrecision::fp64 : SumPrecision::fp32;
 }
 
 /// The tensor cores' arithmetic that takes both operands as they are stored, if there is one.
@@ -44,7 +44,7 @@ std::optional<GemmArithmetic> usual_tensor_cores(const Formula& formula) {
   return arithmetic;
 }
 
-/// Ada stands for the architectures before Hopper, which cut more. A long chain is split, and gets no such allowance.
+/// The orders to replay. Ada stands in for all before Hopper, which truncate more. A very long K is split, without Ada.
 std::vector<GemmOrder> usual_orders(const Formula& formula, const GemmArithmetic& arithmetic) {
   const Arch arch = formula.options.arch.value_or(Arch::hopper);
   if (formula.k > kLongestChain && arithmetic.chain_length == 0) return {{.arch = arch, .k_per_split = kLongestChain}};
@@ -85,7 +85,8 @@ class UsualAccuracy {
     return {std::string(kUsualAccuracy), false, std::move(detail), std::string(advice)};
   }
 
-  /// It rounds to nearest, and only to the result's type or the accumulator's. It may do so after each step.
+  /// A usual epilogue rounds to nearest, and only to the result's type or the accumulator's, but may do so at each
+  /// step.
   bool is_usual(const Epilogue& epilogue) const {
     const auto is_allowed = [&](Format format) {
       return format == stored_ || !is_coarser(format, format_of(precision_));
@@ -101,7 +102,7 @@ class UsualAccuracy {
 
   long double exact(std::size_t at) const { return sample_.elements[at].result_of(plain_.terms->sums[at]); }
 
-  /// A sum within a few roundings of the largest number may overflow, and so may a partial sum in the accumulator.
+  /// Whether an infinity or NaN is unjustified. Sums near the largest number may overflow, and so may partial sums.
   bool has_uncalled_special_value() const {
     const double near = kMinoritySteps * unit_roundoff({stored_}) * largest_finite(stored_);
     for (std::size_t at = 0; at < sample_.size(); ++at) {
@@ -123,7 +124,7 @@ class UsualAccuracy {
     return false;
   }
 
-  /// The allowance for cuts toward zero is left out, since it is a worst case.
+  /// Whether the fit holds without its allowance for truncation in tensor cores, which is a loose worst case.
   static bool holds_without_cuts(const Fit& fit) {
     if (fit.needs_cuts()) return false;
     std::vector<double> deviations;
@@ -172,7 +173,7 @@ class UsualAccuracy {
     double sigma = plain_.residuals[at].noise.sigma;
     if (!tensor_cores) return kSigmas * sigma;
     if (is_fp8(tensor_cores->a.format)) {
-      sigma += power_of_two(1 - significant_bits(Precision::fp8)) * size;
+      sigma += power_of_two(1 - significant_bits(SumPrecision::fp8)) * size;
     } else {  // Each cut takes about a roundoff of the running sum, which wanders at random.
       const double cuts = std::min<double>(terms.count, kLongestChain) / kTermsBetweenCuts;
       sigma = std::hypot(sigma, unit_roundoff({Format::fp32}) * cuts * size / std::numbers::sqrt3);
@@ -185,13 +186,13 @@ class UsualAccuracy {
     return kSigmas * sigma + (is_fp8(stored_) ? 0 : kFewElementsMargin * of_parts + of_epilogue);
   }
 
-  /// Chance lengthens a vector of independent errors by about as much as it can lengthen the largest of them.
+  /// Compares the norm of the errors with the usual one. Chance adds about as much to a norm as to its largest error.
   Expectation compare_errors() const {
     const std::optional<GemmArithmetic> tensor_cores = usual_tensor_cores(sample_.formula());
     std::vector<double> own;
     double chance = 0;
     for (std::size_t at = 0; at < sample_.size(); ++at) {
-      const Element& element = sample_.elements[at];
+      const SampledElement& element = sample_.elements[at];
       own.push_back(std::isfinite(element.value) ? observed_error(sample_, element, plain_.terms->sums[at]) : 0);
       const double more = by_chance(at, tensor_cores) * std::abs(element.scale);
       if (std::isfinite(more)) chance = std::max(chance, more);
@@ -210,7 +211,7 @@ class UsualAccuracy {
   const ElementSample& sample_;
   const Fit& fit_;
   Format stored_;
-  Precision precision_;
+  SumPrecision precision_;
   /// The usual arithmetic, with one rounding to the result's type.
   Fit plain_;
 };

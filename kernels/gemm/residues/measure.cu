@@ -23,7 +23,7 @@ __device__ std::int64_t across_line(const Seat& seat, std::int64_t value, auto c
   for (int step = 1; step < 32; step *= 2) {
     if ((seat.lane_bits & step) != 0) value = combine(value, __shfl_xor_sync(~0U, value, step));
   }
-  __syncthreads();  // The last call's values have been read.
+  __syncthreads();  // Waits until all threads have read the previous call's values.
   lane_values[threadIdx.x] = value;
   __syncthreads();
 #pragma unroll
@@ -33,7 +33,7 @@ __device__ std::int64_t across_line(const Seat& seat, std::int64_t value, auto c
   return value;
 }
 
-/// The norm is counted from the largest value, so a line is read twice: the second time from the cache, if it fits.
+/// The norm's unit follows from the largest value, so a line is read twice: the second time from the cache, if it fits.
 template <class Stored>
 __device__ Line measure(const StoredLine<Stored>& stored, int k, const Seat& seat) {
   using Real = StoredLine<Stored>::Real;
@@ -82,17 +82,17 @@ __global__ void __launch_bounds__(kThreads, 4) measure_operand(const Job job, co
   });
 }
 
-constexpr int kCensusThreads = 1024;
+constexpr int kHistogramThreads = 1024;
 
-__global__ void __launch_bounds__(kCensusThreads)
+__global__ void __launch_bounds__(kHistogramThreads)
     count_moduli(const Side a, const Side b, int products, ModuliChoice choice, int* chosen) {
-  __shared__ Census of_a;
-  __shared__ Census of_b;
+  __shared__ ModuliHistogram of_a;
+  __shared__ ModuliHistogram of_b;
   if (threadIdx.x <= kTooMany) of_a.lines[threadIdx.x] = of_b.lines[threadIdx.x] = 0;
   __syncthreads();
-  const auto count = [&](const Side& side, Census& census) {
-    for (int i = threadIdx.x; i < products * side.stored.rows; i += kCensusThreads) {
-      atomicAdd(&census.lines[side.lines[i].moduli_to_hold], 1);
+  const auto count = [&](const Side& side, ModuliHistogram& histogram) {
+    for (int i = threadIdx.x; i < products * side.stored.rows; i += kHistogramThreads) {
+      atomicAdd(&histogram.lines[side.lines[i].moduli_to_hold], 1);
     }
   };
   count(a, of_a);
@@ -104,7 +104,7 @@ __global__ void __launch_bounds__(kCensusThreads)
 }  // namespace
 
 void measure_lines(const Job& job, const Side& side, Stream stream) {
-  // Each thread has several rounds of loads, or putting a line's results together would cost as much as reading it.
+  // Each thread gets several rounds of loads. With fewer, the reduction across threads would cost as much as the loads.
   const int useful_lanes = static_cast<int>(std::bit_ceil(static_cast<unsigned>(job.k / (4 * kLoadsAtOnce))));
   const int lines = std::max(kThreads / useful_lanes, side.stored.k_major ? 1 : kLinesSideBySide);
   const Grid grid{dim3(ceil_div(side.stored.rows, lines), job.moduli.products), kThreads, stream};
@@ -112,7 +112,7 @@ void measure_lines(const Job& job, const Side& side, Stream stream) {
 }
 
 void choose_moduli(const Job& job, const Side& a, const Side& b, ModuliChoice choice, int* chosen, Stream stream) {
-  const Grid grid{dim3(1), kCensusThreads, stream};
+  const Grid grid{dim3(1), kHistogramThreads, stream};
   grid.launch("choosing the moduli", count_moduli, a, b, job.moduli.products, choice, chosen);
 }
 

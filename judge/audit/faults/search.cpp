@@ -1,4 +1,4 @@
-#include "judge/audit/faults/hunt.hpp"
+#include "judge/audit/faults/search.hpp"
 
 #include <cmath>
 #include <utility>
@@ -11,21 +11,22 @@
 namespace ulpbench::audit {
 namespace {
 
-/// The same shape again with other values shows what a call leaves behind.
+/// How often, in percent, a trial is of each kind. Repeating a shape with other values shows stale state.
 constexpr int kPercentRepeated = 8;
 constexpr int kPercentNearFault = 35;
 constexpr int kPercentDoubled = 10;
 constexpr int kPercentValues = 12;
 
-/// A few elements cannot cover a long K with so few terms each. Half of those trials get this many, whose random
-/// signs mostly keep the sums exact in bf16. A failure then proves nothing until a short stretch of K fails too.
+/// A result of few elements cannot cover a long K with kMostExactTerms in each. Half of such trials get this many
+/// terms. Random signs mostly keep those sums exact in bf16, but not always, so a failure counts only if a short range
+/// fails too.
 constexpr std::int64_t kDenseTerms = 4096;
 constexpr std::int64_t kMostDenseValues = 1 << 17;
 constexpr int kMostFalseAlarms = 4;
 
 /// With so few elements, the wrong terms may cancel in all of them.
 constexpr std::int64_t kTooFewElements = 8;
-/// There a random value may also be nearly right by luck.
+/// With so few elements a random value may also be nearly right by luck, so shrinking tries this many.
 constexpr int kTriesOfValues = 4;
 
 /// Shrinking stops when only so many calls are left, which the diagnosis of the smallest failure needs.
@@ -49,19 +50,19 @@ bool is_same_fault(const Diagnosis& one, const Diagnosis& other) {
 
 }  // namespace
 
-Hunt::Hunt(Caller& caller, const Domain& domain, bool stop_at_fault)
+TrialSearch::TrialSearch(Caller& caller, const Domain& domain, bool stop_at_fault)
     : examiner_(caller, domain.home), domain_(domain), stop_at_fault_(stop_at_fault) {}
 
-void Hunt::seed(std::uint64_t seed) {
+void TrialSearch::seed(std::uint64_t seed) {
   random_ = Random(seed);
   examiner_.reseed(mix_bits(seed));
 }
 
-Trial Hunt::latest_at(const Setting& setting) {
+Trial TrialSearch::latest_at(const Setting& setting) {
   return latest_ && latest_->setting == setting ? *latest_ : examiner_.trial_at(setting);
 }
 
-Setting Hunt::next_setting() {
+Setting TrialSearch::next_setting() {
   if (latest_ && random_.percent(kPercentRepeated)) return latest_->setting;
   if (cases_.empty() || !random_.percent(kPercentNearFault)) {
     return draw_setting(examiner_.form(), domain_, drawn_++, random_);
@@ -70,7 +71,7 @@ Setting Hunt::next_setting() {
   return draw_neighbour(examiner_.form(), domain_, failing[random_.between(0, std::ssize(failing) - 1)], random_);
 }
 
-Trial Hunt::next_trial() {
+Trial TrialSearch::next_trial() {
   const Setting setting = next_setting();
   if (has_values(examiner_.caller()) && random_.percent(kPercentValues)) return draw_values(examiner_, setting);
   const Trial trial = examiner_.trial_at(setting);
@@ -79,7 +80,7 @@ Trial Hunt::next_trial() {
   return doubles ? examiner_.doubled_at(setting) : trial;
 }
 
-void Hunt::run(std::int64_t trials) {
+void TrialSearch::run(std::int64_t trials) {
   for (std::int64_t i = 0; i < trials; ++i) {
     examiner_.caller().begin_stage("trying shapes");
     const Trial trial = next_trial();
@@ -94,7 +95,7 @@ void Hunt::run(std::int64_t trials) {
   }
 }
 
-void Hunt::attempt_scales(const Setting& setting, const Largest& largest) {
+void TrialSearch::attempt_scales(const Setting& setting, const Largest& largest) {
   if (!has_values(examiner_.caller())) return;
   Scales& scales = examiner_.tolerance().scales();
   scales.narrow_to(largest);
@@ -106,11 +107,11 @@ void Hunt::attempt_scales(const Setting& setting, const Largest& largest) {
   }
 }
 
-void Hunt::attempt_long_sum(const Setting& setting) {
+void TrialSearch::attempt_long_sum(const Setting& setting) {
   if (has_values(examiner_.caller())) attempt(longest_sum_at(examiner_, setting));
 }
 
-void Hunt::attempt_dense(const Setting& setting) {
+void TrialSearch::attempt_dense(const Setting& setting) {
   const Trial dense{setting, covering_pattern(setting.extents, kDenseTerms, random_)};
   const Finding finding = examiner_.examine(dense);
   if (finding.symptom == Symptom::none) {
@@ -125,7 +126,7 @@ void Hunt::attempt_dense(const Setting& setting) {
   }
 }
 
-bool Hunt::attempt(const Trial& trial) {
+bool TrialSearch::attempt(const Trial& trial) {
   const std::optional<Trial> earlier = std::exchange(latest_, trial);
   Finding finding = examiner_.examine(trial);
   if (finding.symptom == Symptom::declined) {
@@ -133,7 +134,7 @@ bool Hunt::attempt(const Trial& trial) {
     return false;
   }
   if (finding.failed() && trial.pattern.magnitudes) {
-    // A fault that ±1 shows too gets a better diagnosis there.
+    // If the same setting also fails on ±1, that failure is diagnosed instead, since its wrong terms can be counted.
     Trial signs = trial;
     signs.pattern.magnitudes.reset();
     if (most_terms_in(signs) > examiner_.most_terms()) signs = examiner_.trial_at(trial.setting);
@@ -154,26 +155,21 @@ bool Hunt::attempt(const Trial& trial) {
   return true;
 }
 
-Hunt::Likeness Hunt::likeness_of(const Trial& trial, const Finding& finding) const {
+TrialSearch::Likeness TrialSearch::likeness_of(const Trial& trial, const Finding& finding) const {
   return {finding.symptom, trial.setting.storage != domain_.home.storage, trial.pattern.magnitudes.has_value(),
           may_be_rounding(trial, finding)};
 }
 
-void Hunt::note_error(const Trial& trial, const Finding& finding) {
+void TrialSearch::note_error(const Trial& trial, const Finding& finding) {
   if (!trial.pattern.magnitudes || trial.setting.extents.results() < kTooFewElements) return;
-  double errors = 0;
-  double answers = 0;
-  for (std::size_t i = 0; i < finding.got.size(); ++i) {
-    errors += (finding.got[i] - finding.answer[i]) * (finding.got[i] - finding.answer[i]);
-    answers += finding.answer[i] * finding.answer[i];
-  }
-  const double relative = answers > 0 ? std::sqrt(errors / answers) : 0;
+  const double size = norm_of(finding.answer);
+  const double relative = size > 0 ? norm_of(difference(finding.got, finding.answer)) / size : 0;
   if (relative > largest_error_.value_or(LargestError{}).relative) largest_error_ = {relative, trial.setting.extents};
 }
 
 /// A diagnosis takes dozens of calls, so it goes only to the 1st, 2nd, 4th, ... failure that looks alike, and to one
 /// at a smaller shape. The others count toward the fault that the latest diagnosis found.
-void Hunt::follow(const Trial& trial, const Finding& finding, const std::optional<Trial>& earlier) {
+void TrialSearch::follow(const Trial& trial, const Finding& finding, const std::optional<Trial>& earlier) {
   Lead& lead = leads_[likeness_of(trial, finding)];
   if (std::has_single_bit(++lead.failures) || is_smaller(trial.setting, cases_[lead.fault].diagnosis.trial.setting)) {
     lead.fault = open_case(trial, finding, earlier);
@@ -183,7 +179,7 @@ void Hunt::follow(const Trial& trial, const Finding& finding, const std::optiona
   }
 }
 
-std::size_t Hunt::open_case(const Trial& trial, const Finding& finding, const std::optional<Trial>& earlier) {
+std::size_t TrialSearch::open_case(const Trial& trial, const Finding& finding, const std::optional<Trial>& earlier) {
   examiner_.caller().begin_stage("diagnosing a fault");
   // If the audit ends during the diagnosis, the first fault must still be reported.
   const bool first = cases_.empty();
@@ -196,8 +192,8 @@ std::size_t Hunt::open_case(const Trial& trial, const Finding& finding, const st
 
   auto known = std::ranges::find_if(cases_, [&](const Case& c) { return is_same_fault(c.diagnosis, diagnosis); });
   // Where K is one block, a block that is added twice looks like a factor.
-  if (known == cases_.end() && diagnosis.tag == "scaled") {
-    known = std::ranges::find(cases_, "repeated-terms", [](const Case& c) { return c.diagnosis.tag; });
+  if (known == cases_.end() && diagnosis.tag == Tag::scaled) {
+    known = std::ranges::find(cases_, Tag::repeated_terms, [](const Case& c) { return c.diagnosis.tag; });
   }
   const auto fault = static_cast<std::size_t>(known - cases_.begin());
   const bool is_new = known == cases_.end();
@@ -208,17 +204,17 @@ std::size_t Hunt::open_case(const Trial& trial, const Finding& finding, const st
   if (is_new || (smallest.tag == diagnosis.tag && is_smaller(trial.setting, smallest.trial.setting))) {
     cases_[fault].diagnosis = diagnosis;
     cases_[fault].is_finished = false;
-    // A smaller shape that passes once says nothing of a fault that comes and goes, or that needs an earlier call.
-    if (!diagnosis.is_intermittent() && diagnosis.tag != "stale-state") shrink_case(fault, trial, finding.symptom);
+    // An intermittent fault, or one that needs an earlier call, is not shrunk: one passing call would prove nothing.
+    if (!diagnosis.is_intermittent() && diagnosis.tag != Tag::stale_state) shrink_case(fault, trial, finding.symptom);
     cases_[fault].is_finished = examiner_.caller().calls_left() >= kCallsForDiagnosis;
   }
   return fault;
 }
 
-void Hunt::shrink_case(std::size_t fault, const Trial& trial, Symptom symptom) {
+void TrialSearch::shrink_case(std::size_t fault, const Trial& trial, Symptom symptom) {
   examiner_.caller().begin_stage("shrinking a fault");
   std::vector<std::pair<Trial, Finding>> steps;
-  const bool repeats_terms = cases_[fault].diagnosis.tag == "repeated-terms";
+  const bool repeats_terms = cases_[fault].diagnosis.tag == Tag::repeated_terms;
   shrink(examiner_.form(), domain_, trial.setting, [&](const Setting& setting) {
     const int tries = setting.extents.results() >= kTooFewElements ? 1 : trial.pattern.magnitudes ? kTriesOfValues : 2;
     for (int again = 0; again < tries && examiner_.caller().calls_left() >= kCallsForDiagnosis; ++again) {

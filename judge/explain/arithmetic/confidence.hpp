@@ -6,7 +6,7 @@
 
 namespace ulpbench::explain {
 
-enum class Standing {
+enum class Confidence {
   refuted,
   /// Only a coarse accumulator or a long running sum would excuse the error, which is too large to go without a replay.
   far_guess,
@@ -18,13 +18,13 @@ enum class Standing {
   proved,
 };
 
-Standing standing_of(const ElementSample& sample, const Fit& fit);
+Confidence confidence_of(const ElementSample& sample, const Fit& fit);
 
 /// Whether a guess leaves room for a fault that no search could have found: the error is well above the result's
 /// rounding, and the elements are few or all err the same way.
 bool could_hide_a_fault(const ElementSample& sample, const Fit& fit);
 
-/// The bits that the fit saves against the plainest reading of the files, after paying for its assumptions.
+/// The bits that the fit saves against an exact sum rounded once, after paying for its own assumptions.
 double support_bits(const ElementSample& sample, const Fit& fit);
 
 /// The relative error that is left after the casts and the result's rounding. It is relative to the sums, or where
