@@ -74,7 +74,12 @@ void validate_expect(Operation operation, std::string_view expect) {
 
 Report gemm(const Input& a, const Input& b, const std::vector<Input>& results, const Options& options) {
   const DefaultFloatMode mode;
-  return report_on(gemm_formula(a, b, options), results);
+  const Formula formula = gemm_formula(a, b, options);
+  Report report = report_on(formula, results);
+  if (!formula.has_ambiguous_scales || results.empty()) return report;
+  // The first result shows which reading of the scales was meant.
+  Report by_blocks = report_on(gemm_formula(a, b, options, ScalesOf::blocks), results);
+  return std::move(by_blocks.results[0].rel_error < report.results[0].rel_error ? by_blocks : report);
 }
 
 Report sum(const Input& x, std::optional<int> axis, const std::vector<Input>& results, const Options& options) {

@@ -215,3 +215,11 @@ def test_expecting_exact_demands_every_element() -> None:
     a, b = A.astype(np.float64) / 3, B.astype(np.float64) / 3
     with pytest.raises(AssertionError, match="more than half an ulp"):
         assert_matmul(a @ b, a, b, expect="exact")
+
+
+@pytest.mark.parametrize("meant", ["columns", "blocks"])
+def test_scales_that_fit_columns_and_blocks_are_read_as_the_result_shows(meant):
+    a, b, scales = normal(24, 1024), normal(1024, 8, seed=1), np.exp(normal(8, 1, seed=2))
+    scaled = b * (scales.T if meant == "columns" else scales.repeat(128, axis=0))
+    assert ulpbench.explain("gemm", a, b, a @ scaled, scale_b=scales).passed
+    assert not ulpbench.explain("gemm", a, b, a[:, :-32] @ scaled[:-32], scale_b=scales).passed

@@ -80,6 +80,9 @@ struct JoinedAxes {
 };
 
 /// What the result should be, with the operands that it is made of.
+/// Scales of 8×1 for a B of 1024×8 may belong to its 8 columns, or to its 8 blocks of 128 terms.
+enum class ScalesOf { lines, blocks };
+
 struct Formula {
   Operation operation = Operation::gemm;
   std::int64_t batch = 1;
@@ -94,6 +97,7 @@ struct Formula {
   Shape bias_strides;
   std::shared_ptr<const JoinedAxes> joined;
   std::vector<std::string> notes;
+  bool has_ambiguous_scales = false;
 
   std::int64_t size() const { return batch * m * n; }
   bool has_b() const { return b.values != nullptr; }
@@ -148,7 +152,7 @@ struct Observed {
 };
 
 // These check the shapes and options, and throw std::invalid_argument.
-Formula gemm_formula(const Input& a, const Input& b, const Options& options);
+Formula gemm_formula(const Input& a, const Input& b, const Options& options, ScalesOf preferred = ScalesOf::lines);
 Formula sum_formula(const Input& x, const std::vector<int>& axes, const Options& options);
 Formula affine_formula(const Input& matrices, const Input& vectors, const Options& options);
 Observed observe(const Formula& formula, const Input& result);

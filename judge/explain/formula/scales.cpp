@@ -9,6 +9,10 @@
 namespace ulpbench::explain {
 namespace {
 
+/// Scales that fit the lines are never read as shorter blocks than this. That would excuse a kernel that applies them
+/// along the wrong axis of a square.
+constexpr std::int64_t kShortestUsualBlock = 16;
+
 /// An operand as the user gave it.
 struct Scaled {
   std::string_view flag;
@@ -62,13 +66,18 @@ void measure_blocks(const MatmulShape& product, OperandView& b) {
   }
 }
 
-void attach(const Input* scales, const Scaled& operand, OperandView& view, Formula& formula) {
+void attach(const Input* scales, const Scaled& operand, ScalesOf preferred, OperandView& view, Formula& formula) {
   if (scales == nullptr) return;
   require_whole(*scales, operand.flag);
   const Tensor& values = scales->values;
-  if (is_one_for_each_line(values.shape(), view.lines, formula)) {
+  const bool fits_lines = is_one_for_each_line(values.shape(), view.lines, formula);
+  const std::optional<BlockScales> blocks = blocks_of(*scales, operand, view);
+  const bool is_ambiguous =
+      fits_lines && blocks && blocks->block_terms >= kShortestUsualBlock && blocks->block_terms < operand.k;
+  formula.has_ambiguous_scales |= is_ambiguous;
+  if (fits_lines && !(is_ambiguous && preferred == ScalesOf::blocks)) {
     view.line_scales = scales;
-  } else if (const std::optional<BlockScales> blocks = blocks_of(*scales, operand, view)) {
+  } else if (blocks) {
     view.block_scales = blocks;
     formula.notes.push_back(
         fmt::format("{} has one scale for each block of {}x{}.", operand.flag,
@@ -90,13 +99,13 @@ void attach(const Input* scales, const Scaled& operand, OperandView& view, Formu
 
 }  // namespace
 
-void attach_scales(const Options& options, const MatmulShape& product, Formula& formula) {
+void attach_scales(const Options& options, const MatmulShape& product, ScalesOf preferred, Formula& formula) {
   measure_blocks(product, formula.b);
   attach(options.scale_a, {"--scale-a", "row of A", element_count(product.a_batch), product.m, product.k, true},
-         formula.a, formula);
+         preferred, formula.a, formula);
   attach(options.scale_b,
          {"--scale-b", "column of B", element_count(product.b_batch), product.n, product.k, product.b_is_n_by_k},
-         formula.b, formula);
+         preferred, formula.b, formula);
 }
 
 }  // namespace ulpbench::explain

@@ -7,6 +7,6 @@
 namespace ulpbench::explain {
 
 /// Sets the line or block scales of the formula's operands. Throws std::invalid_argument if they do not fit.
-void attach_scales(const Options& options, const MatmulShape& product, Formula& formula);
+void attach_scales(const Options& options, const MatmulShape& product, ScalesOf preferred, Formula& formula);
 
 }  // namespace ulpbench::explain

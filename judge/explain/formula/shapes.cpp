@@ -88,7 +88,7 @@ Formula checked(Formula formula, const Options& options) {
 
 }  // namespace
 
-Formula gemm_formula(const Input& a, const Input& b, const Options& options) {
+Formula gemm_formula(const Input& a, const Input& b, const Options& options, ScalesOf preferred) {
   Formula formula{.a = operand_of(a, "A"), .b = operand_of(b, "B")};
   const MatmulShape product = matmul_shape(a.values.shape(), b.values.shape(), label(a, "A") + " and " + label(b, "B"));
   if (product.b_is_n_by_k) formula.notes.push_back(label(b, "B") + " was read as NxK, since only that fits.");
@@ -108,7 +108,7 @@ Formula gemm_formula(const Input& a, const Input& b, const Options& options) {
   formula.b.line_step = product.b_is_n_by_k ? formula.k : 1;
   formula.b.k_step = product.b_is_n_by_k ? 1 : formula.n;
   formula.b.batch_step = formula.n * formula.k;
-  attach_scales(options, product, formula);
+  attach_scales(options, product, preferred, formula);
   return checked(std::move(formula), options);
 }
 
