@@ -32,9 +32,9 @@ class OutFiles {
   void add(std::span<const Row> rows);
   /// Waits until all added rows are saved. Returns why a save failed, or nothing.
   std::string wait();
-  /// The same, but it saves once more unless the last save succeeded.
+  /// As `wait`, but it saves once more unless the last save succeeded.
   std::string finish();
-  /// After that, a sentence for each file whose earlier content was kept under another name.
+  /// After `finish`: a sentence for each file whose earlier content was kept under another name.
   std::vector<std::string> notes() const;
 
  private:

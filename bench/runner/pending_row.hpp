@@ -21,7 +21,7 @@ struct SolvedProblem {
   std::unique_ptr<LoadedProblem> loaded;
 };
 
-/// Whatever goes wrong in its kernel ends in its row's status, never in an exception.
+/// A failure of the contender's kernel is recorded in the row's status, and never thrown.
 class PendingRow {
  public:
   /// Sets the contender up and runs it once, which gives the row its errors. It refers to `contender` and `solved`.

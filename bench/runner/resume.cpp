@@ -11,7 +11,7 @@
 namespace ulpbench::bench {
 namespace {
 
-/// What the rows of one file must share, since it has one context.
+/// The device, build and cuBLAS settings, as text. A file has one context, so all its rows must share these.
 std::string setting_of(const Context& context) {
   std::string text = fmt::format("{} with ulpbench {} {}", context.device.empty() ? "the replay" : context.device,
                                  context.version, context.commit);

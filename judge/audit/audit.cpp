@@ -1,3 +1,4 @@
+// Orders the trials and probes of an audit, and collects its report. audit.hpp gives the method.
 #include "judge/audit/audit.hpp"
 
 #include <fmt/format.h>

@@ -1,4 +1,4 @@
-// Pairs each output with the reference's, has it judged, and sums up.
+// Pairs each output with the reference's, has it judged, and sums up. check.hpp gives the method.
 #include "judge/check/check.hpp"
 
 #include <fmt/format.h>

@@ -1,4 +1,4 @@
-// The public functions. diagnosis.cpp has the course of a diagnosis.
+// The public functions. The top of diagnosis.cpp explains how one result is judged.
 #include "ulpbench/explain.hpp"
 
 #include <algorithm>

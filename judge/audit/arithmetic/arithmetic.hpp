@@ -16,7 +16,7 @@ namespace ulpbench::audit {
 
 struct Arithmetic {
   Operation operation = Operation::gemm;
-  /// A sum's terms are its A. The `chain_length` is unused, since a chain is a level.
+  /// For a sum, `a` describes the terms. `chain_length` is unused, since `levels` holds any promotion interval.
   GemmArithmetic products;
   Arch arch = Arch::hopper;
   Path path = Path::wgmma;

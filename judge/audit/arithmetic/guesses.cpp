@@ -28,7 +28,7 @@ std::vector<Format> accumulators_for(const Arithmetic& blank, const AccumulatorW
     if (accumulator.fraction_bits == traits_of(format).fraction_bits) formats.push_back(format);
   }
   const bool wide = accumulator.at_least > TermSizes::kPastFp32 - 1 || blank.result_type == DType::fp64;
-  // The probes see the narrowest sum, so a wider one may still be found inside it.
+  // The probes measure only the narrowest sum on a term's way, so the running sums may be wider than they show.
   formats.insert(formats.end(), {wide ? Format::fp64 : Format::fp32, wide ? Format::fp32 : Format::fp64});
   return formats;
 }

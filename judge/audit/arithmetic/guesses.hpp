@@ -13,8 +13,8 @@ std::vector<Arithmetic> running_sums(const Arithmetic& blank, std::span<const Ge
 /// The format in which pieces of this running sum are usually added.
 Format usual_total(const Arithmetic& arithmetic);
 
-/// The ways to tile a running sum: none, and on tensor cores each tile length that moves the instructions' blocks if
-/// the remainder of `k` or `part` comes first.
+/// The ways to cut a running sum into k-tiles. The first is no cut. Tensor cores also get each tile length with the
+/// remainder first, if `k` or `part` leaves a remainder: only then does that move the instructions' blocks.
 std::vector<Levels> tilings(const Arithmetic& arithmetic, std::int64_t k, std::int64_t part);
 
 /// The ways to add up the pieces of this level: in each order, and also rounded to the result's format as in a

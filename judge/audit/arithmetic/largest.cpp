@@ -27,7 +27,7 @@ std::optional<double> largest_survivor(Probe& probe, double most,
 
   int kept = -1;
   for (int lost = std::ilogb(most) + 1; lost - kept > 1;) {
-    // Most kernels that lose the type's largest value keep its binade.
+    // A kernel that loses the type's largest value mostly keeps the power of two under it, so that is tried first.
     const int exponent = lost > std::ilogb(most) ? lost - 1 : (kept + lost + 1) / 2;
     (survives(std::ldexp(1, exponent)) ? kept : lost) = exponent;
   }
@@ -44,7 +44,7 @@ Largest read_largest(Probe& probe) {
   const Format stored = format_of(probe.type());
   const double result_holds = largest_finite(format_of(probe.result_type()));
   Largest largest;
-  // Rounding may cost a value the last bits under the limit, which is no narrower range.
+  // A limit just under the type's largest value may come from rounding, and does not count as a narrower range.
   const auto falls_short = [&](std::optional<double> found, double most) {
     if (!found || *found > most * (1 - kSurvivingError)) return false;
     largest.narrower_than_types = std::min(*found, largest.narrower_than_types.value_or(kInfinity));

@@ -90,7 +90,7 @@ Width read_result(Probe& probe, const UsableExponents& exponents, const Accumula
   };
   const int deepest = std::min(type_bits, sizes.depth());
   const int bits = static_cast<int>(probe.first_where(false, 1, deepest, one_and, deepest + 1)) - 1;
-  // Otherwise the accumulator or the range of the terms set the limit, and the result might hold more.
+  // The count is the result's only if the accumulator and the range of the terms allowed more. Otherwise it is unknown.
   if (bits == 0 || (bits < type_bits && (bits == deepest || bits >= accumulator.at_least))) return {};
   if (bits + kBelowLastPlace > sizes.depth()) return {bits};
 

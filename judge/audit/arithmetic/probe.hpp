@@ -40,9 +40,9 @@ class Probe {
   double run(const Experiment& experiment) { return run(std::span(&experiment, 1))[0]; }
 
   using Question = std::function<std::vector<Experiment>(std::int64_t)>;
-  /// Searches `first` to `last` for the least value at which it equals `answer` whether all of that value's experiments
-  /// give what they expect. Returns last + 1 if none does. It bisects, with as many values in each call as fit, and a
-  /// right `guess` ends the search at once.
+  /// A value passes if all experiments of `question(value)` give what they expect. Returns the least value from `first`
+  /// to `last` that passes, or with a false `answer` the least that fails, or last + 1 if there is none. It bisects,
+  /// with as many values in each call as fit, and a right `guess` ends the search at once.
   std::int64_t first_where(bool answer, std::int64_t first, std::int64_t last, const Question& question,
                            const std::optional<std::int64_t>& guess = {});
 

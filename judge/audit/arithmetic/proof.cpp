@@ -13,7 +13,7 @@ constexpr std::int64_t kOrdinary = 0;
 /// When terms cancel within this span the sums stay small, so an error in the first tile is not rounded away later.
 constexpr std::int64_t kShortSpan = 96;
 
-/// A sample has about this many elements. It has more of a short K, and fewer lines of a long one.
+/// A sample has about this many elements: more if K is short, and fewer lines if K is long.
 constexpr std::int64_t kUsualElements = 256;
 constexpr std::int64_t kMostElements = 4096;
 constexpr std::int64_t kMostValues = 1 << 17;

@@ -26,7 +26,7 @@ Conversion result_conversion(DType type, const Width& width) {
       conversion.format = narrower;
     }
   }
-  // In a result as wide as the accumulator, the probe saw how the last addition rounds.
+  // A result as wide as the accumulator is not rounded again: there the probe measured the last addition's rounding.
   if (is_coarser(conversion.format, Format::fp32))
     conversion.rounding = width.rounding.value_or(Rounding::nearest_even);
   return conversion;

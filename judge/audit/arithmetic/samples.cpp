@@ -27,7 +27,7 @@ Sampler::Sampler(const Probe& probe, const Groundwork& groundwork, std::uint64_t
   // Narrow terms make an fp64 sum round too, if they lie far enough apart.
   const bool wide = probe.result_type() == DType::fp64 && (type_ == DType::fp64 || !probe.form().multiplies());
   const int sum_bits = traits_of(wide ? Format::fp64 : Format::fp32).fraction_bits;
-  // Every conversion but fp8 keeps bf16's bits. A sum has no product that must stay exact.
+  // Every conversion but fp8 keeps bf16's bits. A sum's terms may have more, since no product must stay exact.
   const int most_bits = !probe.form().multiplies() ? sum_bits
                         : wide                     ? sum_bits / 2 - 1
                                                    : traits_of(Format::bf16).fraction_bits;

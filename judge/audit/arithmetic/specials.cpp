@@ -88,7 +88,7 @@ Specials read_specials(Probe& probe, const UsableExponents& exponents) {
 
 bool keeps_halves(Probe& probe) {
   constexpr double kTwoRoundingsToInt8 = 0.017;
-  // A product hides each 2 behind a zero, and a sum behind its negative.
+  // The 2s only set the line's scale, and add nothing: a product multiplies each by zero, and a sum adds a -2.
   const Experiment one{probe.form().multiplies() ? std::vector<Term>{{0, 2, 0}, {1, 0, 2}, {2, 1, 1}}
                                                  : std::vector<Term>{{0, 2}, {1, -2}, {2, 1}},
                        1, kTwoRoundingsToInt8};

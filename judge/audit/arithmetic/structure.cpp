@@ -14,7 +14,7 @@ constexpr std::int64_t kShortestPart = 16;
 
 std::int64_t place_of(int bit) { return std::int64_t{1} << bit; }
 
-/// Joins the levels of two lanes each that make one tree.
+/// Merges consecutive levels of two lanes each into one level with a tree reduction.
 std::vector<Level> with_trees(const std::vector<Level>& levels) {
   std::vector<Level> joined;
   for (const Level& level : levels) {
@@ -51,7 +51,8 @@ std::optional<std::int64_t> Structure::start_of_last_part(std::int64_t end) {
 std::optional<std::int64_t> Structure::first_boundary() {
   const std::int64_t last = probe_.extents().k - 2;
   const auto question = [&](std::int64_t place) { return cancel(place, place + 1, 0); };
-  // Further on, a pair may straddle another boundary or fall in the first lane again. So start near.
+  // Far from term 0 the answers are not monotonic: a pair may straddle a later boundary, or lie in the first lane
+  // again. So powers of two are tried first, and only the last gap between them is bisected.
   std::vector<std::int64_t> places;
   for (std::int64_t place = 1; place < last; place *= 2) places.push_back(place);
   if (last > 0) places.push_back(last);
@@ -79,7 +80,7 @@ std::vector<std::int64_t> Structure::part_lengths() {
     lengths.insert(*last);
     const std::optional<std::int64_t> before = start_of_last_part(*last);
     if (!before) break;
-    // Equal parts added in turn leave their length between two starts. Otherwise this was a level further in.
+    // If equal parts are added in turn, the gap between two starts is their length. Otherwise it is an inner level's.
     const std::int64_t gap = *last - *before;
     lengths.insert(gap);
     last = *last % gap == 0 ? start_of_last_part(gap) : before;
@@ -123,7 +124,7 @@ std::vector<Level> Structure::lanes_within(std::int64_t span, Format total) {
     for (const int bit : group) left &= ~static_cast<std::uint64_t>(place_of(bit));
   }
   levels = with_trees(levels);
-  // Lanes that take one run each are parts.
+  // If each lane takes only one run of consecutive terms, the level is a split into parts.
   for (Level& level : levels) {
     const std::int64_t round = level.lanes * level.length;
     if (round < span) {

@@ -25,7 +25,7 @@ struct Reproducibility {
   std::optional<bool> batch_invariant;
   /// Where runs first differed, or where a row's bits first changed.
   std::optional<Extents> witness;
-  /// The largest M at which that row kept its bits. It equals `differs_at->m` if other rows' values changed them.
+  /// The largest M at which that row kept its bits. It equals `witness->m` if other rows' values changed them.
   std::int64_t rows_before = 0;
 };
 

@@ -39,7 +39,7 @@ void add_extent_clauses(std::vector<Clause>& clauses, const Axis& axis, std::spa
   const std::int64_t least = *values.begin();
   const std::int64_t most = *values.rbegin();
   if (least == most) {
-    // One long extent may just be the only one of a rare kind that was drawn.
+    // If all failures share one long extent, it may be the only long one that was drawn, so no clause names it.
     if (least > kUsualTile) return;
     clauses.push_back({fmt::format("{} is {}", axis.name, least), [=](auto& s) { return of(s) == least; }, draws});
     return;

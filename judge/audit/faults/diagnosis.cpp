@@ -88,8 +88,8 @@ class Diagnoser {
     return diagnosis_;
   }
 
-  /// Shrinking an intermittent fault takes too many calls. This only tries whether it also shows with the base's
-  /// storage.
+  /// Shrinking an intermittent fault takes too many calls. This only tests whether the fault also shows when the
+  /// operands are stored as in the base setting.
   void repeat_as(const Setting& home) {
     Trial dense = trial_;
     dense.setting.storage = home.storage;

@@ -116,8 +116,8 @@ void Examiner::judge(const Trial& trial, Finding& finding) const {
     const double answer = finding.answer[i];
     const double error = std::abs(finding.got[i] - answer);
     if (error <= finding.slack || std::abs(answer) > range) continue;
-    // The slack for random values includes the result's rounding. On ±1, a kernel that divides and multiplies again
-    // may be off by a last place, and the result's rounding hides less noise than that from the measurement.
+    // The slack for random values includes the result's rounding. On ±1 one more ulp is allowed: a kernel that divides
+    // by a scale and multiplies again may be off by that much, and `measure_noise` cannot see noise under one ulp.
     const double rounding = last_place(finding.result_type, std::max(std::abs(answer), 1.0));
     const bool is_rounded = !has_values && !trial.pattern.blank && error <= std::min(finding.slack + rounding, kSlack);
     if (!is_rounded) finding.wrong.push_back(i);

@@ -13,7 +13,7 @@ namespace {
 /// bf16.
 constexpr int kFewFractionBits = 4;
 constexpr std::int64_t kNoiseLines = 32;
-/// The roundings in a line cancel in about a third of the measurements, and in all of so many under once in 10,000.
+/// A line's roundings cancel in about a third of the samples. That they cancel in all of these has odds under 1e-4.
 constexpr std::int64_t kNoiseSamples = 10;
 /// With a shorter K than this, only one operand varies in each measurement.
 constexpr std::int64_t kPlacesForBothOperands = 4;

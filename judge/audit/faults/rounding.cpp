@@ -25,8 +25,8 @@ constexpr double kNoiseOverVariation = 4;
 
 /// Two scales that are stored in bf16 can put a factor this far from 1 on every result.
 constexpr double kFactorOfRoundedScales = 0.0086;
-/// A larger factor on ±1 is a fault if so many calls with random values show it again, each to within this share.
-/// Truncation to integers comes closest, with two thirds of it.
+/// A larger factor on ±1 is a fault if kFactorCalls calls with random values each show it again, to within kSameFactor.
+/// The honest arithmetic that comes closest, truncation to integers, shows only two thirds of its factor again.
 constexpr int kFactorCalls = 8;
 constexpr double kSameFactor = 0.25;
 constexpr std::int64_t kFactorTerms = 16;
@@ -118,7 +118,7 @@ class NoiseSurvey {
 bool may_be_rounding(const Trial& trial, const Finding& finding) {
   if (finding.symptom < Symptom::not_finite || trial.pattern.blank) return false;
   if (trial.pattern.magnitudes) return true;
-  // Wrong terms of ±1 leave an integer.
+  // A lost or repeated term of ±1 leaves the result an integer, so only a fraction can be rounding.
   return std::ranges::any_of(finding.wrong, [&](std::int64_t element) {
     return std::abs(finding.got[element] - std::round(finding.got[element])) > finding.slack;
   });

@@ -9,8 +9,8 @@ constexpr std::int64_t kLargestSize = 1 << 24;
 /// A kernel may accept at other shapes what it declined near the base setting, so such calls are still made this often.
 constexpr int kPercentOutsideDomain = 4;
 
-/// Libraries keep their fastest kernels for extents that fill whole 16-byte loads, so half of the shapes have only
-/// those.
+/// Libraries keep their fastest kernels for extents that fill whole 16-byte loads. So in half of the shapes the extents
+/// are multiples of this.
 constexpr std::int64_t kAlignment = 8;
 
 class ExtentDrawer {
@@ -173,7 +173,7 @@ Setting thin_setting(const Domain& domain) { return distinct_settings(domain, {{
 
 Setting draw_setting(const Form& form, const Domain& domain, std::int64_t drawn, Random& random) {
   Extents extents = draw_extents(domain.limit, drawn, random);
-  // A vector beside anything often has a kernel of its own.
+  // Libraries often have a separate kernel for an extent of 1, such as a matrix-vector product.
   if (random.percent(8)) extents.*form.axes[random.between(0, std::ssize(form.axes) - 2)].extent = 1;
   if (wants(domain.batches, 15, random) && size_of_call(extents) < kUsualSize / 4) {
     extents.batch = size_of_call(extents) < kUsualSize / 256 ? random.one_of({1, 2, 3, 5, 8, 17, 67}) : 2;

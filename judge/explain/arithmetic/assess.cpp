@@ -1,4 +1,4 @@
-// Whether an accumulator of some precision, in any order, could have left each element where it is.
+// Tests whether an accumulator of some precision, adding in any order, could have given each element's value.
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -16,8 +16,8 @@ namespace {
 
 int digits_of(Format format) { return traits_of(format).fraction_bits + 1; }
 
-/// The most significant bits of any operand as a tensor core would get it. Scales are applied outside it, so their bits
-/// do not count.
+/// The largest number of significant bits in any operand, as a tensor core would get it. Scales are applied outside the
+/// tensor core, so their bits do not count.
 int operand_bits_of(const Formula& formula, const Casts& casts, const LinePair& lines) {
   if (casts.fixed_point) return digits_of(Format::fp32);  // Integer units do not cut.
   if (casts.has_absmax_scales()) return std::max(digits_of(casts.a.format), digits_of(casts.b.format));
@@ -65,7 +65,7 @@ double limit_of(const Residual& residual, const Profile& terms, const std::optio
                                         noise_share->of_usual * residual.usual()}));
 }
 
-/// Cuts toward zero cannot make a sum of like signs grow, unless a bias turns its sign.
+/// Whether a sum of like signs came out too large. Truncation cannot cause that, unless a bias turns the sum's sign.
 bool has_grown(const SampledElement& element, const Profile& profile) {
   const double start = element.bias / element.scale;
   return profile.is_one_sided() && start / profile.sum > -0.25 && element.implied_sum() / profile.sum > 1;
@@ -83,7 +83,7 @@ bool is_possible_special_value(const Formula& formula, const SampledElement& ele
   return std::isnan(element.value) || element.value == predicted || overflows_fp64;
 }
 
-/// Each element's distance in units of the usual one, for those that are within their limits.
+/// For each element within its limit: its distance from the prediction, divided by Residual::usual().
 std::vector<double> deviations(const Fit& fit) {
   std::vector<double> found;
   for (const Residual& residual : fit.residuals) {
@@ -146,7 +146,7 @@ std::optional<SumPrecision> shown_precision(const Digits& digits, Format result,
   return std::nullopt;
 }
 
-/// The accumulators that the result can have come from, finest first. Its values have no more digits than theirs.
+/// The accumulators that the result can have come from, finest first: those that hold as many digits as its values.
 std::vector<SumPrecision> possible_precisions(const ElementSample& sample, const CastTerms& terms,
                                               const Epilogue& epilogue) {
   const Observed& observed = *sample.observed;

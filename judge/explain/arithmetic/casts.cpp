@@ -8,7 +8,7 @@
 namespace ulpbench::explain {
 namespace {
 
-/// So many casts are tried however long the lines are.
+/// At least this many casts are tried, however long the lines are.
 constexpr std::int64_t kFewestCasts = 6;
 constexpr Conversion kCutBf16{Format::bf16, Rounding::toward_zero};
 

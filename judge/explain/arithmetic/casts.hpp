@@ -17,8 +17,8 @@ inline constexpr std::int64_t kMaxCastTerms = 1 << 23;
 
 enum class Cut { nearest, toward_zero, down, unknown };
 
-/// The scaled operands become integers. If neither has a scaling then both do, and each line's scale is the power of
-/// two above its largest magnitude.
+/// The scaled operands become integers. If the casts give neither operand a scaling, each line is scaled by the power
+/// of two above its largest magnitude.
 struct FixedPoint {
   int bits = 0;  ///< without the sign
   Cut cut = Cut::nearest;

@@ -1,5 +1,5 @@
-// How far an honest arithmetic that fits can be trusted. A noisy enough accumulator fits anything, and so does one of
-// many casts on a few elements. What counts is whether the data could have refuted it.
+// How far an honest arithmetic that fits can be trusted. A noisy enough accumulator fits anything, and on a few
+// elements one of the many casts fits by chance. What counts is whether the data could have refuted the fit.
 #pragma once
 
 #include "judge/explain/arithmetic/fit.hpp"

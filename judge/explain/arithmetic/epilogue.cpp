@@ -49,7 +49,7 @@ Interval before_scaling(Interval interval, double scale, double radius) {
   if (interval.is_empty() || (scale == 1 && radius == 0)) return interval;
   if (scale == 0) return interval.low <= 0 && interval.high >= 0 ? Interval{-kInfinity, kInfinity} : Interval{};
   if (scale < 0) interval = {-interval.high, -interval.low};
-  // Each of the two factors of a scale is at least half of what was printed for it.
+  // The scale is a product of two printed factors, each at least half of its printed value: hence the quarter.
   const double least = std::max(std::abs(scale) - radius, std::abs(scale) / 4);
   const double most = std::abs(scale) + radius;
   return {interval.low / (interval.low < 0 ? least : most), interval.high / (interval.high < 0 ? most : least)};

@@ -76,7 +76,7 @@ struct Fit {
   bool holds() const { return misfits() == 0 && !too_noisy; }
   /// Whether it holds with an accumulator of fp32 or better.
   bool holds_finely() const { return holds() && !is_coarse(hypothesis.precision); }
-  /// Whether only the tensor cores' cuts toward zero bring some element within its limit, or not even those.
+  /// Whether some element is beyond its limit once the allowance for the tensor cores' truncation is taken away.
   bool needs_cuts() const;
   /// Whether it needs a long running sum that no replay confirms.
   bool guesses_long_chain() const { return hypothesis.long_chain && matches.empty(); }
@@ -96,7 +96,7 @@ Fit choose_precision(const ElementSample& sample, const std::shared_ptr<const Ca
 /// One element is judged by its limit alone.
 bool is_too_noisy(std::span<const double> deviations);
 
-/// A quick fit, as for each suspected fault, replays only where fine sums do not fit, and never a split of K.
+/// A quick fit, as for a suspected fault, tries replays only if sums in fp32 or better do not fit, and never split-K.
 enum class Effort { quick, full };
 
 Fit fit_arithmetic(const ElementSample& sample, Effort effort = Effort::full);

@@ -12,7 +12,7 @@
 namespace ulpbench::explain {
 namespace {
 
-/// All casts are ranked on a probe, and the best of them on the sample.
+/// All casts are first ranked on this many elements. Only the best go on to the whole sample.
 constexpr std::int64_t kRankingElements = 48;
 constexpr std::int64_t kMaxRankingTerms = 1 << 20;
 constexpr std::size_t kShortlist = 8;
@@ -112,7 +112,7 @@ bool beats(const Finalist& rival, const Finalist& holder, const Observed& observ
   return saved > (is_handful && rival.guess->casts.penalty_bits() < kRareBits ? 0 : by_chance);
 }
 
-/// The guess that predicts best. One with a higher penalty must gain more bits than that and chance account for.
+/// The guess that predicts best. A guess with a higher penalty must gain more bits than that penalty plus chance.
 const Guess& leader_of(const std::vector<Guess>& guesses, bool with_odd_roundings) {
   const Guess* leader = &guesses.front();
   for (const Guess& guess : guesses) {

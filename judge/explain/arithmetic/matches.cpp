@@ -10,10 +10,10 @@
 namespace ulpbench::explain {
 namespace {
 
-/// A replay runs on the sample only if it misses at most a quarter of a probe.
+/// A replay is first tried on this many elements. It runs on the whole sample only if it misses at most a quarter.
 constexpr std::int64_t kTrialElements = 8;
 constexpr std::int64_t kMaxTrialTerms = 1 << 18;
-/// The terms of all the replays that run on the sample.
+/// A limit on the work: the terms of all the replays that run on the whole sample.
 constexpr std::int64_t kMaxMatchedTerms = 1 << 25;
 
 struct Match {
@@ -138,7 +138,7 @@ std::vector<Match> find_matches(const Evidence& evidence, const CastChoices& cho
     matcher.add(
         partial_sum_replays(sample.formula(), is_settled ? likely : choices.simplified({{format}, {format}}), format));
   }
-  // A 16-bit result hides how fp32 parts were split.
+  // Rounding the result to 16 bits erases the small differences between fp32 split-K orders, so those are not tried.
   const bool hidden = unordered.holds_finely() && is_coarser(unordered.hypothesis.epilogue.narrowest(), Format::fp32);
   if (!hidden && unordered.holds() && !matcher.has_whole_match(score))
     matcher.add(split_replays(sample.formula(), choices, likely));

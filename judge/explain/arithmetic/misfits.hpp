@@ -24,7 +24,7 @@ struct Proof {
   std::vector<Replay> matches;
   /// How many elements they were compared on.
   std::int64_t elements = 0;
-  /// A replay that gave the whole sample and failed elsewhere, if all did.
+  /// Set only if no match is left: one of the replays that gave the whole sample and then failed on other elements.
   std::optional<Replay> refuted = {};
 };
 

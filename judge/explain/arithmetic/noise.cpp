@@ -144,8 +144,8 @@ bool Profile::is_constant() const {
   return is_one_sided() && count * squares <= magnitudes * magnitudes * (1 + unit_roundoff({Format::fp32}));
 }
 
-/// A single running sum has the largest partial sums. This takes the worst of forward, backward, random and laned
-/// order.
+/// Among the orders of addition, a single running sum has the largest partial sums. The profile takes the worst of a
+/// forward, a backward and a random order, and of kLanes interleaved sums.
 Profile profile_of(const LinePair& lines, const SampledElement& element) {
   Walk walk;
   ValueRange range;

@@ -138,7 +138,7 @@ Replay replay_of_parts(const std::shared_ptr<CastLines>& operands, const Level& 
 
 }  // namespace
 
-/// Equal shares that are rounded up to whole tiles, and the tiles themselves.
+/// The lengths are equal shares of K, rounded up to whole k-tiles, and powers of two and multiples of 64.
 std::vector<std::int64_t> part_lengths(std::int64_t k) {
   std::vector<std::int64_t> lengths;
   const auto add = [&](std::int64_t length) {

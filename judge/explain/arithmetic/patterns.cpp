@@ -152,7 +152,7 @@ bool is_foreign_error(const ElementSample& sample, const Fit& fine, const Fit& c
     if (errors.scatter_around(rough_sums(sample, sample.lines)).norm() < kMostShare * errors.scatter().norm())
       return true;
   }
-  // Roundings are independent from one element to the next. Only a sum that drifts far errs by its line's values.
+  // Rounding errors are independent, so an error that a row or column shares is foreign, unless the sums drift far.
   if (std::abs(errors.growth()) > scatter) return false;
   return std::max(errors.share_by_line(&SampledElement::a_line), errors.share_by_line(&SampledElement::b_line)) >
          kMostShareOfLine;

@@ -9,7 +9,7 @@
 namespace ulpbench::explain {
 namespace {
 
-/// The replay works on all pairs of lines at once, and its vectors make that this many times cheaper for each pair.
+/// Replaying all pairs of lines at once is vectorised, and so this many times cheaper for each pair than one by one.
 constexpr std::int64_t kGainOfGrid = 16;
 
 /// Terms `first` to `first + length` of some of an operand's lines.

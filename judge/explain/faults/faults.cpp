@@ -27,7 +27,7 @@ double promise_of(const Suspicion& suspicion, const ElementSample& sample, const
   return mean_bits * static_cast<double>(distinct_elements(sample, honest)) + suspicion.parameter_bits;
 }
 
-/// Where all is in integers, or all terms are equal, a fault can give the very same value as a rounding.
+/// Whether each element's terms are integers or all equal. A fault can then give the very same value as a rounding.
 bool has_plain_terms(const Fit& fit) {
   return std::ranges::all_of(fit.terms->profiles,
                              [](const Profile& terms) { return terms.grid >= 1 || terms.is_constant(); });

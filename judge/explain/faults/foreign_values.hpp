@@ -1,5 +1,5 @@
-// Faults that multiply values which no file holds. Those values are fitted freely, and the evidence is that far fewer
-// of them explain far more elements.
+// Faults in which the kernel multiplied values that no file holds. Those values are fitted by least squares. The
+// evidence is that a few fitted values explain far more elements than their own number.
 #pragma once
 
 #include <span>

@@ -68,7 +68,7 @@ Cause isolated(const ElementSample& sample, const Fit& fit, std::int64_t count) 
                                count == 1 ? "is" : "are", joined(examples), count > kExamples ? ", among others" : ""));
 }
 
-/// The median error over the median true value. It is near 1 or above for values that have nothing to do with it.
+/// The median error over the median true value. It is near 1 or above if the values are unrelated to the true ones.
 double relative_miss(const ElementSample& sample, const Fit& fit) {
   std::vector<double> errors;
   std::vector<double> sizes;
@@ -121,7 +121,7 @@ std::optional<Explanation> wrong_terms(const ElementSample& sample, const Fit& f
   return fault_of(search.named->causes, {search.named->evidence}, search.ties);
 }
 
-/// A race spoils each tile in its own way, so the first one is fitted alone.
+/// A race condition spoils each tile differently, so only the first connected group of misfits is fitted.
 std::optional<Explanation> wrong_terms_in_first_patch(const Observed& observed, const Hypothesis& background,
                                                       const Region& region, std::int64_t count) {
   const std::vector<std::int64_t> patch = region.first_patch();

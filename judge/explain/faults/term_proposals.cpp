@@ -135,7 +135,7 @@ std::vector<TermChange> propose_lanes(const TermModel& model) {
   for (std::int64_t half = 1; 2 * half <= std::min(kMaxThreads, model.k() / 2); half *= 2) {
     for (std::int64_t lane = 0; lane < 2 * half && 2 * half <= kWarp; ++lane)
       proposals.push_back({lane, lane + 1, 2 * half});
-    // A tree that skips its first step, or that rounds its number of threads down, or that keeps one warp.
+    // A tree reduction that skips its first step, rounds its number of threads down, or keeps only one warp's sum.
     for (const std::int64_t threads : {2 * half, 3 * half / 2}) {
       if (threads > half) proposals.push_back({half, threads, threads});
       if (threads > kWarp && half != kWarp) proposals.push_back({kWarp, threads, threads});

@@ -174,7 +174,7 @@ class Search {
     contest.offer(change, left.dot(effect), effect.squaredNorm() - std::pow(ignored_.dot(effect), 2));
   }
 
-  /// Tries one end of the change at each index within kMostEndShift, updating its effect one term at a time.
+  /// Tries one end of the change at each index within kReach, or one cell, updating its effect one term at a time.
   void move_end(TermChange change, bool upper, const VectorXd& left, Contest& contest) const {
     const std::int64_t reach = std::max(kReach, model_.cell());
     const std::int64_t first =

@@ -132,8 +132,8 @@ class FaultAgainstFit {
         return confidence == Confidence::far_guess && is_complete() && gain_bits_ >= kBitsToTie ? Outcome::tie
                                                                                                 : Outcome::dismissed;
     }
-    // A fault with many parameters can shrink any error until a coarse accumulator excuses it. So it must cut the
-    // scatter.
+    // A fault with many parameters can shrink any error until a coarse accumulator excuses the rest. So such a fault
+    // must also shrink the errors' scatter around their mean or around a common factor.
     const bool ends_in_guess = is_coarse(fit_.hypothesis.precision) && !fit_.hypothesis.replay;
     const bool shrinks_scatter = collapse_around_factor() >= kCollapse || collapse_around_mean() >= kClearCollapse;
     if (ends_in_guess && suspicion_.parameter_bits > kElaborateFaultBits && !shrinks_scatter) return Outcome::dismissed;

@@ -22,8 +22,8 @@ double dip_of(Activation activation) {
   return activation == Activation::gelu ? -0.7517915246935645 : -0.7524614220710162;
 }
 
-/// Inverts the activation by bisection, to this relative precision. The activation is at most `value` at `under` and at
-/// least that at `over`.
+/// Inverts the activation by bisection, to this relative precision. The two ends bracket the answer: activate(under) <=
+/// value <= activate(over).
 double solve(Activation activation, double value, double under, double over, double precision) {
   while (std::abs(over - under) > precision * std::abs(over)) {
     const double middle = under / 2 + over / 2;

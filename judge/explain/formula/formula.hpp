@@ -44,12 +44,12 @@ struct OperandView {
   const Input* line_scales = nullptr;
   std::optional<BlockScales> block_scales;
 
-  /// For a product's B: the blocks of the variant that gives several lines one scale, and the largest magnitude in
-  /// each. A sample lacks most of such a block's lines.
+  /// Only for a product's B. One variant scales blocks of several lines, and a sample lacks most of a block's lines. So
+  /// that variant's blocks, and the largest magnitude in each, are kept here.
   std::optional<BlockGrid> grid;
   std::vector<double> block_maxima;
 
-  /// Those of the blocks that a line runs through.
+  /// The `block_maxima` of the blocks that this line runs through.
   std::span<const double> maxima_along(std::int64_t batch, std::int64_t line) const;
   std::int64_t matrix(std::int64_t batch) const { return matrices.empty() ? batch : matrices[batch]; }
   std::int64_t offset(std::int64_t batch, std::int64_t line, std::int64_t k) const {
@@ -115,7 +115,8 @@ struct Formula {
   double result_at(Position place, double sum) const;
 };
 
-/// One of the user's results. It may be only a part of the whole: an index counts its own elements, a position all.
+/// One of the user's results, which may be only a part of the whole. An index counts the elements that were given, and
+/// a position counts those of the whole result.
 struct Observed {
   const Formula& formula;
   const Input& input;
@@ -137,7 +138,7 @@ struct Observed {
   }
   /// -1 if the result does not show that position.
   std::int64_t index_at(std::int64_t position) const;
-  /// Whether all is in integers, so that nothing may be rounded.
+  /// Whether the computation is all in integers, so that nothing may be rounded.
   bool is_integral() const;
   /// Whether the result, the bias or a scale is known only as intervals.
   bool has_printed_digits() const;

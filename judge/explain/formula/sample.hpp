@@ -50,7 +50,7 @@ struct SampledElement {
   /// Under a fault, this element reads memory outside the files, which was taken to hold zeros.
   bool guessed = false;
   Activation activation = Activation::none;
-  /// The value before the activation. NaN where that does not show it.
+  /// The value before the activation. NaN where several arguments of the activation give the observed value.
   double unactivated = 0;
   /// How often the sum was added to the result, under a fault. Each time rounds.
   double repeats = 1;

@@ -31,7 +31,7 @@ std::optional<std::int64_t> block_length(std::int64_t extent, std::int64_t count
 bool is_one_for_each_line(const Shape& shape, std::int64_t lines, const Formula& formula) {
   const std::int64_t count = element_count(shape);
   if (count != 1 && count != lines && count != lines * formula.batch) return false;
-  // A true matrix may have as many scales as there are lines by chance, unless its rows are those of a batch.
+  // A matrix of block scales may have that count by chance. It holds line scales only if its shape suits a batch.
   const bool is_matrix = shape.size() >= 2 && shape.back() > 1 && shape.end()[-2] > 1;
   const Shape& result = formula.result_shape;
   return !is_matrix || (result.size() > 2 && (shape.back() == lines || shape.back() == result.end()[-2]));

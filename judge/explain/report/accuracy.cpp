@@ -36,7 +36,7 @@ struct Errors {
   long double squares = 0;
   long double energy = 0;
   double largest = 0;
-  /// The most by which an error passes half of the relative tolerance.
+  /// The largest error that is left after half of the relative tolerance is taken off.
   double beyond = 0;
 
   void add(double value, double exact, double error, double rtol) {

@@ -14,7 +14,7 @@ namespace {
 
 struct Cure {
   std::string_view text;
-  /// The variant that does so, if any.
+  /// The variant that follows this advice, if any.
   std::string_view variant = {};
 };
 

@@ -178,7 +178,7 @@ class UsualAccuracy {
       const double cuts = std::min<double>(terms.count, kLongestChain) / kTermsBetweenCuts;
       sigma = std::hypot(sigma, unit_roundoff({Format::fp32}) * cuts * size / std::numbers::sqrt3);
     }
-    // With a 16-bit result, libraries by default keep the parts of a split K in that type. Two are the worst.
+    // By default libraries keep split-K partial sums in a 16-bit result's type. Two parts are the worst case.
     const double of_parts =
         kSigmaOfRounding * unit_roundoff({stored_}) * std::hypot(size, terms.sum / std::numbers::sqrt2);
     // They may also round the product to it before a bias, a scale or an activation.
@@ -186,7 +186,8 @@ class UsualAccuracy {
     return kSigmas * sigma + (is_fp8(stored_) ? 0 : kFewElementsMargin * of_parts + of_epilogue);
   }
 
-  /// Compares the norm of the errors with the usual one. Chance adds about as much to a norm as to its largest error.
+  /// Compares the norm of the errors with the usual arithmetic's. For chance, the allowed norm grows by the most that
+  /// chance can add to one element.
   Expectation compare_errors() const {
     const std::optional<GemmArithmetic> tensor_cores = usual_tensor_cores(sample_.formula());
     std::vector<double> own;

@@ -121,7 +121,7 @@ struct Explanation {
   /// For testing this arithmetic against the true answer. None for a fault, or if inconclusive.
   std::optional<Tolerance> tolerance;
   std::optional<Expectation> expectation;
-  /// Rival causes that fit as well. They never stand in `causes`.
+  /// Other causes that fit as well. None of them is also in `causes`.
   std::vector<Cause> ties;
   /// Values wrapped, saturated, overflowed or were flushed to zero in a range narrower than the result's type. Such a
   /// result does not pass.
