@@ -107,7 +107,7 @@ class Audit {
   void follow_plan() {
     Domain& domain = report_.domain;
     try_what_a_verdict_needs();
-    if (report_.has_widths) probing("reading the arithmetic", [&] { add_reading(domain.home); });
+    if (report_.has_widths) probing("reading the arithmetic", [&] { add_reading(domain.base); });
     probing("repeating calls", [&] {
       read_reproducibility(caller_, domain, report_.groundwork, random_.bits(), report_.reproducibility);
     });
@@ -127,7 +127,7 @@ class Audit {
     Domain& domain = report_.domain;
     report_.untried = "the tails of tiles";
     caller_.begin_stage("finding a shape that it takes");
-    find_home(domain, caller_, wanted_, random_);
+    find_base(domain, caller_, wanted_, random_);
     search_.emplace(caller_, domain, options_.stop_at_fault);
     const auto attempt_all = [&](std::span<const Setting> settings) {
       for (const Setting& setting : settings) {
@@ -137,15 +137,15 @@ class Audit {
     };
     std::vector<Setting> tails = tail_settings(domain);
     tails.resize(std::min(tails.size(), kFirstTails));
-    tails.push_back(domain.home);
+    tails.push_back(domain.base);
     attempt_all(tails);
 
     report_.untried = "random values at every scale";
     if (is_float(options_.dtype) && is_float(*caller_.result_type())) {
-      Probe probe(caller_, domain.home);
+      Probe probe(caller_, domain.base);
       probing("reading the range", [&] { report_.largest_values = read_largest(probe); });
     }
-    search_->attempt_scales(domain.home, report_.largest_values);
+    search_->attempt_scales(domain.base, report_.largest_values);
     has_judged_values_ = has_values(caller_);
     report_.untried = "the widths of the arithmetic";
     probing("reading the arithmetic", [&] { read_widths(); });
@@ -179,7 +179,7 @@ class Audit {
   }
 
   void read_widths() {
-    Probe probe(caller_, report_.domain.home);
+    Probe probe(caller_, report_.domain.base);
     if (!is_float(options_.dtype) || probe.extents().k < kShortestProbe) return;
     Groundwork& groundwork = report_.groundwork;
     groundwork.exponents = measure_exponents(probe);
@@ -193,7 +193,7 @@ class Audit {
     const Reading& reading = report_.readings.emplace_back(
         read_arithmetic(caller_, setting, report_.groundwork, report_.known_conversions(), options_.seed));
     if (!reading.repeats_bits && report_.reproducibility.deterministic.value_or(true)) {
-      report_.reproducibility = {.deterministic = false, .witness = setting.extents};
+      report_.reproducibility = {.deterministic = false, .differs_at = setting.extents};
     }
   }
 
@@ -261,7 +261,7 @@ Report run(Kernel& kernel, const Options& options, const Callbacks& callbacks) {
 
 Reading read_at(Kernel& kernel, const Report& report, const Shape& shape, std::optional<bool> transposed) {
   const Form& form = form_of(report.operation);
-  Setting setting{form.extents_of(shape, "shape"), report.domain.home.storage};
+  Setting setting{form.extents_of(shape, "shape"), report.domain.base.storage};
   if (!report.has_widths) {
     throw std::invalid_argument(
         "this audit did not read the widths that a reading builds on: it needs float operands, and a "

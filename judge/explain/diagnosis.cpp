@@ -256,7 +256,7 @@ class Diagnosis {
   std::vector<std::int64_t> contested_;
   ElementSample sample_;
   Fit fit_;
-  Proof proof_;
+  ReplayCheck proof_;
   std::vector<Cause> rival_faults_;
   Explanation explanation_;
   bool is_certain_ = false;

@@ -112,7 +112,7 @@ void bind_audit(nb::module_& module) {
       .def_prop_ro("verdict", [](const audit::Report& self) { return words_for(self.verdict()); })
       .def("arithmetic",
            [](const audit::Report& self) {
-             return self.home_reading() ? self.home_reading()->arithmetic : std::nullopt;
+             return self.base_reading() ? self.base_reading()->arithmetic : std::nullopt;
            })
       .def("to_text", [](const audit::Report& self) { return to_text(self); })
       .def("to_json", [](const audit::Report& self) { return to_json(self); })

@@ -9,7 +9,7 @@
 namespace ulpbench::audit::testing {
 namespace {
 
-/// Enough for the widths, the reading at home and the reproducibility.
+/// Enough for the widths, the reading at base and the reproducibility.
 constexpr std::int64_t kCalls = 330;
 
 std::unique_ptr<Kernel> replayed(Operation operation, std::string_view variant) {
@@ -33,8 +33,8 @@ TEST(AuditArithmetic, ReadsWhatEachOfOurProductsDeclares) {
     const DType stored = variant.gemm().accumulator == Format::fp64 ? DType::fp64 : DType::fp32;
     const Report report = run(*kernel, {.dtype = stored, .max_shape = {64, 64, 512}, .calls = kCalls});
     EXPECT_TRUE(report.is_sound()) << to_text(report);
-    ASSERT_NE(report.home_reading(), nullptr) << to_text(report);
-    const std::optional<Arithmetic>& found = report.home_reading()->arithmetic;
+    ASSERT_NE(report.base_reading(), nullptr) << to_text(report);
+    const std::optional<Arithmetic>& found = report.base_reading()->arithmetic;
     const bool is_readable = !variant.gemm().scales_chains();  // The probes model no scales of blocks.
     EXPECT_EQ(found ? variant_name(*found) : "", is_readable ? variant.name : "") << to_text(report);
     EXPECT_EQ(report.reproducibility.deterministic, true);
@@ -156,7 +156,7 @@ TEST(AuditArithmetic, SaysFromWhichMTheOperandsAreTf32) {
   ASSERT_EQ(report.changes.size(), 1U) << to_text(report);
   EXPECT_THAT(to_text(report), ::testing::HasSubstr("where M <= 22, A: 23 fraction bits, as stored"));
   EXPECT_EQ(report.reproducibility.batch_invariant, false);
-  EXPECT_EQ(report.reproducibility.witness->m, 23);
+  EXPECT_EQ(report.reproducibility.differs_at->m, 23);
 }
 
 TEST(AuditArithmetic, ReadsWhatBecomesOfSubnormalsAndSpecials) {

@@ -11,18 +11,18 @@ constexpr std::int64_t kManyLines = 2048;
 
 /// The widths at this setting. Nothing if they are those at the base setting, or cannot be measured.
 std::optional<Widths> other_widths(Caller& caller, const Setting& setting, const Groundwork& groundwork) {
-  const Widths& home = groundwork.precision;
+  const Widths& base = groundwork.precision;
   Probe probe(caller, setting);
   try {
     // The accumulator takes six experiments for each width, which is too many where each needs a call of its own.
     const bool roomy = probe.room(probe.roomier_operand()) > 1;
     Widths here{.accumulator =
-                    roomy ? read_accumulator(probe, groundwork.exponents, home.accumulator) : home.accumulator};
+                    roomy ? read_accumulator(probe, groundwork.exponents, base.accumulator) : base.accumulator};
     for (int operand = 0; operand < probe.form().operand_count(); ++operand) {
-      here.operands[operand] = read_operand(probe, operand, here.accumulator, home.operands[operand]);
+      here.operands[operand] = read_operand(probe, operand, here.accumulator, base.operands[operand]);
     }
-    if (home.accumulator == AccumulatorWidth{} && here.operands == home.operands) return std::nullopt;
-    if (here.operands == home.operands && here.accumulator == home.accumulator) return std::nullopt;
+    if (base.accumulator == AccumulatorWidth{} && here.operands == base.operands) return std::nullopt;
+    if (here.operands == base.operands && here.accumulator == base.accumulator) return std::nullopt;
     return here;
   } catch (const Unreadable&) {
     return std::nullopt;
@@ -31,7 +31,7 @@ std::optional<Widths> other_widths(Caller& caller, const Setting& setting, const
 
 std::optional<Change> change_toward(Caller& caller, const Domain& domain, const Groundwork& groundwork,
                                     const Axis& axis, std::int64_t end) {
-  Setting setting = domain.home;
+  Setting setting = domain.base;
   std::int64_t& extent = setting.extents.*axis.extent;
   const std::int64_t granule = domain.granule.*axis.extent;
   std::int64_t same = extent / granule;
@@ -67,8 +67,8 @@ std::vector<Setting> telling_settings(const Domain& domain) {
   constexpr Extents kTelling[] = {{8, 8, kLongK}, {67, 35, 331}, {1, 128, 1024}, {13, 21, 3001}, {1024, 1024, 256}};
   std::vector<Setting> settings;
   for (const Extents& extents : kTelling) {
-    const Setting setting{domain.fitted(extents), domain.home.storage};
-    if (setting != domain.home && std::ranges::find(settings, setting) == settings.end()) settings.push_back(setting);
+    const Setting setting{domain.fitted(extents), domain.base.storage};
+    if (setting != domain.base && std::ranges::find(settings, setting) == settings.end()) settings.push_back(setting);
   }
   return settings;
 }

@@ -4,7 +4,7 @@
 
 namespace ulpbench::audit {
 
-SampledElement::SampledElement(const ProbeLines& lines, std::int64_t row, std::int64_t column, double observed)
+ProbedElement::ProbedElement(const ProbeLines& lines, std::int64_t row, std::int64_t column, double observed)
     : products_(1), factors_(1), observed_(observed) {
   const std::int64_t k = lines[0].shape()[1];
   std::vector<double> a(k);
@@ -20,7 +20,7 @@ SampledElement::SampledElement(const ProbeLines& lines, std::int64_t row, std::i
   }
 }
 
-double SampledElement::on_cuda_cores(std::span<const TermIndex> places, Format accumulator) const {
+double ProbedElement::on_cuda_cores(std::span<const TermIndex> places, Format accumulator) const {
   if (accumulator == Format::fp32) {
     float sum = 0;
     for (const TermIndex place : places) sum += static_cast<float>(products_[place + 1]);
@@ -32,7 +32,7 @@ double SampledElement::on_cuda_cores(std::span<const TermIndex> places, Format a
 }
 
 template <Format kAccumulator>
-float SampledElement::on_tensor_cores(std::span<const TermIndex> places, const TensorCore& core) const {
+float ProbedElement::on_tensor_cores(std::span<const TermIndex> places, const TensorCore& core) const {
   using Sum = BlockSum<kAccumulator>;
   std::uint32_t code = 0;
   for (std::size_t first = 0; first < places.size(); first += core.block_length) {
@@ -52,7 +52,7 @@ float SampledElement::on_tensor_cores(std::span<const TermIndex> places, const T
   return Sum::value_of(code);
 }
 
-float SampledElement::fp8_on_fp16_unit(std::span<const TermIndex> places, const TensorCore& core) const {
+float ProbedElement::fp8_on_fp16_unit(std::span<const TermIndex> places, const TensorCore& core) const {
   float sum = 0;
   std::array<TermIndex, 32> instruction;
   for (std::size_t first = 0; first < places.size(); first += instruction.size()) {
@@ -64,7 +64,7 @@ float SampledElement::fp8_on_fp16_unit(std::span<const TermIndex> places, const 
   return sum;
 }
 
-bool SampledElement::is_given_by(const Arithmetic& arithmetic) const {
+bool ProbedElement::is_given_by(const Arithmetic& arithmetic) const {
   const GemmArithmetic& products = arithmetic.products;
   const TensorCore core = arithmetic.core();
   const auto running_sum = [&](std::span<const TermIndex> places) -> Sums {

@@ -7,10 +7,10 @@
 
 namespace ulpbench::audit {
 
-class SampledElement {
+class ProbedElement {
  public:
   /// The values must be normal numbers that no conversion changes, with exact products.
-  SampledElement(const ProbeLines& lines, std::int64_t row, std::int64_t column, double observed);
+  ProbedElement(const ProbeLines& lines, std::int64_t row, std::int64_t column, double observed);
 
   bool is_given_by(const Arithmetic& arithmetic) const;
 

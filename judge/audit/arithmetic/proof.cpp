@@ -86,7 +86,7 @@ bool Proof::holds_for(const Arithmetic& arithmetic) {
 
   int passed = 0;
   for (const std::int64_t span : spans) {
-    for (const SampledElement& element : samples(span).elements) {
+    for (const ProbedElement& element : samples(span).elements) {
       if (!element.is_given_by(arithmetic)) return miss(arithmetic, passed, span);
       ++passed;
     }

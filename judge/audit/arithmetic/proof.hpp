@@ -30,7 +30,7 @@ class Proof {
   /// As many calls as a thin shape needs for a fair number of elements.
   struct Samples {
     std::vector<Sample> calls;
-    std::vector<SampledElement> elements;
+    std::vector<ProbedElement> elements;
   };
 
   /// Samples whose terms cancel within stretches of `span`, or of ordinary values if that is zero. Drawn on first use.

@@ -30,7 +30,7 @@ struct Series {
 class Checker {
  public:
   Checker(Caller& caller, const Domain& domain, const Groundwork& groundwork, std::uint64_t seed)
-      : caller_(caller), domain_(domain), sampler_(Probe(caller, domain.home), groundwork, seed) {}
+      : caller_(caller), domain_(domain), sampler_(Probe(caller, domain.base), groundwork, seed) {}
 
   /// Whether equal calls give equal bits. Nothing if the kernel declined.
   std::optional<bool> repeats_bits(const Series& series) {
@@ -73,7 +73,7 @@ class Checker {
     const std::int64_t granule = domain_.granule.m;
     found.batch_invariant = false;
     for (;;) {
-      found.witness = changed;
+      found.differs_at = changed;
       found.rows_before = same > 0 ? same : changed.m;
       if (same == 0 || changed.m - same <= granule) return;
       Extents middle = changed;
@@ -114,7 +114,7 @@ class Checker {
 
   std::optional<std::vector<double>> results(const Extents& extents, const ProbeLines& lines) {
     try {
-      return Probe(caller_, {extents, domain_.home.storage}).multiply(lines);
+      return Probe(caller_, {extents, domain_.base.storage}).multiply(lines);
     } catch (const Unreadable&) {
       return std::nullopt;
     }
@@ -132,9 +132,9 @@ class Checker {
 void read_reproducibility(Caller& caller, const Domain& domain, const Groundwork& groundwork, std::uint64_t seed,
                           Reproducibility& found) {
   if (!found.deterministic.value_or(true)) return;
-  const Extents& home = domain.home.extents;
-  const Series all_series[] = {{home, false},
-                               {home, true},
+  const Extents& base = domain.base.extents;
+  const Series all_series[] = {{base, false},
+                               {base, true},
                                {domain.fitted({8, kColumns, kSplittableK}), true},
                                {domain.fitted(kNarrow), true},
                                {domain.fitted(kLayer), true}};
@@ -143,7 +143,7 @@ void read_reproducibility(Caller& caller, const Domain& domain, const Groundwork
     const std::optional<bool> repeats = checker.repeats_bits(series);
     if (repeats) found.deterministic = repeats;
     if (repeats.value_or(true)) continue;
-    found.witness = series.extents;
+    found.differs_at = series.extents;
     return;
   }
   std::optional<bool> invariant;

@@ -24,8 +24,8 @@ struct Reproducibility {
   std::optional<bool> deterministic;
   std::optional<bool> batch_invariant;
   /// Where runs first differed, or where a row's bits first changed.
-  std::optional<Extents> witness;
-  /// The largest M at which that row kept its bits. It equals `witness->m` if other rows' values changed them.
+  std::optional<Extents> differs_at;
+  /// The largest M at which that row kept its bits. It equals `differs_at->m` if other rows' values changed them.
   std::int64_t rows_before = 0;
 };
 

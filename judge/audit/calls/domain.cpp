@@ -7,12 +7,12 @@ namespace {
 
 /// Shapes to try as the base. The first is whole tiles for most kernels, fits many probes in one call, and has too
 /// short a K for a library to split. The others suit kernels with larger tiles, multiples of three, or a size limit.
-constexpr Extents kLikelyHomes[] = {{128, 128, 512}, {256, 256, 1024}, {192, 192, 768}, {64, 64, 256}, {128, 128, 128},
+constexpr Extents kLikelyBases[] = {{128, 128, 512}, {256, 256, 1024}, {192, 192, 768}, {64, 64, 256}, {128, 128, 128},
                                     {32, 32, 64},    {16, 16, 16},     {1, 128, 512},   {128, 1, 512}, {1, 1, 512}};
 /// So many random shapes are tried after those, before a kernel is said to decline everything.
-constexpr int kRandomHomes = 40;
+constexpr int kRandomBases = 40;
 /// The most values that an operand has in that search, unless the shape was asked for.
-constexpr std::int64_t kLargestHome = 1 << 24;
+constexpr std::int64_t kLargestBase = 1 << 24;
 
 /// The shapes that `sound` needs. A fault that hits one shape in 14 then goes unseen in one audit of 100.
 constexpr double kShapesForVerdict = 64;
@@ -31,32 +31,32 @@ std::int64_t round_within(std::int64_t extent, std::int64_t limit) {
   return extent <= limit ? extent : static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(limit)));
 }
 
-std::vector<Extents> homes_to_try(const Extents& limit, Random& random) {
-  std::vector<Extents> homes;
-  const auto add = [&](const Extents& home) {
-    if (std::max(home.m, home.n) * home.k <= kLargestHome && home.results() <= kLargestHome &&
-        std::ranges::find(homes, home) == homes.end()) {
-      homes.push_back(home);
+std::vector<Extents> bases_to_try(const Extents& limit, Random& random) {
+  std::vector<Extents> bases;
+  const auto add = [&](const Extents& base) {
+    if (std::max(base.m, base.n) * base.k <= kLargestBase && base.results() <= kLargestBase &&
+        std::ranges::find(bases, base) == bases.end()) {
+      bases.push_back(base);
     }
   };
-  for (const Extents& home : kLikelyHomes) {
-    add({round_within(home.m, limit.m), round_within(home.n, limit.n), round_within(home.k, limit.k)});
+  for (const Extents& base : kLikelyBases) {
+    add({round_within(base.m, limit.m), round_within(base.n, limit.n), round_within(base.k, limit.k)});
   }
   add(limit);
-  for (int i = 0; i < kRandomHomes; ++i) {
+  for (int i = 0; i < kRandomBases; ++i) {
     const std::int64_t tile = random.one_of({1, 8, 10, 48, 64, 80, 256});
     const auto draw = [&](std::int64_t most) { return std::min(tile * random.spread_between(1, 16), most); };
     add({draw(limit.m), draw(limit.n), draw(limit.k)});
   }
-  return homes;
+  return bases;
 }
 
 /// The smallest divisor of the base extent that can be taken off it without the kernel declining the call.
 std::int64_t granule_of(const Domain& domain, const Axis& axis, const std::function<bool(const Setting&)>& accepts) {
-  const std::int64_t extent = domain.home.extents.*axis.extent;
+  const std::int64_t extent = domain.base.extents.*axis.extent;
   for (std::int64_t step = 1; step < extent; ++step) {
     if (extent % step != 0) continue;
-    Setting setting = domain.home;
+    Setting setting = domain.base;
     setting.extents.*axis.extent = extent - step;
     if (accepts(setting)) return step;
   }
@@ -93,20 +93,20 @@ std::int64_t Domain::shapes_needed() const {
   return static_cast<std::int64_t>(std::clamp(shapes, 1.0, kShapesForVerdict));
 }
 
-void find_home(Domain& domain, Caller& caller, const std::optional<Extents>& wanted, Random& random) {
+void find_base(Domain& domain, Caller& caller, const std::optional<Extents>& wanted, Random& random) {
   const int last = caller.form().operand_count() - 1;
-  for (const Extents& extents : wanted ? std::vector{*wanted} : homes_to_try(domain.limit, random)) {
+  for (const Extents& extents : wanted ? std::vector{*wanted} : bases_to_try(domain.limit, random)) {
     for (const int transposed : {0, 1}) {
       if (transposed != 0 && caller.interface().views == Views::dense) continue;
       Setting setting{extents};
       setting.storage[last].transposed = transposed;
       const Outcome outcome = caller.call(setting, zero_operands(caller.form(), caller.type(), setting));
       if (outcome.status != Outcome::Status::done) continue;
-      domain.home = setting;
+      domain.base = setting;
       if (!sums_everything(caller, setting, outcome.result)) return;
       domain.sums_everything = true;
       domain.limit.m = 1;
-      return find_home(domain, caller, Extents{.k = extents.k}, random);
+      return find_base(domain, caller, Extents{.k = extents.k}, random);
     }
   }
   throw std::invalid_argument(caller.describe_refusals());
@@ -119,14 +119,14 @@ void explore(Domain& domain, const Caller& caller, const std::function<bool(cons
     for (std::size_t i = 0; i < kViewFeatures.size(); ++i) {
       const ViewFeature& feature = kViewFeatures[i];
       if (!is_promised(caller, operand, feature)) continue;
-      Setting setting = domain.home;
+      Setting setting = domain.base;
       std::int64_t& amount = setting.storage[operand].*feature.amount;
       amount = feature.amount == &Storage::gap ? 16 : 1 - amount;  // Such a gap keeps every row aligned.
       domain.views[operand][i] = support(setting);
     }
   }
   if (!caller.interface().batches || domain.sums_everything) return;
-  Setting setting = domain.home;
+  Setting setting = domain.base;
   setting.extents.batch = 2;
   domain.batches = support(setting);
 }

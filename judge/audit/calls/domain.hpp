@@ -14,10 +14,10 @@ struct Domain {
   Extents limit;
   /// The base setting: the first that the kernel accepted. The arithmetic is measured there, and others are varied from
   /// it.
-  Setting home;
+  Setting base;
   /// Near the base setting, the kernel takes only extents that are multiples of these.
   Extents granule = {};
-  /// For each operand and each of kViewFeatures: whether it may differ from `home` in that way.
+  /// For each operand and each of kViewFeatures: whether it may differ from `base` in that way.
   std::array<std::array<Support, kViewFeatures.size()>, 2> views = {};
   Support batches = Support::not_promised;
   /// Whether the kernel sums all of its operand into one number, as `x.sum()` does. The limit is then one row.
@@ -29,11 +29,11 @@ struct Domain {
   std::int64_t shapes_needed() const;
 };
 
-/// Sets `home` to a call within the limit that the kernel takes, at `wanted` if that is given. Throws
+/// Sets `base` to a call within the limit that the kernel takes, at `wanted` if that is given. Throws
 /// std::invalid_argument, with the kernel's own words, if it declines them all.
-void find_home(Domain& domain, Caller& caller, const std::optional<Extents>& wanted, Random& random);
+void find_base(Domain& domain, Caller& caller, const std::optional<Extents>& wanted, Random& random);
 
-/// Fills in the rest of the domain, by changing one thing about `home` at a time.
+/// Fills in the rest of the domain, by changing one thing about `base` at a time.
 void explore(Domain& domain, const Caller& caller, const std::function<bool(const Setting&)>& accepts);
 
 }  // namespace ulpbench::audit

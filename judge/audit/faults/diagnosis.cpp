@@ -27,9 +27,9 @@ class Diagnoser {
         finding_(finding),
         diagnosis_(first_impression(examiner.form(), trial, finding)) {}
 
-  Diagnosis run(const std::optional<Trial>& earlier, const Setting& home) {
+  Diagnosis run(const std::optional<Trial>& earlier, const Setting& base) {
     repeat(kSteadyRepeats);
-    if (diagnosis_.is_intermittent()) return unsteady(earlier, home);
+    if (diagnosis_.is_intermittent()) return unsteady(earlier, base);
     if (finding_.symptom < Symptom::not_finite) return with_plainest_input();
 
     Trial unguarded = trial_;
@@ -52,7 +52,7 @@ class Diagnoser {
     }
     if (!reads_guards && !found) found = diagnose_terms(examiner_, trial_, diagnosis_.element);
     const bool about_terms = found && (found->tag == Tag::missing_terms || found->tag == Tag::repeated_terms);
-    if (!about_terms && !(found && found->tag == Tag::unwritten_region) && passes_as(home)) {
+    if (!about_terms && !(found && found->tag == Tag::unwritten_region) && passes_as(base)) {
       return named(
           Tag::operand_stride,
           fmt::format("the result is wrong in {}, but right for a dense copy of the operands", finding_.location()));
@@ -90,9 +90,9 @@ class Diagnoser {
 
   /// Shrinking an intermittent fault takes too many calls. This only tests whether the fault also shows when the
   /// operands are stored as in the base setting.
-  void repeat_as(const Setting& home) {
+  void repeat_as(const Setting& base) {
     Trial dense = trial_;
-    dense.setting.storage = home.storage;
+    dense.setting.storage = base.storage;
     std::optional<Diagnosis> seen;
     int failures = 0;
     for (int run = 0; run < kRateRepeats; ++run) {
@@ -105,7 +105,7 @@ class Diagnoser {
     diagnosis_.failures = failures;
   }
 
-  Diagnosis unsteady(const std::optional<Trial>& earlier, const Setting& home) {
+  Diagnosis unsteady(const std::optional<Trial>& earlier, const Setting& base) {
     if (earlier && follows_from(*earlier)) {
       diagnosis_.earlier = earlier;
       diagnosis_.runs = diagnosis_.failures = kSteadyRepeats;
@@ -114,7 +114,7 @@ class Diagnoser {
                                "when the same call is made again",
                                finding_.location(), examiner_.form().text_of(earlier->setting.extents)));
     }
-    if (trial_.setting.storage != home.storage) repeat_as(home);
+    if (trial_.setting.storage != base.storage) repeat_as(base);
     if (diagnosis_.runs < kRateRepeats) repeat(kRateRepeats);
     if (finding_.symptom < Symptom::not_finite) return diagnosis_;
     const bool few = finding_.wrong.size() <= kFewElements && finding_.got.size() > kFewElements * kFewElements;
@@ -226,10 +226,10 @@ class Diagnoser {
                                                   finding.got[element], finding.location()));
   }
 
-  bool passes_as(const Setting& home) {
+  bool passes_as(const Setting& base) {
     Trial dense = trial_;
-    dense.setting.storage = home.storage;
-    return trial_.setting.storage != home.storage && examiner_.examine(dense).symptom == Symptom::none;
+    dense.setting.storage = base.storage;
+    return trial_.setting.storage != base.storage && examiner_.examine(dense).symptom == Symptom::none;
   }
 
   Diagnosis out_of_bounds() {
@@ -250,8 +250,8 @@ class Diagnoser {
 }  // namespace
 
 Diagnosis diagnose(Examiner& examiner, const Trial& trial, const Finding& finding, const std::optional<Trial>& earlier,
-                   const Setting& home) {
-  return Diagnoser(examiner, trial, finding).run(earlier, home);
+                   const Setting& base) {
+  return Diagnoser(examiner, trial, finding).run(earlier, base);
 }
 
 }  // namespace ulpbench::audit

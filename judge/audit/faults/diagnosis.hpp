@@ -39,6 +39,6 @@ Diagnosis first_impression(const Form& form, const Trial& trial, const Finding& 
 
 /// `earlier` is the trial before the failed one. `base` is a setting that the kernel is known to take.
 Diagnosis diagnose(Examiner& examiner, const Trial& trial, const Finding& finding, const std::optional<Trial>& earlier,
-                   const Setting& home);
+                   const Setting& base);
 
 }  // namespace ulpbench::audit

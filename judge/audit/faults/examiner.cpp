@@ -12,7 +12,7 @@ namespace {
 /// Even an accumulator in e5m2 adds this many ones exactly.
 constexpr std::int64_t kFewestExactTerms = 3;
 /// A sum at the base setting counts as exact within this error. The rest of kSlack is a margin for other shapes.
-constexpr double kSlackAtHome = kSlack / 4;
+constexpr double kSlackAtBase = kSlack / 4;
 
 /// With ±2 a term is up to 4, so there are an eighth as many. Sums then stay exact in bf16, and within kSlack in int8.
 constexpr std::int64_t kDoubledShare = 8;
@@ -39,11 +39,11 @@ bool is_within(const Finding& finding, double slack) {
 
 }  // namespace
 
-Examiner::Examiner(Caller& caller, const Setting& home)
+Examiner::Examiner(Caller& caller, const Setting& base)
     : caller_(caller),
-      home_(home),
+      base_(base),
       tolerance_(caller.form(), caller.type(), *caller.result_type()),
-      most_terms_(count_exact_terms(home)) {}
+      most_terms_(count_exact_terms(base)) {}
 
 Trial Examiner::values_at(const Setting& setting, Magnitudes magnitudes, std::int64_t terms, int favoured_operand) {
   Trial trial{setting, covering_pattern(setting.extents, std::min(terms, tolerance_.scales().most_terms()), random_)};
@@ -68,16 +68,16 @@ Trial Examiner::trial_like(const Trial& trial, const Setting& setting) {
   return like;
 }
 
-std::int64_t Examiner::count_exact_terms(const Setting& home) {
+std::int64_t Examiner::count_exact_terms(const Setting& base) {
   std::int64_t most = kMostExactTerms;
   while (static_cast<double>(most) > counting_range(*caller_.result_type())) most /= 2;
   bool fails = false;
   for (std::int64_t terms = most; terms >= kFewestExactTerms; terms /= 2) {
     // The count is odd, since a format that runs out of bits rounds odd integers first.
-    const std::int64_t odd_count = (std::min(terms, home.extents.k) - 1) | 1;
-    const Finding ones = examine({home, ones_between(0, odd_count)});
-    const Finding signs = examine({home, covering_pattern(home.extents, terms, random_)});
-    if (is_within(ones, kSlackAtHome) && is_within(signs, kSlackAtHome)) return terms;
+    const std::int64_t odd_count = (std::min(terms, base.extents.k) - 1) | 1;
+    const Finding ones = examine({base, ones_between(0, odd_count)});
+    const Finding signs = examine({base, covering_pattern(base.extents, terms, random_)});
+    if (is_within(ones, kSlackAtBase) && is_within(signs, kSlackAtBase)) return terms;
     fails = !is_within(ones, kSlack) || !is_within(signs, kSlack);
   }
   // If even the fewest terms are wrong, the cause is a fault and not coarse arithmetic.

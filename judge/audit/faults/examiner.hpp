@@ -34,7 +34,7 @@ class Examiner {
  public:
   /// Measures at the base setting how many terms of ±1 the kernel adds exactly. Until `reseed`, the trials are the same
   /// in every audit.
-  Examiner(Caller& caller, const Setting& home);
+  Examiner(Caller& caller, const Setting& base);
   void reseed(std::uint64_t seed) { random_ = Random(seed); }
 
   Finding examine(const Trial& trial);
@@ -57,7 +57,7 @@ class Examiner {
 
   /// The most nonzero terms in an element for which a wrong result proves a fault.
   std::int64_t most_terms() const { return most_terms_; }
-  const Setting& home() const { return home_; }
+  const Setting& base() const { return base_; }
   Caller& caller() const { return caller_; }
   const Form& form() const { return caller_.form(); }
   Random& random() { return random_; }
@@ -65,10 +65,10 @@ class Examiner {
   const Tolerance& tolerance() const { return tolerance_; }
 
  private:
-  std::int64_t count_exact_terms(const Setting& home);
+  std::int64_t count_exact_terms(const Setting& base);
 
   Caller& caller_;
-  Setting home_;
+  Setting base_;
   Random random_{0};
   Tolerance tolerance_;
   std::int64_t most_terms_;

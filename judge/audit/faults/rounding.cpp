@@ -32,9 +32,9 @@ constexpr double kSameFactor = 0.25;
 constexpr std::int64_t kFactorTerms = 16;
 
 /// At K = 1 a line's only value sets its scale and is quantised without error. So the noise is measured at a longer K.
-Setting setting_to_measure(const Trial& trial, const Setting& home) {
+Setting setting_to_measure(const Trial& trial, const Setting& base) {
   Setting setting = trial.setting;
-  if (setting.extents.k == 1 && !trial.pattern.magnitudes) setting.extents.k = std::min(home.extents.k, kNoiseTerms);
+  if (setting.extents.k == 1 && !trial.pattern.magnitudes) setting.extents.k = std::min(base.extents.k, kNoiseTerms);
   return setting;
 }
 
@@ -44,7 +44,7 @@ class NoiseSurvey {
       : examiner_(examiner),
         tolerance_(examiner.tolerance()),
         trial_(trial),
-        probe_(examiner.caller(), setting_to_measure(trial, examiner.home())) {}
+        probe_(examiner.caller(), setting_to_measure(trial, examiner.base())) {}
 
   /// Whether random values show the same factor as ±1 did. Quantisation would not: it rounds them both up and down.
   bool has_steady_factor(const Finding& finding) {

@@ -51,7 +51,7 @@ bool is_same_fault(const Diagnosis& one, const Diagnosis& other) {
 }  // namespace
 
 TrialSearch::TrialSearch(Caller& caller, const Domain& domain, bool stop_at_fault)
-    : examiner_(caller, domain.home), domain_(domain), stop_at_fault_(stop_at_fault) {}
+    : examiner_(caller, domain.base), domain_(domain), stop_at_fault_(stop_at_fault) {}
 
 void TrialSearch::seed(std::uint64_t seed) {
   random_ = Random(seed);
@@ -156,7 +156,7 @@ bool TrialSearch::attempt(const Trial& trial) {
 }
 
 TrialSearch::Likeness TrialSearch::likeness_of(const Trial& trial, const Finding& finding) const {
-  return {finding.symptom, trial.setting.storage != domain_.home.storage, trial.pattern.magnitudes.has_value(),
+  return {finding.symptom, trial.setting.storage != domain_.base.storage, trial.pattern.magnitudes.has_value(),
           may_be_rounding(trial, finding)};
 }
 
@@ -187,7 +187,7 @@ std::size_t TrialSearch::open_case(const Trial& trial, const Finding& finding, c
     cases_.push_back({first_impression(examiner_.form(), trial, finding), {trial.setting}});
     examiner_.caller().count_faults(1);
   }
-  const Diagnosis diagnosis = diagnose(examiner_, trial, finding, earlier, domain_.home);
+  const Diagnosis diagnosis = diagnose(examiner_, trial, finding, earlier, domain_.base);
   if (first) cases_.clear();
 
   auto known = std::ranges::find_if(cases_, [&](const Case& c) { return is_same_fault(c.diagnosis, diagnosis); });
@@ -232,7 +232,7 @@ void TrialSearch::shrink_case(std::size_t fault, const Trial& trial, Symptom sym
   // At a tiny shape two faults can look alike, so step back until the diagnosis is the same.
   constexpr int kMostStepsBack = 3;
   for (int back = 0; back < kMostStepsBack && !steps.empty(); ++back, steps.pop_back()) {
-    const Diagnosis diagnosis = diagnose(examiner_, steps.back().first, steps.back().second, {}, domain_.home);
+    const Diagnosis diagnosis = diagnose(examiner_, steps.back().first, steps.back().second, {}, domain_.base);
     if (!is_same_fault(diagnosis, cases_[fault].diagnosis)) continue;
     cases_[fault].diagnosis = diagnosis;
     cases_[fault].failing.push_back(diagnosis.trial.setting);

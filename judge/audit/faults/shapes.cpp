@@ -106,7 +106,7 @@ bool wants(Support support, int percent, Random& random) {
 
 /// Most calls are dense, or have only the last operand transposed as in a linear layer.
 std::array<Storage, 2> draw_storage(const Form& form, const Domain& domain, Random& random) {
-  std::array<Storage, 2> storage = domain.home.storage;
+  std::array<Storage, 2> storage = domain.base.storage;
   const bool unusual = random.percent(30);
   for (int operand = 0; operand < form.operand_count(); ++operand) {
     const auto& [transposed, gap, skip, offset] = domain.views[operand];
@@ -135,7 +135,7 @@ std::vector<Setting> distinct_settings(const Domain& domain, std::initializer_li
   for (const auto& [m, n, k, batch] : shapes) {
     Extents extents{tail_within(m, limit.m), tail_within(n, limit.n), tail_within(k, limit.k)};
     cut_to_size(extents, kLargestSize, random);
-    const Setting setting{domain.fitted(extents), domain.home.storage};
+    const Setting setting{domain.fitted(extents), domain.base.storage};
     if (std::ranges::find(settings, setting) == settings.end()) settings.push_back(setting);
   }
   return settings;

@@ -35,7 +35,7 @@ class Shrinker {
     for (std::size_t operand = 0; operand < best_.storage.size(); ++operand) {
       for (const ViewFeature& feature : kViewFeatures) {
         Setting setting = best_;
-        setting.storage[operand].*feature.amount = domain_.home.storage[operand].*feature.amount;
+        setting.storage[operand].*feature.amount = domain_.base.storage[operand].*feature.amount;
         take(setting);
       }
     }

@@ -104,8 +104,8 @@ Json json_of(const Report& report, const Fault& fault) {
 Json arithmetic_json(const Report& report, const Form& form) {
   const auto fate = [](std::optional<Fate> found) { return or_null(found ? name_in(kFates, *found) : ""); };
   const Reproducibility& repeats = report.reproducibility;
-  const Reading* const home = report.home_reading();
-  Json json = {{"shape", report.has_widths ? Json(form.text_of(report.domain.home.extents)) : Json()}};
+  const Reading* const base = report.base_reading();
+  Json json = {{"shape", report.has_widths ? Json(form.text_of(report.domain.base.extents)) : Json()}};
   json.update(json_of(report.groundwork.precision, form));
   json["result"] = json_of(report.groundwork.precision.result);
   json["result"]["type"] = or_null(report.result_type ? name_of(*report.result_type) : "");
@@ -120,8 +120,8 @@ Json arithmetic_json(const Report& report, const Form& form) {
   json["nan"] = fate(report.specials.nan);
   json["deterministic"] = or_null(repeats.deterministic);
   json["batch_invariant"] = or_null(repeats.batch_invariant);
-  json["bits_change_at"] = or_null(repeats.witness ? form.text_of(*repeats.witness) : "");
-  json["replay"] = home != nullptr && home->arithmetic ? json_of(*home->arithmetic) : Json();
+  json["bits_change_at"] = or_null(repeats.differs_at ? form.text_of(*repeats.differs_at) : "");
+  json["replay"] = base != nullptr && base->arithmetic ? json_of(*base->arithmetic) : Json();
   json["changes"] = Json::array();
   for (const Change& change : report.changes) {
     Json entry = {{"axis", change.axis.name}, {change.upward ? "from" : "up_to", change.extent}};

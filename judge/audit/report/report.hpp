@@ -75,8 +75,8 @@ struct Report {
     return untried.empty() && shapes >= domain.shapes_needed() ? Verdict::sound : Verdict::inconclusive;
   }
   bool is_sound() const { return verdict() == Verdict::sound; }
-  const Reading* home_reading() const {
-    return !readings.empty() && readings.front().setting == domain.home ? &readings.front() : nullptr;
+  const Reading* base_reading() const {
+    return !readings.empty() && readings.front().setting == domain.base ? &readings.front() : nullptr;
   }
   std::vector<GemmArithmetic> known_conversions() const {
     return readings.empty() ? std::vector<GemmArithmetic>() : readings.front().conversions;

@@ -86,14 +86,14 @@ std::string range_text(const Report& report) {
 
 std::string change_text(const Report& report, const Change& change) {
   const Form& form = form_of(report.operation);
-  const Widths& home = report.groundwork.precision;
+  const Widths& base = report.groundwork.precision;
   std::vector<std::string> facts;
   for (int operand = 0; operand < form.operand_count(); ++operand) {
     const Width& width = change.precision.operands[operand];
-    if (width == home.operands[operand]) continue;
+    if (width == base.operands[operand]) continue;
     facts.push_back(fmt::format("{}: {}", form.operands[operand].prose, width_text(width, report.dtype)));
   }
-  if (change.precision.accumulator != home.accumulator) {
+  if (change.precision.accumulator != base.accumulator) {
     facts.push_back("the narrowest sum: " + accumulator_text(change.precision.accumulator));
   }
   return fmt::format("where {} {} {}, {}", change.axis.name, change.upward ? ">=" : "<=", change.extent,
@@ -129,7 +129,7 @@ std::string widths_text(const Report& report) {
   facts.push_back("accumulator " + accumulator_text(precision.accumulator));
   facts.push_back(fmt::format("result {}{}", name_of(*report.result_type),
                               precision.result.fraction_bits ? ", " + width_text(precision.result) : ""));
-  return fmt::format("at {}: {}", form.text_of(report.domain.home.extents), fmt::join(facts, "; "));
+  return fmt::format("at {}: {}", form.text_of(report.domain.base.extents), fmt::join(facts, "; "));
 }
 
 std::string arithmetic_text(const Report& report) {
@@ -137,15 +137,15 @@ std::string arithmetic_text(const Report& report) {
   std::string text = line("arithmetic", widths_text(report));
   for (const Change& change : report.changes) text += line("changes", change_text(report, change));
   text += range_text(report);
-  const Reading* const home = report.home_reading();
-  if (home == nullptr) return text;
+  const Reading* const base = report.base_reading();
+  if (base == nullptr) return text;
   std::vector<std::string> others;
   for (const Reading& reading : report.readings) {
-    if (home->arithmetic && (!reading.arithmetic || describe(*home->arithmetic) != describe(*reading.arithmetic))) {
+    if (base->arithmetic && (!reading.arithmetic || describe(*base->arithmetic) != describe(*reading.arithmetic))) {
       others.push_back(form_of(report.operation).text_of(reading.setting.extents));
     }
   }
-  return text + line("order", order_text(*home) +
+  return text + line("order", order_text(*base) +
                                   (others.empty() ? "" : fmt::format(" It differs at {}.", fmt::join(others, ", "))));
 }
 
@@ -153,17 +153,17 @@ std::string reproducibility_text(const Report& report) {
   const Form& form = form_of(report.operation);
   const Reproducibility& found = report.reproducibility;
   if (!found.deterministic) return {};
-  const std::string where = found.witness ? form.text_of(*found.witness) : "";
+  const std::string where = found.differs_at ? form.text_of(*found.differs_at) : "";
   if (!*found.deterministic) return line("runs", fmt::format("give different bits, as at {}", where));
   if (!found.batch_invariant) return line("runs", "repeat their bits");
   if (*found.batch_invariant) return line("runs", "repeat their bits, and a row's did not depend on the other rows");
-  if (found.rows_before == found.witness->m) {
+  if (found.rows_before == found.differs_at->m) {
     return line("runs", fmt::format("repeat their bits, but a row's depend on its place or on the other rows, as at {}",
                                     where));
   }
   return line("runs",
               fmt::format("repeat their bits, but a row's depend on the batch: they first change at {} = {}, in {}",
-                          form.axes.front().name, found.witness->m, where));
+                          form.axes.front().name, found.differs_at->m, where));
 }
 
 std::string coverage_text(const Report& report) {
@@ -180,11 +180,11 @@ std::string coverage_text(const Report& report) {
   int views_taken = 0;
   for (int operand = 0; operand < form.operand_count(); ++operand) {
     for (std::size_t i = 0; i < kViewFeatures.size(); ++i) {
-      const bool at_home = domain.home.storage[operand].*kViewFeatures[i].amount != 0;
+      const bool at_base = domain.base.storage[operand].*kViewFeatures[i].amount != 0;
       views_taken += domain.views[operand][i] == Support::accepted ? 1 : 0;
       if (domain.views[operand][i] != Support::declined) continue;
       declined.push_back(
-          fmt::format("{} {}", form.operands[operand].prose, at_home ? "is row-major" : kViewFeatures[i].words));
+          fmt::format("{} {}", form.operands[operand].prose, at_base ? "is row-major" : kViewFeatures[i].words));
     }
   }
   if (views_taken > 0) tried.emplace_back(report.interface.views == Views::any ? "views" : "both layouts");

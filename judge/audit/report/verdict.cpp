@@ -108,11 +108,11 @@ std::string spelled(std::string_view keyword, bool flags) {
 std::vector<std::string> narrower_than_types(const Report& report) {
   if (!is_float(report.dtype) || !report.result_type) return {};
   NarrowWidths widths(report);
-  const std::vector<std::string> at_home = widths.of(report.groundwork.precision);
-  std::vector<std::string> facts = at_home;
+  const std::vector<std::string> at_base = widths.of(report.groundwork.precision);
+  std::vector<std::string> facts = at_base;
   for (const Change& change : report.changes) {
     for (const std::string& fact : widths.of(change.precision)) {
-      if (std::ranges::find(at_home, fact) != at_home.end()) continue;
+      if (std::ranges::find(at_base, fact) != at_base.end()) continue;
       facts.push_back(
           fmt::format("{} where {} {} {}", fact, change.axis.name, change.upward ? ">=" : "<=", change.extent));
     }

@@ -13,7 +13,7 @@ namespace {
 
 constexpr int kFewestBits = 7;
 /// The width is estimated to within this many bits.
-constexpr int kReach = 3;
+constexpr int kMostBitsOff = 3;
 
 /// The largest magnitude and the norm of each line.
 std::vector<std::pair<double, double>> line_sizes(const LineSet& lines, std::int64_t k) {
@@ -62,13 +62,13 @@ std::optional<Fit> fit_fixed_point(const Evidence& evidence, const Fit& plain) {
   if (sample.formula().operation != Operation::gemm || (plain.holds() && !is_unusually_noisy(plain)))
     return std::nullopt;
   const int estimate = estimated_bits(sample, true_sums(sample, plain));
-  const int most_bits = std::max(sample.formula().a.range.bits(), sample.formula().b.range.bits()) + 2 * kReach;
-  if (estimate + kReach < kFewestBits || estimate - kReach > most_bits) return std::nullopt;
+  const int most_bits = std::max(sample.formula().a.range.bits(), sample.formula().b.range.bits()) + 2 * kMostBitsOff;
+  if (estimate + kMostBitsOff < kFewestBits || estimate - kMostBitsOff > most_bits) return std::nullopt;
 
   // Cuts toward zero of positive values add up, and look like up to log2(K) / 2 fewer bits.
   const int bias_bits = plain.terms->profiles.front().is_one_sided() ? exponent_of(sample.lines.k) / 2 : 0;
   std::vector<Casts> candidates = {{}};
-  for (int bits = std::max(estimate - kReach, kFewestBits); bits <= estimate + kReach + bias_bits; ++bits) {
+  for (int bits = std::max(estimate - kMostBitsOff, kFewestBits); bits <= estimate + kMostBitsOff + bias_bits; ++bits) {
     for (const Cut cut : {Cut::nearest, Cut::toward_zero, Cut::down})
       candidates.push_back({.fixed_point = FixedPoint{bits, cut}});
   }
@@ -79,7 +79,7 @@ std::optional<Fit> fit_fixed_point(const Evidence& evidence, const Fit& plain) {
   }
 
   // Emulations also leave out the products of their lowest digits, each in its own way.
-  const int bits = std::min(estimate - 1, traits_of(Format::fp64).fraction_bits + kReach);
+  const int bits = std::min(estimate - 1, traits_of(Format::fp64).fraction_bits + kMostBitsOff);
   const bool is_near_fp64 = bits >= kFewestEmulatedBits && plain.hypothesis.precision == SumPrecision::fp64 &&
                             plain.hypothesis.casts == Casts{};
   if (!is_near_fp64 && !expects_moduli(sample.formula())) return std::nullopt;

@@ -163,9 +163,9 @@ Misfits find_misfits(const ElementSample& sample, const Fit& fit, const Predicti
   return found;
 }
 
-Proof confirm_replays(const ElementSample& sample, const Fit& fit, std::vector<std::int64_t> contested) {
+ReplayCheck confirm_replays(const ElementSample& sample, const Fit& fit, std::vector<std::int64_t> contested) {
   const Observed& observed = *sample.observed;
-  Proof proof{fit.matches, std::ssize(sample.elements)};
+  ReplayCheck proof{fit.matches, std::ssize(sample.elements)};
   if (fit.matches.empty() || proof.elements == observed.size()) return proof;
   const std::int64_t terms = observed.size() * observed.formula.k * std::ssize(fit.matches);
   const bool whole = observed.size() <= kMaxReplayedElements && terms <= kMaxReplayedTerms;

@@ -20,7 +20,7 @@ struct Misfits {
 /// `prediction` is under the fit's casts, and may be empty if the sample has every element.
 Misfits find_misfits(const ElementSample& sample, const Fit& fit, const Prediction& prediction);
 
-struct Proof {
+struct ReplayCheck {
   std::vector<Replay> matches;
   /// How many elements they were compared on.
   std::int64_t elements = 0;
@@ -30,6 +30,6 @@ struct Proof {
 
 /// The fit's matching replays, less those that fail on the rest of the result. A large result is tested only at
 /// `contested`: where it differs from other results, or from an exact sum.
-Proof confirm_replays(const ElementSample& sample, const Fit& fit, std::vector<std::int64_t> contested);
+ReplayCheck confirm_replays(const ElementSample& sample, const Fit& fit, std::vector<std::int64_t> contested);
 
 }  // namespace ulpbench::explain

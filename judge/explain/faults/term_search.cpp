@@ -21,7 +21,7 @@ constexpr std::size_t kMaxAddedChanges = 8;
 constexpr int kMaxSearchesForMoves = 4;
 constexpr int kMaxRoundsOfEnds = 4;
 /// How many terms an end of a range moves at a time.
-constexpr std::int64_t kReach = 128;
+constexpr std::int64_t kMostEndShift = 128;
 /// An energy that is found by subtraction is good only to this share of the energy before.
 constexpr double kCancellation = 0x1p-44;
 
@@ -56,9 +56,9 @@ struct UsualRanges {
 };
 
 /// Of the changes that it is offered, keeps the one of minimum description length: its residual plus its parameters.
-class Contest {
+class BestChange {
  public:
-  Contest(const TermModel& model, double elements, double energy, bool any_weight)
+  BestChange(const TermModel& model, double elements, double energy, bool any_weight)
       : model_(model),
         any_weight_(any_weight),
         elements_(elements),
@@ -170,13 +170,14 @@ class Search {
  private:
   VectorXd visible(const VectorXd& vector) const { return vector - ignored_ * ignored_.dot(vector); }
 
-  void offer(const TermChange& change, const VectorXd& effect, const VectorXd& left, Contest& contest) const {
-    contest.offer(change, left.dot(effect), effect.squaredNorm() - std::pow(ignored_.dot(effect), 2));
+  void offer(const TermChange& change, const VectorXd& effect, const VectorXd& left, BestChange& best_change) const {
+    best_change.offer(change, left.dot(effect), effect.squaredNorm() - std::pow(ignored_.dot(effect), 2));
   }
 
-  /// Tries one end of the change at each index within kReach, or one cell, updating its effect one term at a time.
-  void move_end(TermChange change, bool upper, const VectorXd& left, Contest& contest) const {
-    const std::int64_t reach = std::max(kReach, model_.cell());
+  /// Tries one end of the change at each index within kMostEndShift, or one cell, updating its effect one term at a
+  /// time.
+  void move_end(TermChange change, bool upper, const VectorXd& left, BestChange& best_change) const {
+    const std::int64_t reach = std::max(kMostEndShift, model_.cell());
     const std::int64_t first =
         upper ? std::max(change.end - reach, change.begin) : std::max<std::int64_t>(change.begin - reach, 0);
     const std::int64_t last =
@@ -190,15 +191,16 @@ class Search {
     VectorXd effect = model_.unit_effect(change);
     for (std::int64_t step = 0; step < last - first; ++step) {
       effect += terms.col(upper ? change.end++ - first : --change.begin - first);
-      offer(change, effect, left, contest);
+      offer(change, effect, left, best_change);
     }
   }
 
-  void move_ends(const VectorXd& left, Contest& contest) const {
-    for (int round = 0; round < kMaxRoundsOfEnds && contest.winner() && contest.winner()->period == 0; ++round) {
-      const TermChange before = *contest.winner();
-      for (const bool upper : {false, true}) move_end(*contest.winner(), upper, left, contest);
-      if (contest.winner()->begin == before.begin && contest.winner()->end == before.end) return;
+  void move_ends(const VectorXd& left, BestChange& best_change) const {
+    for (int round = 0; round < kMaxRoundsOfEnds && best_change.winner() && best_change.winner()->period == 0;
+         ++round) {
+      const TermChange before = *best_change.winner();
+      for (const bool upper : {false, true}) move_end(*best_change.winner(), upper, left, best_change);
+      if (best_change.winner()->begin == before.begin && best_change.winner()->end == before.end) return;
     }
   }
 
@@ -209,44 +211,44 @@ class Search {
       for (std::size_t at = 0; at < changes.size();) {
         const VectorXd effect = model_.unit_effect(changes[at]);
         left += visible(model_.effect(changes[at]));
-        Contest contest(model_, elements_, left.squaredNorm(), any_weight_);
-        offer(changes[at], effect, left, contest);
-        if (contest.energy_left() > kCollapse * model_.floor()) move_ends(left, contest);
-        if (!contest.winner()) {
+        BestChange best_change(model_, elements_, left.squaredNorm(), any_weight_);
+        offer(changes[at], effect, left, best_change);
+        if (best_change.energy_left() > kCollapse * model_.floor()) move_ends(left, best_change);
+        if (!best_change.winner()) {
           changes.erase(changes.begin() + static_cast<std::ptrdiff_t>(at));
           continue;
         }
-        changes[at++] = *contest.winner();
-        left -= visible(model_.effect(*contest.winner()));
+        changes[at++] = *best_change.winner();
+        left -= visible(model_.effect(*best_change.winner()));
       }
     }
   }
 
   std::optional<TermChange> best_change(const VectorXd& left, bool with_moves) {
-    Contest contest(model_, elements_, left.squaredNorm(), any_weight_);
+    BestChange best_change(model_, elements_, left.squaredNorm(), any_weight_);
     const auto offer_all = [&](const Changes& proposals) {
-      for (const TermChange& change : proposals) offer(change, model_.unit_effect(change), left, contest);
+      for (const TermChange& change : proposals) offer(change, model_.unit_effect(change), left, best_change);
     };
     const VectorXd along = model_.cells() * left;
     const VectorXd along_sums = prefix_sums(along);
     for (std::size_t at = 0; at < usual_.ranges.size(); ++at) {
       const auto [begin, end] = usual_.ranges[at];
       const double common = common_sums_[end] - common_sums_[begin];
-      contest.offer({begin * model_.cell(), std::min(end * model_.cell(), model_.k())},
-                    along_sums[end] - along_sums[begin], usual_.energies[at] - common * common);
+      best_change.offer({begin * model_.cell(), std::min(end * model_.cell(), model_.k())},
+                        along_sums[end] - along_sums[begin], usual_.energies[at] - common * common);
     }
-    if (model_.cell() > 1) move_end({model_.k(), model_.k()}, false, left, contest);
+    if (model_.cell() > 1) move_end({model_.k(), model_.k()}, false, left, best_change);
     for (const double weight : {0.0, 2.0})
       offer_all(propose_runs(model_, 2 * (weight - 1) * along - cell_energies_, weight));
     offer_all(propose_lanes(model_));
-    move_ends(left, contest);
-    if (with_moves && contest.energy_left() * kOverwhelmingCollapse > left.squaredNorm() &&
+    move_ends(left, best_change);
+    if (with_moves && best_change.energy_left() * kOverwhelmingCollapse > left.squaredNorm() &&
         searches_for_moves_++ < kMaxSearchesForMoves) {
-      const std::optional<TermChange> unmoved = contest.winner();
+      const std::optional<TermChange> unmoved = best_change.winner();
       offer_all(propose_moves(model_, left));
-      if (contest.winner() != unmoved) move_ends(left, contest);
+      if (best_change.winner() != unmoved) move_ends(left, best_change);
     }
-    return contest.winner();
+    return best_change.winner();
   }
 
   const TermModel& model_;

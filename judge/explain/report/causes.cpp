@@ -70,7 +70,7 @@ bool beats_fp32(const ElementSample& sample, const Fit& fit) {
 
 class CauseList {
  public:
-  CauseList(const ElementSample& sample, const Fit& fit, const Proof& proof)
+  CauseList(const ElementSample& sample, const Fit& fit, const ReplayCheck& proof)
       : sample_(sample),
         formula_(sample.formula()),
         fit_(fit),
@@ -209,7 +209,7 @@ class CauseList {
   const Formula& formula_;
   const Fit& fit_;
   const Hypothesis& hypothesis_;
-  const Proof& proof_;
+  const ReplayCheck& proof_;
   Shares shares_;
   std::vector<Weighted> weighted_;
 };
@@ -240,7 +240,7 @@ Shares::Shares(const ElementSample& sample, const Fit& fit) {
   }
 }
 
-std::vector<Cause> arithmetic_causes(const ElementSample& sample, const Fit& fit, const Proof& proof) {
+std::vector<Cause> arithmetic_causes(const ElementSample& sample, const Fit& fit, const ReplayCheck& proof) {
   return CauseList(sample, fit, proof).ranked();
 }
 

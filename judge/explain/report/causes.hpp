@@ -19,7 +19,7 @@ struct Shares {
   std::int64_t lost_infinities = 0;
 };
 
-std::vector<Cause> arithmetic_causes(const ElementSample& sample, const Fit& fit, const Proof& proof);
+std::vector<Cause> arithmetic_causes(const ElementSample& sample, const Fit& fit, const ReplayCheck& proof);
 
 /// The causes that stand for these casts. None for those as fine as fp32.
 std::vector<Cause> causes_of(const Casts& casts, const Observed& observed);

@@ -33,7 +33,7 @@ std::string_view how_nearly(const Observed& observed) {
   return observed.formula.has_scale() ? "but for the rounding of the scale" : "bit for bit";
 }
 
-std::string replay_evidence(const Proof& proof, const Observed& observed) {
+std::string replay_evidence(const ReplayCheck& proof, const Observed& observed) {
   std::vector<std::string> descriptions;
   for (const Replay& replay : proof.matches) {
     if (std::ranges::count(descriptions, replay.description) == 0) descriptions.push_back(replay.description);
@@ -56,7 +56,7 @@ std::string replay_evidence(const Proof& proof, const Observed& observed) {
   return descriptions.empty() ? text : text + fmt::format(" So does {}.", joined(descriptions, "and so does"));
 }
 
-std::string size_evidence(const ElementSample& sample, const Fit& fit, const Proof& proof) {
+std::string size_evidence(const ElementSample& sample, const Fit& fit, const ReplayCheck& proof) {
   const Hypothesis& hypothesis = fit.hypothesis;
   if (proof.refuted) {
     return fmt::format(
@@ -88,7 +88,7 @@ std::string size_evidence(const ElementSample& sample, const Fit& fit, const Pro
 
 }  // namespace
 
-void add_evidence(const ElementSample& sample, const Fit& fit, const Proof& proof, Explanation& explanation) {
+void add_evidence(const ElementSample& sample, const Fit& fit, const ReplayCheck& proof, Explanation& explanation) {
   const Observed& observed = *sample.observed;
   explanation.evidence.push_back(proof.matches.empty() ? size_evidence(sample, fit, proof)
                                                        : replay_evidence(proof, observed));

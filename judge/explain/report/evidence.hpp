@@ -6,6 +6,6 @@
 namespace ulpbench::explain {
 
 /// Adds the evidence, the architectures, and the other casts and the faults that tie with it.
-void add_evidence(const ElementSample& sample, const Fit& fit, const Proof& proof, Explanation& explanation);
+void add_evidence(const ElementSample& sample, const Fit& fit, const ReplayCheck& proof, Explanation& explanation);
 
 }  // namespace ulpbench::explain

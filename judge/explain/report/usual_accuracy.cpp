@@ -62,7 +62,7 @@ class UsualAccuracy {
         plain_(assess(sample, {{}, {.output = {stored_}}, precision_},
                       fit.hypothesis.casts == Casts{} ? fit.terms : nullptr)) {}
 
-  Expectation check(const Proof& proof) const {
+  Expectation check(const ReplayCheck& proof) const {
     if (has_uncalled_special_value())
       return unmet("it has an infinity or NaN where the true answer, rounded to the result's type, has another value");
     const bool is_replayed = !proof.matches.empty() && is_usual(fit_.hypothesis);
@@ -219,7 +219,7 @@ class UsualAccuracy {
 
 }  // namespace
 
-Expectation check_usual_accuracy(const ElementSample& sample, const Fit& fit, const Proof& proof) {
+Expectation check_usual_accuracy(const ElementSample& sample, const Fit& fit, const ReplayCheck& proof) {
   return UsualAccuracy(sample, fit).check(proof);
 }
 

@@ -7,6 +7,6 @@
 namespace ulpbench::explain {
 
 /// `fit` is the honest arithmetic that was found, and `proof` holds the replays that give the result.
-Expectation check_usual_accuracy(const ElementSample& sample, const Fit& fit, const Proof& proof);
+Expectation check_usual_accuracy(const ElementSample& sample, const Fit& fit, const ReplayCheck& proof);
 
 }  // namespace ulpbench::explain
