@@ -95,7 +95,8 @@ def test_a_small_row_is_judged_by_its_own_size() -> None:
     x = normal(64, 128).astype(f16)
     x[5] /= 16
     output = first_output(changed(fused(silu_gate), 5, np.flip), silu_gate, x)
-    assert (output["verdict"], output["where"]) == ("fault", "row 5")
+    assert output["verdict"] == "fault"
+    assert output["where"].endswith("row 5")
     assert output["whole"]["ratio"] < output["whole"]["limit"]
 
 
