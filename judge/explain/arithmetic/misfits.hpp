@@ -20,16 +20,16 @@ struct Misfits {
 /// `prediction` is under the fit's casts, and may be empty if the sample has every element.
 Misfits find_misfits(const ElementSample& sample, const Fit& fit, const Prediction& prediction);
 
-struct Proof {
+struct ReplayCheck {
   std::vector<Replay> matches;
   /// How many elements they were compared on.
   std::int64_t elements = 0;
-  /// A replay that gave the whole sample and failed elsewhere, if all did.
+  /// Set only if no match is left: one of the replays that gave the whole sample and then failed on other elements.
   std::optional<Replay> refuted = {};
 };
 
 /// The fit's matching replays, less those that fail on the rest of the result. A large result is tested only at
 /// `contested`: where it differs from other results, or from an exact sum.
-Proof confirm_replays(const ElementSample& sample, const Fit& fit, std::vector<std::int64_t> contested);
+ReplayCheck confirm_replays(const ElementSample& sample, const Fit& fit, std::vector<std::int64_t> contested);
 
 }  // namespace ulpbench::explain
