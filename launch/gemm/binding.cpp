@@ -81,8 +81,6 @@ kernels::Gemm bind_gemm(const Variant& variant, const GemmExtents& extents, DTyp
   return problem;
 }
 
-}
-
 GemmOrder replay_order(const kernels::Gemm& problem, Arch arch) {
   const kernels::GemmPlan plan = kernels::plan_gemm(problem, kernel_arch(arch));
   return {arch, replayed_path(plan.pipeline), plan.k_per_split};
