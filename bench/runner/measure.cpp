@@ -17,8 +17,7 @@ namespace {
 using Finished = std::function<void(std::span<const Row>)>;
 
 int repetitions_for(const PendingRow& pending, TimingMode timing, std::optional<int> requested) {
-  if (!pending.is_ok()) return 0;
-  if (!pending.first_timing()) return requested.value_or(1) - 1;  // Untimed, so its first run counts as one.
+  if (!pending.is_ok() || !pending.first_timing()) return 0;
   return requested.value_or(samples_for(*pending.first_timing(), timing));
 }
 
@@ -52,9 +51,11 @@ class JobRunner {
       auto pending = std::make_unique<PendingRow>(planned[i], job_.contenders[i], solved_for(job_.contenders[i]));
       if (pending->ran_out_of_memory()) throw std::bad_alloc();
       if (!pending->is_ok() && stop()) break;  // The interruption itself may be what made it fail.
+      // A row without times takes no turns, and its first run counts as one of its repetitions.
+      for (int run = 1; run < repetitions && !pending->first_timing() && !stop(); ++run) pending->sample();
       const int samples = repetitions_for(*pending, job_.problem.timing, repetitions);
       // A row without times, as from the replay, is final at once unless an earlier row is still pending.
-      if (samples == 0 && !pending->first_timing() && pending_.empty()) {
+      if (!pending->first_timing() && pending_.empty()) {
         finished(std::array{pending->finish({})});
         continue;
       }

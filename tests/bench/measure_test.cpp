@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "bench/runner/resume.hpp"
 #include "bench/timing/speed.hpp"
@@ -82,14 +83,15 @@ class Measure : public ::testing::Test {
 
 auto has_status(Status status) { return Field(&Row::status, status); }
 
-TEST_F(Measure, SpeedComesFromTheMedianOfTheSamplesAfterTheFirstRun) {
-  const Row row = measure_on(device, {.variants = {"fp16"}, .shapes = {"2x10x20x30"}}, 5)[0];
-  EXPECT_EQ(row.samples, 5);
-  EXPECT_NEAR(*row.time_us, 30, 1e-9);
-  EXPECT_NEAR(*row.time_spread_us, 40 - 20, 1e-9);
+TEST_F(Measure, SpeedComesFromTheTrimmedGeometricMeanOfTheSamplesAfterTheFirstRun) {
+  const Row row = measure_on(device, {.variants = {"fp16"}, .shapes = {"2x10x20x30"}}, 6)[0];
+  const double time_us = std::pow(20 * 30 * 40 * 50, 0.25);
+  EXPECT_EQ(row.samples, 6);
+  EXPECT_NEAR(*row.time_us, time_us, 1e-9);
+  EXPECT_NEAR(*row.time_spread_us, 47.5 - 22.5, 1e-9);
   EXPECT_EQ(row.sm_clock_mhz, 1500);
-  EXPECT_NEAR(*row.tflops, 2.0 * 2 * 10 * 20 * 30 / 30e-6 / 1e12, 1e-12);
-  EXPECT_NEAR(*row.gbytes_per_s, 4.0 * 2 * (300 + 600 + 200) / 30e-6 / 1e9, 1e-9);
+  EXPECT_NEAR(*row.tflops, 2.0 * 2 * 10 * 20 * 30 / time_us / 1e6, 1e-12);
+  EXPECT_NEAR(*row.gbytes_per_s, 4.0 * 2 * (300 + 600 + 200) / time_us / 1e3, 1e-9);
 }
 
 TEST_F(Measure, VariantsTakeTurns) {
