@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "bench/ops/list.hpp"
+#include "bench/request/products.hpp"
 #include "bench/request/shapes.hpp"
 #include "launch/binding.hpp"
 #include "reference/numbers/distribution.hpp"
@@ -43,9 +44,7 @@ void normalise_layers(ProblemQuery& query) {
     if (counts.size() != 1) throw std::invalid_argument("--tokens " + query.tokens + ": pick takes one count");
     query.tokens = std::to_string(counts[0]);
   }
-  if (!query.pass.empty() && std::ranges::count(io::kPasses, query.pass) == 0) {
-    throw std::invalid_argument(fmt::format("--pass {}: choose from {}", query.pass, fmt::join(io::kPasses, ", ")));
-  }
+  if (!query.pass.empty()) bench::check_pass(query.pass);
   if (!query.shape.empty() || !query.layout.empty()) {
     throw std::invalid_argument("--layer, --tokens and --pass take the place of --shape and --layout");
   }
@@ -111,6 +110,7 @@ std::string run_command(const ProblemQuery& query) {
   } else if (query.names_layers()) {
     add("--layer", query.layers.empty() ? "INxOUT" : fmt::to_string(fmt::join(query.layers, ",")));
     add("--tokens", query.tokens.empty() ? "N" : query.tokens);
+    add("--pass", query.pass);
     add("--dist", query.dist);
   } else {
     add("--shape", query.shape);

@@ -1,7 +1,8 @@
 #include "bench/request/products.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <stdexcept>
 
 namespace ulpbench::bench {
@@ -52,6 +53,11 @@ std::vector<Problem> layer_products(const Problem& problem) {
   return {product(forward, {tokens, out, in}, Layout::nt),           // Y = X·Wᵀ
           product(input_gradient, {tokens, in, out}, Layout::nn),    // dX = dY·W
           product(weight_gradient, {out, in, tokens}, Layout::tn)};  // dW = dYᵀ·X
+}
+
+void check_pass(std::string_view pass) {
+  if (std::ranges::count(io::kPasses, pass) > 0) return;
+  throw std::invalid_argument(fmt::format("--pass {}: choose from {}", pass, fmt::join(io::kPasses, ", ")));
 }
 
 Job on_fp16_operands(Job job) {

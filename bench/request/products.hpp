@@ -17,6 +17,9 @@ Request with_fp64_spelled_out(Request request, const Platform& platform);
 /// tokens×out.
 std::vector<Problem> layer_products(const Problem& problem);
 
+/// Throws std::invalid_argument, listing the valid names, unless this is one of io::kPasses.
+void check_pass(std::string_view pass);
+
 /// The same product on operands stored in fp16, for the contenders that need no cast there.
 Job on_fp16_operands(Job job);
 

@@ -126,6 +126,7 @@ void check_all_used(const Request& request, const Modules& modules) {
   require_taken(request.axes.empty(), Flag::axis, "--axis");
   require_taken(request.layers.empty(), Flag::layer, "--layer");
   require(request.tokens.empty() || !request.layers.empty(), "--tokens needs --layer, such as --layer 4096x14336");
+  require(request.passes.empty() || !request.layers.empty(), "--pass needs --layer, such as --layer 4096x14336");
   require(request.layers.empty() || !request.tokens.empty(), "--layer needs --tokens, such as --tokens 16,4096");
   require(request.layers.empty() || (request.shapes.empty() && request.layouts.empty() && !request.inputs),
           "--layer decides the shapes and layouts, so it does not go with --shape, --layout or --inputs");
@@ -243,6 +244,10 @@ void multiply_by_layers(std::vector<Problem>& problems, const Request& request) 
   multiply(problems, &Problem::layer, [&](const Problem&) { return choose_layers(request); });
   std::vector<Problem> passes;
   for (const Problem& layer : problems) std::ranges::move(layer_products(layer), std::back_inserter(passes));
+  std::ranges::for_each(request.passes, check_pass);
+  if (!request.passes.empty()) {
+    std::erase_if(passes, [&](const Problem& one) { return !contains(request.passes, std::string(one.pass)); });
+  }
   problems = std::move(passes);
 }
 

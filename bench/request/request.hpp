@@ -31,6 +31,7 @@ struct Request {
   std::vector<std::string> timings;
   std::vector<std::string> layers;  ///< With `tokens`, these take the place of the shapes and layouts.
   std::vector<std::string> tokens;
+  std::vector<std::string> passes;
   std::vector<std::string> moduli;  ///< With these, `moduli_sweep` takes the place of fp64-int8.
 };
 

@@ -56,6 +56,7 @@ bench::Request request_of(const nb::kwargs& keywords) {
   read_keyword(keywords, "shape", request.shapes);
   read_keyword(keywords, "layer", request.layers);
   read_keyword(keywords, "tokens", request.tokens);
+  read_keyword(keywords, "pass_", request.passes);
   read_keyword(keywords, "dtype", request.stored_types);
   read_keyword(keywords, "result_dtype", request.result_types);
   read_keyword(keywords, "dist", request.distributions);

@@ -25,6 +25,7 @@ def run(
     shape: Any = None,
     layer: Any = None,
     tokens: int | str | Sequence[int | str] | None = None,
+    pass_: Names = None,
     dtype: Any = None,
     result_dtype: Any = None,
     dist: Names = None,
@@ -60,6 +61,7 @@ def run(
               first of these that has been imported.
     inputs    your own operands, in place of `shape`, `dist` and `seed`
     layer     "INxOUT" or (in, out): with `tokens`, a linear layer's three products, in place of `shape` and `layout`
+    pass_     only these of them: "forward", "input-gradient" or "weight-gradient". `pass` is a word of Python's own.
 
     Without a GPU, and for functions that take arrays on the host, the rows have errors and checks but no times.
     """
@@ -80,6 +82,7 @@ def run(
         "shape": _shapes(shape),
         "layer": _shapes(layer),
         "tokens": [str(one) for one in _keywords.listed(tokens)],
+        "pass_": _keywords.texts(pass_, "pass_"),
         "dtype": [type_name(one, "dtype") for one in _keywords.listed(dtype)],
         "result_dtype": [type_name(one, "result_dtype") for one in _keywords.listed(result_dtype)],
         "dist": _keywords.texts(dist, "dist"),

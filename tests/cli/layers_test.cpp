@@ -25,9 +25,20 @@ TEST_F(RunCommand, MakesThreeProductsOfALayer) {
   EXPECT_THAT(output("--variant bf16 --layer 8x16,16x8 --tokens 4"), HasSubstr("layers 8x16 and 16x8 at 4 tokens"));
 }
 
+TEST_F(RunCommand, MeasuresOnlyTheChosenPasses) {
+  const std::string layer = "--variant bf16 --layer 24x40 --tokens 8 --pass ";
+  EXPECT_THAT(rows(layer + "forward"), ElementsAre(is_product("forward", "8x40x24", "nt")));
+  EXPECT_THAT(output(layer + "forward"), HasSubstr("only forward"));
+  EXPECT_THAT(
+      rows(layer + "weight-gradient,input-gradient"),
+      ElementsAre(is_product("input-gradient", "8x24x40", "nn"), is_product("weight-gradient", "40x24x8", "tn")));
+}
+
 TEST_F(RunCommand, NamesTheFlagOfABadLayerOrTiming) {
   for (const auto& [arguments, words] : {std::pair{"--layer 8x8", "needs --tokens"},
                                          {"--tokens 8", "needs --layer"},
+                                         {"--pass forward", "--pass needs --layer"},
+                                         {"--layer 8x8 --tokens 8 --pass back", "--pass back: choose from forward"},
                                          {"--layer 8 --tokens 8", "--layer '8': it needs two extents"},
                                          {"--layer 8x0 --tokens 8", "--layer '8x0'"},
                                          {"--layer 8x8 --tokens many", "--tokens 'many'"},

@@ -156,6 +156,7 @@ void add_problem_options(CLI::App& command, RunArguments& arguments) {
        "INxOUT: a linear layer from IN features to OUT. Its forward and both backward products take the place of "
        "--shape");
   list("--tokens", request.tokens, "The rows that pass through each --layer, such as 16,4096 or 1..4096");
+  list("--pass", request.passes, "Only these products of each --layer: forward, input-gradient, weight-gradient");
   list("--dtype", request.stored_types,
        "How operands are stored: fp32 (default), fp64, fp16, bf16, e4m3, e5m2, int8, int16, int32, int64, bool");
   list("--result-dtype", request.result_types,
@@ -202,7 +203,7 @@ void add_process_options(CLI::App& command, RunArguments& arguments) {
       command
           .add_option(
               "--benchmark_repetitions", arguments.options.repetitions,
-              "Samples for each row; by default up to 31 cold or 5 sustained. From 20, sustained rows get joules")
+              "Samples for each row; by default until each ratio is within 1.5%. From 20, sustained rows get joules")
           ->check(CLI::Range(1, 100'000));
   command
       .add_flag("--profile", arguments.backend.profile,
