@@ -28,6 +28,8 @@ class PreparedKernel {
   /// Fills in the algorithm and the workspace.
   virtual void describe(Row& /*row*/) const {}
   virtual KernelRun run(const Truth& truth) = 0;
+  /// The same for its result alone, which may be quicker.
+  virtual void run_untimed(const Truth& truth) { run(truth); }
   /// The energy of one call, from a run without breaks whose length grows with `samples`. Empty if that would be too
   /// short, or energy cannot be measured here.
   virtual Figure measure_joules(int /*samples*/) { return std::nullopt; }
@@ -36,7 +38,7 @@ class PreparedKernel {
   /// Whether the kernel left its operands unchanged. If it did not, this restores them for the other contenders.
   virtual bool kept_operands() { return true; }
 
-  // These read the result of the last `run`. The kernels of a problem share that memory, so call them before any runs
+  // These read the result of the last run. The kernels of a problem share that memory, so call them before any runs
   // again.
   virtual CheckResult check_every_element(const Truth& truth) = 0;
   virtual Tensor selected_elements(const Truth& truth) = 0;
@@ -49,6 +51,9 @@ class LoadedProblem {
  public:
   virtual ~LoadedProblem() = default;
   virtual std::unique_ptr<PreparedKernel> prepare(const Contender& contender) = 0;
+  /// Call it when the operands on the host have new values. Prepared kernels then read those in `run_untimed`, except
+  /// that each keeps its own copy of any scales, and a function of the caller's that of all operands.
+  virtual void reload_operands() {}
   /// Whether another process used the GPU while its kernels ran. Empty without a GPU.
   virtual std::optional<bool> was_contended() { return std::nullopt; }
 };

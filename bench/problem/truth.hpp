@@ -3,9 +3,9 @@
 
 #include <vector>
 
+#include "bench/problem/errors.hpp"
 #include "bench/problem/mismatches.hpp"
 #include "bench/problem/problem.hpp"
-#include "reference/numbers/metrics.hpp"
 
 namespace ulpbench::explain {
 struct Report;
@@ -25,8 +25,10 @@ class Truth {
   Tensor select(Tensor result) const;
   double largest_value() const;
 
-  /// Fills in the row's errors from the selected elements of a result.
-  void measure(const Tensor& selected, const Contender& contender, Row& row) const;
+  /// Puts the selected elements of a result beside their true values.
+  MeasuredElements measure(const Tensor& selected, const Contender& contender) const;
+  /// Fills in the fields that only this operation has.
+  virtual void add_own_fields(const Tensor& /*selected*/, const Contender&, Row&) const {}
 
   /// Checks a whole result on the host. Our deterministic kernels must equal their replay. Any other result must be as
   /// near to the true answer as its arithmetic can be in some order of additions, and exact where every order is exact.
@@ -46,8 +48,6 @@ class Truth {
   virtual std::vector<double> bounds(const Contender& contender) const = 0;
   /// `values_`, or more precise ones if their own rounding would distort an error of about this size.
   virtual const std::vector<long double>& values_for(const Contender&, double /*rel_error*/) const { return values_; }
-  /// Fills in the fields that only this operation has.
-  virtual void add_own_fields(const Tensor& /*selected*/, const Contender&, Row&) const {}
 
   /// Sets the matrix's shape and selects all its rows, or a sample if there are very many.
   void select_rows(std::int64_t rows, std::int64_t columns);
@@ -60,11 +60,5 @@ class Truth {
   std::vector<long double> values_;         ///< of the selected elements
   std::vector<long double> source_values_;  ///< the same before the operands were stored; empty if that changed nothing
 };
-
-/// Copies the errors into a row. `source_rel_error` gets the same value as `rel_error`.
-void set_errors(Row& row, const ErrorMetrics& error);
-/// Records that `count` of `among` elements are infinite or NaN, if any is. The errors of the other elements would make
-/// such a row look accurate, so they are removed.
-void mark_nonfinite(Row& row, std::int64_t count, std::int64_t among, bool is_sample);
 
 }  // namespace ulpbench::bench

@@ -4,8 +4,8 @@
 #include <chrono>
 #include <deque>
 
+#include "bench/problem/errors.hpp"
 #include "bench/problem/hash.hpp"
-#include "bench/problem/truth.hpp"
 #include "bench/runner/run.hpp"
 #include "bench/timing/speed.hpp"
 #include "bench/timing/turns.hpp"

@@ -7,6 +7,7 @@
 #include <map>
 #include <new>
 
+#include "bench/runner/draws.hpp"
 #include "bench/runner/pending_row.hpp"
 #include "bench/timing/speed.hpp"
 #include "bench/timing/turns.hpp"
@@ -37,7 +38,7 @@ std::vector<Row> planned_rows(const Job& job, const Backend& backend) {
 class JobRunner {
  public:
   JobRunner(const Job& job, const std::vector<Row>& planned, Backend& backend, const std::function<bool()>& stop)
-      : job_(job), backend_(backend) {
+      : job_(job), backend_(backend), draws_(draws_for(job.problem, backend.platform())) {
     for (std::size_t i = 0; i < planned.size() && !stop(); ++i) {
       const Problem own = problem_for(job.problem, job.contenders[i]);
       if (planned[i].status == Status::ok) problems_.try_emplace(own.quantised, own, backend);
@@ -54,8 +55,8 @@ class JobRunner {
       // A row without times takes no turns, and its first run counts as one of its repetitions.
       for (int run = 1; run < repetitions && !pending->first_timing() && !stop(); ++run) pending->sample();
       const int samples = repetitions_for(*pending, job_.problem.timing, repetitions);
-      // A row without times, as from the replay, is final at once unless an earlier row is still pending.
-      if (!pending->first_timing() && pending_.empty()) {
+      // A row without times, as from the replay, is final at once unless it waits for more draws or an earlier row.
+      if (!pending->first_timing() && draws_ == 1 && pending_.empty()) {
         finished(std::array{pending->finish({})});
         continue;
       }
@@ -72,7 +73,9 @@ class JobRunner {
     for (std::size_t i = 0; i < pending_.size() && repetitions && !stop() && backend_.is_alive(); ++i) {
       pending_[i]->measure_joules(static_cast<int>(timings[i].size()));
     }
-    std::vector<Row> rows = finish(timings);
+    const std::optional<bool> contended = backend_.is_alive() ? was_contended() : std::nullopt;
+    if (draws_ > 1 && (stop() || !take_further_draws(stop))) return;
+    std::vector<Row> rows = finish(timings, contended);
     set_ratios_and_intervals(rows, timings, context);
     if (!rows.empty()) finished(rows);
   }
@@ -92,9 +95,21 @@ class JobRunner {
     return contended;
   }
 
-  std::vector<Row> finish(const std::vector<std::vector<Timing>>& timings) {
+  /// False if it was interrupted.
+  bool take_further_draws(const std::function<bool()>& stop) {
+    for (int draw = 1; draw < draws_ && backend_.is_alive() && std::ranges::any_of(pending_, &PendingRow::is_ok);
+         ++draw) {
+      for (auto& [scaling, solved] : problems_) solved.redraw(seed_of_draw(job_.problem.seed, draw));
+      for (const std::unique_ptr<PendingRow>& pending : pending_) {
+        if (backend_.is_alive()) pending->add_draw();
+        if (stop()) return false;
+      }
+    }
+    return true;
+  }
+
+  std::vector<Row> finish(const std::vector<std::vector<Timing>>& timings, std::optional<bool> contended) {
     const bool is_alive = backend_.is_alive();
-    const std::optional<bool> contended = is_alive ? was_contended() : std::nullopt;
     std::vector<Row> rows;
     for (std::size_t i = 0; i < pending_.size(); ++i) {
       const PendingRow& pending = *pending_[i];
@@ -110,6 +125,7 @@ class JobRunner {
 
   const Job& job_;
   Backend& backend_;
+  int draws_;
   std::map<Quantisation, SolvedProblem> problems_;  ///< one for each set of operands
   std::vector<std::unique_ptr<PendingRow>> pending_;
   std::vector<RowSampler> samplers_;

@@ -23,14 +23,26 @@ std::int64_t reference_products(const Problem& problem, const Platform& platform
   return static_cast<std::int64_t>(std::min(kMostValues * uses_of_a_value, kMostProducts));
 }
 
+std::unique_ptr<Truth> solve(const Problem& problem, const Operands& operands, const Platform& platform) {
+  return problem.module->solve(problem, operands, platform.arch, reference_products(problem, platform));
+}
+
 }  // namespace
 
 SolvedProblem::SolvedProblem(Problem its_problem, Backend& backend)
-    : problem(std::move(its_problem)),
+    : platform(backend.platform()),
+      problem(std::move(its_problem)),
       operands(make_operands(problem)),
-      truth(problem.module->solve(problem, operands, backend.platform().arch,
-                                  reference_products(problem, backend.platform()))),
+      truth(solve(problem, operands, platform)),
       loaded(backend.load(problem, operands)) {}
+
+void SolvedProblem::redraw(std::uint64_t seed) {
+  problem.seed = seed;
+  operands = {};  // The host may have no room for two sets.
+  operands = make_operands(problem);
+  truth = solve(problem, operands, platform);
+  loaded->reload_operands();
+}
 
 template <class Action>
 void PendingRow::attempt(Action action) {
@@ -68,6 +80,21 @@ void PendingRow::measure_joules(int samples) {
   if (is_ok()) attempt([&] { row_.joules = kernel_->measure_joules(samples); });
 }
 
+void PendingRow::add_draw() {
+  if (!is_ok()) return;
+  attempt([&] {
+    if (solved_.problem.quantised || (contender_.user && contender_.user->prepare)) {  // See reload_operands.
+      kernel_.reset();
+      kernel_ = solved_.loaded->prepare(contender_);
+    }
+    const Truth& truth = *solved_.truth;
+    kernel_->run_untimed(truth);
+    measured_.append(truth.measure(kernel_->selected_elements(truth), contender_));
+    nonfinite_ += kernel_->count_nonfinite();
+    ++*row_.draws;
+  });
+}
+
 std::optional<Timing> PendingRow::run_and_check() {
   const KernelRun run = kernel_->run(*solved_.truth);
   ++runs_;
@@ -77,7 +104,7 @@ std::optional<Timing> PendingRow::run_and_check() {
   check_new_result();
   const Tensor selected = kernel_->selected_elements(*solved_.truth);
   update_ranges(selected);
-  if (runs_ == 1) measure_errors(run, selected);
+  if (runs_ == 1) record_first_run(run, selected);
   return run.timing;
 }
 
@@ -92,10 +119,13 @@ void PendingRow::check_new_result() {
   fail(when + *check.failure + ". Diagnosis: " + solved_.truth->diagnose(kernel_->whole_result(), origin));
 }
 
-void PendingRow::measure_errors(const KernelRun& run, const Tensor& selected) {
-  solved_.truth->measure(selected, contender_, row_);
-  const std::int64_t elements = run.is_whole ? element_count(result_shape(solved_.problem)) : selected.size();
-  mark_nonfinite(row_, kernel_->count_nonfinite(), elements, !run.is_whole);
+void PendingRow::record_first_run(const KernelRun& run, const Tensor& selected) {
+  measured_ = solved_.truth->measure(selected, contender_);
+  nonfinite_ = kernel_->count_nonfinite();
+  is_whole_ = run.is_whole;
+  largest_value_ = solved_.truth->largest_value();
+  solved_.truth->add_own_fields(selected, contender_, row_);
+  row_.draws = 1;
   if (run.is_whole) row_.result_hash = run.hash;
 }
 
@@ -118,6 +148,11 @@ Row PendingRow::finish(std::span<const Timing> timings) const {
   if (timings.empty() && first_timing_) timings = {&*first_timing_, 1};
   const Problem& problem = solved_.problem;
   if (!timings.empty()) set_speed(row, timings, bytes_moved(problem), sizes_of(problem).flops);
+  if (row.draws) {
+    set_errors(row, measured_);
+    const std::int64_t among = is_whole_ ? *row.draws * element_count(result_shape(problem)) : measured_.results.size();
+    mark_nonfinite(row, nonfinite_, among, !is_whole_);
+  }
   if (row.status != Status::ok) return row;
   // The replay of atomics gives one of their results, and cannot tell how many there are.
   if (!first_timing_ && row.deterministic == false) {
@@ -127,7 +162,7 @@ Row PendingRow::finish(std::span<const Timing> timings) const {
     for (std::size_t i = 0; i < lowest_.size(); ++i) spread = std::fmax(spread, highest_[i] - lowest_[i]);
     row.distinct_results = std::ssize(hashes_);
     row.repeated_runs = runs_;
-    row.result_spread = spread == 0 ? 0 : spread / solved_.truth->largest_value();
+    row.result_spread = spread == 0 ? 0 : spread / largest_value_;
   } else if (!first_timing_) {
     row.distinct_results = row.repeated_runs = 1;
   }

@@ -15,6 +15,10 @@ namespace ulpbench::bench {
 struct SolvedProblem {
   SolvedProblem(Problem its_problem, Backend& backend);
 
+  /// Replaces the operands and the true answer by those of another seed.
+  void redraw(std::uint64_t seed);
+
+  Platform platform;
   Problem problem;
   Operands operands;
   std::unique_ptr<Truth> truth;
@@ -38,6 +42,10 @@ class PendingRow {
   /// Call it after the timed samples, with their number. See PreparedKernel::measure_joules.
   void measure_joules(int samples);
 
+  /// Runs once on operands that were drawn anew, and pools the result with the earlier ones. It is neither checked nor
+  /// timed, and no sample may follow.
+  void add_draw();
+
   /// The finished row. If `timings` is empty, its speed is that of the first run.
   Row finish(std::span<const Timing> timings) const;
 
@@ -46,7 +54,7 @@ class PendingRow {
   void attempt(Action action);
   std::optional<Timing> run_and_check();
   void check_new_result();
-  void measure_errors(const KernelRun& run, const Tensor& selected);
+  void record_first_run(const KernelRun& run, const Tensor& selected);
   void fail(const std::string& message);
   void update_ranges(const Tensor& selected);
 
@@ -61,6 +69,12 @@ class PendingRow {
   /// The range of each selected element over all runs.
   std::vector<double> lowest_;
   std::vector<double> highest_;
+  double largest_value_ = 0;  ///< of the first draw's true answer
+
+  // These cover all draws.
+  MeasuredElements measured_;
+  std::int64_t nonfinite_ = 0;
+  bool is_whole_ = true;  ///< whether those were counted in whole results, and not only among the measured elements
 };
 
 }  // namespace ulpbench::bench

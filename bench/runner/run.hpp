@@ -5,7 +5,8 @@
 //    measured (PendingRow). A kernel that fails spoils only its own row.
 // 3. The contenders are timed in turns, in random order, so that a drift of the clock hits all alike (bench/timing).
 //    Each sample's result is hashed, and one with a new hash is checked too, which catches rare race conditions.
-// 4. The finished rows go to the caller and into the files of --out, from which --resume can go on (OutFiles).
+// 4. If the result has few elements, each contender runs on further draws of the operands, for its errors (draws.hpp).
+// 5. The finished rows go to the caller and into the files of --out, from which --resume can go on (OutFiles).
 //
 // Without a GPU the replay gives the results, and there are no times. Nothing here prints: a front end gets callbacks.
 #pragma once

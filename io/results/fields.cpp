@@ -173,6 +173,7 @@ constexpr std::array kRowFields{
     FIELD(Row, timer, keyword),
     FIELD(Row, speed_vs_peer_low, number),
     FIELD(Row, speed_vs_peer_high, number),
+    FIELD(Row, draws, number),
 };
 
 constexpr std::array kContextFields{

@@ -89,6 +89,7 @@ struct Row {
   Figure speed_vs_peer_high;
 
   // Error.
+  Count draws;  ///< the sets of operands that the errors are pooled over; read it with draws_of
   Figure rel_error;
   Figure source_rel_error;  ///< against the values before they were stored; equals rel_error if storing was exact
   Figure worst_row_error;   ///< the largest source_rel_error of any one measured row of the result
@@ -119,6 +120,8 @@ inline std::string_view timer_of(const Row& row) {
   if (!row.timer.empty()) return row.timer;
   return row.backend == "gpu" ? kEventTimer : kHostTimer;
 }
+/// Older files, and the rows of a race, do not give the number.
+inline std::int64_t draws_of(const Row& row) { return row.draws.value_or(1); }
 /// The three products of a layer.
 inline constexpr std::array<std::string_view, 3> kPasses = {"forward", "input-gradient", "weight-gradient"};
 /// The peer that stands for the run's device-copy bandwidth.

@@ -1,4 +1,5 @@
-ulpbench_add_test(bench_tests SOURCES measure_test.cpp screen_test.cpp turns_test.cpp LIBRARIES ulpbench_report)
+ulpbench_add_test(bench_tests SOURCES draws_test.cpp measure_test.cpp screen_test.cpp turns_test.cpp
+                  LIBRARIES ulpbench_report)
 
 if(ULPBENCH_CUDA)
   ulpbench_add_test(bench_gpu_tests

@@ -104,7 +104,7 @@ TEST_F(Peers, CubSumsEveryTypeWholeAndOverTheLastAxis) {
 TEST_F(GpuRows, OurKernelsHaveTheHashAndErrorOfTheModelBackend) {
   const auto model = make_model_backend(backend().platform().arch);
   for (const Request& request :
-       {Request{.operation = "gemm", .variants = {"fp32-fma", "fp16x3"}, .shapes = {"2x65x33x129"}},
+       {Request{.operation = "gemm", .variants = {"fp32-fma", "fp16x3"}, .shapes = {"2x65x33x129", "2x3x129"}},
         Request{.operation = "sum", .variants = {"shuffle", "exact"}, .shapes = {"300000x3"}, .axes = {1}},
         Request{.operation = "sum",
                 .variants = {"shuffle", "kahan", "exact"},

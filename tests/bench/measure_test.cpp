@@ -154,6 +154,29 @@ TEST_F(Measure, AnInterruptDropsRowsWhoseSamplesAreIncomplete) {
   EXPECT_EQ(device.launches.size(), 6U);
 }
 
+TEST_F(Measure, FurtherDrawsLeaveTheHashTheTimesAndTheCheckAlone) {
+  device.script = [](const std::string&, int run, KernelRun& sample) { sample.hash = Hash(run <= 1 ? 7 : 13); };
+  const Row row = measure_on(device, {.variants = {"tree"}, .shapes = {"8"}})[0];
+  EXPECT_EQ(row.status, Status::ok);
+  EXPECT_EQ(row.draws, 64);
+  EXPECT_EQ(row.result_hash, Hash{7});
+  EXPECT_EQ(row.distinct_results, 1);
+  EXPECT_NEAR(*row.time_us, 10, 1e-9);
+}
+
+TEST_F(Measure, AnInterruptDropsRowsWhoseDrawsAreIncomplete) {
+  const Job job = plan_jobs({.variants = {"tree"}, .shapes = {"8"}}, device.platform())[0];
+  EXPECT_THAT(rows_of(job, device, 1, [&] { return device.launches.size() >= 6; }), ::testing::IsEmpty());
+  EXPECT_EQ(device.launches.size(), 6U);
+}
+
+TEST_F(Measure, AnOverflowInALaterDrawCounts) {
+  device.script = [&](const std::string&, int run, KernelRun&) { device.nonfinite = run == 9 ? 1 : 0; };
+  const Row row = measure_on(device, {.variants = {"tree"}, .shapes = {"8"}})[0];
+  EXPECT_EQ(row.message, "1 of 64 elements are infinite or NaN");
+  EXPECT_EQ(row.rel_error, std::numeric_limits<double>::infinity());
+}
+
 TEST_F(Measure, EveryRowOfTheDefaultVariantsHasABoundAndAPeerThatIsRun) {
   for (const Request& request : {Request{.shapes = {"4x4x4"}}, Request{.operation = "sum", .shapes = {"4"}}}) {
     const std::vector<Row> rows = measure_on(device, request);

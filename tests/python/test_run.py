@@ -44,6 +44,25 @@ def test_a_layer_gives_three_products_for_each_timing_and_count_of_tokens():
         ulpbench.run(layer="24x40", backend="model")
 
 
+def test_one_pass_of_a_layer():
+    results = ulpbench.run(variant="bf16", layer=(24, 40), tokens=8, pass_="forward", backend="model")
+    assert [(row["pass"], row["shape"]) for row in results.rows] == [("forward", "8x40x24")]
+
+
+def test_a_function_is_given_every_draw_and_its_errors_are_pooled():
+    results, true_sums = [], []
+
+    def in_fp32(x):
+        results.append(x.sum(dtype=np.float32))
+        true_sums.append(x.sum(dtype=np.float64))
+        return np.asarray(results[-1])
+
+    run = ulpbench.run("sum", variant="kahan", kernels={"mine": in_fp32}, shape=1000, array="numpy")
+    true, result = np.array(list(dict(zip(true_sums, results, strict=True)).items())).T
+    assert run.rows[-1]["draws"] == len(true) == 64
+    assert run.rows[-1]["rel_error"] == pytest.approx(np.linalg.norm(result - true) / np.linalg.norm(true), rel=1e-5)
+
+
 @pytest.mark.parametrize("layout", ["nt", "nn"])
 def test_each_function_gets_its_own_verdict(place, layout):
     def raises(a, b):
@@ -161,7 +180,7 @@ def test_ctrl_c_inside_a_function_ends_the_run_and_keeps_the_finished_rows(tmp_p
             raise KeyboardInterrupt
         return a @ b
 
-    keywords = {"variant": "fp16", "shape": "2x2x1..64", "result_dtype": "fp32", "array": "numpy"}
+    keywords = {"variant": "fp16", "shape": "8x8x1..64", "result_dtype": "fp32", "array": "numpy"}
     with pytest.raises(KeyboardInterrupt):
         ulpbench.run("gemm", kernels=interrupted, out=tmp_path / "rows.json", **keywords)
     assert [row["status"] for row in json.loads((tmp_path / "rows.json").read_text())["results"]] == ["ok"] * 5

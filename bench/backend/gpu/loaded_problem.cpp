@@ -100,6 +100,11 @@ class GpuKernel : public PreparedKernel {
     return {shared_.inspector.hash(shared_.device.result), timing, shared_.result.bands_are_intact()};
   }
 
+  void run_untimed(const Truth&) override {
+    shared_.result.poison();
+    launch_once();
+  }
+
   CheckResult check_every_element(const Truth& truth) override {
     return shared_.operation.check(shared_.device, shared_.host, contender_, truth);
   }
@@ -283,6 +288,15 @@ class GpuLoadedProblem final : public LoadedProblem {
     DeviceBuffer& workspace = workspace_for(contender.origin());
     if (shared_.is_sustained()) return std::make_unique<SustainedKernel>(shared_, contender, workspace);
     return std::make_unique<ColdKernel>(shared_, contender, workspace);
+  }
+
+  void reload_operands() override {
+    for (std::size_t i = 0; i < shared_.host.stored.size(); ++i) {
+      upload(shared_.device.operands[i].data, shared_.host.stored[i].bytes());
+    }
+    shared_.device.scales = shared_.host.scales;
+    shared_.operand_hashes.clear();
+    shared_.replayed.clear();
   }
 
   std::optional<bool> was_contended() override { return shared_.monitor.saw_other_work(); }

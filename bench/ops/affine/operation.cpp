@@ -53,6 +53,13 @@ class AffineTruth final : public Truth {
                                 "are further off than fp32 can be in any order")};
   }
 
+  void add_own_fields(const Tensor& selected, const Contender& contender, Row& row) const override {
+    if (contender.origin() == Origin::ours && contender.variant->affine() == AffineArithmetic::fma) return;
+    row.differing_share =
+        static_cast<double>(differing_elements(selected, fused_).count) / static_cast<double>(selected.size());
+    row.differs_from = "fma";
+  }
+
  private:
   explain::Report explain(const Tensor& result) const override {
     return explain::affine({operands_.stored[0]}, {operands_.stored[1]}, {{result}}, {.arch = arch_});
@@ -63,13 +70,6 @@ class AffineTruth final : public Truth {
     std::vector<double> each(values_.size());
     for (std::int64_t i = 0; i < std::ssize(each); ++i) each[i] = bound.at(selected_, i);
     return each;
-  }
-
-  void add_own_fields(const Tensor& selected, const Contender& contender, Row& row) const override {
-    if (contender.origin() == Origin::ours && contender.variant->affine() == AffineArithmetic::fma) return;
-    row.differing_share =
-        static_cast<double>(differing_elements(selected, fused_).count) / static_cast<double>(selected.size());
-    row.differs_from = "fma";
   }
 
   TrueSums selected_;

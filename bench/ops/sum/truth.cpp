@@ -44,6 +44,10 @@ class SumTruth final : public Truth {
     return compare_with_replay(result, replay_row(problem_, contender, operands_.stored[0]));
   }
 
+  void add_own_fields(const Tensor&, const Contender&, Row& row) const override {
+    row.condition_number = condition_number(selected_);
+  }
+
  private:
   explain::Report explain(const Tensor& result) const override {
     return explain::sum({operands_.stored[0]}, problem_.axis, {{result}}, {.arch = arch_});
@@ -59,10 +63,6 @@ class SumTruth final : public Truth {
     std::vector<double> each(values_.size());
     for (std::int64_t i = 0; i < std::ssize(each); ++i) each[i] = bound.at(selected_, i);
     return each;
-  }
-
-  void add_own_fields(const Tensor&, const Contender&, Row& row) const override {
-    row.condition_number = condition_number(selected_);
   }
 
   /// Whether no order of this element's terms rounds. On most data the first term already shows that one does.
