@@ -105,6 +105,13 @@ bool has_one_generator(const MatchedRows& match) {
   return versions.size() == 1;
 }
 
+bool has_time(const Row& row) { return row.time_us > 0.0 || is_contended(row); }
+
+/// How far a time may move by chance: its samples' spread, or its ratio's interval if that is wider, as with few turns.
+double time_noise_us(const Row& row) {
+  return std::max(row.time_spread_us.value_or(0), *row.time_us * (interval_factor_of(row) - 1));
+}
+
 std::string outcome_of(const Row& row) {
   return std::string(io::name_of(row.status)) + (row.message.empty() ? "" : ": " + row.message);
 }
@@ -119,7 +126,7 @@ class RowJudge {
     if (old_.status == Status::ok && new_.status == Status::ok) {
       judge_time();
       if (has_one_generator(match_)) {
-        judge_error();
+        if (draws_of(old_) == draws_of(new_)) judge_error();
         judge_bits();
       }
     } else if (new_.status == Status::ok) {
@@ -149,6 +156,7 @@ class RowJudge {
   }
 
   void judge_time() {
+    if (has_time(new_) && io::timer_of(old_) != io::timer_of(new_)) return;
     if (is_contended(old_) || is_contended(new_)) {
       const char* side = !is_contended(new_) ? "in OLD" : is_contended(old_) ? "on both sides" : "in NEW";
       return add(ChangeKind::contended, false, side);
@@ -157,8 +165,7 @@ class RowJudge {
     if (!io::is_timed(new_)) return add(ChangeKind::stopped_working, true, "has no time");
     const double before = *old_.time_us;
     const double after = *new_.time_us;
-    const double noise_us =
-        std::max(std::hypot(old_.time_spread_us.value_or(0), new_.time_spread_us.value_or(0)), kTimerNoiseUs);
+    const double noise_us = std::max(std::hypot(time_noise_us(old_), time_noise_us(new_)), kTimerNoiseUs);
     const double beyond_noise = (std::abs(after - before) - noise_us) / before;
     if (beyond_noise <= std::min(kNotableSlowdown, thresholds_.max_slowdown)) return;
     add(after > before ? ChangeKind::slower : ChangeKind::faster,
@@ -224,15 +231,46 @@ std::vector<RowChange> changes_of(const MatchedRows& match, const Thresholds& th
   return {{ChangeKind::added, false, {}, {}, row.status == Status::ok ? "" : outcome_of(row)}};
 }
 
+/// Counts the times that were compared, and warns of each kind of figure that could not be.
+void note_what_was_compared(const std::vector<MatchedRows>& matches, RunComparison& result) {
+  int untimed = 0;
+  int other_timer = 0;
+  int other_operands = 0;
+  int other_draws = 0;
+  for (const MatchedRows& match : matches) {
+    if (match.before.empty() || match.after.empty()) continue;
+    const Row before = merged(match.before);
+    const Row after = merged(match.after);
+    if (before.status != Status::ok || after.status != Status::ok) continue;
+    if (!has_time(before) || !has_time(after)) {
+      ++untimed;
+    } else if (io::timer_of(before) != io::timer_of(after)) {
+      ++other_timer;
+    } else {
+      ++result.timed_alike_rows;
+      result.compared_times += is_contended(before) || is_contended(after) ? 0 : 1;
+    }
+    other_operands += has_one_generator(match) ? 0 : 1;
+    other_draws += draws_of(before) == draws_of(after) ? 0 : 1;
+  }
+  const auto warn = [&](int rows, std::string_view figures, std::string_view reason) {
+    if (rows == 0) return;
+    result.warnings.push_back(
+        fmt::format("{} were not compared in {} of {} rows, {}", figures, rows, result.common_rows, reason));
+  };
+  warn(untimed, "times", "which have none on one side or both");
+  warn(other_timer, "times", "whose two sides had different timers");
+  warn(other_operands, "errors and bits", "where an older ulpbench drew fp64 operands of only 24 bits");
+  warn(other_draws, "errors", "whose two sides pool different numbers of draws");
+}
+
 void compare_conditions(const std::vector<MatchedRows>& matches, RunComparison& result) {
   std::vector<std::pair<double, double>> clocks_mhz;
   bool modes_differ = false;
-  int other_operands = 0;
   for (const MatchedRows& match : matches) {
     if (match.before.empty() || match.after.empty()) continue;
     const Row& before = *match.before.front().row;
     const Row& after = *match.after.front().row;
-    other_operands += has_one_generator(match) ? 0 : 1;
     modes_differ |= before.cublas_mode != after.cublas_mode;
     if (is_contended(before) || is_contended(after)) continue;
     if (before.sm_clock_mhz > 0.0 && after.sm_clock_mhz > 0.0 &&
@@ -241,12 +279,6 @@ void compare_conditions(const std::vector<MatchedRows>& matches, RunComparison& 
     }
   }
   if (modes_differ) result.warnings.emplace_back("the two sides were run with different --cublas modes");
-  if (other_operands > 0) {
-    result.warnings.push_back(
-        fmt::format("errors and bits were not compared in {} of {} rows, where an older ulpbench drew fp64 operands "
-                    "of only 24 bits",
-                    other_operands, result.common_rows));
-  }
   if (clocks_mhz.empty()) return;
   const auto [before, after] = std::ranges::max(
       clocks_mhz, {}, [](const auto& clocks) { return std::abs(std::log(clocks.second / clocks.first)); });
@@ -258,7 +290,7 @@ void compare_conditions(const std::vector<MatchedRows>& matches, RunComparison& 
 }  // namespace
 
 bool RunComparison::regressed() const {
-  return common_rows == 0 || std::ranges::any_of(changes, &RowChange::regression);
+  return common_rows == 0 || lost_all_times() || std::ranges::any_of(changes, &RowChange::regression);
 }
 
 RunComparison compare(std::span<const io::Run> old_runs, std::span<const io::Run> new_runs,
@@ -291,6 +323,7 @@ RunComparison compare(std::span<const io::Run> old_runs, std::span<const io::Run
     }
   }
   compare_contexts(old_runs, new_runs, result);
+  note_what_was_compared(matches, result);
   compare_conditions(matches, result);
   return result;
 }

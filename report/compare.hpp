@@ -52,10 +52,15 @@ struct RowChange {
 struct RunComparison {
   std::size_t common_rows = 0;
   std::size_t unchanged_rows = 0;
+  std::size_t timed_alike_rows = 0;  ///< with a time from the same timer on both sides
+  std::size_t compared_times = 0;    ///< those of them that are not contended
   std::vector<RowChange> changes;
   std::vector<std::string> warnings;  ///< why the two sides may not be comparable
   std::vector<std::string> upgrades;  ///< the software that differs
 
+  /// Whether times should have been compared, and another process spoiled them all.
+  bool lost_all_times() const { return timed_alike_rows > 0 && compared_times == 0; }
+  /// Also if nothing could be compared, since that must not pass.
   bool regressed() const;
 };
 

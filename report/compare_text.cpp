@@ -33,11 +33,13 @@ std::string format_verdict(const RunComparison& comparison) {
         "and split of K are the same.");
   }
   const auto regressions = std::ranges::count_if(comparison.changes, &RowChange::regression);
-  const auto contended = std::ranges::count(comparison.changes, ChangeKind::contended, &RowChange::kind);
-  return fmt::format("Rows in common: {}. Unchanged within the noise: {}.{}\n{}\n", comparison.common_rows,
-                     comparison.unchanged_rows,
-                     contended == 0 ? "" : fmt::format(" Times not compared: {}.", contended),
-                     regressions == 0 ? "No regression." : fmt::format("REGRESSION: {} marked with !", regressions));
+  std::string text = fmt::format("Rows in common: {}. Unchanged within the noise: {}.", comparison.common_rows,
+                                 comparison.unchanged_rows);
+  const std::size_t not_compared = comparison.common_rows - comparison.compared_times;
+  if (not_compared > 0) text += fmt::format(" Times not compared: {}.", not_compared);
+  if (regressions > 0) return text + fmt::format("\nREGRESSION: {} marked with !\n", regressions);
+  if (!comparison.lost_all_times()) return text + "\nNo regression.\n";
+  return text + "\nNO PASS: no time could be compared, since another process used the GPU. Measure on an idle one.\n";
 }
 
 }  // namespace

@@ -10,6 +10,12 @@ namespace {
 
 Json row_or_null(const std::optional<io::Row>& row) { return row ? json_of(*row) : Json(); }
 
+Json rows_json(const std::vector<io::Row>& rows) {
+  Json json = Json::array();
+  for (const io::Row& row : rows) json.push_back(json_of(row));
+  return json;
+}
+
 Json advice_json(const Advice& advice) {
   return {{"description", advice.description}, {"cpp", or_null(advice.cpp)},         {"python", or_null(advice.python)},
           {"cublas", or_null(advice.cublas)},  {"pytorch", or_null(advice.pytorch)}, {"triton", or_null(advice.triton)},
@@ -19,8 +25,6 @@ Json advice_json(const Advice& advice) {
 }  // namespace
 
 std::string pick_as_json(const Pick& pick) {
-  Json ranking = Json::array();
-  for (const io::Row& row : pick.ranking) ranking.push_back(json_of(row));
   Json left_out = Json::array();
   for (const auto& [row, reason] : pick.left_out) left_out.push_back({{"reason", reason}, {"row", json_of(row)}});
   Json totals = Json::array();
@@ -47,7 +51,8 @@ std::string pick_as_json(const Pick& pick) {
                   {"best_for_any_values", row_or_null(pick.best_for_any_values)},
                   {"advice", winner != nullptr ? advice_json(advice_for(*winner)) : Json()},
                   {"closest", row_or_null(pick.closest)},
-                  {"ranking", ranking},
+                  {"ranking", rows_json(pick.ranking)},
+                  {"ties", rows_json(pick.ties)},
                   {"left_out", left_out},
                   {"layer_totals", totals}});
 }
@@ -67,6 +72,7 @@ std::string comparison_as_json(const RunComparison& comparison) {
                   {"regressed", comparison.regressed()},
                   {"common_rows", comparison.common_rows},
                   {"unchanged_rows", comparison.unchanged_rows},
+                  {"compared_times", comparison.compared_times},
                   {"warnings", comparison.warnings},
                   {"software", comparison.upgrades},
                   {"changes", changes}});

@@ -79,6 +79,7 @@ Json page_row(const Repeats& repeats) {
                {"machine", repeats.machine},
                {"repeats", repeats.rows.size()},
                {"speed", or_null(speed_of(row))},
+               {"intervalFactor", interval_factor_of(row)},
                {"sameBits", is_deterministic(row)},
                {"sharesSource", shares_source_across_types(row)}});
   return json;

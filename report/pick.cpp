@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <stdexcept>
 
 #include "report/rows/frontier.hpp"
@@ -62,12 +63,24 @@ bool within(const Row& row, const Budget& budget) {
          *row.time_us <= budget.max_time_us.value_or(INFINITY) && keeps_promises(row, budget);
 }
 
+/// Of rows in the order of their times, gives each place to the most accurate that ties with the fastest one left.
+void break_ties_by_error(Rows& rows) {
+  for (auto fastest = rows.begin(); fastest != rows.end(); ++fastest) {
+    auto best = fastest;
+    for (auto rival = fastest + 1; rival != rows.end(); ++rival) {
+      if (tie_in_speed(*fastest, *rival) && is_smaller_error(error_of(*rival), error_of(*best))) best = rival;
+    }
+    std::rotate(fastest, best, best + 1);
+  }
+}
+
 Rows rank(Rows rows, const Budget& budget) {
   std::erase_if(rows, [&](const Row& row) { return !within(row, budget); });
   const bool by_error = budget.max_time_us && !budget.max_error;
   std::ranges::stable_sort(rows, {}, [&](const Row& row) {
     return by_error ? std::pair(error_of(row), *row.time_us) : std::pair(*row.time_us, error_of(row));
   });
+  if (budget.max_error) break_ties_by_error(rows);
   if (budget.has_limit()) return rows;
   const std::vector<bool> marked = on_frontier(pointers_to(rows));
   Rows frontier;
@@ -75,6 +88,15 @@ Rows rank(Rows rows, const Budget& budget) {
     if (marked[index]) frontier.push_back(rows[index]);
   }
   return frontier;
+}
+
+/// The others of a ranking by speed that tie with its fastest row, as its first does.
+Rows ties_in(const Rows& ranking) {
+  const Row& fastest = *std::ranges::min_element(ranking, {}, &Row::time_us);
+  Rows tied;
+  std::ranges::copy_if(ranking.begin() + 1, ranking.end(), std::back_inserter(tied),
+                       [&](const Row& row) { return tie_in_speed(fastest, row); });
+  return tied;
 }
 
 /// Orders rows by how far they lie outside the budget.
@@ -158,6 +180,11 @@ Pick pick_in_one_problem(const Results& results, const ProblemQuery& query, cons
     }
   }
   result.ranking = rank(usable, budget);
+  if (budget.max_error && !result.ranking.empty()) result.ties = ties_in(result.ranking);
+  const auto timer = [](const Row& row) { return io::timer_of(row); };
+  if (std::ranges::adjacent_find(usable, std::not_equal_to(), timer) != usable.end()) {
+    result.warnings.emplace_back("These rows had different timers, so their times may be 2 us apart for that alone.");
+  }
   add_range_limit(usable, result);
   if (result.ranking.empty() && !usable.empty()) result.closest = closest_to(usable, budget);
   const auto has_fixed_split = [](const Row& row) { return !fixed_split_of(row).empty(); };

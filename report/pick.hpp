@@ -11,7 +11,8 @@
 
 namespace ulpbench::report {
 
-/// With `max_error` the fastest wins, and with only `max_time_us` the most accurate.
+/// With `max_error` the fastest wins, or the most accurate of those that tie with it. With only `max_time_us` the most
+/// accurate wins.
 struct Budget {
   std::optional<double> max_error;
   std::optional<double> max_time_us;
@@ -31,6 +32,8 @@ struct Pick {
   Budget budget;
   /// The rows within the budget, best first. With no budget, the frontier from fastest to most accurate.
   std::vector<io::Row> ranking;
+  /// The rows of the ranking over which the winner was chosen although their speeds tie.
+  std::vector<io::Row> ties;
   /// The values on which the winner keeps its accuracy, if it does not on all. Then `best_for_any_values` is the best
   /// row of the ranking that does.
   std::optional<std::string> range_limit;

@@ -78,6 +78,13 @@ std::string format_range_limit(const Pick& pick) {
                           : "No variant within the budget keeps it for any values.");
 }
 
+std::string format_ties(const Pick& pick) {
+  if (pick.ties.empty()) return {};
+  std::vector<std::string> names(pick.ties.size());
+  std::ranges::transform(pick.ties, names.begin(), name_with_type);
+  return fmt::format(" It ties in speed with {}, and is at least as accurate.", fmt::join(names, ", "));
+}
+
 std::string format_winner(const Pick& pick) {
   const Rows& ranking = pick.ranking;
   const Budget& budget = pick.budget;
@@ -92,8 +99,9 @@ std::string format_winner(const Pick& pick) {
   add_first("best from fp32", [](const Row& row) { return row.dtype == "fp32"; });
   add_first("vendor's best", [](const Row& row) { return row.origin == io::Origin::vendor; });
 
-  std::string text = wrapped(fmt::format("The {} {} is {}.{}", budget.max_error ? "fastest" : "most accurate",
-                                         describe(budget), name_with_type(winner), format_range_limit(pick)));
+  std::string text =
+      wrapped(fmt::format("The {} {} is {}.{}{}", budget.max_error ? "fastest" : "most accurate", describe(budget),
+                          name_with_type(winner), format_ties(pick), format_range_limit(pick)));
   text += "\n" + format_roles(roles);
   if (ranking.size() == 1) text += "  There is no runner-up: nothing else qualifies.\n";
   if (winner.result_spread > 0.0) {
@@ -112,8 +120,8 @@ std::string format_winner(const Pick& pick) {
 std::string format_frontier(const Rows& frontier, const Budget& budget) {
   Roles roles;
   for (const Row& row : frontier) roles.emplace_back("", &row);
-  return fmt::format("No other {} is better than these in both time and error:\n\n{}\n", describe(budget),
-                     format_roles(roles)) +
+  return fmt::format("No other {} is better than these in both time and error, beyond a tie in speed:\n\n{}\n",
+                     describe(budget), format_roles(roles)) +
          "Give --max-error or --max-time to pick one and see how to get it.\n";
 }
 

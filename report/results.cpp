@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <set>
 #include <stdexcept>
 
@@ -95,8 +96,12 @@ Row merge_repeats(RowGroup repeats) {
     const auto found = std::ranges::find(repeats, trouble, &Row::status);
     if (found != repeats.end()) return **found;
   }
+  const std::int64_t most_draws = draws_of(**std::ranges::max_element(repeats, {}, &Row::draws));
+  std::erase_if(repeats, [&](const Row* row) { return draws_of(*row) < most_draws; });
   RowGroup timed = repeats;
   std::erase_if(timed, [](const Row* row) { return !io::is_timed(*row); });
+  const auto is_by_cupti = [](const Row* row) { return io::timer_of(*row) == io::kCuptiTimer; };
+  if (std::ranges::any_of(timed, is_by_cupti)) std::erase_if(timed, std::not_fn(is_by_cupti));
   std::ranges::stable_sort(timed, {}, &Row::time_us);
   Row merged = timed.empty() ? *repeats.front() : *timed[timed.size() / 2];
   for (const Row* row : repeats) {

@@ -55,7 +55,8 @@ std::vector<io::Run> without_unreliable_figures(std::span<const io::Run> runs);
 
 /// One row for several measurements of the same thing. It is the one with the median time, but has the worst status and
 /// errors of all, and its spread of time also covers their range. A contended measurement gives its errors but not its
-/// time. The merged row is contended only if no other was timed.
+/// time. The merged row is contended only if no other was timed. Only the measurements with the most draws count, and
+/// only CUPTI's times if there are any.
 io::Row merge_repeats(RowGroup repeats);
 
 }  // namespace ulpbench::report

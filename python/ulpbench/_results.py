@@ -27,7 +27,11 @@ _COLUMNS: dict[str, Callable[[Row], Any]] = {
     "GB/s": lambda row: None if row["tflops"] else row["gbytes_per_s"],
     "joules": lambda row: row["joules"],
     "against": lambda row: row["speed_vs_peer"] and f"{row['speed_vs_peer']:.2f}× {row['peer']}",
+    "95% interval": lambda row: (
+        row["speed_vs_peer_low"] and f"{row['speed_vs_peer_low']:.3f} to {row['speed_vs_peer_high']:.3f}"
+    ),
     "error": lambda row: row["rel_error"],
+    "draws": lambda row: None if row["draws"] == 1 else row["draws"],
     "bias": lambda row: row["bias"],
     "status": lambda row: row["status"] + (", timed on a shared GPU" if row["contended"] else ""),
     "message": lambda row: row["message"],

@@ -66,7 +66,7 @@ function showLayers(allTotals, passes, { ofTask: [chosen], isWanted }) {
   say(
     "layer-note",
     wanted.length === 0 && whyNoVariant("layer", totals),
-    "A layer is IN×OUT. Its total is the time of the forward product and both backward ones.",
+    "A layer is IN×OUT. Its total is the time of the passes that the table lists.",
     hasCurve && "The chart gives the speed of that total.",
     !hasCurve && wanted.length > 0 && "Speed against tokens needs times at two counts or more.",
   );

@@ -70,7 +70,11 @@ function showProblem({ problem, wanted }, frontier) {
     item.hidden = !drawn.some((row) => row.origin === item.dataset.origin);
   }
   const marking = asPoints ? "Filled, bold and joined:" : "★ marks";
-  say("frontier-key", frontier.length > 0 && `${marking} the frontier, where no other row is better in both.`);
+  say(
+    "frontier-key",
+    frontier.length > 0 &&
+      `${marking} the frontier, where no other row is better in both. A tie in speed goes to the more accurate.`,
+  );
 
   const chart = draw(byId("points"), asPoints && frontierChart(drawn, frontier, nameOf));
   drawRanking(byId("ranking"), asPoints ? [] : drawn, frontier, nameOf);

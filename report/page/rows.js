@@ -64,8 +64,19 @@ function formatTime(timeUs) {
 const formatBias = (value) =>
   value === null ? "" : value === 0 ? "0" : (value > 0 ? "+" : "") + value.toExponential(1);
 const hasRatio = (row) => row.speed_vs_peer !== null && row.peer !== row.variant;
-const formatRatio = (row) =>
-  hasRatio(row) ? `${row.speed_vs_peer.toFixed(row.speed_vs_peer < 0.01 ? 4 : 2)}× ${row.peer}` : "";
+
+function formatRatio(row) {
+  if (!hasRatio(row)) return "";
+  const percent = 100 * (row.intervalFactor - 1);
+  const interval = percent > 0 ? ` ±${percent.toFixed(percent < 9.95 ? 1 : 0)}%` : "";
+  return `${row.speed_vs_peer.toFixed(row.speed_vs_peer < 0.01 ? 4 : 2)}×${interval} ${row.peer}`;
+}
+
+const describeInterval = (row) =>
+  row.intervalFactor > 1 &&
+  `95% interval ${formatAmount(row.speed_vs_peer_low)}× to ${formatAmount(row.speed_vs_peer_high)}×`;
+const describeTimer = (row) => row.timer === "events" && row.timing === "cold" && "timed by CUDA events, without CUPTI";
+const describeDraws = (row) => row.draws > 1 && `errors of ${row.draws} draws`;
 
 /** What a tooltip says about a row. */
 function describeRow(row) {
@@ -73,8 +84,11 @@ function describeRow(row) {
     `${prettyShape(row.shape)}, stored as ${row.dtype}`,
     isTimed(row) && `${formatAmount(row.speed)} ${row.display.speedUnit}, ${formatTime(row.time_us)}`,
     row.contended && CONTENDED,
+    describeTimer(row),
     formatRatio(row),
+    describeInterval(row),
     row.error !== null && `error ${formatError(row.error)}`,
+    describeDraws(row),
     row.bias !== null && `bias ${formatBias(row.bias)}`,
     row.distinct_results > 1 && `${row.distinct_results} distinct results`,
     row.condition_number !== null && `condition number ${formatAmount(row.condition_number)}`,
@@ -84,16 +98,24 @@ function describeRow(row) {
 
 /** As in report/rows/frontier.cpp. */
 const SMALLER_ERROR = 1 - 1e-6;
+const TIED_SPEEDS = 1.015;
 
-/** The rows that no other beats in both time and error, fastest first. */
+const tieInSpeed = (a, b) =>
+  Math.max(a.time_us / b.time_us, b.time_us / a.time_us) <= Math.max(TIED_SPEEDS, a.intervalFactor * b.intervalFactor);
+
+/** The rows that no other beats in both time and error, and of those that tie the most accurate. Fastest first. */
 function frontierOf(rows) {
   const ranked = rows.filter((row) => isTimed(row) && row.error !== null);
   ranked.sort((a, b) => a.time_us - b.time_us || a.error - b.error);
-  const frontier = [];
+  const coincide = (a, b) => a.error === b.error && a.time_us === b.time_us;
+  const unbeaten = [];
   for (const row of ranked) {
-    const best = frontier.at(-1);
-    if (!best || row.error < SMALLER_ERROR * best.error || (row.error === best.error && row.time_us === best.time_us))
-      frontier.push(row);
+    const best = unbeaten.at(-1);
+    if (!best || row.error < SMALLER_ERROR * best.error || coincide(row, best)) unbeaten.push(row);
+  }
+  const frontier = [];
+  for (const row of unbeaten.reverse()) {
+    if (frontier.every((other) => coincide(row, other) || !tieInSpeed(row, other))) frontier.unshift(row);
   }
   return frontier;
 }

@@ -56,6 +56,8 @@ function noteOf(row) {
   const notes = [
     outcome,
     row.contended && CONTENDED,
+    describeTimer(row),
+    describeDraws(row),
     row.nonfinite > 0 && `infinite or NaN elements: ${row.nonfinite}`,
     row.repeats > 1 && `${row.repeats} measurements`,
   ];
@@ -142,7 +144,8 @@ class RowTable {
     const marked = this.#frontier.has(row);
     const cells = this.#columns.map((column) => element("td", { className: classOf(column) }, column.text(row)));
     if (marked) cells[0].append("\u00a0★");
-    const title = [row.label, row.algorithm, row.sm_clock_mhz && `SM clock ${row.sm_clock_mhz.toFixed(0)} MHz`];
+    const clock = row.sm_clock_mhz && `SM clock ${row.sm_clock_mhz.toFixed(0)} MHz`;
+    const title = [row.label, row.algorithm, clock, describeInterval(row)];
     return element(
       "tr",
       { className: marked ? "frontier" : row.status, title: title.filter(Boolean).join("\n") },

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <tuple>
+#include <utility>
 
 namespace ulpbench::report {
 namespace {
@@ -11,6 +11,8 @@ namespace {
 /// Results with the same bits get errors that differ in the last digits, if one is held against the exact answer and
 /// the other against long double. To count as smaller, an error must be below this share of the other.
 constexpr double kSmallerError = 1 - 1e-6;
+/// `run` takes turns until it knows a ratio this well, so it cannot tell closer speeds apart.
+constexpr double kTiedSpeeds = 1.015;
 
 }  // namespace
 
@@ -30,20 +32,42 @@ void keep_worst_errors(Row& worst, const Row& other) {
   if (worst.nonfinite > 0) worst.worst_row_error.reset();  // The finite rows alone would make it look too good.
 }
 
+bool is_smaller_error(double error, double other) { return error < kSmallerError * other; }
+
+double interval_factor_of(const Row& row) {
+  const bool has_interval = row.speed_vs_peer_low > 0.0 && row.speed_vs_peer_high > row.speed_vs_peer_low;
+  return has_interval ? std::sqrt(*row.speed_vs_peer_high / *row.speed_vs_peer_low) : 1;
+}
+
+bool tie_in_speed(const Row& one, const Row& other) {
+  const double ratio = std::max(*one.time_us / *other.time_us, *other.time_us / *one.time_us);
+  return ratio <= std::max(kTiedSpeeds, interval_factor_of(one) * interval_factor_of(other));
+}
+
 std::vector<bool> on_frontier(std::span<const Row* const> rivals) {
-  std::vector<std::tuple<double, double, std::size_t>> points;
+  using Point = std::pair<double, double>;  // The time and the error.
+  std::vector<std::pair<Point, std::size_t>> points;
   for (std::size_t index = 0; index < rivals.size(); ++index) {
     const Figure error = ranking_error(*rivals[index]);
     if (is_timed(*rivals[index]) && error && std::isfinite(*error)) {
-      points.emplace_back(*rivals[index]->time_us, *error, index);
+      points.emplace_back(Point{*rivals[index]->time_us, *error}, index);
     }
   }
   std::ranges::sort(points);
+  std::vector<std::pair<Point, std::size_t>> unbeaten;
+  for (const auto& [point, index] : points) {
+    if (unbeaten.empty() || point == unbeaten.back().first ||
+        is_smaller_error(point.second, unbeaten.back().first.second)) {
+      unbeaten.emplace_back(point, index);
+    }
+  }
+  std::ranges::reverse(unbeaten);
   std::vector<bool> marked(rivals.size());
-  std::pair best{0.0, std::numeric_limits<double>::infinity()};
-  for (const auto& [time_us, error, index] : points) {
-    if (error < kSmallerError * best.second) best = {time_us, error};
-    marked[index] = best == std::pair{time_us, error};
+  for (const auto& candidate : unbeaten) {
+    marked[candidate.second] = std::ranges::none_of(unbeaten, [&](const auto& other) {
+      return marked[other.second] && other.first != candidate.first &&
+             tie_in_speed(*rivals[other.second], *rivals[candidate.second]);
+    });
   }
   return marked;
 }

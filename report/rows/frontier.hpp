@@ -1,4 +1,4 @@
-// How rows are ranked by error, and which are on the frontier of speed and error.
+// How rows are ranked by error, when their speeds tie, and which are on the frontier of speed and error.
 #pragma once
 
 #include <span>
@@ -15,9 +15,20 @@ Figure ranking_error(const Row& row);
 /// Gives `worst` the larger of the two rows' errors, counts of non-finite elements and numbers of distinct results.
 void keep_worst_errors(Row& worst, const Row& other);
 
-/// For each row, whether no other is at least as good in both time and error, and better in one. A row without a
-/// time or a finite error is never on the frontier, and errors within a millionth of each other are equal. The caller
-/// chooses which rows compete.
+/// Errors within a millionth of each other are equal.
+bool is_smaller_error(double error, double other);
+
+/// The 95% interval of the row's ratio to its peer runs from the ratio over this to the ratio times it. It is 1 for a
+/// row without an interval.
+double interval_factor_of(const Row& row);
+
+/// Whether two timed rows are within 1.5% of each other, or their times' intervals overlap. A time is taken to be as
+/// uncertain as its ratio. So a row ties with its peer, which has no interval, if the ratio's interval holds 1.
+bool tie_in_speed(const Row& one, const Row& other);
+
+/// For each row, whether it is on the frontier. That starts at the most accurate row, and each further one is faster
+/// than those before it by more than a tie. A row without a time or a finite error is never on it. The caller chooses
+/// which rows compete.
 std::vector<bool> on_frontier(std::span<const Row* const> rivals);
 
 }  // namespace ulpbench::report

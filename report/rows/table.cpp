@@ -38,10 +38,16 @@ std::string throughput_cell(const Row& row) { return doubted(row, format_amount(
 /// hold such figures.
 Figure if_finite(const Row& row, Figure figure) { return row.nonfinite > 0 ? std::nullopt : figure; }
 
+std::string interval_cell(const Row& row) {
+  const double percent = 100 * (interval_factor_of(row) - 1);
+  return percent > 0 ? fmt::format("±{:.{}f}%", percent, percent < 9.95 ? 1 : 0) : "";
+}
+
 std::string peer_cell(const Row& row) {
   if (!row.speed_vs_peer || row.peer == row.variant) return {};
-  if (row.peer == io::kCopyPeer) return format_ratio(row.speed_vs_peer);
-  return fmt::format("{:>5} {}", format_ratio(row.speed_vs_peer), row.peer);
+  std::string cell = fmt::format("{:>5}", format_ratio(row.speed_vs_peer));
+  if (const std::string interval = interval_cell(row); !interval.empty()) cell += " " + interval;
+  return row.peer == io::kCopyPeer ? cell : cell + " " + row.peer;
 }
 
 std::string distinct_cell(const Row& row) {
@@ -111,6 +117,8 @@ std::string format_problem(const RowGroup& rows) {
   std::string title = title_of(first);
   const auto conditioned = std::ranges::find_if(rows, [](const Row* row) { return row->condition_number.has_value(); });
   if (conditioned != rows.end()) title += "; condition number " + format_amount((*conditioned)->condition_number);
+  const auto pooled = std::ranges::max_element(rows, {}, &Row::draws);
+  if (draws_of(**pooled) > 1) title += fmt::format("; errors of {} draws", draws_of(**pooled));
   return wrapped(title) + format_columns(columns) + format_notes(rows, false);
 }
 
@@ -152,7 +160,8 @@ std::string format_sweep(const Sweep& sweep) {
   std::string text = wrapped(title_of(heading)) + format_grid(sweep, labels, "error", error_cell);
   for (const std::string& grid :
        {format_grid(sweep, labels, std::string(throughput_unit(heading)), throughput_cell, true),
-        format_grid(sweep, labels, ratio_title(heading), ratio)}) {
+        format_grid(sweep, labels, ratio_title(heading), ratio),
+        format_grid(sweep, labels, "its interval", interval_cell)}) {
     if (!grid.empty()) text += "\n" + grid;
   }
   return text + format_notes(rows, true);
@@ -195,7 +204,10 @@ std::string format_legend(std::span<const Row> rows) {
     if (std::ranges::any_of(rows, applies)) text += fmt::format("{:<14}{}\n", term, meaning);
   };
   const auto has_error = [](const Row& row) { return row.rel_error.has_value(); };
-  explain(io::is_timed, "*", "no other row of the problem is better in both time and error");
+  explain(io::is_timed, "*",
+          "no other row is better in both time and error; of rows that tie in speed, the most accurate");
+  explain([](const Row& row) { return row.timer == io::kEventTimer && io::timing_of(row) == io::kColdTiming; }, "time",
+          "between two CUDA events, which add about 2 us: CUPTI is missing, or a profiler has it");
   explain([](const Row& row) { return row.contended == true; }, "?",
           "another process was using the GPU, so this speed means nothing; measure it again when the GPU is idle");
   const auto explain_ratio = [&](std::string_view title, std::string_view meaning) {
@@ -204,8 +216,11 @@ std::string format_legend(std::span<const Row> rows) {
   explain_ratio("vs vendor", "speed over that of the vendor's library; above 1 is faster");
   explain_ratio("vs copy", "bytes a second over those of a large device copy");
   explain_ratio("vs first", "speed over that of the first implementation; above 1 is faster");
+  explain([](const Row& row) { return !interval_cell(row).empty(); }, "±", "the 95% interval of that ratio");
   explain([](const Row& row) { return row.joules.has_value(); }, "joules", "energy of the whole card for each call");
   explain(has_error, "error", "2-norm of the error over that of the true result of the stored operands");
+  explain([](const Row& row) { return draws_of(row) > 1; }, "draws",
+          "a result with few elements has its errors pooled over several draws of the operands");
   explain(storing_was_inexact, "source error", "the same, against the fp32 values before they were stored");
   const auto is_of_layer = [](const Row& row) { return !row.pass.empty(); };
   explain(is_of_layer, "worst error", "the largest error of any product, against the values before they were stored");

@@ -21,6 +21,7 @@ using ulpbench::testing::product_row;
 using ulpbench::testing::product_rows;
 using ulpbench::testing::run_of;
 using ulpbench::testing::sum_row;
+using ulpbench::testing::with_interval;
 
 constexpr bool kRegression = true;
 constexpr bool kTolerated = false;
@@ -62,6 +63,59 @@ TEST(Compare, AllowsMoreForANoisyRowAndForTheTimersOwnNoise) {
   noisy.time_spread_us = 200;
   EXPECT_THAT(changes(noisy, time_becomes(1250)), IsEmpty());
   EXPECT_THAT(changes(product_row("fp16", 3, 1e-4), time_becomes(3.5)), IsEmpty());
+}
+
+TEST(Compare, AllowsForAnIntervalThatIsWiderThanTheSpread) {
+  EXPECT_THAT(changes(with_interval(kRow, 1.15), time_becomes(1200)), IsEmpty());
+  EXPECT_THAT(changes(with_interval(kRow, 1.01), time_becomes(1200)), only(ChangeKind::slower, kRegression));
+}
+
+RunComparison compare_rows(const std::vector<Row>& before, const std::vector<Row>& after) {
+  return compare(std::array{run_of(before)}, std::array{run_of(after)}, {});
+}
+
+TEST(Compare, NeverHoldsOneTimerAgainstAnother) {
+  Row after = product_row("fp16", 2000, 1e-4);
+  after.timer = io::kCuptiTimer;
+  for (const Row& row : {after, contended(after)}) {
+    const RunComparison comparison = compare_rows({kRow}, {row});
+    EXPECT_THAT(comparison.changes, IsEmpty());
+    EXPECT_FALSE(comparison.regressed());
+    EXPECT_THAT(comparison.warnings,
+                ::testing::Contains(HasSubstr("1 of 1 rows, whose two sides had different timers")));
+  }
+  after.timer = io::kEventTimer;  // That of a file which names none.
+  EXPECT_THAT(kinds_of(compare_rows({kRow}, {after})), only(ChangeKind::slower, kRegression));
+}
+
+TEST(Compare, DoesNotPassWhenEveryTimeWasContended) {
+  const RunComparison spoiled = compare_rows({kRow}, {contended(kRow)});
+  EXPECT_TRUE(spoiled.regressed());
+  EXPECT_THAT(format_comparison(spoiled, 10),
+              ::testing::AllOf(HasSubstr("NO PASS"), ::testing::Not(HasSubstr("No regression"))));
+  const Row other = product_row("bf16", 10, 1e-3);
+  EXPECT_FALSE(compare_rows({kRow, other}, {contended(kRow), other}).regressed());
+}
+
+TEST(Compare, PassesRowsWithoutTimesWithAWarning) {
+  Row replayed = kRow;
+  replayed.backend = "model";
+  replayed.time_us.reset();
+  const RunComparison comparison = compare_rows({replayed}, {replayed});
+  EXPECT_FALSE(comparison.regressed());
+  EXPECT_THAT(comparison.warnings, ElementsAre(HasSubstr("times were not compared in 1 of 1 rows, which have none")));
+}
+
+TEST(Compare, HoldsErrorsOnlyAgainstThoseOfAsManyDrawsButBitsAlways) {
+  Row pooled = product_row("fp16", 1000, 1e-3);
+  pooled.draws = 64;
+  hash_changes(pooled);
+  const RunComparison comparison = compare_rows({kRow}, {pooled});
+  EXPECT_THAT(kinds_of(comparison), only(ChangeKind::bits, kTolerated));
+  EXPECT_THAT(comparison.warnings, ElementsAre(HasSubstr("different numbers of draws")));
+  EXPECT_THAT(changes(pooled, error_becomes(1e-2)), only(ChangeKind::less_accurate, kRegression));
+  pooled.draws = 1;  // That of a file which gives no number.
+  EXPECT_TRUE(compare_rows({kRow}, {pooled}).regressed());
 }
 
 TEST(Compare, JudgesOnlyTheTimeOfRowsWhoseOperandsCameFromAnotherGenerator) {

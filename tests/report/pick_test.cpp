@@ -20,6 +20,7 @@ using ulpbench::testing::product_rows;
 using ulpbench::testing::raced_rows;
 using ulpbench::testing::run_of;
 using ulpbench::testing::sum_row;
+using ulpbench::testing::with_interval;
 using ulpbench::testing::with_split;
 
 Results results_with(const std::vector<Row>& more = {}) { return {{run_of(product_rows()), run_of(more)}}; }
@@ -43,6 +44,40 @@ TEST(PickVariant, RanksByTimeWithinAnErrorAndByErrorWithinATime) {
   EXPECT_THAT(ranked(results_with(), {.max_time_us = 260}), ElementsAre("fp16", "cublas-tf32", "tf32-trunc", "bf16"));
   EXPECT_THAT(ranked(results_with(), {.max_error = 5e-4, .max_time_us = 500}),
               ElementsAre("fp16", "cublas-tf32", "fp16x3"));
+}
+
+TEST(PickVariant, GivesATieInSpeedToTheMoreAccurateAndSaysSo) {
+  const Results sums{{run_of({sum_row("tree", 100, 3e-7), sum_row("fp64", 101.4, 3e-8), sum_row("exact", 102, 1e-8)})}};
+  EXPECT_THAT(ranked(sums, {.max_error = 1e-6}), ElementsAre("fp64", "tree", "exact"));
+  const Pick result = pick(sums, {}, {.max_error = 1e-6});
+  EXPECT_THAT(result.ties, ElementsAre(::testing::Field(&Row::variant, "tree")));
+  EXPECT_THAT(format_pick(result), HasSubstr("is fp64. It ties in speed with tree,"));
+  EXPECT_THAT(ranked(sums, {.max_error = 1e-6, .max_time_us = 101}), ElementsAre("tree"));
+  EXPECT_THAT(format_pick(pick(results_with(), {}, {.max_error = 1e-6})), Not(HasSubstr("ties")));
+}
+
+TEST(PickVariant, TakesOverlappingIntervalsForATie) {
+  for (const auto& [factor, winner] : {std::pair{1.02, "tree"}, {1.03, "fp64"}}) {
+    const Results sums{{run_of(
+        {with_interval(sum_row("tree", 100, 3e-7), factor), with_interval(sum_row("fp64", 105, 3e-8), factor)})}};
+    EXPECT_EQ(ranked(sums, {.max_error = 1e-6}).front(), winner);
+  }
+}
+
+TEST(PickVariant, WarnsOfRivalsWithDifferentTimers) {
+  Row row = product_row("bf16x3", 400, 1e-5);
+  EXPECT_THAT(pick(results_with({row}), {}, {}).warnings, IsEmpty());
+  row.timer = io::kCuptiTimer;
+  EXPECT_THAT(pick(results_with({row}), {}, {}).warnings, ElementsAre(HasSubstr("different timers")));
+}
+
+TEST(MergedRepeats, MixNeitherTimersNorNumbersOfDraws) {
+  std::vector rows{sum_row("tree", 7, 9e-7), sum_row("tree", 5, 1e-7), sum_row("tree", 7, 2e-7)};
+  rows[1].timer = io::kCuptiTimer;
+  rows[1].draws = rows[2].draws = 64;
+  const Row merged = merge_repeats(pointers_to(rows));
+  EXPECT_EQ(merged.time_us, 5);
+  EXPECT_EQ(merged.rel_error, 2e-7);
 }
 
 TEST(PickVariant, SaysWhenItsWinnerHoldsOnlyWithinARange) {

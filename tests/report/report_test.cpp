@@ -19,6 +19,7 @@ using ulpbench::testing::product_rows;
 using ulpbench::testing::run_of;
 using ulpbench::testing::run_shell;
 using ulpbench::testing::sum_row;
+using ulpbench::testing::with_interval;
 using ulpbench::testing::with_split;
 
 const std::string kMarkupName = "</script><img src=x>{{data}}";
@@ -173,11 +174,26 @@ Bias: ||||+1.0e-5|
 Note: 2 measurements||timed while another process used the GPU|infinite or NaN elements: 3||failed: terms are missing
 has ratios: false
 split: bf16=64,0.1;128,0.2;256,0.4 ulpbench's kernels ran with --split-k 1. Variants with few points are left out. Use “Variant contains” to choose the lines.
-close sums beside a slow one: shuffle ★ kahan ★ exact sequential 1000 990 980 1.00
+close sums beside a slow one: shuffle kahan ★ exact sequential 1000 990 980 1.00
 close sums alone fill the axis: true true
 functions: attention softmax
 raced: attention 8×128, inputs 0x0000000000000007, stored as bf16 · Example GPU flash@0.002,10000* plain@0.000001,2500* calls/s
 on the host: softmax 8×128, inputs 0x0000000000000007, stored as bf16 · the host's CPU
+)");
+}
+
+TEST_F(ReportInChromium, ShowsIntervalsAndJoinsNoTie) {
+  std::vector rows{with_interval(product_row("bf16", 125, 1e-3), 1.05),
+                   with_interval(product_row("fp16", 130, 1e-4), 1.012), product_row("fp16x3", 250, 1e-7)};
+  rows[2].peer = "cublas-fp32";
+  rows[2].speed_vs_peer = 0.4;
+  rows[2].timer = io::kEventTimer;
+  rows[2].draws = 64;
+  EXPECT_EQ(notes_of("intervals.js", {{run_of(rows)}}), R"(
+Variant: bf16|fp16 ★|fp16x3 ★
+Against its peer: 0.80× ±5.0% cublas-fp32|0.77× ±1.2% cublas-fp32|0.40× cublas-fp32
+Note: ||timed by CUDA events, without CUPTI; errors of 64 draws
+tooltip: 95% interval 0.762× to 0.840×
 )");
 }
 

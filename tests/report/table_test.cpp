@@ -22,6 +22,7 @@ using ::testing::Not;
 using ulpbench::testing::product_row;
 using ulpbench::testing::product_rows;
 using ulpbench::testing::sum_row;
+using ulpbench::testing::with_interval;
 
 std::size_t widest_line(const std::string& text) {
   std::istringstream lines(text);
@@ -50,6 +51,18 @@ TEST(Frontier, MarksExactlyTheRowsThatNoOtherBeats) {
 TEST(Frontier, DoesNotRewardTheReferencesOwnRounding) {
   const std::vector rows{product_row("exact", 10, 2.5272520102513314e-8),
                          product_row("same", 20, 2.5272520102513158e-8), product_row("better", 30, 2.527e-8)};
+  EXPECT_THAT(on_frontier(pointers_to(rows)), ElementsAre(true, false, true));
+}
+
+TEST(Frontier, KeepsOnlyTheMoreAccurateOfRowsThatTieInSpeed) {
+  std::vector rows{product_row("a", 100, 1e-3), product_row("b", 101, 1e-4), product_row("c", 105, 1e-5)};
+  EXPECT_THAT(on_frontier(pointers_to(rows)), ElementsAre(false, true, true));
+  rows[2] = with_interval(rows[2], 1.06);
+  EXPECT_THAT(on_frontier(pointers_to(rows)), ElementsAre(false, false, true));
+}
+
+TEST(Frontier, IsNotWornAwayByAChainOfTies) {
+  const std::vector rows{product_row("a", 100, 1e-3), product_row("b", 101, 1e-4), product_row("c", 102, 1e-5)};
   EXPECT_THAT(on_frontier(pointers_to(rows)), ElementsAre(true, false, true));
 }
 
@@ -105,6 +118,24 @@ TEST(Table, ShowsSpeedBesideErrorWithTheFrontierAndTheReasons) {
             "     cublas-fp32  2.00 ms     50.0                         1.15e-6\n"
             "     e4m3                                              unsupported\n"
             "  e4m3: needs  Hopper\n");
+}
+
+TEST(Table, GivesEachRatioItsIntervalAlsoInASweep) {
+  std::vector<Row> rows;
+  for (int k = 16; k <= 4096; k *= 2) {
+    rows.push_back(with_interval(product_row("fp16", 125, 1e-4, "8x8x" + std::to_string(k)), k == 16 ? 1.012 : 1.25));
+  }
+  EXPECT_THAT(format_tables({rows.data(), 1}), HasSubstr("0.80x ±1.2% cublas-fp32"));
+  EXPECT_THAT(format_tables(rows), ::testing::ContainsRegex("its interval at K = [ 0-9]+\n +fp16 +±1.2% +±25%"));
+  EXPECT_THAT(format_legend(rows), HasSubstr("±             the 95% interval"));
+}
+
+TEST(Table, SaysWhenAColdTimeFellBackToEvents) {
+  Row row = product_row("fp16", 10, 1e-4);
+  row.timer = io::kEventTimer;
+  EXPECT_THAT(format_legend({&row, 1}), HasSubstr("CUDA events"));
+  row.timer = io::kCuptiTimer;
+  EXPECT_THAT(format_legend({&row, 1}), Not(HasSubstr("CUDA events")));
 }
 
 TEST(Table, MarksTheFrontierWithinEachProblem) {

@@ -41,6 +41,15 @@ inline io::Row sum_row(const std::string& variant, double time_us, double error)
   return row;
 }
 
+/// Against a peer that takes 100 µs, with an interval from the ratio over `factor` to the ratio times it.
+inline io::Row with_interval(io::Row row, double factor) {
+  row.peer = "cublas-fp32";
+  row.speed_vs_peer = 100 / *row.time_us;
+  row.speed_vs_peer_low = *row.speed_vs_peer / factor;
+  row.speed_vs_peer_high = *row.speed_vs_peer * factor;
+  return row;
+}
+
 /// The frontier is fp16x3, fp16 and bf16.
 inline std::vector<io::Row> product_rows() {
   return {product_row("fp16x3", 500, 2e-7),     product_row("tf32x3", 1000, 3e-7),

@@ -151,7 +151,8 @@ void add_compare_command(CLI::App& app, int& exit_status) {
   command.add_flag("--all", options->all, "List every change, not only the largest of each kind");
   command.add_flag("--json", options->json, "Print every change as JSON");
   command.footer(
-      "A row that is lost, fails or is no longer supported is a regression too, and so is having no rows in common.");
+      "A row that is lost, fails or is no longer supported is a regression too. It also exits 1 if no rows are in "
+      "common, or if another process spoiled every time.");
   command.callback([options, &exit_status] {
     auto& [both, before, after, thresholds, fail_on, all, json] = *options;
     if (both.size() != (before.empty() ? 1U : 0U) + (after.empty() ? 1U : 0U)) {
