@@ -22,11 +22,11 @@ Emulation::Emulation([[maybe_unused]] cublasLtMatmulDesc_t operation) : bits_(si
 #if CUBLAS_VERSION >= ULPBENCH_FIRST_EMULATING_CUBLAS
   // Older libraries lack these three, so they are not looked for with the others.
   const auto make =
-      reinterpret_cast<decltype(&cublasLtEmulationDescCreate)>(cublas().find("cublasLtEmulationDescCreate"));
+      library_function<decltype(cublasLtEmulationDescCreate)>(cublas().handle, "cublasLtEmulationDescCreate");
   const auto destroy =
-      reinterpret_cast<decltype(&cublasLtEmulationDescDestroy)>(cublas().find("cublasLtEmulationDescDestroy"));
-  const auto setter = reinterpret_cast<decltype(&cublasLtEmulationDescSetAttribute)>(
-      cublas().find("cublasLtEmulationDescSetAttribute"));
+      library_function<decltype(cublasLtEmulationDescDestroy)>(cublas().handle, "cublasLtEmulationDescDestroy");
+  const auto setter = library_function<decltype(cublasLtEmulationDescSetAttribute)>(
+      cublas().handle, "cublasLtEmulationDescSetAttribute");
 
   auto descriptor = create(make, destroy);
   set(setter, descriptor.get(), CUBLASLT_EMULATION_DESC_STRATEGY, std::int32_t{CUBLAS_EMULATION_STRATEGY_EAGER});
