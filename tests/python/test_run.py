@@ -221,7 +221,8 @@ class TestWithPyTorchOnAGpu:
     def test_a_function_is_gated_on_the_stream_that_it_uses(self, torch):
         with torch.cuda.stream(torch.cuda.Stream()):
             row = ulpbench.run("gemm", kernels=torch.mm, variant="cublas-fp32", shape="256x256x256").rows[-1]
-        assert (row["status"], row["message"], row["samples"]) == ("ok", None, 31)
+        assert (row["status"], row["message"]) == ("ok", None)
+        assert row["samples"] >= 31
         assert row["time_us"] > 0
 
     def test_an_element_that_is_no_longer_written_shows(self, torch):

@@ -52,13 +52,15 @@ std::optional<double> span_us(const std::vector<Activity>& activities) {
            activity.kernel.find(name) != std::string::npos;
   };
   std::uint64_t flush_ns = 0;
+  std::uint64_t probe_ns = 0;
   for (const Activity& activity : activities) {
     if (is_kernel(activity, "flush_l2")) flush_ns = std::max(flush_ns, activity.start_ns);
+    if (is_kernel(activity, "probe_sm_clock")) probe_ns = std::max(probe_ns, activity.start_ns);
   }
   std::uint64_t start_ns = UINT64_MAX;
   std::uint64_t end_ns = 0;
   for (const Activity& activity : activities) {
-    const bool is_timed = activity.start_ns > flush_ns && !is_kernel(activity, "probe_sm_clock");
+    const bool is_timed = activity.start_ns > flush_ns && activity.start_ns < probe_ns;
     if (!is_timed || activity.device != static_cast<std::uint32_t>(device)) continue;
     start_ns = std::min(start_ns, activity.start_ns);
     end_ns = std::max(end_ns, activity.end_ns);
