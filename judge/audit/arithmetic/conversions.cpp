@@ -88,7 +88,7 @@ class Observer {
           return round_to(values.at(place), result_.format, result_.rounding) == seen.results[i];
         };
         // A guard gives back the stored value where the conversion would lose too much.
-        if (!came_back(converted) && !(arithmetic.guard != Guard::none && came_back(seen.values))) return false;
+        if (!came_back(converted) && (arithmetic.guard == Guard::none || !came_back(seen.values))) return false;
       }
       return true;
     });

@@ -52,7 +52,7 @@ class Diagnoser {
     }
     if (!reads_guards && !found) found = diagnose_terms(examiner_, trial_, diagnosis_.element);
     const bool about_terms = found && (found->tag == Tag::missing_terms || found->tag == Tag::repeated_terms);
-    if (!about_terms && !(found && found->tag == Tag::unwritten_region) && passes_as(base)) {
+    if (!about_terms && (!found || found->tag != Tag::unwritten_region) && passes_as(base)) {
       return named(
           Tag::operand_stride,
           fmt::format("the result is wrong in {}, but right for a dense copy of the operands", finding_.location()));

@@ -84,8 +84,8 @@ struct Line {
   __device__ Line(const LineRange& range, float inverse_scale, Element element)
       : largest(range.largest), loss(range.small * loss_of_small(element) * inverse_scale) {}
 
-  double largest = 0;
-  double loss = 0;
+  double largest;  // No initialisers: it lies in shared memory.
+  double loss;
 };
 
 /// An element is computed again if its Σ|a||b| is below this.
@@ -95,8 +95,8 @@ __device__ inline double least_magnitude(const Line& a, const Line& b) {
 
 /// Whether the mainloop may meet an infinity or NaN, from the lines' largest scaled values.
 __device__ inline bool may_overflow(float a, float b, int k) {
-  const bool has_room = double{a} * b * k < 0x1p126;
-  return !(has_room && fmaxf(a, b) < 0x1p127f);
+  const bool has_room = double{a} * b * k < 0x1p126 && fmaxf(a, b) < 0x1p127f;
+  return !has_room;
 }
 
 }  // namespace ulpbench::kernels::guard

@@ -16,7 +16,8 @@ __device__ inline float ample_magnitude(int k) {
 /// `magnitude` is any lower bound on the scaled Σ|a||b|, and is not finite if a line holds an infinity or NaN. Beside a
 /// line of zeros, whose inverse scale is zero, the result is already right.
 __device__ inline bool is_in_doubt(float magnitude, int k, float long_inverse, float short_inverse) {
-  return !(magnitude >= ample_magnitude(k) && magnitude < INFINITY) && fminf(long_inverse, short_inverse) > 0.0f;
+  const bool is_ample = magnitude >= ample_magnitude(k) && magnitude < INFINITY;
+  return !is_ample && fminf(long_inverse, short_inverse) > 0.0f;
 }
 
 /// One line as a thread walks through it.
