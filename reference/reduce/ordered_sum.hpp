@@ -1,7 +1,7 @@
 // Adds up every sum of a tensor in a given order, on all cores.
 //
 // A running sum is any type that starts at zero and has `add(term)` and `merge(other)`. It rounds in its own way,
-// whatever formats the levels name.
+// whatever formats the levels name. It may also have a quicker `add_all(terms)`, which returns false to decline them.
 #pragma once
 
 #include <algorithm>
@@ -82,6 +82,9 @@ class StripAccumulators final : public Accumulators {
           taken = std::min(rows, left_in_run);
           for (int column = 0; column < width; ++column) {
             Running& running = lanes[lane * width + column];
+            if constexpr (requires { running.add_all(std::span(values, 0)); }) {
+              if (width == 1 && running.add_all(std::span(values, taken))) break;
+            }
             for (std::int64_t row = 0; row < taken; ++row) running.add(values[row * width + column]);
           }
           left_in_run -= taken;

@@ -55,6 +55,38 @@ struct IntegerSum {
   void merge(const IntegerSum& other) { sum += other.sum; }
 };
 
+/// The exact sum of at most kPiece terms is `high` + `low`, unless `is_exact` is false.
+struct PieceSum {
+  double high = 0;
+  double low = 0;
+  double magnitude = 0;
+  bool is_exact = false;
+};
+
+/// Rump, Ogita and Oishi's error-free extraction, twice. Adding and subtracting a large power of two leaves a term's
+/// leading bits, and such parts add up without rounding in any order. So this runs on vectors.
+ULPBENCH_VECTORISED PieceSum sum_piece(std::span<const double> terms) {
+  double magnitude = 0;
+#pragma omp simd reduction(+ : magnitude)
+  for (std::size_t i = 0; i < terms.size(); ++i) magnitude += std::abs(terms[i]);
+  if (!std::isfinite(magnitude) || magnitude < 0x1p-900 || magnitude > 0x1p900) return {};
+  const double coarse = power_of_two(exponent_of(magnitude) + 3);
+  const double fine = coarse * 0x1p-51 * kPiece;
+  double high = 0;
+  double low = 0;
+  double left = 0;
+#pragma omp simd reduction(+ : high, low, left)
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    const double term = terms[i];
+    const double first = (coarse + term) - coarse;
+    const double second = (fine + (term - first)) - fine;
+    high += first;
+    low += second;
+    left += std::abs(term - first - second);
+  }
+  return {high, low, magnitude, left == 0};
+}
+
 struct TrueSum {
   ExactSum sum;
   double magnitude = 0;
@@ -62,6 +94,14 @@ struct TrueSum {
   void add(Term term) {
     sum.add(term);
     magnitude += std::abs(static_cast<double>(term));
+  }
+  bool add_all(std::span<const double> terms) {
+    const PieceSum piece = sum_piece(terms);
+    if (!piece.is_exact) return false;
+    sum.add(piece.high);
+    sum.add(piece.low);
+    magnitude += piece.magnitude;
+    return true;
   }
   void merge(const TrueSum& other) {
     sum.merge(other.sum);

@@ -54,6 +54,22 @@ TEST(TrueSums, StayTrueWhereLongDoubleLosesEverything) {
   EXPECT_DOUBLE_EQ(condition_number(truth), 0x1p101 / 3);
 }
 
+TEST(TrueSums, EqualMpfrWhateverTheSpreadOfTheTerms) {
+  std::mt19937_64 random(5);
+  for (int trial = 0; trial < 400; ++trial) {
+    std::vector<double> terms(1 + random() % 5000);
+    const int bits = 1 + static_cast<int>(random() % 53);
+    const int spread = 1 + static_cast<int>(random() % 80);
+    for (double& term : terms) {
+      term = std::ldexp(static_cast<std::int64_t>(random()) >> (64 - bits), -static_cast<int>(random() % spread));
+    }
+    // All but the last term cancel, so any bit that is lost shows.
+    for (std::size_t i = terms.size() - 1; i-- > 0;) terms.push_back(-terms[i]);
+    const Tensor x = tensor_of(terms, DType::fp64);
+    ASSERT_EQ(true_sums(x, {}).values[0], Unrounded(x).to_double()) << "trial " << trial;
+  }
+}
+
 TEST(TrueSums, DoNotWrap) {
   Tensor x(DType::int64, {4});
   for (int i = 0; i < 4; ++i) x.set_integer(i, INT64_MIN);
