@@ -70,7 +70,17 @@ std::string to_string(const Shape& shape) {
 }
 
 Tensor::Tensor(DType type, Shape shape)
-    : type_(type), shape_(std::move(shape)), bytes_(element_count(shape_) * size_of(type)) {}
+    : type_(type), shape_(std::move(shape)), bytes_(element_count(shape_) * size_of(type)) {
+  const std::int64_t count = std::ssize(bytes_);
+  parallel_ranges(count, count > 64 * kWorthThreads, [&](std::int64_t first, std::int64_t end) {
+    std::fill(bytes_.begin() + first, bytes_.begin() + end, std::byte{});
+  });
+}
+
+/// With our allocator, the vector would copy a byte at a time.
+Tensor::Tensor(const Tensor& other) : type_(other.type_), shape_(other.shape_), bytes_(other.bytes_.size()) {
+  std::ranges::copy(other.bytes_, bytes_.begin());
+}
 
 double Tensor::at(std::int64_t index) const {
   if (type_ == DType::fp64) return as<double>()[index];

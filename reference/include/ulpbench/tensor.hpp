@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -30,6 +31,11 @@ class Tensor {
   Tensor() = default;
   /// Filled with zeros.
   Tensor(DType type, Shape shape);
+  Tensor(const Tensor& other);
+  Tensor(Tensor&&) = default;
+  Tensor& operator=(const Tensor& other) { return *this = Tensor(other); }
+  Tensor& operator=(Tensor&&) = default;
+  ~Tensor() = default;
 
   DType dtype() const { return type_; }
   const Shape& shape() const { return shape_; }
@@ -64,9 +70,15 @@ class Tensor {
   void reshape(Shape shape);
 
  private:
+  /// Leaves new bytes as they are, so that all cores can zero them. One core takes longer than all take to draw them.
+  template <class T>
+  struct Unfilled : std::allocator<T> {
+    void construct(T*) const {}
+  };
+
   DType type_ = DType::fp32;
   Shape shape_{0};
-  std::vector<std::byte> bytes_;
+  std::vector<std::byte, Unfilled<std::byte>> bytes_;
 };
 
 }  // namespace ulpbench
