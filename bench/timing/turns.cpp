@@ -11,17 +11,15 @@ namespace ulpbench::bench {
 namespace {
 
 constexpr double kWantedInterval = 1.015;
-/// A row takes no further turn once its turns have lasted so long. That is about eight sustained ones.
+/// A row takes no further turn once its turns have lasted so long. That is about five sustained ones.
 constexpr std::chrono::duration<double> kTimeForARow{1.5};
 /// With fewer, a lucky agreement would too often end the rounds.
-constexpr int kFewestTurns = 4;
+constexpr int kFewestTurns = 3;
 
-/// A card at its power limit now and then drops its clock by up to a quarter, stays there for about 0.1 s, and
-/// recovers over a few tenths of a second more. Settled times agree within this.
+/// Times at a settled clock agree within this.
 constexpr double kSteadySpread = 1.02;
-/// Long enough for most of such a drop to pass.
 constexpr int kMostExtraSamples = 15;
-/// A slower launch averages over a drop by itself.
+/// A slower launch averages over changes of the clock by itself.
 constexpr double kLongestLaunchToRepeatUs = 30e3;
 
 using Samples = std::vector<Timing>;

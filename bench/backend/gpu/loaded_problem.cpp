@@ -90,11 +90,7 @@ class GpuKernel : public PreparedKernel {
 
   KernelRun run(const Truth&) override {
     if (!std::exchange(is_warm_, true)) launch_once();
-    if (shared_.run_state.sampler.is_warm()) {
-      shared_.monitor.probe_if_overdue();
-    } else {
-      shared_.monitor.probe_if_due();
-    }
+    if (!shared_.is_sustained()) shared_.monitor.probe_if_due();
     shared_.result.poison();
     const Timing timing = time_a_launch();
     return {shared_.inspector.hash(shared_.device.result), timing, shared_.result.bands_are_intact()};
@@ -201,7 +197,8 @@ class SustainedKernel final : public ColdKernel {
  private:
   /// The first run does not wait for the clock to settle, because the card cools down while its result is checked.
   Timing time_a_launch() override {
-    return in_ranges([&] { return graph_ ? shared_.run_state.sampler.sample(graph()) : graph().time(0, 0); });
+    return in_ranges(
+        [&] { return graph_ ? shared_.run_state.sampler.sample(graph(), shared_.monitor) : graph().time(0, 0); });
   }
 
   /// The graph is captured again if a later row has grown the shared workspace, which moves it.
@@ -257,7 +254,7 @@ class GpuFunction final : public GpuKernel {
   }
 
   Timing time_in_a_graph() {
-    if (graph_) return shared_.run_state.sampler.sample(*graph_);
+    if (graph_) return shared_.run_state.sampler.sample(*graph_, shared_.monitor);
     const Problem& problem = shared_.device.problem;
     graph_.emplace(*call_, operand_elements(problem) * size_of(problem.stored), shared_.run_state.stopwatch);
     return graph_->time(0, 0);

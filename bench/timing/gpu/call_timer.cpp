@@ -21,8 +21,7 @@ class GpuTimer final : public CallTimer {
 
   std::function<Timing()> sustained(Call& call, double argument_bytes) override {
     return [this, graph = std::make_shared<LaunchGraph>(call, argument_bytes, stopwatch_)] {
-      sampler_.is_warm() ? monitor_.probe_if_overdue() : monitor_.probe_if_due();
-      return sampler_.sample(*graph);
+      return sampler_.sample(*graph, monitor_);
     };
   }
 

@@ -8,7 +8,6 @@ namespace {
 /// Longer than two time slices.
 constexpr std::uint64_t kProbeLengthNs = 6'000'000;
 constexpr std::chrono::milliseconds kBetweenProbes{60};
-constexpr std::chrono::seconds kBetweenRareProbes{2};
 /// Reading the clock takes about a microsecond, and changing between processes takes longer than this.
 constexpr std::uint64_t kShortestJumpNs = 50'000;
 /// If a probe loses less than this, times change by less than they differ between runs anyway.
@@ -53,10 +52,6 @@ void ContentionMonitor::probe() {
 
 void ContentionMonitor::probe_if_due() {
   if (std::chrono::steady_clock::now() >= last_probe_ + kBetweenProbes) probe();
-}
-
-void ContentionMonitor::probe_if_overdue() {
-  if (std::chrono::steady_clock::now() >= last_probe_ + kBetweenRareProbes) probe();
 }
 
 bool ContentionMonitor::saw_other_work() {

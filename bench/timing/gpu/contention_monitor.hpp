@@ -16,8 +16,6 @@ class ContentionMonitor {
  public:
   /// Call it between samples. It probes only now and then, so that it takes a tenth of the time at most.
   void probe_if_due();
-  /// The same between sustained samples. The card cools during a probe and must settle again, so these are rare.
-  void probe_if_overdue();
   /// Probes once more, and says whether enough probes were disturbed to spoil a median.
   bool saw_other_work();
 
