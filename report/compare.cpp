@@ -126,7 +126,7 @@ class RowJudge {
     if (old_.status == Status::ok && new_.status == Status::ok) {
       judge_time();
       if (has_one_generator(match_)) {
-        if (draws_of(old_) == draws_of(new_)) judge_error();
+        judge_error();
         judge_bits();
       }
     } else if (new_.status == Status::ok) {
@@ -185,8 +185,16 @@ class RowJudge {
   }
 
   void judge_error() {
-    if (old_.nonfinite > 0 || new_.nonfinite > 0) return judge_nonfinite();
+    const bool drew_alike = draws_of(old_) == draws_of(new_);
+    if (old_.nonfinite > 0 || new_.nonfinite > 0) {
+      // If the first draw kept its bits, only a draw that the other side lacks can have overflowed.
+      const bool kept_bits = old_.result_hash && old_.result_hash == new_.result_hash;
+      const bool broke = old_.nonfinite.value_or(0) == 0 && !kept_bits;
+      if (drew_alike || broke) judge_nonfinite();
+      return;
+    }
     if (old_.rel_error && !new_.rel_error) return add(ChangeKind::stopped_working, true, "has no error figure");
+    if (!drew_alike) return;
     if (!judge_error(old_.rel_error, new_.rel_error)) judge_error(old_.source_rel_error, new_.source_rel_error);
   }
 
@@ -252,6 +260,7 @@ void note_what_was_compared(const std::vector<MatchedRows>& matches, RunComparis
     }
     other_operands += has_one_generator(match) ? 0 : 1;
     other_draws += draws_of(before) == draws_of(after) ? 0 : 1;
+    result.uncompared_errors += has_one_generator(match) && draws_of(before) == draws_of(after) ? 0 : 1;
   }
   const auto warn = [&](int rows, std::string_view figures, std::string_view reason) {
     if (rows == 0) return;

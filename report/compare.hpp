@@ -52,8 +52,9 @@ struct RowChange {
 struct RunComparison {
   std::size_t common_rows = 0;
   std::size_t unchanged_rows = 0;
-  std::size_t timed_alike_rows = 0;  ///< with a time from the same timer on both sides
-  std::size_t compared_times = 0;    ///< those of them that are not contended
+  std::size_t timed_alike_rows = 0;   ///< with a time from the same timer on both sides
+  std::size_t compared_times = 0;     ///< those of them that are not contended
+  std::size_t uncompared_errors = 0;  ///< with other draws or another generator on each side
   std::vector<RowChange> changes;
   std::vector<std::string> warnings;  ///< why the two sides may not be comparable
   std::vector<std::string> upgrades;  ///< the software that differs

@@ -37,6 +37,7 @@ std::string format_verdict(const RunComparison& comparison) {
                                  comparison.unchanged_rows);
   const std::size_t not_compared = comparison.common_rows - comparison.compared_times;
   if (not_compared > 0) text += fmt::format(" Times not compared: {}.", not_compared);
+  if (comparison.uncompared_errors > 0) text += fmt::format(" Errors not compared: {}.", comparison.uncompared_errors);
   if (regressions > 0) return text + fmt::format("\nREGRESSION: {} marked with !\n", regressions);
   if (!comparison.lost_all_times()) return text + "\nNo regression.\n";
   return text + "\nNO PASS: no time could be compared, since another process used the GPU. Measure on an idle one.\n";

@@ -20,12 +20,15 @@ namespace {
 struct Repeats {
   std::string machine;
   RowGroup rows;
+  std::set<std::size_t> runs;  ///< the indices of the runs that hold them
 };
 
 std::vector<Repeats> repeats_in(std::span<const io::Run> runs) {
   std::vector<Repeats> all;
   std::unordered_map<std::string, std::size_t> index_of;
+  std::size_t run = 0;
   for (const Measurement& measurement : measurements_of(runs)) {
+    while (&runs[run].context != measurement.context) ++run;
     Row any_seed = *measurement.row;
     any_seed.seed.reset();
     if (any_seed.dist != "inputs") any_seed.input_hash.reset();
@@ -34,6 +37,7 @@ std::vector<Repeats> repeats_in(std::span<const io::Run> runs) {
         fmt::format("{}|{}|{}", machine, io::row_key(any_seed), full_label_of(any_seed)), all.size());
     if (is_new) all.push_back({machine, {}});
     all[entry->second].rows.push_back(measurement.row);
+    all[entry->second].runs.insert(run);
   }
   return all;
 }
@@ -75,17 +79,20 @@ Json page_row(const Repeats& repeats) {
   Json json = json_of(row);
   json.update({{"labelWithoutSplit", full_label_of(any_split)},
                {"timing", io::timing_of(row)},
+               {"timedBy", io::timer_of(row)},
                {"split", fixed_split_of(row)},
                {"machine", repeats.machine},
                {"repeats", repeats.rows.size()},
+               {"runs", repeats.runs},
                {"speed", or_null(speed_of(row))},
                {"intervalFactor", interval_factor_of(row)},
+               {"lacksDraws", lacks_draws(row)},
                {"sameBits", is_deterministic(row)},
                {"sharesSource", shares_source_across_types(row)}});
   return json;
 }
 
-/// Adds the totals of these layers, at each number of tokens that has all of them.
+/// Adds the totals of these layers, at each number of tokens that has all of them in the same passes.
 void add_layer_totals(const RowGroup& rows, const std::string& machine, Json& totals) {
   std::set<std::string> layers;
   for (const Row* row : rows) layers.insert(row->layer);
@@ -94,7 +101,7 @@ void add_layer_totals(const RowGroup& rows, const std::string& machine, Json& to
                                           first.result_dtype, first.dist, io::timing_of(first));
   for (const RowGroup& at_tokens : group_rows(rows, layer_setting_key)) {
     const bool has_all_layers = group_rows(at_tokens, &Row::layer).size() == layers.size();
-    if (!has_all_layers) continue;
+    if (!has_all_layers || !have_same_passes(at_tokens)) continue;
     for (const auto& [row, pass_times_us] : layer_totals(at_tokens, full_label_of)) {
       Json& total = totals.emplace_back(page_row(Repeats{machine, {&row}}));
       total["setting"] = setting;
@@ -106,7 +113,7 @@ void add_layer_totals(const RowGroup& rows, const std::string& machine, Json& to
 /// The totals of all layers that were measured with the same settings, and then those of each layer alone.
 Json layer_totals_of(const std::vector<Repeats>& all) {
   std::map<std::string, std::vector<Row>> products_on;
-  for (const auto& [machine, rows] : all) {
+  for (const auto& [machine, rows, runs] : all) {
     if (rows.front()->pass.empty()) continue;
     products_on[machine].emplace_back(without_unreliable_figures(merge_repeats(rows))).seed.reset();
   }
@@ -128,10 +135,10 @@ Json layer_totals_of(const std::vector<Repeats>& all) {
 }  // namespace
 
 std::string page_data(const Results& results) {
-  const std::vector<io::Run> runs = without_unreliable_figures(results.runs);
+  std::vector<io::Run> runs = without_unreliable_figures(results.runs);
+  std::erase_if(runs, [](const io::Run& run) { return run.rows.empty(); });
   Json data{{"shipped", results.shipped}, {"warning", contention_warning(measurements_of(runs))}};
   for (const io::Run& run : runs) {
-    if (run.rows.empty()) continue;
     data["runs"].push_back({{"context", json_of(run.context)},
                             {"machine", machine_of({run.rows.data(), &run.context})},
                             {"rowCount", run.rows.size()}});

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <iterator>
 #include <stdexcept>
 
@@ -15,6 +16,9 @@ namespace ulpbench::report {
 namespace {
 
 using Rows = std::vector<Row>;
+
+/// What a pair of CUDA events adds to a cold time, rounded up.
+constexpr double kEventOverheadUs = 3;
 
 double error_of(const Row& row) { return ranking_error(row).value_or(INFINITY); }
 
@@ -63,16 +67,20 @@ bool within(const Row& row, const Budget& budget) {
          *row.time_us <= budget.max_time_us.value_or(INFINITY) && keeps_promises(row, budget);
 }
 
-/// Of rows in the order of their times, gives each place to the most accurate that ties with the fastest one left.
-void break_ties_by_error(Rows& rows) {
-  for (auto fastest = rows.begin(); fastest != rows.end(); ++fastest) {
-    auto best = fastest;
-    for (auto rival = fastest + 1; rival != rows.end(); ++rival) {
-      if (tie_in_speed(*fastest, *rival) && is_smaller_error(error_of(*rival), error_of(*best))) best = rival;
+/// Gives each place to the best, by `is_better`, of the rows that tie with the first one left.
+template <class Ties, class IsBetter>
+void break_ties(Rows& rows, const Ties& ties, const IsBetter& is_better) {
+  for (auto first = rows.begin(); first != rows.end(); ++first) {
+    auto best = first;
+    for (auto rival = first + 1; rival != rows.end(); ++rival) {
+      if (ties(*first, *rival) && is_better(*rival, *best)) best = rival;
     }
-    std::rotate(fastest, best, best + 1);
+    std::rotate(first, best, best + 1);
   }
 }
+
+bool is_more_accurate(const Row& row, const Row& other) { return is_smaller_error(error_of(row), error_of(other)); }
+bool is_faster(const Row& row, const Row& other) { return row.time_us < other.time_us; }
 
 Rows rank(Rows rows, const Budget& budget) {
   std::erase_if(rows, [&](const Row& row) { return !within(row, budget); });
@@ -80,7 +88,8 @@ Rows rank(Rows rows, const Budget& budget) {
   std::ranges::stable_sort(rows, {}, [&](const Row& row) {
     return by_error ? std::pair(error_of(row), *row.time_us) : std::pair(*row.time_us, error_of(row));
   });
-  if (budget.max_error) break_ties_by_error(rows);
+  if (budget.max_error) break_ties(rows, tie_in_speed, is_more_accurate);
+  if (by_error) break_ties(rows, std::not_fn(is_more_accurate), is_faster);
   if (budget.has_limit()) return rows;
   const std::vector<bool> marked = on_frontier(pointers_to(rows));
   Rows frontier;
@@ -130,10 +139,50 @@ void describe_source(const ChosenProblem& problem, const Rows& candidates, Pick&
   result.problem = problem.is_layers ? describe_layers(rows_of(problem)) : io::describe_problem(heading);
   result.device = machine_of(first);
   result.arch = heading.arch;
-  result.date = first.context->date.substr(0, 10);
   result.assumed = problem.assumed;
   const std::string warning = contention_warning(problem.measurements);
   if (!warning.empty()) result.warnings.push_back(warning);
+}
+
+/// The day, or the first and last days, on which these rows were measured.
+std::string dates_of(const Rows& rows, const ChosenProblem& problem) {
+  std::set<std::string> names;
+  for (const Row& row : rows) names.insert(name_with_type(row));
+  std::set<std::string> days;
+  for (const auto& [row, context] : problem.measurements) {
+    if (!context->date.empty() && names.contains(name_with_type(*row))) days.insert(context->date.substr(0, 10));
+  }
+  if (days.empty()) return {};
+  return days.size() == 1 ? *days.begin() : fmt::format("{} to {}", *days.begin(), *days.rbegin());
+}
+
+/// Whether the rows had different timers, and that may have decided which is faster or whether they tie.
+bool timers_may_decide(const Row& one, const Row& other) {
+  if (io::timer_of(one) == io::timer_of(other)) return false;
+  const bool is_one_faster = is_faster(one, other);
+  Row delayed = is_one_faster ? one : other;
+  const Row& slower = is_one_faster ? other : one;
+  delayed.time_us = std::min(*delayed.time_us + kEventOverheadUs, *slower.time_us);
+  return tie_in_speed(delayed, slower);
+}
+
+/// Warns of the rows whose figures cannot be held against those of the answer as they are.
+void warn_of_unlike_rows(const Rows& usable, Pick& result) {
+  const auto warn = [&](const auto& applies, fmt::format_string<std::string> warning) {
+    std::vector<std::string> names;
+    for (const Row& row : usable) {
+      if (applies(row)) names.push_back(name_with_type(row));
+    }
+    if (!names.empty()) result.warnings.push_back(fmt::format(warning, fmt::to_string(fmt::join(names, ", "))));
+  };
+  const Rows answer = result.winner() != nullptr ? Rows{*result.winner()} : result.ranking;
+  warn(
+      [&](const Row& row) {
+        return error_of(row) <= result.budget.max_error.value_or(INFINITY) &&
+               std::ranges::any_of(answer, [&](const Row& chosen) { return timers_may_decide(row, chosen); });
+      },
+      "The answer and {} had different timers, which alone can put times 2 us apart. Measure them in one run.");
+  warn(lacks_draws, "The errors of {} are those of one draw of few elements, and mostly luck. Measure them again.");
 }
 
 /// Notes on which values the winner keeps its accuracy, and the best row without such a limit. The user's data is taken
@@ -181,10 +230,8 @@ Pick pick_in_one_problem(const Results& results, const ProblemQuery& query, cons
   }
   result.ranking = rank(usable, budget);
   if (budget.max_error && !result.ranking.empty()) result.ties = ties_in(result.ranking);
-  const auto timer = [](const Row& row) { return io::timer_of(row); };
-  if (std::ranges::adjacent_find(usable, std::not_equal_to(), timer) != usable.end()) {
-    result.warnings.emplace_back("These rows had different timers, so their times may be 2 us apart for that alone.");
-  }
+  result.date = dates_of(result.ranking.empty() ? candidates : result.ranking, problem);
+  warn_of_unlike_rows(usable, result);
   add_range_limit(usable, result);
   if (result.ranking.empty() && !usable.empty()) result.closest = closest_to(usable, budget);
   const auto has_fixed_split = [](const Row& row) { return !fixed_split_of(row).empty(); };

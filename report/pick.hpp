@@ -12,7 +12,7 @@
 namespace ulpbench::report {
 
 /// With `max_error` the fastest wins, or the most accurate of those that tie with it. With only `max_time_us` the most
-/// accurate wins.
+/// accurate wins, or the fastest of those with an equal error.
 struct Budget {
   std::optional<double> max_error;
   std::optional<double> max_time_us;
@@ -48,7 +48,7 @@ struct Pick {
   std::string problem;
   std::string device;
   std::string arch;
-  std::string date;
+  std::string date;  ///< of the ranked rows: a day, or the first and the last
   bool shipped = false;
   std::set<std::string> measured_variants;
   std::vector<std::string> assumed;

@@ -7,12 +7,18 @@
 #include <set>
 #include <stdexcept>
 
+#include "bench/runner/draws.hpp"
 #include "io/results/formats.hpp"
 #include "io/results/result_file.hpp"
 #include "report/embedded.hpp"
 #include "report/rows/frontier.hpp"
 
 namespace ulpbench::report {
+namespace {
+
+bool holds_floats(const Row& row) { return !row.dtype.starts_with("int") && row.dtype != "bool"; }
+
+}  // namespace
 
 Results load_results(std::span<const std::filesystem::path> paths) {
   if (!paths.empty()) return {io::load_all_runs(paths), false};
@@ -59,9 +65,13 @@ bool is_deterministic(const Row& row) {
   return row.deterministic.value_or(row.distinct_results == 1 && !row.variant.ends_with("atomic"));
 }
 
+bool lacks_draws(const Row& row) {
+  const bool is_drawn = row.dist != "inputs" && row.dist != "ones" && holds_floats(row);
+  return !row.draws && is_drawn && row.checked_elements > 0 && row.checked_elements < bench::kPooledElements;
+}
+
 bool shares_source_across_types(const Row& row) {
-  const bool is_float = !row.dtype.starts_with("int") && row.dtype != "bool";
-  return is_float && !is_raced_function(row) && row.dist != "wide" && row.dist != "cancelling";
+  return holds_floats(row) && !is_raced_function(row) && row.dist != "wide" && row.dist != "cancelling";
 }
 
 Row without_unreliable_figures(Row row) {

@@ -43,6 +43,9 @@ std::string fixed_split_of(const io::Row& row);
 /// What the row declares or, if it declares nothing, what its repeated runs showed.
 bool is_deterministic(const io::Row& row);
 
+/// Whether an older ulpbench took the row's error from a single draw, where `run` now pools several.
+bool lacks_draws(const io::Row& row);
+
 /// Whether the row's operands were rounded from the same values as those of other stored types, so that its
 /// `source_rel_error` can be ranked against theirs. `wide` and `cancelling` are not: their range depends on the type.
 bool shares_source_across_types(const io::Row& row);

@@ -6,9 +6,6 @@
 namespace ulpbench::bench {
 namespace {
 
-/// The relative error of n elements has a standard deviation of about 1/√n of itself.
-constexpr double kPooledElements = 64;
-
 /// The most values that are drawn for one problem. The replay computes every row on the host too, so it gets fewer.
 constexpr double kMostValuesOnGpu = 0x1p33;
 constexpr double kMostValuesReplayed = 0x1p28;

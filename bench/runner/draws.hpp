@@ -8,6 +8,9 @@
 
 namespace ulpbench::bench {
 
+/// The relative error of n elements has a standard deviation of about 1/√n of itself.
+inline constexpr double kPooledElements = 64;
+
 /// It depends on neither the contenders nor the machine's speed, so two runs of a problem take equally many.
 int draws_for(const Problem& problem, const Platform& platform);
 

@@ -3,13 +3,32 @@
 const ORIGIN_SHAPES = { ours: "circle", vendor: "triangle", user: "rect" };
 const LINE_SHAPES = ["circle", "rect", "rectRot", "crossRot", "star"];
 
-/** Numbers each variant once for all, so that no filter changes the colour or the marks of its line. */
+/** The rows of each variant. Those with the most rows come first, since they are the ones that meet in charts. */
+const byVariant = (rows) => [...groupBy(rows, (row) => row.variant).values()].sort((a, b) => b.length - a.length);
+
+/** Numbers each variant once for all, which gives its line its marks and its usual colour. */
 function assignLineStyles(rows) {
-  for (const ofOperation of groupBy(rows, (row) => `${taskOf(row)} ${row.origin === "vendor"}`).values()) {
-    // The variants with the most rows are those that meet in sweeps, and the first numbers differ most.
-    const variants = [...groupBy(ofOperation, (row) => row.variant).values()].sort((a, b) => b.length - a.length);
-    variants.forEach((variant, index) => variant.forEach((row) => (row.lineStyle = index)));
+  for (const ofOperation of groupBy(rows, taskOf).values()) {
+    byVariant(ofOperation).forEach((variant, index) => variant.forEach((row) => (row.lineStyle = index)));
   }
+}
+
+/**
+ * A colour for each variant of a chart: its usual one or, if that is taken, the next that is free. `rows` includes
+ * those that the filters hide, so that no filter changes a colour.
+ */
+function lineColours(rows) {
+  const palette = themeColour("lines").split(/\s+/);
+  const taken = new Set();
+  const colours = new Map();
+  for (const [{ variant, lineStyle }] of byVariant(rows)) {
+    if (taken.size === palette.length) taken.clear();
+    let index = lineStyle % palette.length;
+    while (taken.has(index)) index = (index + 1) % palette.length;
+    taken.add(index);
+    colours.set(variant, palette[index]);
+  }
+  return colours;
 }
 
 function axis(title, options) {
@@ -44,7 +63,7 @@ function errorTicks(errors) {
   const ticks = positive.length > 0 ? decades(...rangeOf(positive)) : [1e-8, 1e-7];
   const zero = positive.length < errors.length ? ticks[0] / 10 : null;
   if (zero) ticks.unshift(zero);
-  const nameOf = (value) => (value === zero ? "0" : value === 1 ? "1" : value.toExponential(0).replace("e+", "e"));
+  const nameOf = (value) => (value === zero ? "0" : formatDecade(value));
   return { ticks, nameOf, place: (error) => error || zero };
 }
 
@@ -53,26 +72,15 @@ function errorAxis(errors) {
   return { scale: logAxis("Relative error", ticks[0] / 1.5, ticks.at(-1) * 1.5, ticks, nameOf), place };
 }
 
-/** Speeds that are all within a factor of two would lie on one line above an empty chart. */
-function startsAtZero(speeds) {
-  const [slowest, fastest] = rangeOf(speeds);
-  return 2 * slowest < fastest;
-}
-
+/** From zero, so that noise does not look like a lead. */
 function speedAxis(rows) {
-  const beginAtZero = startsAtZero(rows.map((row) => row.speed));
-  return axis(rows[0].display.speedUnit, { type: "linear", beginAtZero, grace: "6%" });
+  return axis(rows[0].display.speedUnit, { type: "linear", beginAtZero: true, grace: "6%" });
 }
 
 function sizeAxis(title, sizes) {
   const [min, max] = rangeOf(sizes);
   const distinct = [...new Set(sizes)].sort((a, b) => a - b);
-  const nameOf = (size) => {
-    if (size < 1e5) return String(size);
-    const power = Math.log2(size);
-    if (!Number.isInteger(power)) return formatAmount(size);
-    return `2${[...String(power)].map((digit) => "⁰¹²³⁴⁵⁶⁷⁸⁹"[digit]).join("")}`;
-  };
+  const nameOf = (size) => (size < 1e5 || Number.isInteger(Math.log2(size)) ? prettyExtent(size) : formatAmount(size));
   const apart = [];
   for (const size of distinct) {
     if (apart.length === 0 || size / apart.at(-1) > (max / min) ** 0.11) apart.push(size);
@@ -147,14 +155,12 @@ function frontierChart(rows, frontier, nameOf) {
   };
 }
 
-function lineChart(lines, xTitle, y) {
-  const colours = themeColour("lines").split(/\s+/);
+function lineChart(lines, colours, xTitle, y) {
   const datasets = lines.map(({ label, points }) => {
-    const { origin, lineStyle, labelWithoutSplit } = points[0].row;
+    const { variant, origin, lineStyle, labelWithoutSplit } = points[0].row;
     const namesSplit = label !== labelWithoutSplit; // It has the colour of its variant's plain line.
     const isVendor = origin === "vendor";
-    // The vendor's dashed lines take colours from the other end, so that a colour is slow to return in a solid one.
-    const colour = colours.at(isVendor ? -1 - (lineStyle % colours.length) : lineStyle % colours.length);
+    const colour = colours.get(variant);
     return {
       label,
       data: points,
@@ -176,16 +182,17 @@ function lineChart(lines, xTitle, y) {
   return { datasets, x, y, plugins: [lineLabels], hoverMode: "dataset" };
 }
 
-function growthChart(lines, xTitle) {
+function growthChart(lines, colours, xTitle) {
   const errors = errorAxis(lines.flatMap((line) => line.points.map((point) => point.y)));
   const place = (point) => ({ ...point, y: errors.place(point.y) });
   return lineChart(
     lines.map((line) => ({ ...line, points: line.points.map(place) })),
+    colours,
     xTitle,
     errors.scale,
   );
 }
 
-function scalingChart(lines, xTitle) {
-  return lineChart(lines, xTitle, speedAxis(lines.flatMap((line) => line.points.map((point) => point.row))));
+function scalingChart(lines, colours, xTitle) {
+  return lineChart(lines, colours, xTitle, speedAxis(lines.flatMap((line) => line.points.map((point) => point.row))));
 }

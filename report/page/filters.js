@@ -23,6 +23,7 @@ const SHAPE_FILTER = {
   id: "shape",
   title: "Shape",
   valueOf: (row) => row.shape,
+  nameOf: prettyShape,
   usual: ([row]) => [row.display.usualShape],
 };
 const SETTING_FILTERS = [
@@ -48,14 +49,35 @@ const SETTING_FILTERS = [
   },
 ];
 const PROBLEM_FILTERS = [...TASK_FILTERS, SHAPE_FILTER, ...SETTING_FILTERS];
+/** The others are folded away. */
+const USUAL_FILTERS = ["op", "function", "device", "shape"];
 
-function narrow(rows, { id, valueOf, usual, wide }) {
+function addFilterMenus() {
+  const menusOf = (areUsual) =>
+    PROBLEM_FILTERS.filter(({ id }) => USUAL_FILTERS.includes(id) === areUsual).map(({ id, title }) =>
+      element("label", {}, title, element("select", { id })),
+    );
+  byId("usual-filters").append(...menusOf(true));
+  byId("folded-filters").prepend(...menusOf(false));
+}
+
+/** A choice that is folded away must not narrow the page unseen. */
+function nameFoldedChoices() {
+  const choices = [...byId("folded-filters").querySelectorAll("label:not([hidden]) > [id]")].flatMap((control) => {
+    if (control.type === "checkbox") return control.checked ? [control.id] : [];
+    if (control.value === "" || control.value !== view.get(control.id)) return [];
+    return [control.selectedOptions?.[0].text ?? `“${control.value}”`];
+  });
+  say("folded-choices", choices.length > 0 ? `More filters: ${choices.join(", ")}` : "More filters");
+}
+
+function narrow(rows, { id, valueOf, nameOf, usual, wide }) {
   const groups = groupBy(rows, valueOf);
   groups.delete(null);
   const values = [...groups.keys()].sort(naturalOrder);
   const fullest = bestOf(values.toReversed(), (value) => groups.get(value).length);
   if (values.length > 1 && wide && rows.every(wide.allows)) values.unshift(wide.name);
-  const chosen = offer(id, values, usual?.(rows).find((value) => values.includes(value)) ?? fullest);
+  const chosen = offer(id, values, usual?.(rows).find((value) => values.includes(value)) ?? fullest, nameOf);
   byId(id).parentElement.hidden = values.length < 2;
   return chosen === wide?.name ? rows : rows.filter((row) => [chosen, null].includes(valueOf(row)));
 }
@@ -93,6 +115,7 @@ function applyFilters(rows) {
   const ofTask = TASK_FILTERS.reduce(narrow, rows);
   const problem = [SHAPE_FILTER, ...SETTING_FILTERS].reduce(narrow, ofTask);
   const isWanted = filterVariants(ofTask);
+  nameFoldedChoices();
   const path = byId("path").value;
   return {
     ofTask,

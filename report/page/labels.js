@@ -80,9 +80,40 @@ function areSwapped(a, b) {
   return areNeighbours && Math.abs(below) > 1 && below * (a.box.top - b.box.top) < 0;
 }
 
+/** The groups of three or more marks that stand close above each other, each from the top down. */
+function crowdsOf(marks) {
+  const crowds = [];
+  for (const mark of marks.toSorted((a, b) => a.y - b.y)) {
+    const isBelow = (above) => Math.abs(mark.x - above.x) < 6 && mark.y - above.y < 2 * LABEL_HEIGHT;
+    const crowd = crowds.find((others) => isBelow(others.at(-1)));
+    if (crowd) crowd.push(mark);
+    else crowds.push([mark]);
+  }
+  return crowds.filter((crowd) => crowd.length > 2);
+}
+
+/** Every way to list a crowd's names beside it, in the order of its marks, the nearest first. */
+function listsBeside(crowd, widthOf, area) {
+  const inner = { top: area.top + LABEL_HEIGHT / 2, bottom: area.bottom - LABEL_HEIGHT / 2 - 1 };
+  const heights = spreadApart(
+    crowd.map((mark) => mark.y),
+    LABEL_HEIGHT + 1,
+    inner,
+  );
+  return [-28, 28, -48, 48].map((offset) =>
+    crowd.map((mark, index) => {
+      const anchor = { x: crowd[0].x + offset, y: heights[index] };
+      const left = offset < 0 ? anchor.x - widthOf(mark) - 2 : anchor.x + 2;
+      const top = anchor.y - LABEL_HEIGHT / 2;
+      const box = { left, top, right: left + widthOf(mark), bottom: top + LABEL_HEIGHT };
+      return { mark, box, anchor, leader: trail(mark, anchor) };
+    }),
+  );
+}
+
 /**
- * Names the points, first the user's own and then the frontier's. It leaves each name with its place in
- * `chart.placedLabels`, and those that found no room in `chart.unnamedMarks`.
+ * Names the points: first the crowds, then the user's own and then the frontier's. It leaves each name with its
+ * place in `chart.placedLabels`, and those that found no room in `chart.unnamedMarks`.
  */
 const pointLabels = {
   id: "pointLabels",
@@ -112,10 +143,25 @@ const pointLabels = {
     chart.placedLabels = [];
     chart.unnamedMarks = named.slice(MOST_LABELS).map((mark) => mark.name);
     context.save();
-    for (const mark of named.slice(0, MOST_LABELS)) {
+    const widthOf = (mark) => {
       context.font = labelFont(mark.onFrontier);
-      const text = shortened(mark.name);
-      const places = placesAround(mark, context.measureText(text).width).filter(
+      return context.measureText(shortened(mark.name)).width;
+    };
+    const write = ({ mark, box, anchor, leader }) => {
+      chart.placedLabels.push({ mark, box, anchor, leader });
+      labels.push({ ...box, left: box.left - 4, right: box.right + 4 });
+      taken.push(...leader);
+      if (leader.length > 0) drawLeader(context, mark, anchor, mark.colour);
+      context.font = labelFont(mark.onFrontier);
+      drawLabel(context, shortened(mark.name), box.left, box.top + LABEL_HEIGHT / 2, mark.colour);
+    };
+    for (const crowd of crowdsOf(named.slice(0, MOST_LABELS))) {
+      const lists = listsBeside(crowd, widthOf, area).filter((list) => list.every(isFree));
+      (lists.find((list) => !list.some(({ box }) => hits(box, lines))) ?? lists[0])?.forEach(write);
+    }
+    for (const mark of named.slice(0, MOST_LABELS)) {
+      if (chart.placedLabels.some((label) => label.mark === mark)) continue;
+      const places = placesAround(mark, widthOf(mark)).filter(
         (place) => isFree(place) && isUnmistakable(place, mark, marks),
       );
       const ordered = places.filter((at) => !chart.placedLabels.some((other) => areSwapped({ mark, ...at }, other)));
@@ -123,15 +169,8 @@ const pointLabels = {
       const others = named.filter(({ x, y }) => Math.hypot(x - mark.x, y - mark.y) > 6).map((at) => boxAround(at, 4));
       const clear = ordered.filter(({ leader }) => !leader.some((step) => hits(step, others)));
       const place = clear.slice(0, 8).find(({ box }) => !hits(box, lines)) ?? clear[0] ?? ordered[0] ?? places[0];
-      if (!place) {
-        chart.unnamedMarks.push(mark.name);
-        continue;
-      }
-      chart.placedLabels.push({ mark, ...place });
-      labels.push({ ...place.box, left: place.box.left - 4, right: place.box.right + 4 });
-      taken.push(...place.leader);
-      if (place.leader.length > 0) drawLeader(context, mark, place.anchor, mark.colour);
-      drawLabel(context, text, place.box.left, place.box.top + LABEL_HEIGHT / 2, mark.colour);
+      if (place) write({ mark, ...place });
+      else chart.unnamedMarks.push(mark.name);
     }
     context.restore();
   },

@@ -35,13 +35,13 @@ function showLayerTable(totals, passes) {
   );
 }
 
-function showLayerChart(totals) {
+function showLayerChart(totals, colours) {
   const lines = [...groupBy(totals.filter(isTimed), (total) => total.label)].map(([label, line]) => ({
     label,
     points: line.map((row) => ({ x: row.tokens, y: row.speed, row })).sort((a, b) => a.x - b.x),
   }));
   const hasCurve = lines.some((line) => line.points.length > 1);
-  const chart = draw(byId("layer-speed"), hasCurve && scalingChart(lines, "tokens"));
+  const chart = draw(byId("layer-speed"), hasCurve && scalingChart(lines, colours, "tokens"));
   byId("layer-speed-key").replaceChildren(...(chart ? numberedKey(chart) : []));
   return hasCurve;
 }
@@ -62,7 +62,7 @@ function showLayers(allTotals, passes, { ofTask: [chosen], isWanted }) {
     wanted.filter((total) => total.tokens === tokens),
     passes,
   );
-  const hasCurve = showLayerChart(wanted);
+  const hasCurve = showLayerChart(wanted, lineColours(totals));
   say(
     "layer-note",
     wanted.length === 0 && whyNoVariant("layer", totals),

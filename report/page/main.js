@@ -1,29 +1,10 @@
 // Starts the page, and redraws it whenever the view, the width or the colours change.
 
-function showContexts(runs) {
-  for (const [index, { context, machine, rowCount }] of runs.entries()) {
-    const facts = Object.entries(context).filter(([, value]) => value !== null);
-    const list = facts.flatMap(([name, value]) => [
-      element("dt", {}, name),
-      element("dd", {}, typeof value === "number" ? formatAmount(value) : value),
-    ]);
-    // The file's name tells apart the runs of one operation.
-    const task = (context.command?.match(/--out (?:\S*\/)?([^\s']+)/) ?? context.command?.match(/\brun (\w+)/))?.[1];
-    const title = [machine, task, context.date?.slice(0, 10), counted(rowCount, "row")].filter(Boolean).join(" · ");
-    byId("contexts").append(
-      element("details", { open: index === 0 }, element("summary", {}, title), element("dl", {}, ...list)),
-    );
-  }
-}
-
 function showHeader(data, rows) {
   const rowCount = data.runs.reduce((sum, run) => sum + run.rowCount, 0);
-  say(
-    "summary",
-    `${counted(rowCount, "row")} from ulpbench on ${listed(rows.map((row) => row.machine))}.`,
-    data.shipped && "These are the results shipped with ulpbench, not a measurement of your machine.",
-    rows.length < rowCount && "A variant that was measured several times has its median time and its worst error.",
-  );
+  const source = `${counted(rowCount, "row")} ${data.shipped ? "shipped with" : "from"} ulpbench`;
+  const machines = listed(rows.map((row) => row.machine));
+  say("summary", `${source}, measured on ${machines}${data.shipped ? ", not on your machine" : ""}.`);
   say("warning", data.warning && `Warning: ${data.warning}`);
 }
 
@@ -77,20 +58,19 @@ function start() {
   const rows = readRows(data);
   const table = new RowTable();
   showHeader(data, rows);
-  showContexts(data.runs);
   assignLineStyles(rows);
   const layerTotals = readLayerTotals(data, rows);
-  byId("filters").prepend(
-    ...PROBLEM_FILTERS.map(({ id, title }) => element("label", {}, title, element("select", { id }))),
-  );
+  addFilterMenus();
 
   const redraw = () => {
     const chosen = applyFilters(rows);
     const frontier = frontierOf(chosen.wanted);
+    showFindings(chosen);
     showProblem(chosen, frontier);
     showSweeps(chosen);
     showLayers(layerTotals, data.passes, chosen);
     table.show(chosen, frontier);
+    showContexts(data.runs, chosen.problem);
   };
   listenToControls(redraw);
   listenToWindow(redraw);

@@ -5,9 +5,8 @@ const NARROWEST_FOR_POINTS = 600;
 
 /** Whether, as points, most rows would lie on one line: within a twentieth of the axis of speed. */
 function wouldCrowd(rows) {
-  const [slowest, fastest] = rangeOf(rows.map((row) => row.speed));
-  const height = fastest - (startsAtZero(rows.map((row) => row.speed)) ? 0 : slowest);
-  const levelWith = (row) => rows.filter((other) => Math.abs(other.speed - row.speed) <= height / 20);
+  const [, fastest] = rangeOf(rows.map((row) => row.speed));
+  const levelWith = (row) => rows.filter((other) => Math.abs(other.speed - row.speed) <= fastest / 20);
   return rows.some((row) => levelWith(row).length > Math.max(2, rows.length / 2));
 }
 
@@ -53,27 +52,21 @@ function listNotDrawn(rows, nameOf) {
 }
 
 function showProblem({ problem, wanted }, frontier) {
-  const first = problem[0];
   const hasTimes = problem.some(isTimed);
-  const mixed = problem.some((row) => row.dtype !== first.dtype);
-  const nameOf = (row) => (mixed && row.dtype !== "fp32" ? `${row.label} [${row.dtype}]` : row.label);
+  const nameOf = namerOf(problem);
   const judged = wanted.filter((row) => row.error !== null);
   const asPoints = chooseChart(judged.filter(isTimed)) === "points";
   const drawn = asPoints ? judged.filter(isTimed) : judged;
 
   say("problem-title", hasTimes ? "Speed against error" : "Error of each variant");
-  const stored = mixed ? "stored as fp32 or as in [brackets]" : `stored as ${first.dtype}`;
-  const parts = [`${taskOf(first)} ${prettyShape(first.shape)}`, axisOf(first), first.layout, inputsOf(first), stored];
-  parts.push(first.pass && `${first.pass} of a layer`, first.timing !== "cold" && first.timing);
-  say("problem-name", `${parts.filter(Boolean).join(", ")} · ${first.machine}`);
   for (const item of byId("problem-key").querySelectorAll("[data-origin]")) {
     item.hidden = !drawn.some((row) => row.origin === item.dataset.origin);
   }
-  const marking = asPoints ? "Filled, bold and joined:" : "★ marks";
+  const marking = asPoints ? "Filled, bold and joined is" : "★";
   say(
     "frontier-key",
     frontier.length > 0 &&
-      `${marking} the frontier, where no other row is better in both. A tie in speed goes to the more accurate.`,
+      `${marking} the frontier: no row is better in both.`,
   );
 
   const chart = draw(byId("points"), asPoints && frontierChart(drawn, frontier, nameOf));
@@ -85,8 +78,7 @@ function showProblem({ problem, wanted }, frontier) {
     !hasTimes && whyNoTimes(problem),
     asPoints && "Up and to the left is better. Point at a mark, or tap it, for its figures.",
     unnamed.length > 0 && `There is no room to name ${listed(unnamed)}; “one line for each” names them all.`,
-    (asPoints ? !chart.options.scales.y.beginAtZero : drawn.some(isTimed)) &&
-      "The scale of speed starts near the slowest row, not at zero.",
+    noteOnTimers(drawn),
   );
   listNotDrawn(
     wanted.filter((row) => !drawn.includes(row)),

@@ -2,14 +2,13 @@
 
 const ORIGIN_MARKS = { ours: "●", vendor: "▲", user: "■" };
 
-/** From the slowest row to the fastest, so that small differences show, but over at least 5% of the speed. */
+/** From zero, so that noise does not look like a lead. */
 function speedScale(rows) {
-  const [slowest, high] = rangeOf(rows.filter(isTimed).map((row) => row.speed));
-  const low = Math.min(slowest, 0.95 * high);
+  const [, high] = rangeOf(rows.filter(isTimed).map((row) => row.speed));
   return {
     title: rows[0].display.speedUnit,
-    ends: [formatAmount(low), formatAmount(high)],
-    shareOf: (row) => (isTimed(row) ? (row.speed - low) / (high - low) : null),
+    ends: ["0", formatAmount(high)],
+    shareOf: (row) => (isTimed(row) ? row.speed / high : null),
     textOf: (row) => (isTimed(row) ? formatAmount(row.speed) : row.contended ? "GPU shared" : "no time"),
   };
 }

@@ -31,7 +31,23 @@ const naturalOrder = new Intl.Collator("en", { numeric: true }).compare;
 const extentsOf = (row) => row.shape.split("x").map(Number);
 const sizeOf = (row) => extentsOf(row).reduce((product, extent) => product * extent, 1);
 const isTimed = (row) => row.speed > 0;
-const prettyShape = (shape) => shape.replaceAll("x", "×");
+
+/** A large power of two as such: 2²⁸. */
+function prettyExtent(digits) {
+  const power = Math.log2(digits);
+  if (digits < 1e5 || !Number.isInteger(power)) return String(digits);
+  return `2${[...String(power)].map((digit) => "⁰¹²³⁴⁵⁶⁷⁸⁹"[digit]).join("")}`;
+}
+
+/** Rewrites the shapes in a text, and leaves its words alone. */
+const prettyShape = (text) => text.replace(/\b\d+(x\d+)*\b/g, (shape) => shape.split("x").map(prettyExtent).join("×"));
+
+const mixesTypes = (rows) => rows.some((row) => row.dtype !== rows[0].dtype);
+/** How the rows of this problem are named: with their stored type, if that tells them apart. */
+function namerOf(problem) {
+  const mixed = mixesTypes(problem);
+  return (row) => (mixed && row.dtype !== "fp32" ? `${row.label} [${row.dtype}]` : row.label);
+}
 
 const taskOf = (row) => row.function ?? row.op;
 /** The distribution. Each set of a user's own operands counts as another. */
@@ -47,6 +63,8 @@ function formatError(value) {
   if (value === null) return "";
   return value === 0 ? "0" : value.toExponential(2).replace("e+", "e");
 }
+
+const formatDecade = (value) => (value === 0 || value === 1 ? String(value) : value.toExponential(0).replace("e+", "e"));
 
 function formatAmount(value) {
   if (value === null) return "";
@@ -76,6 +94,9 @@ const describeInterval = (row) =>
   row.intervalFactor > 1 &&
   `95% interval ${formatAmount(row.speed_vs_peer_low)}× to ${formatAmount(row.speed_vs_peer_high)}×`;
 const describeTimer = (row) => row.timer === "events" && row.timing === "cold" && "timed by CUDA events, without CUPTI";
+const noteOnTimers = (rows) =>
+  groupBy(rows.filter(isTimed), (row) => row.timedBy).size > 1 &&
+  "Some times are by CUDA events, which add about 2 µs, and others by CUPTI.";
 const describeDraws = (row) => row.draws > 1 && `errors of ${row.draws} draws`;
 
 /** What a tooltip says about a row. */
@@ -97,19 +118,21 @@ function describeRow(row) {
 }
 
 /** As in report/rows/frontier.cpp. */
-const SMALLER_ERROR = 1 - 1e-6;
+const SMALLER_ERROR = 0.99;
 const TIED_SPEEDS = 1.015;
 
 const tieInSpeed = (a, b) =>
   Math.max(a.time_us / b.time_us, b.time_us / a.time_us) <= Math.max(TIED_SPEEDS, a.intervalFactor * b.intervalFactor);
 
+/** The rows that have a time and an error, fastest first. */
+const rankable = (rows) =>
+  rows.filter((row) => isTimed(row) && row.error !== null).sort((a, b) => a.time_us - b.time_us || a.error - b.error);
+
 /** The rows that no other beats in both time and error, and of those that tie the most accurate. Fastest first. */
 function frontierOf(rows) {
-  const ranked = rows.filter((row) => isTimed(row) && row.error !== null);
-  ranked.sort((a, b) => a.time_us - b.time_us || a.error - b.error);
   const coincide = (a, b) => a.error === b.error && a.time_us === b.time_us;
   const unbeaten = [];
-  for (const row of ranked) {
+  for (const row of rankable(rows)) {
     const best = unbeaten.at(-1);
     if (!best || row.error < SMALLER_ERROR * best.error || coincide(row, best)) unbeaten.push(row);
   }

@@ -33,18 +33,16 @@ function whyNoSweep(sweeps, example) {
   return `No sweep has ${inWords(settings, example)}. The menu has the others.`;
 }
 
-/** An odd size beside a round one makes a dip that looks like a fault of the drawing. */
-function noteOnOddSize(lines) {
-  const sizes = [...new Set(lines.flatMap((line) => line.points.map((point) => point.x)))];
-  for (const odd of sizes.filter((size) => size % 8 !== 0)) {
-    const round = sizes.find((size) => size % 8 === 0 && Math.abs(size - odd) < size / 100);
-    if (round) return `${odd} lies on top of ${round}, and a size that is not aligned can be much slower.`;
-  }
-  return "";
+/** The sizes that are not aligned, and lie on top of one that is. A line through both would draw a spike. */
+function oddSizesOf({ points }) {
+  const sizes = points.map((point) => point.x).filter((size) => size > 0);
+  const [least, most] = rangeOf(sizes);
+  const coincide = (a, b) => Math.abs(Math.log(a / b)) < Math.log(most / least) / 200;
+  return sizes.filter((odd) => odd % 8 !== 0 && sizes.some((round) => round % 8 === 0 && coincide(odd, round)));
 }
 
 /** Shows the sweep that the reader chose, or else the one that fits the filters with the highest `preference`. */
-function showSweep(id, sweeps, { example, isShown, preference, valueOf, chartOf, noteOn, whenNone }) {
+function showSweep(id, sweeps, { example, isShown, preference, valueOf, chartOf, showsSpeed, whenNone }) {
   const fitting = sweeps.filter((sweep) => differences(sweep, example).length === 0);
   const withVariant = fitting.filter((sweep) => rowsOf(sweep).some(isShown));
   const best = bestOf(withVariant.length > 0 ? withVariant : fitting, preference);
@@ -53,11 +51,12 @@ function showSweep(id, sweeps, { example, isShown, preference, valueOf, chartOf,
   byId(`${id}-sweep`).parentElement.hidden = sweeps.length === 0;
 
   const sweep = sweeps.find((candidate) => candidate.name === name);
-  const all = sweep ? linesOf(sweep, isShown, valueOf) : [];
+  const oddSizes = sweep && showsSpeed ? oddSizesOf(sweep) : [];
+  const all = linesOf(sweep?.points.filter(({ x }) => !oddSizes.includes(x)) ?? [], isShown, valueOf);
   const longest = all.reduce((most, line) => Math.max(most, line.points.length), 0);
   const lines = all.filter((line) => 3 * line.points.length > longest);
   const split = dropCommonSplit(lines);
-  const chart = draw(byId(id), lines.length > 0 && chartOf(lines, sweep.axis));
+  const chart = draw(byId(id), lines.length > 0 && chartOf(lines, lineColours(rowsOf(sweep)), sweep.axis));
   byId(`${id}-key`).replaceChildren(...(chart ? numberedKey(chart) : []));
   if (!sweep) return say(`${id}-note`, sweeps.length > 0 ? whyNoSweep(sweeps, example) : whenNone, howToSweep(example));
 
@@ -72,9 +71,10 @@ function showSweep(id, sweeps, { example, isShown, preference, valueOf, chartOf,
     lines.some((line) => line.points[0].row.origin === "vendor") && "Dashed lines are the vendor's.",
     !split && lines.some((line) => line.points[0].row.split) && "Dotted lines have a fixed split of K.",
     shown.some((row) => row.contended && valueOf(row) === null) && `Points ${CONTENDED} are left out.`,
-    noteOn?.(lines),
+    oddSizes.length > 0 && `Left out, as not aligned and often much slower: ${listed(oddSizes)}. See “Shape” for those.`,
+    showsSpeed && noteOnTimers(lines.flatMap((line) => line.points.map((point) => point.row))),
     lines.length < all.length && "Variants with few points are left out.",
-    (lines.length > 8 || lines.length < all.length) && "Use “Variant contains” to choose the lines.",
+    (lines.length > 8 || lines.length < all.length) && "“More filters” chooses the lines.",
   );
 }
 
@@ -104,7 +104,7 @@ function showSweeps({ ofTask, problem, isWanted, isOnPath }) {
       preference: (sweep) => likeness(sweep) + 2 * rowsOf(sweep).some((row) => row.shape === example.shape),
       valueOf: (row) => row.speed,
       chartOf: scalingChart,
-      noteOn: noteOnOddSize,
+      showsSpeed: true,
       whenNone: ofTask.some(isTimed) ? "This needs times at two sizes or more." : whyNoTimes(ofTask),
     },
   );

@@ -13,7 +13,7 @@ function placesOf(row) {
   const summed = summedAxes(row);
   const letterOf = (axis) => (axis === extents.length - 1 ? row.display.lastExtent : "n");
   const places = extents.map((extent, axis) => ({
-    pattern: extents.map((other, index) => (index === axis ? letterOf(axis) : other)).join("×"),
+    pattern: extents.map((other, index) => (index === axis ? letterOf(axis) : prettyExtent(other))).join("×"),
     letter: letterOf(axis),
     x: extent,
     lengthens: summed.includes(axis),
@@ -82,11 +82,9 @@ function dropCommonSplit(lines) {
 }
 
 /** One line for each variant. Where several problems have one size, their median stands for them. */
-function linesOf(sweep, isWanted, valueOf) {
+function linesOf(sizes, isWanted, valueOf) {
   const isDrawn = (point) => point.x > 0 && point.y !== null && isWanted(point.row);
-  const points = sweep.points
-    .flatMap(({ x, rows }) => rows.map((row) => ({ x, y: valueOf(row), row })))
-    .filter(isDrawn);
+  const points = sizes.flatMap(({ x, rows }) => rows.map((row) => ({ x, y: valueOf(row), row }))).filter(isDrawn);
   const median = (repeats) => repeats.sort((a, b) => a.y - b.y)[repeats.length >> 1];
   return [...groupBy(points, ({ row }) => row.label)].map(([label, line]) => ({
     label,

@@ -1,6 +1,8 @@
 // The sortable table of rows.
 
 const ROWS_PER_PAGE = 200;
+/** Until the reader sorts, the first of these columns that the table has does. */
+const USUAL_ORDERS = ["Shape", "Time", "Error"];
 
 const textColumn = (title, value) => ({ title, value, text: (row) => value(row) ?? "" });
 const numberColumn = (title, value, format) => ({
@@ -104,7 +106,7 @@ class RowTable {
     const isFilled = (column) => rows.some((row) => column.text(row) !== "");
     this.#columns = [VARIANT_COLUMN, ...[...(scope ? PROBLEM_COLUMNS : []), ...FIGURE_COLUMNS].filter(isFilled)];
     if (rows.length !== this.#rows.length) this.#shown = ROWS_PER_PAGE;
-    this.#rows = rows;
+    this.#rows = rows.toSorted((a, b) => (b.speed ?? 0) - (a.speed ?? 0)); // This orders the rows that a column leaves level.
     this.#frontier = new Set(frontier);
     this.#remark = SCOPES[scope].remark;
     this.#render();
@@ -112,7 +114,9 @@ class RowTable {
 
   /** 1 or -1 for the column that the rows are sorted by, and 0 for the others. */
   #directionOf(column) {
-    return view.get("sort") === column.title ? 1 : view.get("sort") === `-${column.title}` ? -1 : 0;
+    const has = (order) => this.#columns.some(({ title }) => order.replace(/^-/, "") === title);
+    const order = [view.get("sort"), ...USUAL_ORDERS].find(has);
+    return order === column.title ? 1 : order === `-${column.title}` ? -1 : 0;
   }
 
   /** Empty cells come last in both directions. */

@@ -8,9 +8,9 @@
 namespace ulpbench::report {
 namespace {
 
-/// Results with the same bits get errors that differ in the last digits, if one is held against the exact answer and
-/// the other against long double. To count as smaller, an error must be below this share of the other.
-constexpr double kSmallerError = 1 - 1e-6;
+/// To count as smaller, an error must be below this share of the other. Closer errors differ by the luck of the
+/// sampled elements, as those of tf32-rna and tf32-rne do, and often print alike.
+constexpr double kSmallerError = 0.99;
 /// `run` takes turns until it knows a ratio this well, so it cannot tell closer speeds apart.
 constexpr double kTiedSpeeds = 1.015;
 

@@ -15,7 +15,7 @@ Figure ranking_error(const Row& row);
 /// Gives `worst` the larger of the two rows' errors, counts of non-finite elements and numbers of distinct results.
 void keep_worst_errors(Row& worst, const Row& other);
 
-/// Errors within a millionth of each other are equal.
+/// Errors within 1% of each other are equal.
 bool is_smaller_error(double error, double other);
 
 /// The 95% interval of the row's ratio to its peer runs from the ratio over this to the ratio times it. It is 1 for a

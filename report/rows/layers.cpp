@@ -85,7 +85,24 @@ RowGroup of_pass(RowGroup rows, std::string_view pass) {
   return rows;
 }
 
+/// Says which passes the rows hold, unless each layer has all. `run --pass` may have given each layer others.
+std::string describe_passes(const RowGroup& rows) {
+  const bool are_alike = have_same_passes(rows);
+  std::string text;
+  for (const RowGroup& layer : are_alike ? std::vector<RowGroup>{rows} : group_rows(rows, &Row::layer)) {
+    const auto passes = distinct(layer, &Row::pass);
+    if (passes.size() == io::kPasses.size()) continue;
+    text += fmt::format(", only {}{}", fmt::join(passes, " and "), are_alike ? "" : " of " + layer.front()->layer);
+  }
+  return text;
+}
+
 }  // namespace
+
+bool have_same_passes(const RowGroup& rows) {
+  return group_rows(rows, product_name).size() ==
+         distinct(rows, &Row::layer).size() * distinct(rows, &Row::pass).size();
+}
 
 std::string layer_setting_key(const Row& row) {
   Row any_product = row;
@@ -96,13 +113,11 @@ std::string layer_setting_key(const Row& row) {
 std::string describe_layers(const RowGroup& rows) {
   const Row& first = *rows.front();
   const auto layers = distinct(rows, &Row::layer);
-  const auto passes = distinct(rows, &Row::pass);
   const std::int64_t tokens = first.tokens.value_or(0);
   return fmt::format("layer{} {} at {} token{}, {} to {}, {}, {}{}", layers.size() > 1 ? "s" : "",
                      fmt::join(layers, " and "), tokens, tokens == 1 ? "" : "s",
                      distinct(rows, &Row::dtype).size() > 1 ? "any stored type" : first.dtype, first.result_dtype,
-                     first.dist, io::timing_of(first),
-                     passes.size() < io::kPasses.size() ? fmt::format(", only {}", fmt::join(passes, " and ")) : "");
+                     first.dist, io::timing_of(first), describe_passes(rows));
 }
 
 std::vector<LayerTotal> layer_totals(const RowGroup& rows, const std::function<std::string(const Row&)>& name_of) {

@@ -29,4 +29,7 @@ std::vector<LayerTotal> layer_totals(const RowGroup& rows, const std::function<s
 std::string format_layer_totals(const std::vector<LayerTotal>& totals,
                                 const std::function<std::string(const Row&)>& name_of);
 
+/// Whether each layer among these products was measured in the same passes.
+bool have_same_passes(const RowGroup& rows);
+
 }  // namespace ulpbench::report

@@ -118,6 +118,18 @@ TEST(Compare, HoldsErrorsOnlyAgainstThoseOfAsManyDrawsButBitsAlways) {
   EXPECT_TRUE(compare_rows({kRow}, {pooled}).regressed());
 }
 
+TEST(Compare, FailsAResultThatBrokeWhateverItsDraws) {
+  Row pooled = kRow;
+  pooled.draws = 64;
+  EXPECT_THAT(format_comparison(compare_rows({kRow}, {pooled}), 10), HasSubstr("Errors not compared: 1."));
+  pooled.rel_error = pooled.source_rel_error = std::nullopt;
+  EXPECT_THAT(kinds_of(compare_rows({kRow}, {pooled})), only(ChangeKind::stopped_working, kRegression));
+  pooled.nonfinite = 1;
+  EXPECT_FALSE(compare_rows({kRow}, {pooled}).regressed());  // The first draw has the same bits.
+  hash_changes(pooled);
+  EXPECT_TRUE(compare_rows({kRow}, {pooled}).regressed());
+}
+
 TEST(Compare, JudgesOnlyTheTimeOfRowsWhoseOperandsCameFromAnotherGenerator) {
   Row after = product_row("fp16", 2000, 1e-3);
   after.result_hash = io::Hash{2};

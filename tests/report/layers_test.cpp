@@ -5,6 +5,7 @@
 
 #include "report/compare.hpp"
 #include "report/pick.hpp"
+#include "report/report.hpp"
 #include "tests/report/special_rows.hpp"
 #include "tools/tables/figures.hpp"
 
@@ -38,6 +39,13 @@ TEST(PickLayers, SaysWhatAVariantLacksAndLetsItWinWhereItLacksNothing) {
   EXPECT_THAT(format_pick(pick(kLayers, {.tokens = "16"}, {.max_error = 1})),
               HasSubstr("cublas-e4m3: it lacks the input-gradient of 128x256 (unsupported)"));
   EXPECT_EQ(pick(kLayers, {.tokens = "16", .pass = "forward"}, {.max_error = 1}).winner()->variant, "cublas-e4m3");
+}
+
+TEST(PickLayers, SaysWhichLayerLacksPasses) {
+  Results results = kLayers;
+  std::erase_if(results.runs[0].rows, [](const Row& row) { return row.layer == "128x256" && row.pass != "forward"; });
+  EXPECT_THAT(pick(results, {.tokens = "16"}, {}).problem, ::testing::EndsWith("sustained, only forward of 128x256"));
+  EXPECT_THAT(page_data(results), AllOf(HasSubstr("128x256, fp32"), Not(HasSubstr("128x256 + 256x128"))));
 }
 
 TEST(PickLayers, GivesNoTotalIfAProductWasContended) {

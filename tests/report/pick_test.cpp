@@ -64,11 +64,39 @@ TEST(PickVariant, TakesOverlappingIntervalsForATie) {
   }
 }
 
-TEST(PickVariant, WarnsOfRivalsWithDifferentTimers) {
-  Row row = product_row("bf16x3", 400, 1e-5);
-  EXPECT_THAT(pick(results_with({row}), {}, {}).warnings, IsEmpty());
-  row.timer = io::kCuptiTimer;
-  EXPECT_THAT(pick(results_with({row}), {}, {}).warnings, ElementsAre(HasSubstr("different timers")));
+TEST(PickVariant, GivesEqualErrorsWithinATimeToTheFaster) {
+  const Results rows{{run_of({product_row("tf32-rna", 392, 2.9320e-4), product_row("tf32-rne", 327, 2.9321e-4),
+                              product_row("bf16", 100, 3e-4)})}};
+  EXPECT_THAT(ranked(rows, {.max_time_us = 400}), ElementsAre("tf32-rne", "tf32-rna", "bf16"));
+}
+
+TEST(PickVariant, WarnsOfAnotherTimerOnlyWhereThatMayDecide) {
+  const auto warnings = [](double time_us, double error, const Budget& budget) {
+    Row row = product_row("bf16", time_us, error);
+    row.timer = io::kCuptiTimer;
+    return pick({{run_of({product_row("fp16", 10, 1e-4), row})}}, {}, budget).warnings;
+  };
+  EXPECT_THAT(warnings(8, 1e-3, {.max_error = 1}), ElementsAre(HasSubstr("and fp16 had different timers")));
+  EXPECT_THAT(warnings(12, 1e-3, {}), ElementsAre(HasSubstr("and bf16 had different timers")));
+  EXPECT_THAT(warnings(5, 1e-3, {.max_error = 1}), IsEmpty());
+  EXPECT_THAT(warnings(8, 1e-2, {.max_error = 1e-3}), IsEmpty());
+}
+
+TEST(PickVariant, WarnsOfAnOldErrorOfOneDraw) {
+  std::vector rows{sum_row("tree", 100, 2e-8), sum_row("fp64", 100, 3e-8)};
+  rows[0].checked_elements = 1;
+  rows[1].checked_elements = rows[1].draws = 64;
+  EXPECT_THAT(pick({{run_of(rows)}}, {}, {}).warnings, ElementsAre(HasSubstr("errors of tree are those of one draw")));
+  rows[0].checked_elements = 64;
+  EXPECT_THAT(pick({{run_of(rows)}}, {}, {}).warnings, IsEmpty());
+}
+
+TEST(PickVariant, GivesTheDatesOfTheRowsThatItRanks) {
+  Results results = results_with({product_row("exact", 3000, 1e-8)});
+  results.runs[0].context.date = "2026-03-01T10:00:00Z";
+  results.runs[1].context.date = "2026-04-02T10:00:00Z";
+  EXPECT_EQ(pick(results, {}, {.max_error = 1e-7}).date, "2026-04-02");
+  EXPECT_EQ(pick(results, {}, {.max_error = 1}).date, "2026-03-01 to 2026-04-02");
 }
 
 TEST(MergedRepeats, MixNeitherTimersNorNumbersOfDraws) {

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "io/whole_file.hpp"
+#include "report/pick.hpp"
 #include "tests/report/special_rows.hpp"
 #include "tests/support/program.hpp"
 #include "tests/support/scratch.hpp"
@@ -168,14 +169,14 @@ warning: Warning: another process used the GPU during 1 of 18 rows. Their errors
 left out: Not drawn (timed while another process used the GPU): cublas-fp32
 left out: Not drawn (no finite error): fp16
 left out: Not drawn (failed): broken — terms are missing
-Variant: fp16x3 ★|tf32x3 ★|cublas-fp32|fp16|mine ★|broken
-Time: 500 µs|1.00 ms||100 µs|250 µs|
-Bias: ||||+1.0e-5|
-Note: 2 measurements||timed while another process used the GPU|infinite or NaN elements: 3||failed: terms are missing
+Variant: fp16|mine ★|fp16x3 ★|tf32x3 ★|cublas-fp32|broken
+Time: 100 µs|250 µs|500 µs|1.00 ms||
+Bias: |+1.0e-5||||
+Note: infinite or NaN elements: 3||2 measurements||timed while another process used the GPU|failed: terms are missing
 has ratios: false
-split: bf16=64,0.1;128,0.2;256,0.4 ulpbench's kernels ran with --split-k 1. Variants with few points are left out. Use “Variant contains” to choose the lines.
+split: bf16=64,0.1;128,0.2;256,0.4 ulpbench's kernels ran with --split-k 1. Variants with few points are left out. “More filters” chooses the lines.
 close sums beside a slow one: shuffle kahan ★ exact sequential 1000 990 980 1.00
-close sums alone fill the axis: true true
+close sums alone stay close: true
 functions: attention softmax
 raced: attention 8×128, inputs 0x0000000000000007, stored as bf16 · Example GPU flash@0.002,10000* plain@0.000001,2500* calls/s
 on the host: softmax 8×128, inputs 0x0000000000000007, stored as bf16 · the host's CPU
@@ -226,10 +227,40 @@ explained: true
 )");
 }
 
-TEST_F(ReportInChromium, DoesNotRewardTheReferencesOwnRounding) {
-  const std::vector rows{product_row("exact", 10, 2.5272520102513314e-8),
-                         product_row("same", 20, 2.5272520102513158e-8), product_row("better", 30, 2.527e-8)};
-  EXPECT_EQ(notes_of("level_errors.js", {{run_of(rows)}}), "\nfrontier: better exact\n");
+TEST_F(ReportInChromium, OpensWithWhatPickAnswers) {
+  std::vector products = product_rows();
+  products.push_back(product_row("tf32-rne", 202, 2e-4));  // It ties with fp16, and is more accurate.
+  products.push_back(product_row("exact", 3000, 0));
+  products.back().timer = io::kCuptiTimer;
+  std::vector sums{sum_row(kMarkupName, 100, 2e-8), sum_row("cub", 101, 9e-8)};
+  sums[0].checked_elements = 1;
+  sums[1].origin = io::Origin::vendor;
+  sums[0].shape = sums[1].shape = "268435456";
+  Results results{{run_of(sums), run_of({}), run_of(products)}};
+  results.runs[0].context.command = "ulpbench run sum";
+  results.runs[2].context.command = "ulpbench run gemm";
+  EXPECT_EQ(pick(results, {}, {.max_error = 1e-3}).winner()->variant, "tf32-rne");
+  EXPECT_EQ(notes_of("findings.js", results), R"(
+finding: 0|exact|33.3 TFLOP/s|none is as accurate
+finding: 1e-6|fp16x3|200 TFLOP/s|4.00× cublas-fp32
+finding: 1e-3|tf32-rne|495 TFLOP/s|1.24× cublas-tf32
+finding: 1e-2|bf16|526 TFLOP/s|1.32× cublas-tf32
+controls in sight: op
+says that the timers differ: true
+open run: Example GPU · gemm · 9 rows
+folded: More filters: “tf32x3”, deterministic
+finding: 1e-6|tf32x3|100 TFLOP/s|2.00× cublas-fp32
+finding: 1e-7|&lt;/script&gt;&lt;img src=x&gt;{{data}}|1000 GB/s|ties with cub
+sums: sum 2²⁸, whole tensor, normal, stored as fp32 · Example GPU
+warns of one draw: true
+open run: Example GPU · sum · 2 rows
+)");
+}
+
+TEST_F(ReportInChromium, TakesErrorsWithinAPercentForEqual) {
+  const std::vector rows{product_row("fast", 10, 3.708e-2), product_row("same", 20, 3.694e-2),
+                         product_row("better", 30, 3.66e-2)};
+  EXPECT_EQ(notes_of("level_errors.js", {{run_of(rows)}}), "\nfrontier: better fast\n");
 }
 
 TEST_F(ReportInChromium, PlacesAndNamesErrorsDownToZero) {
@@ -250,7 +281,8 @@ TEST_F(ReportInChromium, StaysLegibleOnADesktopAPhoneAndPaper) {
 misleading names:
 swapped names:
 missing names:
-says why the sweep dips: true
+draws no spike, and says so: true true
+lines of one colour:
 fits the paper: true true
 broken on paper:
 wide again after printing: true
@@ -260,12 +292,14 @@ at 360, a key: true
 at 360, broken:
 at 360, cut:
 at 360, overflow: false
+at 360, a chart on the first screen: true
 at 390, each name by its marks: true
 at 390, wide plots: true
 at 390, a key: true
 at 390, broken:
 at 390, cut:
 at 390, overflow: false
+at 390, a chart on the first screen: true
 )");
 }
 

@@ -48,9 +48,9 @@ TEST(Frontier, MarksExactlyTheRowsThatNoOtherBeats) {
   }
 }
 
-TEST(Frontier, DoesNotRewardTheReferencesOwnRounding) {
-  const std::vector rows{product_row("exact", 10, 2.5272520102513314e-8),
-                         product_row("same", 20, 2.5272520102513158e-8), product_row("better", 30, 2.527e-8)};
+TEST(Frontier, TakesErrorsWithinAPercentForEqual) {
+  const std::vector rows{product_row("fast", 10, 3.708e-2), product_row("same", 20, 3.694e-2),
+                         product_row("better", 30, 3.66e-2)};
   EXPECT_THAT(on_frontier(pointers_to(rows)), ElementsAre(true, false, true));
 }
 

@@ -17,7 +17,6 @@ async function visit() {
   page.choose("search", "x3");
   note("x3 only", page.points());
   page.choose("search", "16");
-  page.sortBy("Time");
   note("by time", page.tableNames());
   page.sortBy("Time");
   note("by time reversed", page.tableNames());

@@ -43,6 +43,12 @@ const cutNames = (page) =>
     .filter((cell) => cell.scrollWidth > cell.clientWidth)
     .map((cell) => cell.textContent);
 
+function linesOfOneColour({ data: { datasets } }) {
+  const variantOf = (line) => line.data[0].row.variant;
+  const clash = (a, b) => a.borderColor === b.borderColor && variantOf(a) !== variantOf(b);
+  return datasets.filter((line) => datasets.some((other) => clash(line, other))).map((line) => line.label);
+}
+
 function missingNames(page) {
   const written = page.chart("points").placedLabels.map(({ mark }) => mark.name);
   const names = page.marks().map((mark) => mark.name);
@@ -77,7 +83,9 @@ async function visit() {
   note("misleading names", misleadingNames(desktop));
   note("swapped names", swappedNames(desktop), namesLedAstray(desktop));
   note("missing names", missingNames(desktop));
-  note("says why the sweep dips", desktop.text("scaling-note").includes("4097 lies on top of 4096"));
+  const hasSpike = desktop.lines("scaling").some((line) => line.includes(";4097,"));
+  note("draws no spike, and says so", !hasSpike, desktop.text("scaling-note").includes("4097"));
+  note("lines of one colour", ["growth", "scaling"].flatMap((id) => linesOfOneColour(desktop.chart(id))));
 
   desktop.choose("scope", "all"); // It has the most columns.
   desktop.window.dispatchEvent(new Event("beforeprint"));
@@ -109,5 +117,6 @@ async function visit() {
     note(`at ${width}, broken`, brokenFigures(phone));
     note(`at ${width}, cut`, cutNames(phone));
     note(`at ${width}, overflow`, overflows(phone));
+    note(`at ${width}, a chart on the first screen`, phone.byId("ranking").getBoundingClientRect().top < 700);
   }
 }

@@ -1,4 +1,4 @@
-// Two errors that differ only in the reference's own rounding are the same error.
+// Two errors within 1% of each other are the same error.
 async function visit() {
   const page = await Reader.open("report.html");
   const best = page.marks().filter((mark) => mark.onFrontier);

@@ -22,7 +22,8 @@ async function visit() {
     page.texts("#ranking tbody td:nth-child(2) .measure > span"),
   );
   page.choose("search", "shuffle kahan exact");
-  note("close sums alone fill the axis", spreadOfSpeeds(page) > 0.5, page.text("problem-note").includes("not at zero"));
+  page.choose("chart", "points");
+  note("close sums alone stay close", spreadOfSpeeds(page) < 0.03);
   page.byId("reset").click();
   page.choose("op", "function");
   note("functions", page.texts("#function option"));
