@@ -106,7 +106,8 @@ class RowTable {
     const isFilled = (column) => rows.some((row) => column.text(row) !== "");
     this.#columns = [VARIANT_COLUMN, ...[...(scope ? PROBLEM_COLUMNS : []), ...FIGURE_COLUMNS].filter(isFilled)];
     if (rows.length !== this.#rows.length) this.#shown = ROWS_PER_PAGE;
-    this.#rows = rows.toSorted((a, b) => (b.speed ?? 0) - (a.speed ?? 0)); // This orders the rows that a column leaves level.
+    // Rows that are level in the sorted column stay in the order of their speeds.
+    this.#rows = rows.toSorted((a, b) => (b.speed ?? 0) - (a.speed ?? 0));
     this.#frontier = new Set(frontier);
     this.#remark = SCOPES[scope].remark;
     this.#render();
