@@ -28,6 +28,7 @@ nanobind_add_module(ulpbench_extension NOMINSIZE NB_SUPPRESS_WARNINGS
   bindings/long_call.cpp
   bindings/module.cpp
   bindings/python_call.cpp
+  bindings/quantized.cpp
   bindings/replay.cpp
   bindings/results.cpp
   bindings/run.cpp

@@ -59,6 +59,8 @@ Suffixes Argument::suffixes() const {
   found.transposed = rest.ends_with(":T");
   if (found.transposed) rest.remove_suffix(2);
   if (rest.empty()) return found;
+  found.packed = packed_named(rest.substr(1));
+  if (found.packed) return found;
   const std::size_t colon = rest.find(':', 1);
   try {
     found.type = parse_dtype(rest.substr(0, colon).substr(1));

@@ -9,12 +9,14 @@
 #include <string_view>
 #include <vector>
 
+#include "reference/numbers/packed.hpp"
 #include "ulpbench/tensor.hpp"
 
 namespace ulpbench::io {
 
 struct Suffixes {
   std::optional<DType> type;
+  std::optional<Packed> packed;  ///< in place of a type
   std::optional<Shape> shape;
   bool transposed = false;
 };

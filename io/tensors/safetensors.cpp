@@ -73,13 +73,19 @@ StoredArray read_safetensors(ByteStream& stream, Argument& argument) try {
   const Shape shape = counts(entry, "shape");
   check_rank(shape.size());
   const ByteRange range = range_of(entry);
-  if (const std::uint64_t bytes = element_count(shape) * size_of(type.carrier);
+  const bool pairs = type.packed == Packed::e2m1_pairs;  // The shape then counts codes, not bytes.
+  if (pairs && element_count(shape) % 2 != 0) refuse("tensor {} has an odd number of 4-bit values", excerpt(name));
+  const Shape stored = pairs ? Shape{element_count(shape) / 2} : shape;
+  if (const std::uint64_t bytes = element_count(stored) * size_of(type.carrier);
       std::cmp_not_equal(bytes, range.end - range.begin)) {
     refuse("tensor {} has {} bytes, but its shape {} needs {}", excerpt(name), range.end - range.begin,
            to_string(shape), bytes);
   }
   stream.skip(range.begin);
-  return {read_elements(stream, type.carrier, shape), type.meaning};
+  Tensor tensor = read_elements(stream, type.carrier, stored);
+  if (type.packed) tensor = unpack(tensor, *type.packed);
+  tensor.reshape(shape);
+  return {std::move(tensor), type.meaning};
 } catch (const Json::exception& error) {
   refuse("its .safetensors header is not valid: {}", excerpt(error.what()));
 }

@@ -18,7 +18,7 @@ struct TypeNames {
 };
 
 // NumPy has no names for the types of ml_dtypes, and saves them as V2, V1 or f1.
-constexpr std::array<TypeNames, 18> kTypeNames{{
+constexpr std::array<TypeNames, 21> kTypeNames{{
     {{DType::fp64}, {"f8", "F64", "DoubleStorage", "float64"}},
     {{DType::fp32}, {"f4", "F32", "FloatStorage", "float32"}},
     {{DType::fp16}, {"f2", "F16", "HalfStorage", "float16"}},
@@ -34,6 +34,9 @@ constexpr std::array<TypeNames, 18> kTypeNames{{
     {{DType::int16, Meaning::unsigned_integer}, {"u2", "U16", "", "uint16"}},
     {{DType::int32, Meaning::unsigned_integer}, {"u4", "U32", "", "uint32"}},
     {{DType::int64, Meaning::unsigned_integer}, {"u8", "U64", "", "uint64"}},
+    {{DType::int8, Meaning::as_carrier, Packed::e2m1}, {"", "", "", "float4_e2m1fn"}},
+    {{DType::int8, Meaning::as_carrier, Packed::e2m1_pairs}, {"", "F4", "", "float4_e2m1fn_x2"}},
+    {{DType::int8, Meaning::as_carrier, Packed::e8m0}, {"", "F8_E8M0", "", "float8_e8m0fnu"}},
     {{DType::int16, Meaning::unnamed}, {"V2"}},
     {{DType::int8, Meaning::unnamed}, {"V1"}},
     {{DType::int8, Meaning::unnamed}, {"f1"}},
@@ -84,7 +87,8 @@ StoredType stored_type(Naming naming, std::string_view name) {
   for (const TypeNames& entry : kTypeNames) {
     if (!name.empty() && entry.names[static_cast<std::size_t>(naming)] == name) return entry.type;
   }
-  refuse("its type {} is not supported; save fp64, fp32, fp16, bf16, e4m3, e5m2, integers or bool", excerpt(name));
+  refuse("its type {} is not supported; save fp64, fp32, fp16, bf16, e4m3, e5m2, e2m1, e8m0, integers or bool",
+         excerpt(name));
 }
 
 Tensor read_elements(ByteStream& stream, DType type, const Shape& shape) {
@@ -116,7 +120,8 @@ TensorFile interpret(StoredArray array, std::optional<DType> wanted) {
   const DType carrier = file.tensor.dtype();
   const std::size_t bytes = size_of(carrier);
   if (array.meaning == Meaning::unnamed) {
-    if (bytes == 1 && !wanted) refuse("it does not name its one-byte type; add :e4m3 or :e5m2");
+    if (bytes == 1 && !wanted)
+      refuse("it does not name its one-byte type; add :e4m3 or :e5m2, or :e2m1, :e8m0 or :int4");
     wanted = wanted.value_or(DType::bf16);
     if (size_of(*wanted) != bytes) refuse("its elements have {} bytes each, unlike {}", bytes, name_of(*wanted));
     file.tensor = with_same_bits(file.tensor, *wanted);

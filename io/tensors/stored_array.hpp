@@ -6,6 +6,7 @@
 
 #include "io/tensors/byte_stream.hpp"
 #include "io/tensors/tensor_file.hpp"
+#include "reference/numbers/packed.hpp"
 #include "reference/numbers/view.hpp"
 
 namespace ulpbench::io {
@@ -15,6 +16,8 @@ struct StoredType {
   /// Holds the bits. For the last two meanings it is the signed integer of their size.
   DType carrier = DType::fp32;
   Meaning meaning = Meaning::as_carrier;
+  /// If set, the carrier's bytes are to be decoded as this.
+  std::optional<Packed> packed = {};
 };
 
 struct StoredArray {

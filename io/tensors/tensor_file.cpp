@@ -84,8 +84,10 @@ TensorFile read_file(Argument& argument) {
   if (is_raw_by_size(stream, content, argument.valid_suffixes())) content = Content::other;
   if (content != Content::text) {
     StoredArray array = read_binary(stream, content, argument);
+    if (const std::optional<Packed> packed = argument.suffixes().packed) array = {unpack(array.bits, *packed)};
     return interpret(std::move(array), argument.suffixes().type);
   }
+  if (argument.suffixes().packed) refuse("text cannot hold packed codes; save their bytes as .npy");
   if (stream.remaining() == 0) refuse("it is empty");
   if (stream.remaining() > kMaxTextBytes) refuse("text may have {} MiB at most; save it as .npy", kMaxTextBytes / kMiB);
   return read_text(stream.read_string(stream.remaining(), "the text"), argument.suffixes().type);

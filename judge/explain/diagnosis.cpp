@@ -146,11 +146,29 @@ class Diagnosis {
     if (wrong.empty() && observed_.is_integral()) wrong = indices_of(sample_);  // Wrong by less than fp64 can show.
     if (wrong.empty()) return report_honest(found.furthest);
     explanation_ = name_misfits(observed_, fit_.hypothesis, wrong);
-    if (std::ssize(wrong) < kMostShare * observed_.size()) {
+    if (std::ssize(wrong) >= kMostShare * observed_.size()) return;
+    if (is_rest_honest(wrong)) {
       explanation_.evidence.push_back(fmt::format("The rest, {}, is honest if {}.",
                                                   counted(observed_.size() - std::ssize(wrong), "element"),
                                                   summary_of(fit_.hypothesis, observed_.formula)));
+      return;
     }
+    // A coarse accumulator that only excuses the smaller of many wrong elements says nothing about where they lie.
+    if (is_coarse(fit_.hypothesis.precision) && explanation_.causes.front().tag == Tag::unexplained) {
+      Fit fine = assess(sample_, {fit_.hypothesis.casts, fit_.hypothesis.epilogue});
+      const Misfits more = find_misfits(sample_, fine, predictions_.under(sample_, fine.hypothesis.casts));
+      if (more.wrong.size() > wrong.size()) explanation_ = name_misfits(observed_, fine.hypothesis, more.wrong);
+    }
+  }
+
+  /// Whether the other elements would be called honest if they were a result of their own.
+  bool is_rest_honest(std::span<const std::int64_t> wrong) const {
+    std::vector<std::int64_t> others = indices_of(sample_);
+    std::erase_if(others, [&](std::int64_t index) { return std::ranges::binary_search(wrong, index); });
+    if (others.empty() || fit_.too_noisy) return false;
+    const ElementSample rest = draw(observed_, others);
+    const Confidence confidence = confidence_of(rest, assess(rest, fit_.hypothesis));
+    return confidence != Confidence::refuted && confidence != Confidence::far_guess;
   }
 
   void report_honest(const std::vector<std::int64_t>& furthest) {

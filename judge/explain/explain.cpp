@@ -76,6 +76,12 @@ Report gemm(const Input& a, const Input& b, const std::vector<Input>& results, c
   const DefaultFloatMode mode;
   const Formula formula = gemm_formula(a, b, options);
   Report report = report_on(formula, results);
+  if (!passes(report) && formula.has_scale() && formula.decoded_format()) {
+    const Formula decoded = gemm_formula(a, b, options, ScalesOf::decoded_lines);
+    if (decoded.has_block_scales()) {
+      if (Report other = report_on(decoded, results); passes(other)) return other;
+    }
+  }
   if (!formula.has_ambiguous_scales || results.empty()) return report;
   // The first result shows which reading of the scales was meant.
   Report by_blocks = report_on(gemm_formula(a, b, options, ScalesOf::blocks), results);

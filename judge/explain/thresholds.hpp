@@ -22,6 +22,8 @@ inline constexpr double kSplitBits = 6;
 inline constexpr double kUnlikeCastBits = 4;
 /// Integer operands under a scale. This also pays for choosing their width and rounding.
 inline constexpr double kFixedPointBits = 16;
+/// The search chooses one of about 2^13 quantisers for each operand. It must gain that, and odds of 2^14 beyond it.
+inline constexpr double kQuantiserSearchBits = 40;
 /// A second rounding to the result's own type, as separate calls for the product and the bias give.
 inline constexpr double kSecondRoundingBits = 2;
 /// A result that was rounded to the operands' type and widened for saving. It must cost more than a lost last block of
@@ -69,6 +71,14 @@ inline constexpr double kFp64Digits = 34;
 inline constexpr double kExtraDigitsOfParts = 4;
 /// Emulated fp64 of unknown rounding must keep more bits than fp32 could, or it would excuse anything.
 inline constexpr int kFewestEmulatedBits = 28;
+
+/// Quantisers are looked for if the median error is between these shares of a typical sum. int8 in short blocks gives
+/// 0.003, and unrelated values give 0.67 or more.
+inline constexpr double kLeastQuantisedError = 1e-4;
+inline constexpr double kMostQuantisedError = 0.6;
+/// A quantiser replaces another if it lowers the loss by this share. Less comes by chance, from errors too small to
+/// see.
+inline constexpr double kLeastQuantiserGain = 0.03;
 
 // How far an honest element may stray.
 

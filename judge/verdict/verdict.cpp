@@ -18,6 +18,7 @@ std::string_view name_of(Tag tag) {
     {tf32_truncated, "tf32-truncated"}, {tf32_or_fp16_operands, "tf32-or-fp16-operands"},
     {bf16_operands, "bf16-operands"}, {bf16x3, "bf16x3"}, {e4m3_operands, "e4m3-operands"},
     {e5m2_operands, "e5m2-operands"}, {fixed_point_operands, "fixed-point-operands"},
+    {block_quantised_operands, "block-quantised-operands"}, {zero_point, "zero-point"},
     {fp64_accumulator, "fp64-accumulator"}, {fp32_accumulator, "fp32-accumulator"},
     {fp16_accumulator, "fp16-accumulator"}, {bf16_accumulator, "bf16-accumulator"},
     {fp8_accumulator, "fp8-accumulator"}, {sequential_order, "sequential-order"},

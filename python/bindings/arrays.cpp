@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "reference/numbers/packed.hpp"
+
 namespace ulpbench::python {
 namespace {
 
@@ -58,9 +60,15 @@ BorrowedArray borrow(nb::handle array, std::string_view argument) {
 }
 
 Tensor to_tensor(nb::handle array, std::string_view argument) {
-  const BorrowedArray borrowed = borrow(arrays_module().attr("on_host")(array, argument), argument);
+  if (nb::isinstance<Tensor>(array)) return nb::cast<Tensor>(array);
+  const nb::object bytes = arrays_module().attr("packed_bytes")(array);
+  const std::optional<Packed> packed =
+      bytes.is_none() ? std::nullopt : packed_named(nb::cast<std::string_view>(bytes[1]));
+  const BorrowedArray borrowed =
+      borrow(packed ? nb::object(bytes[0]) : arrays_module().attr("on_host")(array, argument), argument);
   const InLibrary scope;
-  return dense_copy(borrowed.view);
+  if (!packed) return dense_copy(borrowed.view);
+  return unpack(dense_copy(borrowed.view), *packed, is_transposed(borrowed.view.strides));
 }
 
 nb::object to_array(Tensor tensor, nb::handle place) { return place.attr("put")(nb::cast(std::move(tensor))); }
@@ -83,6 +91,7 @@ void bind_arrays(nb::module_& module) {
       .def_prop_ro("dtype", [](const Tensor& tensor) { return name_of(tensor.dtype()); })
       .def_prop_ro("shape", &Tensor::shape)
       .def("bits", bits_of)
+      .def("transposed", &Tensor::transposed)
       .def("cast", [](const Tensor& tensor, nb::handle type) { return tensor.cast(to_dtype(type, "dtype")); });
 
   nb::class_<BorrowedArray>(module, "BorrowedArray")

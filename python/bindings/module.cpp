@@ -13,6 +13,7 @@ void bind_audit(nb::module_& module);
 void bind_check(nb::module_& module);
 void bind_explain(nb::module_& module);
 void bind_launch(nb::module_& module);
+void bind_quantized(nb::module_& module);
 void bind_replay(nb::module_& module);
 void bind_results(nb::module_& module);
 void bind_run(nb::module_& module);
@@ -29,6 +30,7 @@ NB_MODULE(_core, module) {
   bind_check(module);
   bind_explain(module);
   bind_launch(module);
+  bind_quantized(module);
   bind_replay(module);
   bind_results(module);
   bind_run(module);

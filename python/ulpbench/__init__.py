@@ -5,6 +5,7 @@ from ._audit import Arithmetic, AuditReport, Reading, audit
 from ._check import CheckReport, check
 from ._explain import ExplainReport, explain
 from ._kernels import matmul, sum
+from ._quantized import Quantized, quantize
 from ._race import race
 from ._replay import replay
 from ._results import Results
@@ -21,12 +22,14 @@ __all__ = [
     "AuditReport",
     "CheckReport",
     "ExplainReport",
+    "Quantized",
     "Reading",
     "Results",
     "audit",
     "check",
     "explain",
     "matmul",
+    "quantize",
     "race",
     "replay",
     "run",

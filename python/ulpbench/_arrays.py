@@ -14,10 +14,12 @@ from . import _core
 from ._frameworks import Framework, find_framework, framework_named, framework_of
 from ._types import Array, DType, framework_name, type_name
 
-__all__ = ["Place", "cast", "common_place", "export", "on_host", "type_name", "type_of"]
+__all__ = ["Place", "cast", "common_place", "export", "on_host", "packed_bytes", "type_name", "type_of"]
 
 # The library has no unsigned types.
 _SIGNED_HOLDER = {"uint8": "int16", "uint16": "int32", "uint32": "int64", "uint64": "int64"}
+# Nor has it these, which it decodes.
+_PACKED = ("float4_e2m1fn", "float4_e2m1fn_x2", "float8_e8m0fnu", "int4")
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,14 @@ def export(array: Array, argument: str) -> tuple[object, str]:
         return framework.export(array), name
     except (AttributeError, BufferError, RuntimeError, TypeError, ValueError) as error:
         raise ValueError(f"{argument}: {framework.name} cannot share this array's memory: {error}") from error
+
+
+def packed_bytes(array: Array) -> tuple[Array, str] | None:
+    """The bytes on the host and the type's name, for an array of fp4, e8m0 or int4. See `to_tensor` too."""
+    framework = find_framework(array)
+    if framework is None or (name := str(array.dtype).removeprefix("torch.")) not in _PACKED:
+        return None
+    return framework.host_bytes(array), name
 
 
 def on_host(array: object, argument: str) -> Array:

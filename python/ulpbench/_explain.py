@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TypedDict, Unpack
 
 from . import _core, _keywords
+from ._quantized import Quantized, codes_and_scales
 from ._report import Report
 from ._types import Array
 
@@ -37,7 +38,8 @@ def explain(operation: str, *arrays: Array, expect: str | None = None, **options
         explain("gemm", a, b, c, other_c, add=bias)
         explain("sum", x, y, axis=0)
 
-    The operands come first, then one or more results. They may be of any framework and on any device.
+    The operands come first, then one or more results. They may be of any framework and on any device. An operand of a
+    product may be `Quantized`, and B then comes as `q.T`.
 
     expect            the variant whose accuracy each result should have, or "usual" for what the assertions ask
     add               a bias: a number, or an array that broadcasts to the result
@@ -68,6 +70,12 @@ def explain_named(
         _keywords.refuse_unused(operation, axis=options.get("axis"), mean=options.get("mean"))
     if operation != "gemm":
         _keywords.refuse_unused(operation, **{name: options.get(name) for name in ("scale_a", "scale_b", "activation")})
+    operands, scales = dict(operands), {"a": options.get("scale_a"), "b": options.get("scale_b")}
+    for name, operand in operands.items():
+        if operation == "gemm" and isinstance(operand, Quantized):
+            if scales[name] is not None:
+                raise TypeError(f"scale_{name}: {name} is Quantized, and has its own scales")
+            operands[name], scales[name] = codes_and_scales(operand, name)
     return ExplainReport(
         *_core.explain(
             operation,
@@ -76,8 +84,8 @@ def explain_named(
             axes=_keywords.axes(options.get("axis")),
             mean=bool(options.get("mean")),
             add=options.get("add"),
-            scale_a=options.get("scale_a"),
-            scale_b=options.get("scale_b"),
+            scale_a=scales["a"],
+            scale_b=scales["b"],
             activation=_keywords.text(options.get("activation"), "activation"),
             corner=bool(options.get("corner")),
             arch=_keywords.text(options.get("arch"), "arch"),

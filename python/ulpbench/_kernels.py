@@ -5,6 +5,7 @@ from typing import Any
 
 from . import _keywords, _launch
 from ._arrays import type_name
+from ._quantized import refuse_quantized
 from ._types import FRAMEWORK_NAMES, Array, DType
 
 
@@ -34,6 +35,7 @@ def matmul(
     In PyTorch it is differentiable unless it has scales, and works under torch.compile and in a CUDA graph. Under
     autocast, and without a `variant`, it takes autocast's type for its arithmetic and its result.
     """
+    refuse_quantized("matmul", a=a, b=b)
     choices = (_keywords.text(variant, "variant"), _result(result_dtype), _keywords.text(path, "path"), str(split_k))
     if scale_a is not None or scale_b is not None:
         return _scaled_matmul(a, b, scale_a, scale_b, choices)

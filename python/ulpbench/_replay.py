@@ -5,6 +5,7 @@ import warnings
 from . import _core, _keywords
 from ._arrays import common_place, type_name
 from ._audit import Arithmetic
+from ._quantized import refuse_quantized
 from ._types import Array, DType
 
 _OPERANDS = {"gemm": ("a", "b"), "sum": ("x",)}
@@ -45,6 +46,7 @@ def replay(
     names = _OPERANDS[operation]
     if len(operands) != len(names):
         raise TypeError(f"operands: {operation} takes {' and '.join(names)}, but got {len(operands)}")
+    refuse_quantized("replay", **dict(zip(names, operands, strict=True)))
     place = common_place(**dict(zip(names, operands, strict=True)))
     scales = {"scale_a": scale_a, "scale_b": scale_b}
     if arithmetic is not None:

@@ -30,6 +30,10 @@ std::optional<std::string> why_no_tensor_core(const GemmArithmetic& arithmetic, 
 
 std::optional<std::string> why_not_scaled(const GemmArithmetic& arithmetic, const Conversion& operand) {
   const Scaling& scaling = operand.scaling;
+  const Scaling replayed{scaling.rule,   scaling.lines,    scaling.terms,
+                         scaling.format, scaling.headroom, scaling.min_absmax};
+  if (operand.format > Format::e5m2 || scaling.rule > ScaleRule::absmax || scaling != replayed)
+    return "there is no replay of this quantiser";
   if (!operand.is_scaled()) return scaling == Scaling{} ? std::nullopt : std::optional("a scaling needs a rule");
   if (scaling.lines < 0 || scaling.terms < 0 || scaling.headroom < 0) return "a scaling has a negative number";
   if (scaling.format == Format::fp64 || operand.format == Format::fp64)

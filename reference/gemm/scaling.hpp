@@ -46,19 +46,20 @@ ULPBENCH_HOST_DEVICE constexpr std::uint32_t finite_magnitude(float value) {
   return magnitude < 0x7f800000U ? magnitude : 0;
 }
 
-/// A block's scale by its ScaleRule, from its largest `finite_magnitude`.
+/// A block's scale by a ScaleRule that the replay has, from its largest `finite_magnitude`. quantiser.hpp has all
+/// rules.
 ULPBENCH_HOST_DEVICE constexpr float block_scale(std::uint32_t largest, const Conversion& conversion) {
   const Scaling& scaling = conversion.scaling;
   const float absmax = std::max(std::bit_cast<float>(largest), scaling.min_absmax);
   double scale = 1;
   switch (scaling.rule) {
-    case ScaleRule::none: break;
     case ScaleRule::power_of_two:
       if (absmax == 0) break;
       scale = power_of_two(std::min(exponent_of(absmax) - traits_of(conversion.format).max_exponent + scaling.headroom,
                                     traits_of(scaling.format).max_exponent));
       break;
     case ScaleRule::absmax: scale = absmax / static_cast<float>(largest_finite(conversion.format)); break;
+    default: break;
   }
   scale = std::min(std::max(scale, smallest_normal(scaling.format)), largest_finite(scaling.format));
   return static_cast<float>(round_to(scale, scaling.format));

@@ -32,7 +32,7 @@ ULPBENCH_VECTORISED void store_any(std::span<const double> values, void* data, D
 }
 
 ULPBENCH_VECTORISED void convert_to_narrow(std::span<float> values, Conversion conversion) {
-  with_constant<Format::tf32, Format::fp16, Format::bf16, Format::e4m3, Format::e5m2>(
+  with_constant<Format::tf32, Format::fp16, Format::bf16, Format::e4m3, Format::e5m2, Format::e2m1>(
       conversion.format, [=](Format known) {
         const auto convert_all = [=](Rounding rounding) {
           for (float& value : values) value = convert(value, {known, rounding});

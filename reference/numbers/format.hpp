@@ -44,6 +44,12 @@ ULPBENCH_HOST_DEVICE constexpr FormatTraits traits_of(Format format) {
     case Format::bf16: return {8, 7, -126, 127};
     case Format::e4m3: return {4, 3, -6, 8, NonFinite::only_nan};
     case Format::e5m2: return {5, 2, -14, 15};
+    case Format::e2m1: return {2, 1, 0, 2, NonFinite::none};
+    // These three describe the values, but not how they are stored: packed.hpp does that. An integer format has the
+    // values of a float with subnormals and one binade, and one more at the negative end.
+    case Format::e8m0: return {8, 0, -127, 127, NonFinite::none};
+    case Format::int8: return {1, 6, 6, 6, NonFinite::none};
+    case Format::int4: return {1, 2, 2, 2, NonFinite::none};
   }
   return {};
 }
@@ -53,6 +59,10 @@ ULPBENCH_HOST_DEVICE constexpr bool has_infinity(Format format) {
 }
 
 ULPBENCH_HOST_DEVICE constexpr bool is_fp8(Format format) { return format == Format::e4m3 || format == Format::e5m2; }
+
+ULPBENCH_HOST_DEVICE constexpr bool is_integer(Format format) {
+  return format == Format::int8 || format == Format::int4;
+}
 
 /// Whether `format` has fewer fraction bits than `other`.
 ULPBENCH_HOST_DEVICE constexpr bool is_coarser(Format format, Format other) {

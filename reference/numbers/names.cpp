@@ -14,7 +14,8 @@ constexpr Named<Path> kPaths[] = {{Path::wgmma, "wgmma"}, {Path::mma, "mma"}};
 constexpr Named<Layout> kLayouts[] = {{Layout::nt, "nt"}, {Layout::nn, "nn"}, {Layout::tn, "tn"}};
 constexpr Named<Format> kFormats[] = {{Format::fp64, "fp64"}, {Format::fp32, "fp32"}, {Format::tf32, "tf32"},
                                       {Format::fp16, "fp16"}, {Format::bf16, "bf16"}, {Format::e4m3, "e4m3"},
-                                      {Format::e5m2, "e5m2"}};
+                                      {Format::e5m2, "e5m2"}, {Format::e2m1, "e2m1"}, {Format::e8m0, "e8m0"},
+                                      {Format::int8, "int8"}, {Format::int4, "int4"}};
 constexpr Named<DType> kTypes[] = {{DType::fp64, "fp64"},   {DType::fp32, "fp32"},   {DType::fp16, "fp16"},
                                    {DType::bf16, "bf16"},   {DType::e4m3, "e4m3"},   {DType::e5m2, "e5m2"},
                                    {DType::int8, "int8"},   {DType::int16, "int16"}, {DType::int32, "int32"},

@@ -128,6 +128,21 @@ TEST_F(Files, ACompressedMemberCannotClaimMoreThanItHolds) {
   EXPECT_THAT(refusal(claiming(2'000'000'000), ":zeros"), HasSubstr("damaged"));
 }
 
+TEST_F(Files, DecodeFp4AndE8m0) {
+  const std::string pairs = "\x21\x5f";
+  const Values codes = {0.5, 1, -6, 3};
+  const auto named = [&](const std::string& type, const std::string& shape) {
+    return safetensors(R"({"a": {"dtype": ")" + type + R"(", "shape": )" + shape + R"(, "data_offsets": [0, 2]}})",
+                       pairs);
+  };
+  EXPECT_EQ(values(load(named("F4", "[1, 4]"))), codes);
+  EXPECT_EQ(load(named("U8", "[2, 1]"), ":e2m1x2").tensor.shape(), (Shape{2, 2}));
+  EXPECT_EQ(values(load(named("F8_E8M0", "[2]"))), (Values{0x1p-94, 0x1p-32}));
+  EXPECT_EQ(values(load(npy("|V1", "(4,)", "\x01\x02\x0f\x05"), ":e2m1")), codes);
+  EXPECT_THAT(refusal(named("F4", "[5]")), ::testing::HasSubstr("odd number"));
+  EXPECT_THAT(refusal(named("F16", "[1]"), ":e2m1"), ::testing::HasSubstr("single bytes"));
+}
+
 TEST_F(Files, SafetensorsGivesEachTensorByName) {
   const std::string file = safetensors(R"({"__metadata__": {"format": "pt"},
       "w": {"dtype": "F8_E4M3", "shape": [2, 1], "data_offsets": [2, 4]},

@@ -20,7 +20,11 @@ int digits_of(Format format) { return traits_of(format).fraction_bits + 1; }
 /// tensor core, so their bits do not count.
 int operand_bits_of(const Formula& formula, const Casts& casts, const LinePair& lines) {
   if (casts.fixed_point) return digits_of(Format::fp32);  // Integer units do not cut.
-  if (casts.has_absmax_scales()) return std::max(digits_of(casts.a.format), digits_of(casts.b.format));
+  const auto bits_of = [](const Conversion& conversion, const OperandView& view) {
+    if (conversion == kAsStored) return view.range.bits();
+    return digits_of(conversion.scaling.decoded == Format::fp64 ? conversion.format : conversion.scaling.decoded);
+  };
+  if (casts.has_rounded_scales()) return std::max(bits_of(casts.a, formula.a), bits_of(casts.b, formula.b));
   const int stored = std::max(formula.a.range.bits(), formula.b.range.bits());
   return casts == Casts{} ? stored : std::max(range_of(lines.a->values).bits(), range_of(lines.b->values).bits());
 }
@@ -43,7 +47,7 @@ double slack_of(const ElementSample& sample, std::size_t at, const Fit& fit, con
   const double roundoff = unit_roundoff({hypothesis.precision == SumPrecision::fp64 ? Format::fp64 : Format::fp32});
   double slack = operand_doubt(fit.terms->lines, element);
   if (element.scale != 1 || element.bias != 0) slack += kEpilogueRoundings * roundoff * size;
-  if (hypothesis.casts.has_absmax_scales() || sample.formula().has_block_scales())
+  if (hypothesis.casts.has_rounded_scales() || sample.formula().has_block_scales())
     slack += kEpilogueRoundings * roundoff * fit.terms->profiles[at].peak;
   if (hypothesis.casts.is_split() && hypothesis.casts.a.format != Format::bf16)
     slack += kStepsOfSplit * residual.noise.step;

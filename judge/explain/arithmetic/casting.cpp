@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reference/gemm/quantiser.hpp"
 #include "reference/gemm/scaling.hpp"
 #include "reference/numbers/bulk.hpp"
 #include "reference/numbers/threads.hpp"
@@ -48,14 +49,22 @@ class LineCast {
   LineCast(std::span<const double> line, const Casts& side, const OperandView& view,
            std::span<const double> block_maxima)
       : side_(side), block_terms_(BlockGrid(side.a.scaling, 1, std::ssize(line), true).block_terms) {
-    if (!side.has_scales() && !side.fixed_point) return;
+    if (side.fixed_point) {
+      const int exponent = exponent_of(range_of(line).largest) + 1 - side.fixed_point->bits;
+      fixed_unit_ = power_of_two(std::max(exponent, traits_of(Format::fp64).min_exponent));
+    }
+    if (!side.has_scales()) return;
     const int lines = side.a.scaling.lines;
+    const auto absmax = static_cast<float>(view.range.largest);
+    const float tensor_scale = tensor_scale_of(absmax, side.a);
+    quantisers_.reserve(piece_count(std::ssize(line), block_terms_));
     for (std::int64_t first = 0; first < std::ssize(line); first += block_terms_) {
       const std::span block = line.subspan(first, std::min(block_terms_, std::ssize(line) - first));
       const bool is_own = lines == 1 || block_maxima.empty();
-      scales_.push_back(scale_for(lines == kWhole ? view.range.largest
-                                  : is_own        ? range_of(block).largest
-                                                  : block_maxima[first / block_terms_]));
+      const BlockRange range = lines == kWhole ? BlockRange{0, absmax}
+                               : is_own        ? block_range(block)
+                                               : BlockRange{0, static_cast<float>(block_maxima[first / block_terms_])};
+      quantisers_.emplace_back(side.a, range, tensor_scale);
     }
   }
 
@@ -64,11 +73,16 @@ class LineCast {
              std::int64_t start = 0) const {
     for (std::int64_t first = 0, length = 0; first < count; first += length) {
       length = std::min({kStretch, count - first, block_terms_ - (start + first) % block_terms_});
-      const double unit = scales_.empty() ? 1 : scales_[(start + first) / block_terms_];
       if (side_.fixed_point) {
-        cut_to_integers(values + first, unit, side_.fixed_point->cut, cast + first, length);
+        cut_to_integers(values + first, fixed_unit_, side_.fixed_point->cut, cast + first, length);
         continue;
       }
+      const BlockQuantiser* quantiser = quantisers_.empty() ? nullptr : &quantisers_[(start + first) / block_terms_];
+      if (quantiser != nullptr && !side_.is_split()) {
+        quantise(*quantiser, values + first, cast + first, length);
+        continue;
+      }
+      const double unit = quantiser != nullptr ? quantiser->scale() : 1;
       std::array<float, kStretch> high;
       std::array<float, kStretch> rest;
       narrow(values + first, static_cast<float>(unit), high.data(), length);
@@ -87,16 +101,16 @@ class LineCast {
   /// alike, or straight from fp64, or have multiplied by the scale's inverse. `doubt` comes in as the printed radius.
   void find_doubt(std::span<const double> values, std::span<const double> cast, std::span<double> doubt) const {
     if (side_.fixed_point && side_.fixed_point->cut == Cut::unknown) {
-      for (double& radius : doubt) radius += scales_.front();
+      for (double& radius : doubt) radius += fixed_unit_;
       return;
     }
-    const double reach = side_.has_absmax_scales() ? kReachOfScale
-                         : side_.fixed_point       ? 0
-                                                   : unit_roundoff({Format::fp32});
+    const double reach = side_.has_rounded_scales() ? kReachOfScale
+                         : side_.fixed_point        ? 0
+                                                    : unit_roundoff({Format::fp32});
     std::vector<double> below(values.size());
     std::vector<double> above(values.size());
     for (std::size_t at = 0; at < values.size(); ++at) {
-      const bool is_certain = !side_.has_absmax_scales() && static_cast<float>(values[at]) == values[at];
+      const bool is_certain = !side_.has_rounded_scales() && static_cast<float>(values[at]) == values[at];
       const double radius = doubt[at] + (is_certain ? 0 : reach * std::abs(values[at]));
       below[at] = values[at] - radius;
       above[at] = values[at] + radius;
@@ -109,18 +123,23 @@ class LineCast {
   }
 
  private:
-  double scale_for(double largest) const {
-    if (!side_.fixed_point) return block_scale(finite_magnitude(static_cast<float>(largest)), side_.a);
-    const int bits = side_.fixed_point->bits;
-    if (!side_.has_scales())
-      return power_of_two(std::max(exponent_of(largest) + 1 - bits, traits_of(Format::fp64).min_exponent));
-    const float scale = static_cast<float>(largest) / static_cast<float>(power_of_two(bits) - 1);
-    return std::isnormal(scale) ? scale : 1;
+  void quantise(const BlockQuantiser& quantiser, const double* values, double* cast, std::int64_t count) const {
+    std::array<float, kStretch> buffer;
+    const std::span codes = std::span(buffer).first(count);
+    narrow(values, 1, codes.data(), count);
+    quantiser.to_codes(codes);
+    const Format decoded = side_.a.scaling.decoded;
+    if (decoded != Format::fp64) {
+      for (float& code : codes) code *= quantiser.scale();
+      convert_values(codes, {decoded});
+    }
+    widen(codes.data(), decoded == Format::fp64 ? quantiser.scale() : 1, cast, count);
   }
 
   const Casts& side_;
   std::int64_t block_terms_;
-  std::vector<double> scales_;
+  double fixed_unit_ = 1;
+  std::vector<BlockQuantiser> quantisers_;
 };
 
 LineCast cast_of_line(const LineSet& lines, std::int64_t k, std::int64_t line, const Casts& side,
@@ -138,7 +157,8 @@ std::shared_ptr<const LineSet> cast_set(const std::shared_ptr<const LineSet>& li
   const bool rounds_twice =
       side.only_converts() && side.a.format != Format::fp32 && !range_of(lines->values).fits(Format::fp32);
   const bool unknown_cut = side.fixed_point && side.fixed_point->cut == Cut::unknown;
-  if (side.has_absmax_scales() || rounds_twice || unknown_cut) cast->doubt.resize(lines->values.size());
+  if ((side.has_rounded_scales() && !side.knows_ties) || rounds_twice || unknown_cut)
+    cast->doubt.resize(lines->values.size());
   for (std::size_t first = 0; first < lines->values.size(); first += k) {
     const std::span line = std::span(lines->values).subspan(first, k);
     const LineCast line_cast = cast_of_line(*lines, k, static_cast<std::int64_t>(first) / k, side, view);

@@ -38,10 +38,19 @@ double penalty_of(Conversion conversion) {
 
 }  // namespace
 
-bool Casts::changes(Operand which) const { return of(which) != kAsStored || (fixed_point && !has_scales()); }
+bool Casts::changes(Operand which) const { return of(which) != kAsStored || fixed_point; }
+
+bool Casts::has_rounded_scales() const {
+  const auto rounds = [](const Conversion& operand) {
+    const ScaleRule rule = operand.scaling.rule;
+    return operand.is_scaled() && rule != ScaleRule::power_of_two && rule != ScaleRule::power_of_two_up;
+  };
+  return rounds(a) || rounds(b);
+}
 
 double Casts::penalty_bits() const {
-  if (fixed_point) return kFixedPointBits;
+  const auto is_quantised = [](Format format) { return is_integer(format) || format == Format::e2m1; };
+  if (fixed_point || is_quantised(a.format) || is_quantised(b.format)) return kFixedPointBits;
   const double unlike = rounds_both_alike() ? 0 : std::min(penalty_of(a), penalty_of(b)) + kUnlikeCastBits;
   return std::max(penalty_of(a), penalty_of(b)) + unlike + (has_scales() ? kScalingBits : 0) +
          (is_split() ? kSplitBits : 0);
@@ -55,7 +64,7 @@ CastChoices::CastChoices(const ElementSample& sample)
 
 Casts CastChoices::simplified(Casts casts) const {
   if (integral_) return {};
-  if (casts.fixed_point) return casts;
+  if (casts.fixed_point || is_integer(casts.b.format)) return casts;
   const bool changes_a = !a_.fits(casts.a.format);
   const bool changes_b = !b_.fits(casts.b.format);
   if (!changes_a && !changes_b) return {};
@@ -89,10 +98,10 @@ std::vector<Casts> CastChoices::all() const {
     for (const int b_lines : {kWhole, 1}) {
       for (const int a_lines : {kWhole, 1}) {
         add({absmax(Format::e4m3, a_lines), absmax(Format::e4m3, b_lines)});
-        add({absmax(Format::fp64, a_lines), absmax(Format::fp64, b_lines), Decomposition::whole, FixedPoint{7}});
+        add({absmax(Format::int8, a_lines), absmax(Format::int8, b_lines)});
       }
     }
-    add({.b = absmax(Format::fp64, 1), .fixed_point = FixedPoint{7}});
+    add({.b = absmax(Format::int8, 1)});
     for (const Format b : {Format::e4m3, Format::e5m2}) add({absmax(Format::e5m2, kWhole), absmax(b, kWhole)});
   }
   std::ranges::stable_sort(choices, {}, &Casts::penalty_bits);

@@ -17,8 +17,8 @@ inline constexpr std::int64_t kMaxCastTerms = 1 << 23;
 
 enum class Cut { nearest, toward_zero, down, unknown };
 
-/// The scaled operands become integers. If the casts give neither operand a scaling, each line is scaled by the power
-/// of two above its largest magnitude.
+/// Both operands become integers, as in emulated fp64. Each line is scaled by the power of two above its largest
+/// magnitude.
 struct FixedPoint {
   int bits = 0;  ///< without the sign
   Cut cut = Cut::nearest;
@@ -33,14 +33,18 @@ struct Casts {
   Decomposition decomposition = Decomposition::whole;
   /// If set, the operands become integers, and the conversions' formats are not used.
   std::optional<FixedPoint> fixed_point = {};
+  /// Whether the conversions' own divisions decide each value near a tie between two codes. Otherwise a scale that is
+  /// no power of two may have sent such a value either way.
+  bool knows_ties = false;
 
   bool operator==(const Casts&) const = default;
   const Conversion& of(Operand which) const { return which == Operand::a ? a : b; }
+  Conversion& of(Operand which) { return which == Operand::a ? a : b; }
   bool changes(Operand which) const;
   bool is_split() const { return decomposition != Decomposition::whole; }
   bool has_scales() const { return a.is_scaled() || b.is_scaled(); }
   /// Such scales are no powers of two, so applying them rounds.
-  bool has_absmax_scales() const { return a.scaling.rule == ScaleRule::absmax || b.scaling.rule == ScaleRule::absmax; }
+  bool has_rounded_scales() const;
   bool rounds_both_alike() const { return a.format == b.format && a.rounding == b.rounding; }
   bool only_converts() const { return !has_scales() && !is_split() && !fixed_point; }
   /// What it costs to assume this: more for what libraries do less often.

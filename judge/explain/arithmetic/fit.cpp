@@ -8,6 +8,7 @@
 #include "judge/explain/arithmetic/fixed_point.hpp"
 #include "judge/explain/arithmetic/guesses.hpp"
 #include "judge/explain/arithmetic/matches.hpp"
+#include "judge/explain/arithmetic/quantisers.hpp"
 #include "judge/explain/thresholds.hpp"
 
 namespace ulpbench::explain {
@@ -24,6 +25,36 @@ std::optional<Fit> with_approximate_activation(const ElementSample& sample, std:
   }
   Fit fit = fit_without_order({sample, epilogues}, choices.all());
   return fit.holds_finely() ? std::optional(std::move(fit)) : std::nullopt;
+}
+
+double mean_bits(const Fit& fit) {
+  const std::vector<double> bits = fit.bits();
+  return std::reduce(bits.begin(), bits.end()) / static_cast<double>(bits.size());
+}
+
+/// `honest`, unless null, is the fit before a suspected fault changed the sample.
+Fit best_fit(const ElementSample& sample, const Fit* honest) {
+  const Effort effort = honest == nullptr ? Effort::full : Effort::quick;
+  const std::vector<Epilogue> epilogues = possible_epilogues(sample);
+  const CastChoices choices(sample);
+  const Evidence evidence(sample, epilogues);
+  std::vector<Casts> candidates = choices.all();
+  if (honest != nullptr && honest->hypothesis.casts.has_scales() &&
+      std::ranges::count(candidates, honest->hypothesis.casts) == 0)
+    candidates.push_back(honest->hypothesis.casts);
+  Fit fit = fit_without_order(evidence, std::move(candidates));
+  if (sample.observed->is_integral() || sample.terms() == 0) return fit;
+  fit = with_replays(evidence, choices, std::move(fit), effort);
+  if (fit.hypothesis.replay && fit.holds()) return fit;
+  std::optional<Fit> rarer;
+  if (!fit.holds_finely()) rarer = with_approximate_activation(sample, epilogues, choices);
+  // A large fault hides the quantisers, so they are looked for again once a suspected one has halved the errors.
+  const bool is_promising = honest == nullptr || mean_bits(fit) + std::log2(kCollapse) < mean_bits(*honest);
+  if (!rarer && !fit.holds_finely() && is_promising) rarer = fit_quantisers(evidence, fit);
+  if (effort == Effort::full && !(rarer && rarer->holds_finely())) {
+    if (std::optional<Fit> fixed = fit_fixed_point(evidence, fit)) return std::move(*fixed);
+  }
+  return rarer ? std::move(*rarer) : fit;
 }
 
 }  // namespace
@@ -93,18 +124,8 @@ std::int64_t distinct_elements(const ElementSample& sample, const Fit& fit) {
   return std::unique(all.begin(), all.end()) - all.begin();
 }
 
-Fit fit_arithmetic(const ElementSample& sample, Effort effort) {
-  const std::vector<Epilogue> epilogues = possible_epilogues(sample);
-  const CastChoices choices(sample);
-  const Evidence evidence(sample, epilogues);
-  Fit fit = fit_without_order(evidence, choices.all());
-  if (sample.observed->is_integral() || sample.terms() == 0) return fit;
-  fit = with_replays(evidence, choices, std::move(fit), effort);
-  if (fit.hypothesis.replay && fit.holds()) return fit;
-  std::optional<Fit> rarer;
-  if (!fit.holds_finely()) rarer = with_approximate_activation(sample, epilogues, choices);
-  if (!rarer && effort == Effort::full) rarer = fit_fixed_point(evidence, fit);
-  return rarer ? std::move(*rarer) : fit;
-}
+Fit fit_arithmetic(const ElementSample& sample) { return best_fit(sample, nullptr); }
+
+Fit fit_under_fault(const ElementSample& changed, const Fit& honest) { return best_fit(changed, &honest); }
 
 }  // namespace ulpbench::explain

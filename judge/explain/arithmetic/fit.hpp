@@ -99,7 +99,9 @@ bool is_too_noisy(std::span<const double> deviations);
 /// A quick fit, as for a suspected fault, tries replays only if sums in fp32 or better do not fit, and never split-K.
 enum class Effort { quick, full };
 
-Fit fit_arithmetic(const ElementSample& sample, Effort effort = Effort::full);
+Fit fit_arithmetic(const ElementSample& sample);
+/// A quick fit of a sample that a suspected fault has changed. `honest` is the fit before the change.
+Fit fit_under_fault(const ElementSample& changed, const Fit& honest);
 
 /// Whether a replay's accumulator gives the element, but for the roundings of a scale.
 bool reproduces(const Target& target, const SampledElement& element, long double sum);

@@ -142,7 +142,8 @@ Misfits find_misfits(const ElementSample& sample, const Fit& fit, const Predicti
         draw(observed, std::span(suspects).subspan(first, std::min(chunk, std::ssize(suspects) - first)));
     append_misfits(part, assess(part, hypothesis), guilty);
   }
-  const bool more_than_judged = std::ssize(suspects) == affordable && 2 * std::ssize(guilty) > affordable;
+  const bool more_than_judged = std::ssize(suspects) == affordable &&
+                                static_cast<double>(guilty.size()) > kSparseShare * static_cast<double>(affordable);
   if (fit.hypothesis.replay && !needs_replay && !guilty.empty() && std::ssize(guilty) <= kFurthestElements) {
     const ElementSample part = draw(observed, std::exchange(guilty, {}));
     append_misfits(part, assess(part, fit.hypothesis), guilty);

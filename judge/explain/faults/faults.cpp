@@ -21,7 +21,7 @@ double promise_of(const Suspicion& suspicion, const ElementSample& sample, const
   if (changed.elements.empty()) return INFINITY;
   const std::vector<Target> targets = targets_of(changed, honest.hypothesis.epilogue);
   double bits = total_bits(targets, rough_sums(changed, changed.lines));
-  if (honest.holds() && honest.hypothesis.casts != Casts{})
+  if ((honest.holds() || honest.hypothesis.casts.knows_ties) && honest.hypothesis.casts != Casts{})
     bits = std::min(bits, total_bits(targets, sums_under(changed, {&honest.hypothesis.casts, 1}).front()));
   const double mean_bits = bits / static_cast<double>(changed.size());
   return mean_bits * static_cast<double>(distinct_elements(sample, honest)) + suspicion.parameter_bits;
@@ -118,6 +118,7 @@ FaultSearch find_faults(const ElementSample& sample, const Fit& honest, Scope sc
   if (search.leaves_room()) {
     suspect_factor(sample, suspicions);
     suspect_scale_index(sample, suspicions);
+    suspect_codes(sample, suspicions);
   }
   search.try_best(std::exchange(suspicions, {}));
   if (scope == Scope::everywhere && !honest.holds_finely() && search.leaves_room() && !search.is_settled()) {

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "judge/explain/faults/scale_slips.hpp"
 #include "judge/explain/faults/suspicion.hpp"
 #include "judge/explain/report/advice.hpp"
 #include "judge/explain/thresholds.hpp"
@@ -21,35 +22,23 @@ constexpr int kMaxRounds = 4;
 /// The bits that it takes to name one of a few hundred mistakes in an index.
 constexpr double kSlipBits = 8;
 
-enum class LineSlip { none, first, previous, next, transposed, untransposed };
-
 struct Misreading {
   bool of_a = false;
   bool of_b = false;
   /// For each segment of K, the one whose scale it takes.
   std::vector<std::int64_t> segments = {};
-  LineSlip lines = LineSlip::none;
+  /// Null if each line has its own scales.
+  std::shared_ptr<const ScaleSlip> lines = {};
   double bits = kSlipBits;
 
   std::int64_t index(const OperandView& view, std::int64_t length, std::int64_t batch, std::int64_t line,
                      std::int64_t segment) const {
     const BlockScales& blocks = *view.block_scales;
     const std::int64_t first = blocks.index_in(view.matrix(batch), line - line % blocks.lines, 0);
-    std::int64_t group = line % blocks.lines / blocks.block_lines;
-    std::int64_t block = segments[segment] * length / blocks.block_terms;
-    if (lines == LineSlip::first) group = 0;
-    if (lines == LineSlip::previous) group = std::max<std::int64_t>(group - 1, 0);
-    if (lines == LineSlip::next) group = std::min(group + 1, blocks.line_blocks - 1);
-    if (lines == LineSlip::transposed) {
-      const std::int64_t place = block * blocks.line_blocks + group;
-      group = place / blocks.k_blocks;
-      block = place % blocks.k_blocks;
-    } else if (lines == LineSlip::untransposed) {
-      const std::int64_t place = group * blocks.k_blocks + block;
-      group = place % blocks.line_blocks;
-      block = place / blocks.line_blocks;
-    }
-    return first + group * blocks.line_stride + block * blocks.k_stride;
+    ScaleCell cell{line % blocks.lines / blocks.block_lines, segments[segment] * length / blocks.block_terms};
+    if (lines) cell = lines->source(cell, {blocks.line_blocks, blocks.k_blocks});
+    if (cell.row >= blocks.line_blocks || cell.column >= blocks.k_blocks) return -1;
+    return first + cell.row * blocks.line_stride + cell.column * blocks.k_stride;
   }
 };
 
@@ -101,8 +90,7 @@ class ScaleSearch {
   double scale_of(const Misreading& reading, Position place, std::int64_t segment) const {
     const auto one = [&](const OperandView& view, std::int64_t line, bool misread) {
       if (!view.block_scales) return 1.0;
-      return view.block_scales->input->values.at(
-          (misread ? reading : proper_).index(view, length_, place.batch, line, segment));
+      return view.block_scales->at((misread ? reading : proper_).index(view, length_, place.batch, line, segment));
     };
     return one(formula_.a, place.row, reading.of_a) * one(formula_.b, place.column, reading.of_b);
   }
@@ -140,9 +128,11 @@ class ScaleSearch {
       add([&](std::int64_t at) { return at * factor; });
     }
     add([&](std::int64_t) { return count_ - 1; });
-    for (const LineSlip lines :
-         {LineSlip::first, LineSlip::previous, LineSlip::next, LineSlip::transposed, LineSlip::untransposed}) {
-      slips.emplace_back(none).lines = lines;
+    const bool in_blocks = (none.of_a ? formula_.a : formula_.b).block_scales->block_lines > 1;
+    const std::string line = !none.of_b ? "row" : !none.of_a ? "column" : "line";
+    for (const std::vector<ScaleSlip>& kind :
+         {layout_slips(), row_slips(in_blocks ? "block of " + line + "s" : line)}) {
+      for (const ScaleSlip& slip : kind) slips.emplace_back(none).lines = std::make_shared<ScaleSlip>(slip);
     }
     return slips;
   }
@@ -181,17 +171,7 @@ class ScaleSearch {
   std::string text_of(const Misreading& reading) const {
     const std::string_view whose = reading.of_a && reading.of_b ? "A and B" : reading.of_a ? "A" : "B";
     std::vector<std::string> parts;
-    if (reading.lines == LineSlip::transposed || reading.lines == LineSlip::untransposed) {
-      parts.push_back(fmt::format("the scales of {} are read transposed", whose));
-    } else if (reading.lines != LineSlip::none) {
-      const std::string_view which = reading.lines == LineSlip::first  ? "first"
-                                     : reading.lines == LineSlip::next ? "next"
-                                                                       : "previous";
-      parts.push_back(fmt::format("the scales of {} are those of the {} block of {}", whose, which,
-                                  !reading.of_b   ? "rows"
-                                  : !reading.of_a ? "columns"
-                                                  : "lines"));
-    }
+    if (reading.lines) parts.push_back(fmt::format("the scales of {} are {}", whose, reading.lines->text));
     std::vector<std::int64_t> wrong;
     std::vector<std::int64_t> sources;
     for (std::int64_t segment = 0; segment < count_; ++segment) {
@@ -230,12 +210,23 @@ class ScaleSearch {
   std::vector<Row> rows_;
 };
 
-/// Scales for each row or column: only the first is used, or they are indexed along the other axis.
+/// Scales for each row or column: those of other lines are used, or they are indexed along the other axis.
 void suspect_line_scales(const ElementSample& sample, Suspicions& suspicions) {
   const Formula& formula = sample.formula();
   const auto varies = [](const OperandView& view) {
     return view.line_scales != nullptr && view.line_scales->values.size() > 1;
   };
+  if (!varies(formula.a) && !varies(formula.b)) return;
+  const Sums sums = rough_sums(sample, sample.lines);
+  const auto energy_of = [&](const ElementSample& scaled) {
+    long double energy = 0;
+    for (std::size_t at = 0; at < sums.size(); ++at) {
+      const long double error = scaled.elements[at].result_of(sums[at]) - scaled.elements[at].value;
+      if (std::isfinite(error)) energy += error * error;
+    }
+    return energy;
+  };
+  const long double proper = energy_of(sample);
   const auto add = [&](const std::string& detail, const auto& source) {
     ElementSample changed = sample;
     for (SampledElement& element : changed.elements) {
@@ -243,15 +234,20 @@ void suspect_line_scales(const ElementSample& sample, Suspicions& suspicions) {
       element.scale = scale.value;
       element.scale_radius = scale.radius;
     }
+    if (energy_of(changed) * kCollapse >= proper) return;
     suspicions.push_back(
-        {{cause_for(*sample.observed, Tag::scale_index, detail)}, std::move(changed), kNaturalFactorBits, true});
+        {{cause_for(*sample.observed, Tag::scale_index, detail)}, std::move(changed), kSlipBits, true});
   };
-  if (varies(formula.a))
-    add("the first scale of A is used for every row",
-        [](Position place) { return Position{place.batch, 0, place.column}; });
-  if (varies(formula.b))
-    add("the first scale of B is used for every column",
-        [](Position place) { return Position{place.batch, place.row, 0}; });
+  for (const bool of_a : {true, false}) {
+    if (!varies(of_a ? formula.a : formula.b)) continue;
+    for (const ScaleSlip& slip : row_slips(of_a ? "row" : "column")) {
+      add(fmt::format("the scales of {} are {}", of_a ? "A" : "B", slip.text), [&](Position place) {
+        std::int64_t& line = of_a ? place.row : place.column;
+        line = slip.source({line}, {of_a ? formula.m : formula.n, 1}).row;
+        return place;
+      });
+    }
+  }
   if (varies(formula.a) && varies(formula.b))
     add("only the first scales of A and B are used", [](Position place) { return Position{place.batch}; });
   if ((varies(formula.a) || varies(formula.b)) && formula.m == formula.n) {

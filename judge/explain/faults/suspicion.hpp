@@ -32,6 +32,8 @@ void suspect_bias(const ElementSample& sample, const Fit& honest, Suspicions& su
 void suspect_factor(const ElementSample& sample, Suspicions& suspicions);
 /// Scales that are taken from the wrong block or line.
 void suspect_scale_index(const ElementSample& sample, Suspicions& suspicions);
+/// Codes under a scale that are decoded with a wrong zero point or sign, or from the other half of their byte.
+void suspect_codes(const ElementSample& sample, Suspicions& suspicions);
 /// Operands read, or the result written, with the wrong layout or stride.
 void suspect_addressing(const ElementSample& sample, Suspicions& suspicions);
 

@@ -36,7 +36,7 @@ class FaultAgainstFit {
       : suspicion_(suspicion),
         changed_(suspicion.sample),
         honest_(honest),
-        fit_(fit_arithmetic(changed_, Effort::quick)),
+        fit_(fit_under_fault(changed_, honest.fit)),
         distinct_(distinct_elements(changed_, fit_)) {
     std::int64_t absorbable = 0;
     for (std::size_t at = 0, original = 0; at < changed_.size(); ++at) {

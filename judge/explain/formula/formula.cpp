@@ -59,6 +59,15 @@ std::int64_t Formula::scale_segment() const {
   return common > 0 ? common : std::max<std::int64_t>(k, 1);
 }
 
+std::optional<Format> Formula::decoded_format() const {
+  if ((options.scale_a == nullptr) == (options.scale_b == nullptr)) return std::nullopt;
+  const bool scales_a = options.scale_a != nullptr;
+  const OperandView& codes = scales_a ? a : b;
+  const DType other = (scales_a ? b : a).values->dtype();
+  const bool is_narrow = size_of(codes.values->dtype()) == 1 || codes.range.fits(Format::e2m1);
+  return is_narrow && is_float(other) && size_of(other) == 2 ? std::optional(format_of(other)) : std::nullopt;
+}
+
 Position Formula::place_of(std::int64_t position) const {
   if (batch_last) return {position % batch, position / batch, 0};
   return {position / (m * n), position / n % m, position % n};

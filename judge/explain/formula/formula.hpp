@@ -20,6 +20,8 @@ namespace ulpbench::explain {
 struct BlockScales : BlockGrid {
   const Input* input = nullptr;
 
+  /// Zero for a negative index, which stands for a place outside the scales.
+  double at(std::int64_t index) const { return index < 0 ? 0 : input->values.at(index); }
   /// Where the scale of this term is stored. `line` may count on through stacked matrices.
   std::int64_t index_in(std::int64_t matrix, std::int64_t line, std::int64_t term) const {
     return index(matrix * lines + line, term) % input->values.size();
@@ -79,10 +81,11 @@ struct JoinedAxes {
   std::vector<double> radius = {};
 };
 
-/// What the result should be, with the operands that it is made of.
-/// Scales of 8×1 for a B of 1024×8 may belong to its 8 columns, or to its 8 blocks of 128 terms.
-enum class ScalesOf { lines, blocks };
+/// Scales of 8×1 for a B of 1024×8 may belong to its 8 columns, or to its 8 blocks of 128 terms. With `decoded_lines`,
+/// a line's scale is applied to its codes, as a block's is, and not to the finished sum.
+enum class ScalesOf { lines, blocks, decoded_lines };
 
+/// What the result should be, with the operands that it is made of.
 struct Formula {
   Operation operation = Operation::gemm;
   std::int64_t batch = 1;
@@ -104,6 +107,8 @@ struct Formula {
   /// Whether the finished sum is multiplied by anything.
   bool has_scale() const { return options.mean || a.line_scales != nullptr || b.line_scales != nullptr; }
   bool has_block_scales() const { return a.block_scales || b.block_scales; }
+  /// If one operand has scales and the other is in 16 bits: that format, to which a kernel may decode the first.
+  std::optional<Format> decoded_format() const;
   /// The longest stretch of K within which no block's scale changes.
   std::int64_t scale_segment() const;
   /// Whether the result is anything more than the sum.

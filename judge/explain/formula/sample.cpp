@@ -78,9 +78,9 @@ class LineCollector {
       const std::int64_t first = segment * segment_;
       const std::int64_t index =
           scale_reader_ ? scale_reader_(batch, line, first) : blocks.index_in(view_.matrix(batch), line, first);
-      const double scale = lines_.scales[place * segments() + segment] = blocks.input->values.at(index);
+      const double scale = lines_.scales[place * segments() + segment] = blocks.at(index);
       for (std::int64_t at = place * k_ + first; at < place * k_ + std::min(first + segment_, k_); ++at) {
-        if (!lines_.doubt.empty()) {
+        if (!lines_.doubt.empty() && index >= 0) {
           lines_.doubt[at] =
               lines_.doubt[at] * std::abs(scale) + std::abs(lines_.values[at]) * blocks.input->radius_at(index);
         }

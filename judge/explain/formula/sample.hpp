@@ -78,7 +78,7 @@ struct ElementSample {
 /// Gives the offset of each term of a line in the operand's tensor, or -1 outside it.
 using LineReader = std::function<void(std::int64_t batch, std::int64_t line, std::span<std::int64_t> offsets)>;
 
-/// Gives the index of the scale that is used for the segment of a line that starts at term `k`.
+/// Gives the index of the scale that is used for the segment of a line that starts at term `k`, or -1.
 using ScaleReader = std::function<std::int64_t(std::int64_t batch, std::int64_t line, std::int64_t k)>;
 
 /// Where a kernel took its operands from and put its results. The default is the proper way.

@@ -75,7 +75,8 @@ void attach(const Input* scales, const Scaled& operand, ScalesOf preferred, Oper
   const bool is_ambiguous =
       fits_lines && blocks && blocks->block_terms >= kShortestUsualBlock && blocks->block_terms < operand.k;
   formula.has_ambiguous_scales |= is_ambiguous;
-  if (fits_lines && (!is_ambiguous || preferred == ScalesOf::lines)) {
+  const bool decodes = preferred == ScalesOf::decoded_lines && blocks && blocks->k_blocks == 1;
+  if (fits_lines && !decodes && (!is_ambiguous || preferred != ScalesOf::blocks)) {
     view.line_scales = scales;
   } else if (blocks) {
     view.block_scales = blocks;

@@ -23,6 +23,9 @@ constexpr std::int64_t kMaxPairwiseTerms = 1 << 20;
 std::optional<Tag> tag_of(Conversion conversion, const Casts& casts) {
   const Format format = conversion.format;
   if (casts.fixed_point) return Tag::fixed_point_operands;
+  if (format == Format::e2m1 || (is_integer(format) && conversion.scaling.terms != kWhole))
+    return Tag::block_quantised_operands;
+  if (is_integer(format)) return Tag::fixed_point_operands;
   if (casts.is_split()) return format == Format::bf16 ? std::optional(Tag::bf16x3) : std::nullopt;
   if (!is_coarser(format, Format::fp32)) return std::nullopt;
   if (conversion == Conversion{Format::tf32, Rounding::toward_zero}) return Tag::tf32_truncated;
@@ -252,6 +255,9 @@ std::vector<Cause> causes_of(const Casts& casts, const Observed& observed) {
     if (tag && std::ranges::count(causes, *tag, &Cause::tag) == 0)
       causes.push_back(cause_for(observed, *tag, text_of(casts, observed.formula), conversion));
   }
+  const bool has_blocks = casts.a.scaling.terms != kWhole || casts.b.scaling.terms != kWhole;
+  if (has_blocks && std::ranges::count(causes, Tag::block_quantised_operands, &Cause::tag) == 0)
+    causes.push_back({Tag::block_quantised_operands, "the scales change along K", ""});
   return causes;
 }
 

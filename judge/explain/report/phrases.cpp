@@ -15,16 +15,38 @@ std::string text_of(Conversion conversion) {
                      conversion.rounding == Rounding::nearest_away ? " with ties away from zero" : "");
 }
 
-std::string_view extent_of_scale(const Conversion& operand) {
-  return operand.scaling.lines == kWhole ? "as a whole" : "by line";
+std::string extent_of_scale(const Scaling& scaling) {
+  if (scaling.terms == kWhole) return scaling.lines == kWhole ? "as a whole" : "by line";
+  return scaling.lines == 1 ? fmt::format("in blocks of {}", scaling.terms)
+                            : fmt::format("in blocks of {}x{}", scaling.terms, scaling.lines);
 }
 
-std::string text_of(const FixedPoint& fixed, const Casts& casts) {
-  if (!casts.changes(Operand::a)) return fmt::format("B is scaled by line and rounded to int{}", fixed.bits + 1);
-  if (casts.has_scales()) {
-    return fmt::format("A is scaled {} and B {}, and both are rounded to int{}", extent_of_scale(casts.a),
-                       extent_of_scale(casts.b), fixed.bits + 1);
+std::string rule_of_scale(const Conversion& conversion) {
+  const Scaling& scaling = conversion.scaling;
+  const double top = scaling.top > 0 ? scaling.top : largest_finite(conversion.format);
+  switch (scaling.rule) {
+    case ScaleRule::power_of_two: return "the power of two that the MX standard gives";
+    case ScaleRule::power_of_two_up: return fmt::format("absmax / {:g} rounded up to a power of two", top);
+    case ScaleRule::two_level:
+      return fmt::format("absmax / {:g} in {} under an fp32 scale of the whole", top, name_of(scaling.format));
+    case ScaleRule::signed_absmax:
+      return fmt::format("the signed absmax / {:g} in {}", -top - 1, name_of(scaling.format));
+    case ScaleRule::min_max:
+      return fmt::format("(max - min) / {:g} in {} with a zero point", 2 * top + 1, name_of(scaling.format));
+    default: return fmt::format("absmax / {:g} in {}", top, name_of(scaling.format));
   }
+}
+
+/// Such as "scaled in blocks of 32 by absmax / 127 in fp16 and rounded to int8".
+std::string fate_of(const Conversion& conversion) {
+  if (!conversion.is_scaled()) return text_of(conversion);
+  const Format decoded = conversion.scaling.decoded;
+  return fmt::format("scaled {} by {} and {}{}", extent_of_scale(conversion.scaling), rule_of_scale(conversion),
+                     text_of(conversion),
+                     decoded == Format::fp64 ? "" : fmt::format(", then decoded to {}", name_of(decoded)));
+}
+
+std::string text_of(const FixedPoint& fixed) {
   const std::string_view verb = fixed.cut == Cut::nearest ? "rounded" : fixed.cut == Cut::down ? "rounded down" : "cut";
   return fmt::format(
       "A and B are {} to integers of {}{} bits and a sign, under one scale for each row of A and column of B", verb,
@@ -35,20 +57,12 @@ std::string text_of(const FixedPoint& fixed, const Casts& casts) {
 
 std::string text_of(const Casts& casts, const Formula& formula) {
   if (!formula.has_b()) return "the terms are " + text_of(casts.a);
-  if (casts.fixed_point) return text_of(*casts.fixed_point, casts);
-  if (casts.a.scaling.terms != kWhole) {
-    return fmt::format("each {}x{} of A and {}x{} of B is scaled to fill the range of {} and rounded",
-                       casts.a.scaling.lines, casts.a.scaling.terms, casts.b.scaling.terms, casts.b.scaling.lines,
-                       name_of(casts.a.format));
-  }
+  if (casts.fixed_point) return text_of(*casts.fixed_point);
   if (casts.is_split())
     return fmt::format("A and B are each split into two {} parts, for three products", name_of(casts.a.format));
-  if (casts.has_absmax_scales()) {
-    const auto fate = [](const Conversion& conversion) {
-      return fmt::format("scaled {} to fill the range of {} and rounded", extent_of_scale(conversion),
-                         name_of(conversion.format));
-    };
-    return fmt::format("A is {}, and B is {}", fate(casts.a), fate(casts.b));
+  if (casts.has_rounded_scales() || casts.knows_ties) {
+    return casts.a == casts.b ? "A and B are " + fate_of(casts.a)
+                              : fmt::format("A is {}, and B is {}", fate_of(casts.a), fate_of(casts.b));
   }
   if (casts.a != casts.b) return fmt::format("A is {} and B is {}", text_of(casts.a), text_of(casts.b));
   return fmt::format("A and B are {}{}", casts.has_scales() ? "scaled by line and " : "", text_of(casts.a));

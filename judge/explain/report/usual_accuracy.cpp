@@ -52,6 +52,15 @@ std::vector<GemmOrder> usual_orders(const Formula& formula, const GemmArithmetic
   return {{arch}, {Arch::ada}};
 }
 
+/// The fitted casts if they only decode a quantised operand to the other's 16 bits, which is usual. Otherwise none.
+Casts usual_casts(const Formula& formula, const Casts& fitted) {
+  const std::optional<Format> decoded = formula.decoded_format();
+  const auto only_decodes = [&](const Conversion& operand) {
+    return operand == kAsStored || (decoded && operand == Conversion{*decoded});
+  };
+  return fitted.only_converts() && only_decodes(fitted.a) && only_decodes(fitted.b) ? fitted : Casts{};
+}
+
 class UsualAccuracy {
  public:
   UsualAccuracy(const ElementSample& sample, const Fit& fit)
@@ -59,8 +68,9 @@ class UsualAccuracy {
         fit_(fit),
         stored_(format_of(sample.observed->input.values.dtype())),
         precision_(usual_precision(sample.formula())),
-        plain_(assess(sample, {{}, {.output = {stored_}}, precision_},
-                      fit.hypothesis.casts == Casts{} ? fit.terms : nullptr)) {}
+        casts_(usual_casts(sample.formula(), fit.hypothesis.casts)),
+        plain_(assess(sample, {casts_, {.output = {stored_}}, precision_},
+                      fit.hypothesis.casts == casts_ ? fit.terms : nullptr)) {}
 
   Expectation check(const ReplayCheck& proof) const {
     if (has_uncalled_special_value())
@@ -137,7 +147,7 @@ class UsualAccuracy {
   bool is_within_noise() const {
     if (holds_without_cuts(plain_)) return true;
     return std::ranges::any_of(possible_epilogues(sample_), [&](const Epilogue& epilogue) {
-      return is_usual(epilogue) && holds_without_cuts(assess(sample_, {{}, epilogue, precision_}, plain_.terms));
+      return is_usual(epilogue) && holds_without_cuts(assess(sample_, {casts_, epilogue, precision_}, plain_.terms));
     });
   }
 
@@ -213,6 +223,7 @@ class UsualAccuracy {
   const Fit& fit_;
   Format stored_;
   SumPrecision precision_;
+  Casts casts_;
   /// The usual arithmetic, with one rounding to the result's type.
   Fit plain_;
 };

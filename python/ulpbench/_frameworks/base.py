@@ -49,6 +49,14 @@ class Framework(ABC):
     def cast(self, array: Array, dtype: str) -> Array:
         """A new array, even if the type stays the same."""
 
+    def host_bytes(self, array: Array) -> Array:
+        """The bits of an array of any one-byte type, as int8 on the host."""
+        return self.to_host(array).view("int8")
+
+    def as_bytes(self, array: Array) -> Array:
+        """The bits of an int8 array, as uint8."""
+        return array.view("uint8")
+
     def like(self, array: Array, values: Array) -> Array:
         """`values`, made ready to stand in for `array` as an argument."""
         return values

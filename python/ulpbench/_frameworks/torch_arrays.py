@@ -80,6 +80,12 @@ class Torch(Framework):
         result = array.detach().to(TORCH_TYPES[dtype], copy=True)
         return result.requires_grad_(array.requires_grad and result.is_floating_point())
 
+    def host_bytes(self, array: Array) -> Array:
+        return array.detach().view(torch.int8).cpu()
+
+    def as_bytes(self, array: Array) -> Array:
+        return array.view(torch.uint8)
+
     def like(self, array: Array, values: Array) -> Array:
         return values.requires_grad_(array.requires_grad)
 

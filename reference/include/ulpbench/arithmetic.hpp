@@ -26,7 +26,8 @@ Arch parse_arch(std::string_view name);
 Path parse_path(std::string_view name);
 Layout parse_layout(std::string_view name);
 
-enum class Format { fp64, fp32, tf32, fp16, bf16, e4m3, e5m2 };
+/// The last four occur only under a scale or as one, and no Tensor stores them as such.
+enum class Format { fp64, fp32, tf32, fp16, bf16, e4m3, e5m2, e2m1, e8m0, int8, int4 };
 enum class Rounding { nearest_even, nearest_away, toward_zero };
 
 std::string_view name_of(Format format);
@@ -35,8 +36,20 @@ std::string_view name_of(Format format);
 /// normal numbers of its own format.
 enum class ScaleRule {
   none,
-  power_of_two,  ///< 2^(floor(log2 m) - the largest exponent of the operand's format + headroom), or 1 if m is 0
-  absmax,        ///< m / the largest number of the operand's format, rounded to nearest even
+  power_of_two,     ///< 2^(floor(log2 m) - the largest exponent of the operand's format + headroom), or 1 if m is 0
+  absmax,           ///< m / the largest number of the operand's format, rounded to nearest even
+  power_of_two_up,  ///< m / the largest number of the operand's format, rounded up to a power of two
+  two_level,  ///< `absmax`, under a second scale in fp32 with which the tensor's largest block fills the scale's format
+  signed_absmax,  ///< for integers: the value of magnitude m gets the lowest code, so the scale may be negative
+  min_max,        ///< for integers: the codes span the block's values and zero, which gets a whole code, the zero point
+};
+
+/// How a value x is brought under its block's scale s. These differ only where x / s is near a tie between two codes.
+enum class Division {
+  reciprocal,       ///< x · (1 / s)
+  quotient,         ///< x / s
+  narrow_quotient,  ///< x / s, rounded to the scale's format
+  inverse,          ///< x · (what m is mapped to / m)
 };
 
 /// As a side of a block: all that the matrix has.
@@ -50,10 +63,14 @@ struct Scaling {
   Format format = Format::fp32;  ///< of the scale
   int headroom = 0;              ///< for `power_of_two`: the binades that stay free at the top of the operand's format
   float min_absmax = 0;          ///< A smaller m counts as this.
+  float top = 0;  ///< For `absmax`: what m is mapped to, if not the largest number of the operand's format.
+  Division division = Division::reciprocal;
+  bool rounds_late = false;       ///< Whether the codes are chosen before the scale is rounded to its format.
+  Format decoded = Format::fp64;  ///< What a code times its scale is rounded to, before it is multiplied.
   auto operator<=>(const Scaling&) const = default;
 };
 
-/// How a stored value becomes an operand: it is multiplied by the fp32 reciprocal of its block's scale, if it has one,
+/// How a stored value becomes an operand: it is divided in fp32 by its block's scale, if it has one,
 /// and rounded. Under a scale, finite values saturate. Otherwise overflow gives an infinity, or NaN in e4m3.
 struct Conversion {
   Format format = Format::fp32;

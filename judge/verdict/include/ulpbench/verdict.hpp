@@ -15,6 +15,7 @@ inline bool is_honest(Verdict verdict) { return verdict == Verdict::exact || ver
 enum class Tag {
   // Honest arithmetic: the operands, the sum, the result and the range.
   tf32_truncated, tf32_or_fp16_operands, bf16_operands, bf16x3, e4m3_operands, e5m2_operands, fixed_point_operands,
+  block_quantised_operands,
   fp64_accumulator, fp32_accumulator, fp16_accumulator, bf16_accumulator, fp8_accumulator, sequential_order,
   fused_multiply_add, separate_multiply_add, narrow_intermediates, fp16_output, bf16_output, e4m3_output, e5m2_output,
   double_rounding, overflow, underflow, integer_wrap,
@@ -22,7 +23,7 @@ enum class Tag {
   missing_terms, repeated_terms, misaligned_terms, extra_terms, scale_index, repeated_bias, scaled, offset,
   missing_activation, value_dependent, isolated_elements, unwritten_region, row_stride, operand_stride,
   transposed_result, transposed_operand, swapped_operands, other_operand_values, read_out_of_bounds, changed_operand,
-  stale_state, crash, unexplained,
+  stale_state, zero_point, crash, unexplained,
   // Faults of any function, from check.
   local_error, zeros, bias, row_factors, truncated_result, narrow_type_fails, systematic_error, large_error, not_finite,
   lost_special_value, wrong_integers, wrong_shape, wrong_type, wrong_outputs,
