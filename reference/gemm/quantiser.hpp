@@ -32,6 +32,13 @@ class BlockQuantiser {
   float scale() const { return scale_; }
   /// Replaces values of the block by their codes, less any zero point. Finite values saturate.
   void to_codes(std::span<float> values) const;
+  /// The same, with one more code at each end. A zero point that lies at a tie may have given it either.
+  BlockQuantiser with_spare_codes() const {
+    BlockQuantiser wider = *this;
+    --wider.lowest_code_;
+    ++wider.highest_code_;
+    return wider;
+  }
 
  private:
   const Conversion* conversion_;

@@ -221,6 +221,12 @@ Quantised read_weight(std::string_view format, const StoredWeight& stored) {
   for (float& scale : scales.as<float>()) scale *= tensor_scale;
   require_finite(scales, "scales");
   if (conversion.format == Format::e4m3) require_finite(codes, "data");
+  // The scale of a whole line is divided by, so a line of zeros gets another than zero.
+  for (std::int64_t row = 0; conversion.scaling.terms == kWhole && row < scales.size(); ++row) {
+    if (scales.at(row) != 0) continue;
+    scales.set(row, 1);
+    std::ranges::fill(codes.as<std::int8_t>().subspan(row * width, width), 0);
+  }
   return {std::move(codes), std::move(scales)};
 }
 

@@ -43,6 +43,19 @@ def test_each_operand_s_quantiser_is_found_but_is_not_the_usual_accuracy(a, w, d
         assert_matmul(c, X, W.T)
 
 
+def test_blocks_that_differ_in_one_line_are_told_apart():
+    w = np.random.default_rng(4).uniform(1, 1.7, (48, 128)).astype(BF16)
+    w[:, ::16] = 1.75
+    w[1, :16], w[1, 16] = 1.97, 2  # In a block of their own, the first 16 would saturate.
+    assert "arithmetic. e4m3-operands" in explained(X[:, :128], w.T, product(X[:, :128], mx(w, E4M3)))
+
+
+def test_a_row_of_int8_may_have_a_scale_of_zero():
+    q = quantize(W, "int8")
+    q.scales[3] = 0
+    assert_matmul(product(X, q.dequantize()), X, q.T)
+
+
 def test_a_fault_is_named_on_top_of_a_quantiser():
     w = mx(W, E2M1)
     assert "missing-terms: terms 224 to 255" in explained(X, W.T, product(X[:, :224], w[:, :224]))

@@ -115,7 +115,11 @@ class LineCast {
       below[at] = values[at] - radius;
       above[at] = values[at] + radius;
     }
-    for (std::vector<double>* end : {&below, &above}) apply(end->data(), std::ssize(*end), end->data());
+    LineCast either = *this;
+    if (side_.a.scaling.rule == ScaleRule::min_max) {
+      for (BlockQuantiser& quantiser : either.quantisers_) quantiser = quantiser.with_spare_codes();
+    }
+    for (std::vector<double>* end : {&below, &above}) either.apply(end->data(), std::ssize(*end), end->data());
     for (std::size_t at = 0; at < values.size(); ++at) {
       const double spread = std::max(above[at] - cast[at], cast[at] - below[at]);
       doubt[at] = std::isfinite(spread) ? spread : 0;

@@ -19,6 +19,9 @@ namespace {
 constexpr std::int64_t kProbeSide = 16;
 constexpr std::int64_t kMaxQuantisedTerms = 1 << 17;
 constexpr int kMaxTurns = 8;
+/// How often, and with how many misfits of the sample added, the descent is taken up again.
+constexpr int kMaxResumptions = 2;
+constexpr std::int64_t kProbedMisfits = 32;
 constexpr std::size_t kRefinedQuantisers = 3;
 constexpr int kUsualBlocks[] = {kWhole, 16, 32, 64, 128, 256};
 
@@ -28,7 +31,10 @@ using Conversions = std::vector<Conversion>;
 Conversions recipes_by_line() {
   using enum ScaleRule;
   Conversions all;
-  const auto add = [&](Format format, Scaling scaling) { all.push_back({.format = format, .scaling = scaling}); };
+  const auto add = [&](Format format, Scaling scaling) {
+    scaling.division = Division::quotient;
+    all.push_back({.format = format, .scaling = scaling});
+  };
   for (const Format format : {Format::int8, Format::int4, Format::e4m3, Format::e5m2, Format::e2m1}) {
     const auto top = static_cast<float>(largest_finite(format));
     add(format, {.rule = absmax});
@@ -102,8 +108,8 @@ Conversions with_each_rounding(const Conversion& conversion) {
   return all;
 }
 
-/// Elements in a grid, which share their lines.
-ElementSample grid_probe(const ElementSample& sample) {
+/// The places of some elements in a grid, which share their lines.
+std::vector<std::int64_t> grid_in(const ElementSample& sample) {
   std::map<std::int64_t, std::vector<std::int64_t>> rows;
   for (std::int64_t at = 0; at < std::ssize(sample.elements); ++at) rows[sample.elements[at].a_line].push_back(at);
   constexpr std::int64_t kElements = kProbeSide * kProbeSide;
@@ -112,13 +118,13 @@ ElementSample grid_probe(const ElementSample& sample) {
   std::vector<std::int64_t> places;
   for (const std::int64_t row : spread_over(std::ssize(rows), kElements / width))
     std::ranges::copy(spread_among(rows[row], width), std::back_inserter(places));
-  return part_of(sample, places);
+  return places;
 }
 
 class QuantiserSearch {
  public:
-  QuantiserSearch(const ElementSample& sample, const Epilogue& epilogue)
-      : probe_(grid_probe(sample)), targets_(targets_of(probe_, epilogue)) {
+  QuantiserSearch(ElementSample probe, const Epilogue& epilogue, const Casts& start)
+      : probe_(std::move(probe)), targets_(targets_of(probe_, epilogue)), casts_(start) {
     const std::int64_t k = probe_.lines.k;
     const auto norm = [&](const LineSet& lines, std::int64_t line) {
       return std::sqrt(dot(&lines.values[line * k], &lines.values[line * k], k));
@@ -129,7 +135,7 @@ class QuantiserSearch {
 
   Casts run() {
     const double error = typical_error();
-    if (error < kLeastQuantisedError || error > kMostQuantisedError) return {};
+    if (!casts_.has_scales() && (error < kLeastQuantisedError || error > kMostQuantisedError)) return {};
     for (int turn = 0; turn < kMaxTurns; ++turn) {
       probe_.observed->report("fitting quantisers", static_cast<double>(turn) / kMaxTurns);
       if (!improve(turn % 2 == 0 ? Operand::b : Operand::a) && turn > 0) break;
@@ -200,10 +206,19 @@ class QuantiserSearch {
   ElementSample probe_;
   std::vector<Target> targets_;
   std::vector<double> sizes_;
-  Casts casts_{.knows_ties = true};
+  Casts casts_;
   /// Errors well beyond this count little more than it does.
   double spread_ = 1;
 };
+
+/// The fit under these casts, with their ties left open if only that makes it hold.
+Fit fit_with_ties(const Evidence& evidence, Casts casts) {
+  Fit fit = fit_without_order(evidence, {{}, casts});
+  if (fit.holds_finely() || !casts.has_rounded_scales()) return fit;
+  casts.knows_ties = false;
+  Fit open = fit_without_order(evidence, {{}, casts});
+  return open.holds_finely() ? std::move(open) : std::move(fit);
+}
 
 }  // namespace
 
@@ -211,12 +226,25 @@ std::optional<Fit> fit_quantisers(const Evidence& evidence, const Fit& plain) {
   const ElementSample& sample = evidence.sample;
   if (sample.formula().operation != Operation::gemm || sample.terms() == 0 || sample.lines.k > kMaxQuantisedTerms)
     return std::nullopt;
-  Casts casts = QuantiserSearch(sample, plain.hypothesis.epilogue).run();
+  std::vector<std::int64_t> probed = grid_in(sample);
+  Casts casts = QuantiserSearch(part_of(sample, probed), plain.hypothesis.epilogue, {.knows_ties = true}).run();
   if (!casts.has_scales()) return std::nullopt;
-  Fit fit = fit_without_order(evidence, {{}, casts});
-  if (!fit.holds_finely() && casts.has_rounded_scales()) {
-    casts.knows_ties = false;
-    if (Fit open = fit_without_order(evidence, {{}, casts}); open.holds_finely()) fit = std::move(open);
+  Fit fit = fit_with_ties(evidence, casts);
+  // Two quantisers may differ only in a few blocks, such as those that saturate, which the probe lacked.
+  for (int round = 0; round < kMaxResumptions && !fit.holds_finely(); ++round) {
+    const Fit fine = assess(sample, {casts, fit.hypothesis.epilogue});
+    std::vector<std::int64_t> misfits;
+    for (std::int64_t at = 0; at < std::ssize(fine.residuals); ++at) {
+      if (fine.residuals[at].is_misfit()) misfits.push_back(at);
+    }
+    if (std::ssize(misfits) > kMostShare * std::ssize(fine.residuals)) break;
+    std::ranges::copy(spread_among(misfits, kProbedMisfits), std::back_inserter(probed));
+    sort_and_merge(probed);
+    const Casts other = QuantiserSearch(part_of(sample, probed), fit.hypothesis.epilogue, casts).run();
+    if (other == casts) break;
+    casts = other;
+    Fit next = fit_with_ties(evidence, casts);
+    if (next.holds_finely() || next.score(*sample.observed) < fit.score(*sample.observed)) fit = std::move(next);
   }
   const double distinct_share =
       static_cast<double>(distinct_elements(sample, fit)) / static_cast<double>(sample.size());
