@@ -16,7 +16,7 @@ add_library(ulpbench_explain STATIC
   faults/term_model.cpp faults/term_proposals.cpp faults/term_search.cpp faults/weighing.cpp faults/wirings.cpp
   report/accuracy.cpp report/advice.cpp report/causes.cpp report/evidence.cpp report/expectation.cpp report/phrases.cpp
   report/print.cpp report/usual_accuracy.cpp
-  arithmetic/quantisers.cpp faults/code_faults.cpp faults/scale_slips.cpp)
+  arithmetic/quantiser_choices.cpp arithmetic/quantisers.cpp faults/code_faults.cpp faults/scale_slips.cpp)
 add_library(ulpbench::explain ALIAS ulpbench_explain)
 target_include_directories(ulpbench_explain PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 # Eigen and nlohmann_json are only headers, so users of the installed library need neither.

@@ -73,7 +73,7 @@ TEST(BlockScales, ThatTheKernelChoseAreHonestWithoutBeingGiven) {
   const Factors factors = random_factors(40, 300, 300);
   const Tensor c = replay_gemm(find_variant(Operation::gemm, "e4m3-block").gemm(), factors.a, factors.b);
   const Explanation found = explained(factors, c, {.expect = "e4m3-block"});
-  EXPECT_THAT(one_line(found), HasSubstr("arithmetic: e4m3-operands (each 1x128 of A"));
+  EXPECT_THAT(one_line(found), HasSubstr("arithmetic: e4m3-operands (A is scaled in blocks of 128 by"));
   EXPECT_TRUE(passes(found));
 }
 

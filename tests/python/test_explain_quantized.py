@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from quantisers import BF16, E2M1, E4M3, F32, absmax, asymmetric, mx, nvfp4, scaled_float, symmetric, through
 
 import ulpbench
+from quantisers import BF16, E2M1, E4M3, F32, absmax, asymmetric, mx, nvfp4, scaled_float, symmetric, through
 from ulpbench import Quantized, quantize
 from ulpbench.testing import assert_matmul
 
@@ -27,7 +27,7 @@ def explained(a, b, c):
     [
         (X, nvfp4(W), BF16, "A is used as stored, and B is scaled in blocks of 16 by absmax / 6 in e4m3"),
         (mx(X, E4M3), mx(W, E2M1), F32, "the MX standard gives and rounded to e4m3, and B"),
-        (mx(X, E2M1, up=True), mx(W, E2M1, up=True), F32, "A and B are scaled in blocks of 32 by absmax / 6 rounded up"),
+        (mx(X, E2M1, up=True), mx(W, E2M1, up=True), F32, "B are scaled in blocks of 32 by absmax / 6 rounded up"),
         (symmetric(X, 64, 8, scale_type="f2"), W, F32, "A is scaled in blocks of 64 by absmax / 127 in fp16"),
         (symmetric(X, 256, 8), symmetric(W, 128, 4, 7.5, BF16, BF16), F32, "int8, and B is scaled in blocks of 128"),
         (X, through(asymmetric(W, 32, 4, BF16), BF16), F32, "zero point and rounded to int4, then decoded to bf16"),
@@ -41,6 +41,11 @@ def test_each_operand_s_quantiser_is_found_but_is_not_the_usual_accuracy(a, w, d
     assert found.startswith("arithmetic") and "block-quantised-operands" in found and words in found
     with pytest.raises(AssertionError):
         assert_matmul(c, X, W.T)
+
+
+def test_a_quantiser_in_fp64_breaks_ties_its_own_way():
+    scale = absmax(W, 64).astype(float) / 7
+    assert explained(X, W.T, product(X, np.rint(W.astype(float) / scale) * scale)).startswith("arithmetic")
 
 
 def test_blocks_that_differ_in_one_line_are_told_apart():

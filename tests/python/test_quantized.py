@@ -3,9 +3,9 @@
 import ml_dtypes
 import numpy as np
 import pytest
-from quantisers import BF16, E2M1, E4M3, mx, nvfp4, symmetric
 
 import ulpbench
+from quantisers import BF16, E2M1, E4M3, mx, nvfp4, symmetric
 from ulpbench import Quantized, _core, quantize
 from ulpbench._arrays import common_place
 

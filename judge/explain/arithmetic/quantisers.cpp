@@ -9,6 +9,7 @@
 #include <map>
 
 #include "judge/explain/arithmetic/casting.hpp"
+#include "judge/explain/arithmetic/quantiser_choices.hpp"
 #include "judge/explain/thresholds.hpp"
 #include "judge/verdict/statistics.hpp"
 
@@ -18,95 +19,11 @@ namespace {
 /// The descent runs on a square of elements with this side, or on as many in a thin result.
 constexpr std::int64_t kProbeSide = 16;
 constexpr std::int64_t kMaxQuantisedTerms = 1 << 17;
-constexpr int kMaxTurns = 8;
+constexpr int kMaxTurns = 10;
 /// How often, and with how many misfits of the sample added, the descent is taken up again.
 constexpr int kMaxResumptions = 2;
 constexpr std::int64_t kProbedMisfits = 32;
 constexpr std::size_t kRefinedQuantisers = 3;
-constexpr int kUsualBlocks[] = {kWhole, 16, 32, 64, 128, 256};
-
-using Conversions = std::vector<Conversion>;
-
-/// Each format with each rule that libraries use for it, under a scale for each line.
-Conversions recipes_by_line() {
-  using enum ScaleRule;
-  Conversions all;
-  const auto add = [&](Format format, Scaling scaling) {
-    scaling.division = Division::quotient;
-    all.push_back({.format = format, .scaling = scaling});
-  };
-  for (const Format format : {Format::int8, Format::int4, Format::e4m3, Format::e5m2, Format::e2m1}) {
-    const auto top = static_cast<float>(largest_finite(format));
-    add(format, {.rule = absmax});
-    add(format, {.rule = power_of_two, .format = Format::e8m0});
-    add(format, {.rule = power_of_two_up, .format = Format::e8m0});
-    if (format == Format::e2m1) add(format, {.rule = two_level, .format = Format::e4m3});
-    if (!is_integer(format)) continue;
-    for (const float beyond : {0.5F, 1.0F}) add(format, {.rule = absmax, .top = top + beyond});
-    for (const ScaleRule rule : {signed_absmax, min_max}) add(format, {.rule = rule});
-  }
-  return all;
-}
-
-/// All that may have become of an operand, but for the details. The simplest come first.
-Conversions outlines_for(const OperandView& view, std::int64_t k) {
-  Conversions all = {
-      kAsStored,      {Format::bf16}, {Format::fp16}, {Format::tf32}, {Format::tf32, Rounding::toward_zero},
-      {Format::e4m3}, {Format::e5m2}};
-  if (view.block_scales || !is_float(view.values->dtype()) || size_of(view.values->dtype()) == 1) return all;
-  for (const Conversion& recipe : recipes_by_line()) {
-    const auto add = [&](std::int64_t lines, std::int64_t terms) {
-      Scaling& scaling = all.emplace_back(recipe).scaling;
-      scaling.lines = static_cast<int>(lines);
-      scaling.terms = static_cast<int>(terms);
-    };
-    for (const int terms : kUsualBlocks) {
-      if (terms < k) add(1, terms);
-    }
-    // Of blocks that span lines, only the largest magnitude is known.
-    if (recipe.scaling.rule == ScaleRule::signed_absmax || recipe.scaling.rule == ScaleRule::min_max) continue;
-    add(kWhole, kWhole);
-    if (view.grid) add(view.grid->block_lines, view.grid->block_terms);
-  }
-  return all;
-}
-
-/// The same quantiser with its scale in each format, and each way to divide by that.
-Conversions with_each_scale(const Conversion& conversion) {
-  const Scaling& scaling = conversion.scaling;
-  if (!conversion.is_scaled() || scaling.format == Format::e8m0) return {};
-  const bool has_two_levels = scaling.rule == ScaleRule::two_level;
-  Conversions all;
-  for (const Format format : {Format::fp32, Format::fp16, Format::bf16, Format::e4m3}) {
-    if (has_two_levels && format != scaling.format) continue;
-    const auto add = [&](Division division, bool rounds_late) {
-      Scaling& changed = all.emplace_back(conversion).scaling;
-      changed.format = format;
-      changed.division = division;
-      changed.rounds_late = rounds_late;
-    };
-    for (const Division division : {Division::quotient, Division::reciprocal}) {
-      add(division, false);
-      if (format != Format::fp32) add(division, true);
-    }
-    add(Division::inverse, format != Format::fp32);
-    if (format == Format::fp16 || format == Format::bf16) add(Division::narrow_quotient, false);
-  }
-  return all;
-}
-
-/// The same quantiser with each rounding of its codes, and of a code times its scale.
-Conversions with_each_rounding(const Conversion& conversion) {
-  if (!conversion.is_scaled()) return {};
-  Conversions all;
-  for (const Format decoded : {Format::fp64, Format::bf16, Format::fp16}) {
-    for (const Rounding rounding : {Rounding::nearest_even, Rounding::nearest_away}) {
-      all.push_back({conversion.format, rounding, conversion.scaling});
-      all.back().scaling.decoded = decoded;
-    }
-  }
-  return all;
-}
 
 /// The places of some elements in a grid, which share their lines.
 std::vector<std::int64_t> grid_in(const ElementSample& sample) {
@@ -121,24 +38,58 @@ std::vector<std::int64_t> grid_in(const ElementSample& sample) {
   return places;
 }
 
+/// The size of each element's sum, if its terms had random signs.
+std::vector<double> likely_sizes(const ElementSample& sample) {
+  const std::int64_t k = sample.lines.k;
+  const auto norm = [&](const LineSet& lines, std::int64_t line) {
+    return std::sqrt(dot(&lines.values[line * k], &lines.values[line * k], k));
+  };
+  std::vector<double> sizes;
+  sizes.reserve(sample.size());
+  for (const SampledElement& element : sample.elements)
+    sizes.push_back(norm(*sample.lines.a, element.a_line) * norm(*sample.lines.b, element.b_line) / std::sqrt(k));
+  return sizes;
+}
+
+/// The typical ratio of the results to these sums. A quantiser that saturates shrinks sums of like signs as lost terms
+/// and many other quantisers do, so only the errors around this factor are evidence for it.
+double common_factor(const ElementSample& sample, const Sums& sums) {
+  std::vector<double> factors;
+  for (std::size_t at = 0; at < sample.size(); ++at) {
+    const auto factor = static_cast<double>(sample.elements[at].implied_sum() / sums[at]);
+    if (std::isfinite(factor)) factors.push_back(factor);
+  }
+  return factors.empty() ? 1 : quantile(factors, 0.5);
+}
+
+/// The bits that describe those errors, by Cauchy's distribution and up to a constant.
+double scatter_around_factor(const ElementSample& sample, const Sums& sums) {
+  const std::vector<double> sizes = likely_sizes(sample);
+  const double factor = common_factor(sample, sums);
+  std::vector<double> errors;
+  for (std::size_t at = 0; at < sample.size(); ++at) {
+    const auto error = static_cast<double>(std::abs(sample.elements[at].implied_sum() - factor * sums[at]));
+    if (std::isnormal(sizes[at]) && std::isfinite(sample.elements[at].implied_sum()))
+      errors.push_back(std::isfinite(error) ? error / sizes[at] : 1);
+  }
+  const double spread = std::max(quantile(errors, 0.5), unit_roundoff({Format::fp32}));
+  double bits = 0;
+  for (const double error : errors) bits += std::log2(spread + error * error / spread);
+  return bits;
+}
+
 class QuantiserSearch {
  public:
   QuantiserSearch(ElementSample probe, const Epilogue& epilogue, const Casts& start)
-      : probe_(std::move(probe)), targets_(targets_of(probe_, epilogue)), casts_(start) {
-    const std::int64_t k = probe_.lines.k;
-    const auto norm = [&](const LineSet& lines, std::int64_t line) {
-      return std::sqrt(dot(&lines.values[line * k], &lines.values[line * k], k));
-    };
-    for (const SampledElement& element : probe_.elements)
-      sizes_.push_back(norm(*probe_.lines.a, element.a_line) * norm(*probe_.lines.b, element.b_line) / std::sqrt(k));
-  }
+      : probe_(std::move(probe)), targets_(targets_of(probe_, epilogue)), sizes_(likely_sizes(probe_)), casts_(start) {}
 
   Casts run() {
     const double error = typical_error();
     if (!casts_.has_scales() && (error < kLeastQuantisedError || error > kMostQuantisedError)) return {};
-    for (int turn = 0; turn < kMaxTurns; ++turn) {
+    // Finer differences show as the errors shrink, so it ends only when neither operand changes.
+    for (int turn = 0, unchanged = 0; turn < kMaxTurns && unchanged < 2; ++turn) {
       probe_.observed->report("fitting quantisers", static_cast<double>(turn) / kMaxTurns);
-      if (!improve(turn % 2 == 0 ? Operand::b : Operand::a) && turn > 0) break;
+      unchanged = improve(turn % 2 == 0 ? Operand::b : Operand::a) ? 0 : unchanged + 1;
     }
     return casts_;
   }
@@ -149,12 +100,14 @@ class QuantiserSearch {
     double loss = 0;
   };
 
-  /// Each element's distance from these sums, as a share of the size that its lines make likely.
+  /// Each element's distance from these sums times their common factor, as a share of the size that its lines make
+  /// likely.
   std::vector<double> errors_of(const Sums& sums) const {
+    const double factor = common_factor(probe_, sums);
     std::vector<double> errors;
     for (std::size_t at = 0; at < sums.size(); ++at) {
       if (!std::isnormal(sizes_[at])) continue;
-      const double error = targets_[at].distance(sums[at]) / sizes_[at];
+      const double error = targets_[at].distance(factor * sums[at]) / sizes_[at];
       errors.push_back(error < 1 ? error : 1);
     }
     return errors;
@@ -190,10 +143,12 @@ class QuantiserSearch {
   /// Whether it found a better conversion of this operand.
   bool improve(Operand which) {
     spread_ = std::max(kCollapse * typical_error(), kSigmas * unit_roundoff({Format::fp32}));
+    const Conversion before = casts_.of(which);
+    const Scored current = scored(which, {before}).front();
+    if (!is_better({}, current)) return false;
     const Formula& formula = probe_.formula();
     std::vector<Scored> outlines = scored(which, outlines_for(which == Operand::a ? formula.a : formula.b, formula.k));
-    const Conversion before = casts_.of(which);
-    Scored best = refined(which, scored(which, {before}).front());
+    Scored best = refined(which, current);
     if (!is_better(best, outlines.front())) best = outlines.front();
     std::ranges::stable_sort(outlines, {}, &Scored::loss);
     for (const Scored& outline : std::span(outlines).first(kRefinedQuantisers)) {
@@ -212,12 +167,15 @@ class QuantiserSearch {
 };
 
 /// The fit under these casts, with their ties left open if only that makes it hold.
-Fit fit_with_ties(const Evidence& evidence, Casts casts) {
+Fit fit_with_ties(const Evidence& evidence, const Casts& casts) {
   Fit fit = fit_without_order(evidence, {{}, casts});
   if (fit.holds_finely() || !casts.has_rounded_scales()) return fit;
-  casts.knows_ties = false;
-  Fit open = fit_without_order(evidence, {{}, casts});
-  return open.holds_finely() ? std::move(open) : std::move(fit);
+  for (const Conversion& a : with_fewer_roundings(casts.a)) {
+    for (const Conversion& b : with_fewer_roundings(casts.b)) {
+      if (Fit open = fit_without_order(evidence, {{}, {a, b}}); open.holds_finely()) return open;
+    }
+  }
+  return fit;
 }
 
 }  // namespace
@@ -248,7 +206,12 @@ std::optional<Fit> fit_quantisers(const Evidence& evidence, const Fit& plain) {
   }
   const double distinct_share =
       static_cast<double>(distinct_elements(sample, fit)) / static_cast<double>(sample.size());
-  const bool is_better = Gain(plain.bits(), fit.bits()).sure() * distinct_share > kQuantiserSearchBits;
+  const double gain =
+      std::min(Gain(plain.bits(), fit.bits()).sure(), scatter_around_factor(sample, true_sums(sample, plain)) -
+                                                          scatter_around_factor(sample, fit.terms->sums));
+  // Errors that whole lines share are few pieces of evidence, and some quantiser has a little of them by chance.
+  const bool collapses = gain > std::log2(kCollapse) * static_cast<double>(sample.size());
+  const bool is_better = gain * distinct_share > kQuantiserSearchBits && (fit.holds_finely() || collapses);
   if (!fit.hypothesis.casts.has_scales() || !is_better || (plain.holds() && !fit.holds())) return std::nullopt;
   return fit;
 }
