@@ -48,6 +48,12 @@ def test_a_quantiser_in_fp64_breaks_ties_its_own_way():
     assert explained(X, W.T, product(X, np.rint(W.astype(float) / scale) * scale)).startswith("arithmetic")
 
 
+def test_ties_do_not_excuse_one_wrong_element():
+    c = product(X, symmetric(W, 32, 4))
+    c[5, 7] += 0.05
+    assert "fault. isolated-elements: 1 of" in explained(X, W.T, c)
+
+
 def test_blocks_that_differ_in_one_line_are_told_apart():
     w = np.random.default_rng(4).uniform(1, 1.7, (48, 128)).astype(BF16)
     w[:, ::16] = 1.75

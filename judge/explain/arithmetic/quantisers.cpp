@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "judge/explain/arithmetic/casting.hpp"
 #include "judge/explain/arithmetic/quantiser_choices.hpp"
@@ -166,10 +167,27 @@ class QuantiserSearch {
   double spread_ = 1;
 };
 
+/// Whether the misfits are a few far ones that share no line. A tie that went the other way would move its whole line.
+bool has_only_stray_misfits(const ElementSample& sample, const Fit& fit) {
+  if (std::min(sample.formula().m, sample.formula().n) < kFewElements || fit.misfits() > kHandfulOfElements)
+    return false;
+  std::set<std::int64_t> rows;
+  std::set<std::int64_t> columns;
+  for (std::size_t at = 0; at < sample.size(); ++at) {
+    const Residual& residual = fit.residuals[at];
+    if (!residual.is_misfit()) continue;
+    const bool is_far = residual.distance > kClearCollapse * std::max(residual.resolution, residual.limit);
+    if (!is_far || !rows.insert(sample.elements[at].a_line).second ||
+        !columns.insert(sample.elements[at].b_line).second)
+      return false;
+  }
+  return !rows.empty();
+}
+
 /// The fit under these casts, with their ties left open if only that makes it hold.
 Fit fit_with_ties(const Evidence& evidence, const Casts& casts) {
   Fit fit = fit_without_order(evidence, {{}, casts});
-  if (fit.holds_finely() || !casts.has_rounded_scales()) return fit;
+  if (fit.holds_finely() || !casts.has_rounded_scales() || has_only_stray_misfits(evidence.sample, fit)) return fit;
   for (const Conversion& a : with_fewer_roundings(casts.a)) {
     for (const Conversion& b : with_fewer_roundings(casts.b)) {
       if (Fit open = fit_without_order(evidence, {{}, {a, b}}); open.holds_finely()) return open;
