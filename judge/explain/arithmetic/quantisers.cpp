@@ -132,13 +132,20 @@ class QuantiserSearch {
     return rival.loss < (1 - kLeastQuantiserGain) * holder.loss - kLeastQuantiserGain;
   }
 
-  Scored refined(Operand which, Scored best) const {
-    for (const auto details : {with_each_scale, with_each_rounding}) {
-      for (const Scored& rival : scored(which, details(best.conversion))) {
-        if (is_better(rival, best)) best = rival;
-      }
+  Scored best_of(Operand which, Scored best, Conversions (*details)(const Conversion&)) const {
+    for (const Scored& rival : scored(which, details(best.conversion))) {
+      if (is_better(rival, best)) best = rival;
     }
     return best;
+  }
+
+  /// In both orders, since a wrong rounding of the scale can hide that of the decoded values, and the reverse.
+  Scored refined(Operand which, const Scored& start) const {
+    const Scored first = best_of(which, best_of(which, start, with_each_scale), with_each_rounding);
+    const Scored rounded = best_of(which, start, with_each_rounding);
+    if (rounded.conversion == start.conversion) return first;
+    const Scored second = best_of(which, rounded, with_each_scale);
+    return is_better(second, first) ? second : first;
   }
 
   /// Whether it found a better conversion of this operand.
