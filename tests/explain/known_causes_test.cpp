@@ -19,7 +19,7 @@ TEST(KnownCauses, AreNamedFirstAmongFewOthers) {
   for (const auto& [name, known] : cases.items()) {
     const std::string arguments = fmt::format(fmt::runtime(known.at("args").get<std::string>()), name + ".npz");
     const testing::Outcome outcome =
-        testing::run_shell("ulpbench explain " + arguments + " --json", "tests/explain/cases");
+        testing::run_shell("ulpbench explain " + arguments + " --json 2>/dev/null", "tests/explain/cases");
     SCOPED_TRACE(name + ": " + outcome.output);
     const auto found = nlohmann::json::parse(outcome.output).at("results").at(0);
     EXPECT_EQ(found.at("verdict"), known.at("verdict"));
