@@ -47,7 +47,7 @@ Precision parse_precision(std::string_view name) {
 
 double roundoff_of(Format format) { return unit_roundoff({format}); }
 
-Arguments::Arguments(std::vector<Tensor> arrays) : arrays_(std::move(arrays)) {
+Arguments::Arguments(std::vector<Tensor> arrays, std::size_t upstream_gradients) : arrays_(std::move(arrays)) {
   for (const Tensor& array : arrays_) {
     double largest = 0;
     bool is_whole = true;
@@ -61,7 +61,8 @@ Arguments::Arguments(std::vector<Tensor> arrays) : arrays_(std::move(arrays)) {
     stays_.push_back(is_whole);
   }
   // An array of whole numbers is taken for a mask, labels or positions, and is not moved, unless all arrays are such.
-  if (std::ranges::count(stays_, false) == 0) stays_.flip();
+  const auto drawn = stays_.end() - static_cast<std::ptrdiff_t>(upstream_gradients);
+  std::fill(std::count(stays_.begin(), drawn, false) == 0 ? stays_.begin() : drawn, stays_.end(), false);
 }
 
 Format Arguments::format() const {

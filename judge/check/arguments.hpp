@@ -42,7 +42,8 @@ struct Move {
 
 class Arguments {
  public:
-  explicit Arguments(std::vector<Tensor> arrays);
+  /// The last `upstream_gradients` arrays were drawn for a backward pass.
+  explicit Arguments(std::vector<Tensor> arrays, std::size_t upstream_gradients = 0);
 
   const std::vector<Tensor>& arrays() const { return arrays_; }
   bool hold_nan() const { return hold_nan_; }

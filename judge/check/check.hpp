@@ -26,12 +26,17 @@
 
 namespace ulpbench::check {
 
+/// The name of an argument's gradient is this, and then the argument's.
+inline constexpr std::string_view kGradientOf = "gradient of ";
+
 struct Output {
   /// Such as "result" or "result[1]". The outputs of different runs are matched by it.
   std::string name;
   Tensor values;
   /// The values are int64, and their bits are to be read as unsigned.
   bool is_uint64 = false;
+
+  bool is_gradient() const { return name.starts_with(kGradientOf); }
 };
 using Outputs = std::vector<Output>;
 

@@ -228,7 +228,7 @@ class Estimator {
     for (const Output& other : baseline_.truth) {
       const bool has_such_rows =
           other.values.size() > target_.columns && columns_of(other.values.shape()) == target_.columns;
-      if (&other != &truth_ && (has_such_rows || !with_such_rows))
+      if (&other != &truth_ && other.is_gradient() == truth_.is_gradient() && (has_such_rows || !with_such_rows))
         size = std::max(size, usual_size(other.values) / target_.unit);
     }
     return size;

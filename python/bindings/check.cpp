@@ -26,13 +26,13 @@ check::Outputs take_outputs(nb::handle tensors) {
 }
 
 void make_baseline(check::Baseline* self, const OutputsByName& truth, const OutputsByName& in_fp32,
-                   const nb::typed<nb::list, Tensor>& arguments, std::string_view expect, bool does_nothing,
-                   std::vector<std::string> notes) {
+                   const nb::typed<nb::list, Tensor>& arguments, std::size_t upstream_gradients,
+                   std::string_view expect, bool does_nothing, std::vector<std::string> notes) {
   std::vector<Tensor> arrays;
   for (const nb::handle array : arguments) arrays.push_back(std::exchange(nb::cast<Tensor&>(array), {}));
   new (self) check::Baseline{.truth = take_outputs(truth),
                              .in_fp32 = take_outputs(in_fp32),
-                             .arguments = check::Arguments(std::move(arrays)),
+                             .arguments = check::Arguments(std::move(arrays), upstream_gradients),
                              .expect = naming("expect", [&] { return check::parse_precision(expect); }),
                              .does_nothing = does_nothing,
                              .notes = std::move(notes)};
@@ -61,6 +61,7 @@ check::Judgement judge(check::Baseline& baseline, const OutputsByName& tensors, 
 
 void bind_check(nb::module_& module) {
   using check::Judgement;
+  module.attr("GRADIENT_OF") = check::kGradientOf;
   nb::class_<Judgement>(module, "Judgement")
       .def_prop_ro("verdict", [](const Judgement& self) { return name_of(self.verdict); })
       .def_prop_ro("passed", check::passes)
@@ -70,7 +71,8 @@ void bind_check(nb::module_& module) {
       .def("to_json", check::to_json, nb::call_guard<InLibrary>());
 
   nb::class_<check::Baseline>(module, "Baseline")
-      .def("__init__", make_baseline, "truth"_a, "in_fp32"_a, "arguments"_a, "expect"_a, "does_nothing"_a, "notes"_a)
+      .def("__init__", make_baseline, "truth"_a, "in_fp32"_a, "arguments"_a, "upstream_gradients"_a, "expect"_a,
+           "does_nothing"_a, "notes"_a)
       .def("judge", judge, "outputs"_a, "further"_a);
 }
 

@@ -40,9 +40,10 @@ def assert_function(
     kwargs: Mapping[str, Any] | None = None,
     *,
     expect: str | None = None,
+    gradients: bool = False,
 ) -> None:
     """Fails, with the diagnosis, unless `ulpbench.check` finds the function right. An inconclusive check fails too."""
-    report = check(function, reference, args, kwargs, expect=expect)
+    report = check(function, reference, args, kwargs, expect=expect, gradients=gradients)
     if not report.passed:
         raise AssertionError(str(report))
 

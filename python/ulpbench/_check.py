@@ -1,21 +1,23 @@
-"""`check`: calls a function and its plain reference. The judging is in bench/check."""
+"""`check`: calls a function and its plain reference. The judging is in judge/check."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from . import _core, _keywords
 from ._arrays import Place, cast
 from ._frameworks import find_framework, framework_named, framework_of
+from ._gradients import both_passes, differentiated, draw_upstream
 from ._nested import arrays_in, leaves, map_arrays
 from ._report import Report
 from ._types import FLOAT_TYPES, Array, framework_name, known_type
 
 Function = Callable[..., Any]
+Result = TypeVar("Result")
 Outputs = dict[str, tuple[_core.Tensor, bool]]
 """By name: the values, and whether they are the bits of uint64."""
 
@@ -36,6 +38,7 @@ def check(
     kwargs: Mapping[str, Any] | None = None,
     *,
     expect: str | None = None,
+    gradients: bool = False,
 ) -> CheckReport:
     """Says whether `function(*args, **kwargs)` is right, with no tolerance, and if not, where it is wrong.
 
@@ -46,15 +49,21 @@ def check(
     `expect` is the narrowest format that the function means to use inside, if that is narrower than its arguments:
     "fp32", "tf32", "fp16", "bf16", "e4m3", "e5m2" or "int8".
 
+    `gradients` judges the backward pass too, for a random upstream gradient, in PyTorch and JAX. It covers the
+    arguments that require a gradient, or all arrays of floats if none does.
+
     The function may be called several times: on nearby values, and in fp32. Only arrays of floats are changed, and
     every call gets its own copies of the arrays.
     """
     require_callable(function, "function")
-    return CheckReport(Baseline(reference, args, kwargs, expect).judge(function))
+    return CheckReport(Baseline(reference, args, kwargs, expect, gradients=gradients).judge(function))
 
 
 class Baseline:
-    """The true answer and the sensitivity of one reference on one set of arguments, for judging many functions."""
+    """The true answer and the sensitivity of one reference on one set of arguments, for judging many functions.
+
+    With `gradients`, every call runs both passes, and `seed` draws the upstream gradients.
+    """
 
     def __init__(
         self,
@@ -62,12 +71,17 @@ class Baseline:
         args: Sequence[Any],
         kwargs: Mapping[str, Any] | None = None,
         expect: str | None = None,
+        *,
+        gradients: bool = False,
+        seed: int = 0,
     ) -> None:
         require_callable(reference, "reference")
         if not isinstance(args, tuple | list):
             raise TypeError(f"args: expected a tuple of arguments, such as (x,), but got {type(args).__name__}")
         if not isinstance(kwargs, Mapping | None):
             raise TypeError(f"kwargs: expected a dictionary, but got {type(kwargs).__name__}")
+        if not isinstance(gradients, bool):
+            raise TypeError(f"gradients: expected True or False, but got {type(gradients).__name__}")
         expect = _keywords.text(expect, "expect") or "fp64"
         self._arguments = (tuple(args), dict(kwargs or {}))
         self._reference = reference
@@ -77,14 +91,25 @@ class Baseline:
         arrays = arrays_in(args, "args") | arrays_in(kwargs, "kwargs")
         floats = {id(array): array for array in arrays.values() if _float_type(array)}
         self._frameworks = {framework_of(array, "args") for array in floats.values()}
+        self._types = {name for array in floats.values() if (name := _float_type(array))}
+        self._differentiated = differentiated(*self._arguments) if gradients else []
+        self._movable: list[int] = []
+        self._upstream: dict[str, Array] = {}
+        if gradients:
+            narrowest = next((name for name in ("bf16", "fp16", "fp32", "fp64") if name in self._types), "bf16")
+            self._upstream = draw_upstream(self._in_widest_type(self._forward_reference), narrowest, seed)
+        floats |= {id(array): array for array in self._upstream.values()}
         on_host = {key: tensor for key, array in floats.items() if (tensor := _dense_values(array))}
         self._movable = list(on_host)
-        truth = self._true_answer({_float_type(array) for array in floats.values()})
+        truth = self._in_widest_type(self.call_reference)
+        if not truth:
+            raise ValueError("reference: it gives no array or number to compare")
         self._judge = _core.Baseline(
             does_nothing=truth.keys() == arrays.keys() and all(_holds(truth[name], arrays[name]) for name in arrays),
             truth=truth,
             in_fp32=_unless_it_raises(lambda: self.call_reference("fp32")) if floats else {},
             arguments=list(on_host.values()),
+            upstream_gradients=len(self._upstream),
             expect=expect,
             notes=self._notes,
         )
@@ -93,6 +118,20 @@ class Baseline:
         self, dtype: str | None = None, moved: Sequence[_core.Tensor] = ()
     ) -> tuple[tuple[Any, ...], dict[str, Any]]:
         """Fresh copies of `args` and `kwargs`. The floats get the values in `moved`, and are cast to `dtype`."""
+        args, kwargs = self._fresh(self._arguments, dtype, moved)
+        return args, kwargs
+
+    def invocation(
+        self, function: Function, dtype: str | None = None, moved: Sequence[_core.Tensor] = ()
+    ) -> tuple[Function, tuple[Any, ...], dict[str, Any]]:
+        """What to call, and with which fresh arguments. With gradients, it runs both passes of the function."""
+        args, kwargs = self.arguments(dtype, moved)
+        if not self._upstream:
+            return function, args, kwargs
+        upstream = self._fresh(self._upstream, dtype, moved)
+        return both_passes, (function, self._differentiated, args, kwargs, upstream), {}
+
+    def _fresh(self, arrays: Any, dtype: str | None, moved: Sequence[_core.Tensor]) -> Any:
         values = dict(zip(self._movable, moved, strict=False))
         copies: dict[int, Array] = {}  # An array that is given twice, as in f(x, out=x), stays one array.
 
@@ -104,8 +143,7 @@ class Baseline:
                 copies[id(array)] = cast(source, dtype) if dtype and _float_type(array) else framework.copy(source)
             return copies[id(array)]
 
-        args, kwargs = map_arrays(fresh, self._arguments)
-        return args, kwargs
+        return map_arrays(fresh, arrays)
 
     def judge(self, function: Function) -> _core.Judgement:
         """Calls the function, and lets the exceptions of its first call through."""
@@ -114,14 +152,25 @@ class Baseline:
     def call(
         self, function: Function, role: str, dtype: str | None = None, moved: Sequence[_core.Tensor] = ()
     ) -> Outputs:
-        args, kwargs = self.arguments(dtype, moved)
-        result = function(*args, **kwargs)
-        outputs = (
-            arrays_in(args, "args") | arrays_in(kwargs, "kwargs") if result is None else dict(leaves(result, "result"))
-        )
+        invoke, args, kwargs = self.invocation(function, dtype, moved)
+        result = invoke(*args, **kwargs)
+        if result is None:
+            outputs = arrays_in(args, "args") | arrays_in(kwargs, "kwargs")
+        else:
+            outputs = result if self._upstream else dict(leaves(result, "result"))
         return {name: _output(value, f"{role}'s {name}") for name, value in outputs.items()}
 
     def call_reference(self, dtype: str | None, moved: Sequence[_core.Tensor] = ()) -> Outputs:
+        with self._full_precision(dtype):
+            return self.call(self._reference, "reference", dtype, moved)
+
+    def _forward_reference(self, dtype: str) -> Any:
+        with self._full_precision(dtype):
+            args, kwargs = map_arrays(lambda array: framework_of(array, "args").detach(array), self.arguments(dtype))
+            return self._reference(*args, **kwargs)
+
+    @contextmanager
+    def _full_precision(self, dtype: str | None) -> Iterator[None]:
         with ExitStack() as stack:
             stack.enter_context(np.errstate(all="ignore"))
             # The reference may use another framework than its arguments do.
@@ -129,23 +178,20 @@ class Baseline:
                 stack.enter_context(framework_named(name).full_precision())
             for framework in self._frameworks if dtype == "fp64" else ():
                 stack.enter_context(framework.wide_types())
-            return self.call(self._reference, "reference", dtype, moved)
+            yield
 
-    def _true_answer(self, types: set[str | None]) -> Outputs:
+    def _in_widest_type(self, run: Callable[[str], Result]) -> Result:
+        """Runs the reference in fp64, or else in fp32, as one needs that multiplies x.float() by another argument."""
         try:
-            truth = self.call_reference("fp64")
+            return run(self.true_type)
         except Exception as error:
-            # Such as one that multiplies x.float() by another argument.
-            self.true_type = "fp32"
-            truth = _unless_it_raises(lambda: self.call_reference("fp32")) if types and "fp64" not in types else {}
-            if not truth:
-                raise ValueError(
-                    f"reference: it must run on arguments in fp64 or fp32, but {_raised(error)}"
-                ) from error
-            self._notes.append(f"The true answer is from fp32, since in fp64 the reference {_raised(error)}.")
-        if not truth:
-            raise ValueError("reference: it gives no array or number to compare")
-        return truth
+            if self.true_type == "fp64" and self._types and "fp64" not in self._types:
+                with suppress(Exception):
+                    result = run("fp32")
+                    self.true_type = "fp32"
+                    self._notes.append(f"The true answer is from fp32, since in fp64 the reference {_raised(error)}.")
+                    return result
+            raise ValueError(f"reference: it must run on arguments in fp64 or fp32, but {_raised(error)}") from error
 
 
 @dataclass(frozen=True)

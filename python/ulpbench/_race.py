@@ -24,8 +24,7 @@ class RaceEntrant:
         return self.baseline.judge(self.function)
 
     def prepare(self) -> Call:
-        args, kwargs = self.baseline.arguments()
-        return Call(self.function, args, kwargs, self.place)
+        return Call(*self.baseline.invocation(self.function), self.place)
 
 
 def race(
@@ -35,6 +34,7 @@ def race(
     kwargs: Mapping[str, Any] | None = None,
     *,
     expect: str | None = None,
+    gradients: bool = False,
     name: str | None = None,
     timing: str = "cold",
     benchmark_repetitions: int | None = None,
@@ -46,7 +46,8 @@ def race(
 
     A function that raises, or whose result does not pass, is a failed row with the reason. `name` is what the rows call
     the problem; by default the reference's name. `expect` is `check`'s, and holds for every function. `timing` is
-    "cold", or "sustained" for functions of PyTorch or CuPy that can be captured in a CUDA graph.
+    "cold", or "sustained" for functions of PyTorch or CuPy that can be captured in a CUDA graph. With
+    `gradients`, both passes are judged, and timed together.
     """
     pairs = named(functions, "functions")
     if not pairs:
@@ -58,7 +59,7 @@ def race(
     repetitions = _keywords.repetitions(benchmark_repetitions)
     name = _keywords.text(name, "name") or name_of(reference)
 
-    baseline = Baseline(reference, args, kwargs, expect)
+    baseline = Baseline(reference, args, kwargs, expect, gradients=gradients)
     found = arrays_in(args, "args") | arrays_in(kwargs, "kwargs")
     arrays = {label: array for label, array in found.items() if known_type(array)}
     if not arrays:

@@ -1,11 +1,14 @@
 """What ulpbench asks of an array framework. A type is always one of our names, such as "bf16"."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from .._types import Array
+
+Forward = Callable[..., tuple[dict[str, Array], dict[str, Array]]]
+"""From the inputs to the outputs that have an upstream gradient, and to all outputs."""
 
 
 class Framework(ABC):
@@ -13,6 +16,7 @@ class Framework(ABC):
     array_classes: tuple[type, ...]
     shows_stream = True
     """Whether `stream` is where it queues its work, and its arrays may be written to."""
+    has_gradients = False
 
     @abstractmethod
     def device_of(self, array: Array) -> Any:
@@ -68,6 +72,12 @@ class Framework(ABC):
     def capture(self, device: Any, warm_up: Callable[[], None], queue: Callable[[], None]) -> Callable[[], object]:
         """Captures what `queue` launches in a CUDA graph, and returns what replays it on the current stream."""
         raise NotImplementedError(f"{self.name} has no such capture")
+
+    def backward(
+        self, forward: Forward, inputs: Sequence[Array], upstream: Mapping[str, Array]
+    ) -> tuple[dict[str, Array], list[Array]]:
+        """All outputs, and the gradient of each input: zeros where none arrives."""
+        raise NotImplementedError(f"{self.name} has no gradients")
 
     def detach(self, array: Array) -> Array:
         """The same memory, which may be written whatever gradients it has."""

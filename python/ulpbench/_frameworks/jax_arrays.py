@@ -1,5 +1,6 @@
 """JAX. It shows no stream: an exported array is ready, and work on it must be finished before JAX reads it."""
 
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -8,7 +9,7 @@ import jax.experimental
 import numpy as np
 
 from .._types import Array, numpy_dtype
-from .base import Framework
+from .base import Forward, Framework
 
 _enable_x64 = jax.enable_x64 if hasattr(jax, "enable_x64") else jax.experimental.enable_x64  # It moved in JAX 0.8.
 
@@ -17,6 +18,7 @@ class Jax(Framework):
     name = "jax"
     array_classes = (jax.Array,)
     shows_stream = False
+    has_gradients = True
 
     def device_of(self, array: Array) -> Any:
         return min(array.devices(), key=lambda device: device.id)
@@ -54,6 +56,12 @@ class Jax(Framework):
 
     def dense(self, array: Array) -> Array:
         return array
+
+    def backward(
+        self, forward: Forward, inputs: Sequence[Array], upstream: Mapping[str, Array]
+    ) -> tuple[dict[str, Array], list[Array]]:
+        seeded, pull_back, outputs = jax.vjp(forward, *inputs, has_aux=True)
+        return outputs, list(pull_back({name: upstream[name].astype(output.dtype) for name, output in seeded.items()}))
 
     def wait_for(self, array: Array) -> None:
         array.block_until_ready()

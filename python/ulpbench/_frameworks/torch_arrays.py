@@ -1,13 +1,13 @@
 """PyTorch."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
 
 from .._types import FRAMEWORK_NAMES, Array
-from .base import Framework
+from .base import Forward, Framework
 
 TORCH_TYPES = {ours: getattr(torch, theirs) for ours, theirs in FRAMEWORK_NAMES.items()}
 
@@ -40,9 +40,23 @@ def _turn_off_tf32(restore: ExitStack) -> None:
     backends.cudnn.allow_tf32 = False
 
 
+class _Writable(torch.autograd.Function):
+    """The same memory, but no leaf, so that a function may overwrite it."""
+
+    @staticmethod
+    def forward(context: Any, leaf: Array) -> Array:
+        context.set_materialize_grads(False)
+        return leaf.detach()
+
+    @staticmethod
+    def backward(context: Any, gradient: Array) -> Array:
+        return gradient
+
+
 class Torch(Framework):
     name = "torch"
     array_classes = (torch.Tensor,)
+    has_gradients = True
 
     def device_of(self, array: Array) -> Any:
         return array.device
@@ -99,6 +113,22 @@ class Torch(Framework):
                 queue()
         replay: Callable[[], object] = graph.replay
         return replay
+
+    def backward(
+        self, forward: Forward, inputs: Sequence[Array], upstream: Mapping[str, Array]
+    ) -> tuple[dict[str, Array], list[Array]]:
+        if torch.is_inference_mode_enabled():
+            raise ValueError("gradients: PyTorch has none in inference mode")
+        with torch.enable_grad():
+            leaves = [array.detach().requires_grad_() for array in inputs]
+            seeded, outputs = forward(*map(_Writable.apply, leaves))
+        roots = {name: output for name, output in seeded.items() if output.requires_grad}
+        seeds = [upstream[name].to(output.dtype) for name, output in roots.items()]
+        found = [None] * len(leaves)
+        if roots:
+            found = torch.autograd.grad([*roots.values()], leaves, seeds, allow_unused=True)
+        gradients = [torch.zeros_like(x) if dx is None else dx.to_dense() for x, dx in zip(leaves, found, strict=True)]
+        return {name: output.detach() for name, output in outputs.items()}, gradients
 
     def detach(self, array: Array) -> Array:
         return array.detach()

@@ -1,0 +1,73 @@
+"""The backward pass of a function, as further outputs of it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._arrays import Place
+from ._frameworks import find_framework, framework_of
+from ._nested import arrays_in, leaves, map_arrays
+from ._types import FLOAT_TYPES, Array, known_type
+
+Function = Callable[..., Any]
+
+
+def float_arrays(value: object, name: str) -> dict[str, Array]:
+    return {path: array for path, array in arrays_in(value, name).items() if known_type(array) in FLOAT_TYPES}
+
+
+def differentiated(args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[str]:
+    """The names of the arguments that require a gradient, or of all arrays of floats if none does."""
+    floats = float_arrays(args, "args") | float_arrays(kwargs, "kwargs")
+    names: dict[int, str] = {}  # An array that is given twice has one gradient.
+    for name, array in floats.items():
+        framework = framework_of(array, name)
+        if not framework.has_gradients:
+            raise TypeError(f"gradients: {name} is an array of {framework.name}, and only PyTorch and JAX have them")
+        names.setdefault(id(array), name)
+    if not names:
+        raise ValueError("gradients: there is no array of floats among the arguments")
+    return [name for name in names.values() if getattr(floats[name], "requires_grad", False)] or list(names.values())
+
+
+def draw_upstream(result: object, dtype: str, seed: int) -> dict[str, Array]:
+    """Normal values for each output of floats. Ones would hide a backward pass that ignores them."""
+    upstream = {}
+    for number, (name, output) in enumerate(float_arrays(result, "result").items()):
+        values = np.random.default_rng([seed, number]).standard_normal(tuple(output.shape), np.float32)
+        upstream[name] = Place.of(output, name).put(_core.Tensor(values, name).cast(dtype))
+    if not upstream:
+        raise ValueError("gradients: the reference returns no array of floats")
+    return upstream
+
+
+def both_passes(
+    function: Function,
+    names: Sequence[str],
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any],
+    upstream: Mapping[str, Array],
+) -> dict[str, Any]:
+    """The outputs of `function(*args, **kwargs)`, and the gradients of the arguments in `names`, all by name."""
+    arrays = arrays_in(args, "args") | arrays_in(kwargs, "kwargs")
+    inputs = [arrays[name] for name in names]
+    outputs: dict[str, Any] = {}
+
+    def forward(*tracked: Array) -> tuple[dict[str, Array], dict[str, Array]]:
+        stand_ins = dict(zip(map(id, inputs), tracked, strict=True))
+        new_args, new_kwargs = map_arrays(lambda array: stand_ins.get(id(array), array), (args, kwargs))
+        result = function(*new_args, **new_kwargs)
+        outputs.update(leaves(result, "result"))
+        # An output of another shape than the reference's is a fault of the forward pass, and has no upstream gradient.
+        seeded = {
+            name: output
+            for name, output in float_arrays(result, "result").items()
+            if name in upstream and find_framework(output) is framework and output.shape == upstream[name].shape
+        }
+        return seeded, {name: output for name, output in outputs.items() if find_framework(output) is framework}
+
+    framework = framework_of(inputs[0], names[0])
+    values, gradients = framework.backward(forward, inputs, upstream)
+    return outputs | values | {_core.GRADIENT_OF + name: value for name, value in zip(names, gradients, strict=True)}
