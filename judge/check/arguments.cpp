@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "judge/check/segments.hpp"
 #include "reference/numbers/bulk.hpp"
 #include "reference/numbers/format.hpp"
 #include "reference/numbers/generator.hpp"
@@ -20,18 +21,65 @@ Format computing_format(const Tensor& array) {
   return is_fp8(format_of(array.dtype())) ? Format::bf16 : format_of(array.dtype());
 }
 
-/// `chance` lies between -1 and 1. Zeros stay, and no value changes its sign or outgrows the array's largest, since a
-/// reference may demand that of a probability or a variance.
-double moved_value(double value, double chance, double roundings, Precision precision, double largest) {
-  if (value == 0 || !std::isfinite(value)) return value;
-  // Tensor cores cut fp32 to tf32 toward zero, so all its errors have one sign.
-  const double share = precision.format == Format::tf32 ? chance - 1 : chance;
-  const double reach = precision.is_int8
-                           ? largest / kLargestInt8 / 2
-                           : std::numbers::sqrt3 * kTypicalRoundoff * roundoff_of(precision.format) * std::abs(value);
-  const double step = roundings * share * reach;
-  const double size = std::abs(value) + step > largest ? std::abs(value) - step : std::abs(value) + step;
-  return std::copysign(std::max(size, 0.0), value);
+/// How far the values of one array move.
+class Mover {
+ public:
+  Mover(Precision precision, double roundings, double largest)
+      : roundings_(roundings),
+        largest_(largest),
+        // Tensor cores cut fp32 to tf32 toward zero, so all its errors have one sign.
+        lean_(precision.format == Format::tf32 ? 1 : 0),
+        fixed_reach_(precision.is_int8 ? largest / kLargestInt8 / 2 : 0),
+        relative_reach_(precision.is_int8 ? 0
+                                          : std::numbers::sqrt3 * kTypicalRoundoff * roundoff_of(precision.format)) {}
+
+  /// `chance` lies between -1 and 1. Zeros stay, and no value changes its sign or outgrows the array's largest, since a
+  /// reference may demand that of a probability or a variance.
+  double moved(double value, double chance) const {
+    const double before = std::abs(value);
+    const double step = roundings_ * (chance - lean_) * (fixed_reach_ + relative_reach_ * before);
+    const double size = before + (before + step > largest_ ? -step : step);
+    const double unless_zero = before > 0 ? std::copysign(size > 0 ? size : 0, value) : value;
+    return before < kInfinity ? unless_zero : value;
+  }
+
+ private:
+  double roundings_, largest_, lean_, fixed_reach_, relative_reach_;
+};
+
+struct Contents {
+  double largest = 0;  ///< of the finite magnitudes
+  std::int64_t nans = 0;
+  bool has_fractions = false;
+
+  void operator+=(const Contents& other) {
+    largest = std::max(largest, other.largest);
+    nans += other.nans;
+    has_fractions |= other.has_fractions;
+  }
+};
+
+Contents contents_of(const Tensor& array) {
+  return total(sum_rows({1, array.size()}, [&](const Segment& segment) {
+    Buffer buffer;
+    const double* values = read(array, segment, buffer);
+    double largest = 0;
+    std::int64_t nans = 0;
+#pragma omp simd reduction(max : largest) reduction(+ : nans)
+    for (std::int64_t i = 0; i < segment.count; ++i) {
+      const double size = std::abs(values[i]) < kInfinity ? std::abs(values[i]) : 0;
+      largest = size > largest ? size : largest;
+      nans += std::isnan(values[i]) ? 1 : 0;
+    }
+    const auto is_fraction = [](double value) { return value > std::floor(value); };
+    return Contents{largest, nans, std::any_of(values, values + segment.count, is_fraction)};
+  }));
+}
+
+std::vector<double> values_of(const Tensor& tensor) {
+  std::vector<double> values(tensor.size());
+  load_values(tensor, 0, values);
+  return values;
 }
 
 }  // namespace
@@ -49,16 +97,10 @@ double roundoff_of(Format format) { return unit_roundoff({format}); }
 
 Arguments::Arguments(std::vector<Tensor> arrays, std::size_t upstream_gradients) : arrays_(std::move(arrays)) {
   for (const Tensor& array : arrays_) {
-    double largest = 0;
-    bool is_whole = true;
-    for (const double value : values_of(array)) {
-      hold_nan_ |= std::isnan(value);
-      if (!std::isfinite(value)) continue;
-      largest = std::max(largest, std::abs(value));
-      is_whole = is_whole && value == std::floor(value);
-    }
-    largest_.push_back(largest);
-    stays_.push_back(is_whole);
+    const Contents contents = contents_of(array);
+    hold_nan_ |= contents.nans > 0;
+    largest_.push_back(contents.largest);
+    stays_.push_back(!contents.has_fractions);
   }
   // An array of whole numbers is taken for a mask, labels or positions, and is not moved, unless all arrays are such.
   const auto drawn = stays_.end() - static_cast<std::ptrdiff_t>(upstream_gradients);
@@ -93,13 +135,24 @@ std::vector<Tensor> Arguments::moved(const Move& move, Precision declared) const
     const Format own = keeps_type ? format_of(array.dtype()) : computing_format(array);
     const Precision precision = is_coarser(own, declared.format) ? Precision{own} : declared;
     const std::uint64_t key = random_bits(mix_bits(move.seed), place);
-    std::vector<double> values = values_of(array);
-    for (std::size_t i = 0; i < values.size() && !stays_[place]; ++i) {
-      const double chance = static_cast<double>(static_cast<std::int64_t>(random_bits(key, i))) * 0x1p-63;
-      values[i] = move.factor * moved_value(values[i], chance, roundings, precision, largest_[place]);
-    }
     const DType type = keeps_type ? array.dtype() : move.types == Move::Types::fp32 ? DType::fp32 : DType::fp64;
-    store_values(values, copies.emplace_back(type, array.shape()), 0);
+    if (stays_[place]) {
+      copies.push_back(array.cast(type));
+      continue;
+    }
+    Tensor& copy = copies.emplace_back(type, array.shape());
+    for_each_segment({1, array.size()}, [&](const Segment& segment, std::int64_t) {
+      const Mover mover(precision, roundings, largest_[place]);
+      const double factor = move.factor;
+      Buffer values;
+      load_values(array, segment.first, std::span(values).first(segment.count));
+#pragma omp simd
+      for (std::int64_t i = 0; i < segment.count; ++i) {
+        const auto bits = static_cast<std::int64_t>(random_bits(key, segment.first + i));
+        values[i] = factor * mover.moved(values[i], static_cast<double>(bits) * 0x1p-63);
+      }
+      store_values(std::span(values).first(segment.count), copy, segment.first);
+    });
   }
   return copies;
 }
@@ -131,12 +184,6 @@ std::vector<Tensor> Arguments::with_ties_broken(std::span<const long double> cho
     store_values(values, copies.emplace_back(DType::fp64, array.shape()), 0);
   }
   return has_ties ? std::move(copies) : std::vector<Tensor>();
-}
-
-std::vector<double> values_of(const Tensor& tensor) {
-  std::vector<double> values(tensor.size());
-  load_values(tensor, 0, values);
-  return values;
 }
 
 }  // namespace ulpbench::check

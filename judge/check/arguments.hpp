@@ -67,6 +67,4 @@ class Arguments {
   bool hold_nan_ = false;
 };
 
-std::vector<double> values_of(const Tensor& tensor);
-
 }  // namespace ulpbench::check

@@ -36,13 +36,13 @@ struct Slope {
 
 /// Each row is one sample, since its elements may share one error, such as that of a softmax's denominator. A row
 /// counts for less the more noise it has.
-Slope slope_by_rows(const Target& target, const Noise& noise, const std::vector<double>& errors) {
+Slope slope_by_rows(const Target& target, const Noise& noise, const Errors& errors) {
   std::vector<double> slopes;
   std::vector<double> weights;
   for (std::int64_t row = 0; row < target.rows; ++row) {
     const double size = target.row_norms[row];
     if (size * size == 0 || noise.rows[row] == 0) continue;
-    slopes.push_back(dot(target.row(errors, row), target.row(target.values, row)) / (size * size));
+    slopes.push_back(errors.slope_in(row));
     weights.push_back(std::pow(size / noise.rows[row], 2));
   }
   const double total = std::reduce(weights.begin(), weights.end());
@@ -58,49 +58,45 @@ Slope slope_by_rows(const Target& target, const Noise& noise, const std::vector<
 
 }  // namespace
 
-bool is_truncated(const Target& target, const std::vector<double>& errors, Format stored) {
+bool is_truncated(const Target& target, const Tensor& result) {
+  const Format stored = format_of(result.dtype());
   if (!is_coarser(stored, Format::fp32)) return false;
   std::int64_t inexact = 0;
   std::int64_t cut = 0;
   std::int64_t cut_against_rounding = 0;
-  for (std::size_t i = 0; i < errors.size(); ++i) {
-    const double truth = target.values[i] * target.unit;
-    const double shorter = round_to(truth, stored, Rounding::toward_zero);
-    if (shorter == truth || std::abs(truth) < smallest_normal(stored)) continue;
-    ++inexact;
-    if (errors[i] != shorter / target.unit - target.values[i]) continue;
-    ++cut;
-    cut_against_rounding += shorter != round_to(truth, stored);
+  // A result that is rounded soon has too many other values for the rest to matter.
+  const double most_others = (1 - kShareOfCuts) * static_cast<double>(target.size());
+  for (std::int64_t number = 0; number < target.segments() && inexact - cut <= most_others; ++number) {
+    const Segment segment = target.segment(number);
+    Buffer values, buffer;
+    target.load(segment, values);
+    const double* results = read(result, segment, buffer);
+    for (std::int64_t i = 0; i < segment.count; ++i) {
+      const double truth = values[i] * target.unit;
+      if (std::abs(truth) < smallest_normal(stored)) continue;
+      const double shorter = round_to(truth, stored, Rounding::toward_zero);
+      if (shorter == truth) continue;
+      ++inexact;
+      if (results[i] != shorter) continue;
+      ++cut;
+      cut_against_rounding += shorter != round_to(truth, stored);
+    }
   }
   return cut_against_rounding >= kFewestCuts && cut >= kShareOfCuts * inexact;
 }
 
-Bias measure_bias(const Target& target, const Noise& noise, const std::vector<double>& errors,
-                  const Allowance& allowance) {
+Bias measure_bias(const Target& target, const Noise& noise, const Errors& errors, const Allowance& allowance) {
   if (target.norm == 0) return {};
   const double least =
       noise.shrinkage + kLeastBiasInRoundoffs * std::max(roundoff_of(allowance.working), roundoff_of(allowance.stored));
-  const double rest = error_without_factors(target, errors, false);
+  const double rest = errors.norm_without_factors(false);
   const double own_noise = std::sqrt(std::max(rest * rest - noise.rounding * noise.rounding, 0.0)) / target.norm;
   const Slope slope = slope_by_rows(target, noise, errors);
   return {slope.mean, std::max(least, kBiasOverOwnNoise * own_noise) + kStandardErrors * slope.standard_error};
 }
 
-double error_without_factors(const Target& target, const std::vector<double>& errors, bool one_for_each_row) {
-  const std::size_t length = one_for_each_row ? target.columns : errors.size();
-  double squares = 0;
-  for (std::size_t first = 0; first < errors.size(); first += length) {
-    const auto error = std::span(errors).subspan(first, length);
-    const auto truth = std::span(target.values).subspan(first, length);
-    const double slope = slope_of(truth, error);
-    for (std::size_t i = 0; i < length; ++i) squares += std::pow(error[i] - slope * truth[i], 2);
-  }
-  return std::sqrt(squares);
-}
-
-bool has_row_factors(const Target& target, const std::vector<double>& errors) {
-  return target.columns >= kShortestScaledRow &&
-         error_without_factors(target, errors, true) <= kLeftByFactors * norm_of(errors);
+bool has_row_factors(const Target& target, const Errors& errors) {
+  return target.columns >= kShortestScaledRow && errors.norm_without_factors(true) <= kLeftByFactors * errors.norm();
 }
 
 }  // namespace ulpbench::check

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cmath>
-#include <vector>
 
 #include "judge/check/noise.hpp"
 
@@ -15,15 +14,12 @@ struct Bias {
   bool passes() const { return std::abs(value) <= limit; }
 };
 
-Bias measure_bias(const Target& target, const Noise& noise, const std::vector<double>& errors,
-                  const Allowance& allowance);
+Bias measure_bias(const Target& target, const Noise& noise, const Errors& errors, const Allowance& allowance);
 
 /// Whether the result is the true answer cut toward zero, where it should be rounded.
-bool is_truncated(const Target& target, const std::vector<double>& errors, Format stored);
+bool is_truncated(const Target& target, const Tensor& result);
 
-/// The norm of the errors that remain after fitting one factor to each row, or else one to the whole output.
-double error_without_factors(const Target& target, const std::vector<double>& errors, bool one_for_each_row);
 /// Whether a factor for each row explains nearly all of the errors.
-bool has_row_factors(const Target& target, const std::vector<double>& errors);
+bool has_row_factors(const Target& target, const Errors& errors);
 
 }  // namespace ulpbench::check

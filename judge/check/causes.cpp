@@ -41,7 +41,7 @@ void give_up(OutputJudgement& judgement, Cause cause) {
 
 void add_special_values(const Wording& wording, OutputJudgement& judgement) {
   const Target& target = wording.target;
-  if (const std::vector<std::int64_t>& elements = target.not_finite; !elements.empty()) {
+  if (const Places& elements = target.not_finite; !elements.empty()) {
     add_fault(judgement,
               {Tag::not_finite,
                fmt::format("infinite or NaN in {} where the true answer is a number; {}",
@@ -50,7 +50,7 @@ void add_special_values(const Wording& wording, OutputJudgement& judgement) {
                "written."},
               location_of(wording.truth.shape(), elements));
   }
-  if (const std::vector<std::int64_t>& elements = target.wrong_specials; !elements.empty()) {
+  if (const Places& elements = target.wrong_specials; !elements.empty()) {
     add_fault(judgement,
               {Tag::lost_special_value,
                fmt::format("the result does not follow the true answer in {} where that is infinite, NaN or out of "
@@ -93,7 +93,7 @@ void add_measurements(const Wording& wording, const Noise& noise, const Sizes& s
       against_limit(sizes.worst_element), index_of(shape, sizes.worst_element_at), bias.value, bias.limit));
 }
 
-Cause cause_of(const Wording& wording, const std::vector<double>& errors, const Sizes& sizes, double allowed,
+Cause cause_of(const Wording& wording, const Errors& errors, const Sizes& sizes, double allowed,
                const Allowance& allowance) {
   const Target& target = wording.target;
   const std::string worst = example(wording, sizes.worst_element_at);
@@ -106,10 +106,10 @@ Cause cause_of(const Wording& wording, const std::vector<double>& errors, const 
       !sizes.failing.empty() && kAlike * std::ssize(sizes.failing) < target.compared_count &&
       kAlike * sizes.whole.value < std::max(sizes.worst_row.value, sizes.worst_element.value / kAlike);
   if (!sizes.whole.passes()) {
-    if (!is_local && target.compared_count > 1 && error_without_factors(target, errors, false) <= allowed) {
-      return one_factor(target.slope(errors));
+    if (!is_local && target.compared_count > 1 && errors.norm_without_factors(false) <= allowed) {
+      return one_factor(errors.slope());
     }
-    if (has_row_factors(target, errors) && error_without_factors(target, errors, true) <= allowed) {
+    if (has_row_factors(target, errors) && errors.norm_without_factors(true) <= allowed) {
       return row_factors(worst);
     }
   }
@@ -117,7 +117,7 @@ Cause cause_of(const Wording& wording, const std::vector<double>& errors, const 
     return {Tag::local_error, "some elements are much further off than rounding takes them; " + worst,
             "Check the masks, the strides and the last block along each axis."};
   }
-  const double in_tf32 = norm_of(errors) / target.norm / roundoff_of(Format::tf32);
+  const double in_tf32 = errors.norm() / target.norm / roundoff_of(Format::tf32);
   return {Tag::large_error,
           fmt::format("the error is {:.3g} times that of honest rounding; {}", sizes.whole.value, worst),
           !Precision{allowance.working}.is_narrow() && in_tf32 >= 1 / kAlike && in_tf32 <= kAlike
@@ -127,10 +127,10 @@ Cause cause_of(const Wording& wording, const std::vector<double>& errors, const 
                 "name it with expect=."};
 }
 
-Cause systematic_cause(const Wording& wording, const std::vector<double>& errors, const Sizes& sizes) {
+Cause systematic_cause(const Wording& wording, const Errors& errors, const Sizes& sizes) {
   const Target& target = wording.target;
-  if (target.compared_count > 1 && 2 * error_without_factors(target, errors, false) <= norm_of(errors)) {
-    return one_factor(target.slope(errors));
+  if (target.compared_count > 1 && 2 * errors.norm_without_factors(false) <= errors.norm()) {
+    return one_factor(errors.slope());
   }
   const std::string worst = example(wording, sizes.worst_element_at);
   if (has_row_factors(target, errors)) return row_factors(worst);

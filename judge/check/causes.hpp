@@ -25,10 +25,10 @@ void add_measurements(const Wording& wording, const Noise& noise, const Sizes& s
                       const Allowance& allowance, OutputJudgement& judgement);
 
 /// For errors beyond their limits. `allowed` is the norm that would pass.
-Cause cause_of(const Wording& wording, const std::vector<double>& errors, const Sizes& sizes, double allowed,
+Cause cause_of(const Wording& wording, const Errors& errors, const Sizes& sizes, double allowed,
                const Allowance& allowance);
 /// For errors that repeat on nearby arguments.
-Cause systematic_cause(const Wording& wording, const std::vector<double>& errors, const Sizes& sizes);
+Cause systematic_cause(const Wording& wording, const Errors& errors, const Sizes& sizes);
 Cause one_factor(double bias);
 Cause truncated_result(Format stored);
 Cause narrow_type_fails(const Wording& wording, const Sizes& sizes, Format working);

@@ -12,7 +12,6 @@
 // The caller makes the calls. One Baseline serves any number of implementations. See docs/judging.md.
 #pragma once
 
-#include <cmath>
 #include <functional>
 #include <map>
 #include <optional>
@@ -42,13 +41,15 @@ using Outputs = std::vector<Output>;
 
 /// How far each element of one output has moved, at most, in some runs of the reference on moved arguments.
 struct Sensitivity {
-  std::vector<double> farthest;
+  /// In fp64. A change that is not finite is ignored: the moved arguments have left the reference's domain.
+  Tensor farthest;
+  /// How many runs gave this output.
   int runs = 0;
+};
 
-  /// A change that is not finite is ignored: the moved arguments have left the reference's domain.
-  void add(std::size_t element, double change) {
-    if (std::isfinite(change) && change > farthest[element]) farthest[element] = change;
-  }
+struct Sensitivities {
+  std::map<std::string, Sensitivity> by_output;
+  int runs = 0;
 };
 
 struct Baseline {
@@ -64,8 +65,8 @@ struct Baseline {
   bool does_nothing = false;
   /// For the report, such as why a run failed.
   std::vector<std::string> notes;
-  /// Filled while judging, by the declared format and the output's name.
-  std::map<Format, std::map<std::string, Sensitivity>> sensitivities;
+  /// Filled while judging, by the declared format.
+  std::map<Format, Sensitivities> sensitivities;
 };
 
 /// An error as a multiple of the error of honest rounding, and the largest multiple that passes.

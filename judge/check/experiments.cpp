@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
+#include "judge/check/segments.hpp"
 #include "reference/numbers/format.hpp"
 
 namespace ulpbench::check {
@@ -10,12 +12,38 @@ namespace {
 
 /// So many runs estimate the noise of a row or the whole. Before single elements fail, floats.cpp adds more runs.
 constexpr int kFirstRuns = 4;
+/// From so many elements on, one run gives the noise of the whole well enough for a result that passes. Its estimate is
+/// a tenth lower than that of four runs, so it errs toward the further runs.
+constexpr std::int64_t kLargeOutput = 1 << 22;
 
 /// Nearby arguments are moved by a whole spacing of their format or more, so that every rounding error changes. They
 /// also shrink by a few spacings of bf16, since independent moves hardly change a long sum and how it rounds.
 constexpr double kRoundingsToNearby = 2;
 constexpr double kNearestFactor = 0.983;
 constexpr double kBetweenFactors = 0.0057;
+
+void add_run(Sensitivity& sensitivity, Tensor run, const Tensor& truth) {
+  // The first run is overwritten by its own changes, which saves an array.
+  const bool is_first = sensitivity.runs++ == 0;
+  if (is_first) sensitivity.farthest = run.dtype() == DType::fp64 ? std::exchange(run, {}) : run.cast(DType::fp64);
+  const Tensor& moved = is_first ? sensitivity.farthest : run;
+  for_each_segment({1, truth.size()}, [&](const Segment& segment, std::int64_t) {
+    Buffer values, of_truth;
+    load_values(moved, segment.first, std::span(values).first(segment.count));
+    const double* true_values = read(truth, segment, of_truth);
+    double* farthest = sensitivity.farthest.as<double>().data() + segment.first;
+    if (is_first) std::fill_n(farthest, segment.count, 0.0);
+#pragma omp simd
+    for (std::int64_t i = 0; i < segment.count; ++i) {
+      const double change = std::abs(values[i] - true_values[i]);
+      const double finite = change < kInfinity ? change : 0;
+      const double before = farthest[i];
+      farthest[i] = finite > before ? finite : before;
+    }
+  });
+}
+
+bool is_large(const Output& output) { return output.values.size() >= kLargeOutput; }
 
 }  // namespace
 
@@ -36,26 +64,16 @@ Experiments::Experiments(Baseline& baseline, const Outputs& outputs, const Calls
   precision_ = is_coarser(given, declared_.format) ? Precision{given} : declared_;
 }
 
-const Sensitivity& Experiments::sensitivity(const Output& truth) {
-  auto& known = baseline_.sensitivities;
-  if (!known.contains(declared_.format)) {
-    std::map<std::string, Sensitivity> found;
-    for (std::uint64_t seed = 0; seed < kFirstRuns && !baseline_.arguments.arrays().empty(); ++seed) {
-      const Outputs run = moved_reference({.seed = seed});
-      for (const Output& output : baseline_.truth) {
-        const Output* moved = counterpart(run, output);
-        if (moved == nullptr) continue;
-        const std::vector<double> values = values_of(moved->values);
-        const std::vector<double> true_values = values_of(output.values);
-        Sensitivity& sensitivity = found[output.name];
-        sensitivity.farthest.resize(values.size());
-        ++sensitivity.runs;
-        for (std::size_t i = 0; i < values.size(); ++i) sensitivity.add(i, std::abs(values[i] - true_values[i]));
-      }
+const Sensitivity& Experiments::sensitivity(const Output& truth, bool in_full) {
+  Sensitivities& known = baseline_.sensitivities[declared_.format];
+  const int wanted = baseline_.arguments.arrays().empty() ? 0 : is_large(truth) && !in_full ? 1 : kFirstRuns;
+  for (; known.runs < wanted; ++known.runs) {
+    for (Output& moved : moved_reference({.seed = static_cast<std::uint64_t>(known.runs)})) {
+      const Output* output = counterpart(baseline_.truth, moved);
+      if (output != nullptr) add_run(known.by_output[moved.name], std::move(moved.values), output->values);
     }
-    known[declared_.format] = std::move(found);
   }
-  return known[declared_.format][truth.name];
+  return known.by_output[truth.name];
 }
 
 Outputs Experiments::moved_reference(const Move& move) const {
@@ -76,12 +94,14 @@ const Output* Experiments::reference_in_own_types(const Output& truth) {
 
 std::pair<const Output*, const Output*> Experiments::nearby(const Output& truth, int repeat, Move::Types types) {
   if (!nearby_.contains({repeat, types})) {
+    if (std::ranges::any_of(baseline_.truth, is_large)) nearby_.clear();  // All repeats would take twelve copies.
     const Move move{.seed = ~static_cast<std::uint64_t>(repeat),
                     .roundings = kRoundingsToNearby,
                     .factor = kNearestFactor - repeat * kBetweenFactors,
                     .types = types};
-    const std::vector<Tensor> arguments = baseline_.arguments.moved(move, declared_);
-    nearby_[{repeat, types}] = {calls_.function(arguments), calls_.reference(arguments)};
+    std::vector<Tensor> arguments = baseline_.arguments.moved(move, declared_);
+    Outputs of_function = calls_.function(arguments);
+    nearby_[{repeat, types}] = {std::move(of_function), calls_.reference(std::move(arguments))};
   }
   const auto& [of_function, of_reference] = nearby_[{repeat, types}];
   return {counterpart(of_function, truth), counterpart(of_reference, truth)};

@@ -19,7 +19,8 @@ class Experiments {
   /// The coarsest of the declared format and the arguments'.
   Precision precision() const { return precision_; }
 
-  const Sensitivity& sensitivity(const Output& truth);
+  /// From the first runs of the reference on moved arguments. For a large output there is only one, unless `in_full`.
+  const Sensitivity& sensitivity(const Output& truth, bool in_full);
   /// Runs the reference on moved arguments. Unlike the other calls, this one is not cached.
   Outputs moved_reference(const Move& move) const;
   Outputs reference_on(std::vector<Tensor> arguments) const { return calls_.reference(std::move(arguments)); }
@@ -27,7 +28,8 @@ class Experiments {
   /// These three are null where the call raised, or lacks the output.
   const Output* function_in_fp32(const Output& truth);
   const Output* reference_in_own_types(const Output& truth);
-  /// The function's and the reference's output on nearby arguments, which differ with `repeat`.
+  /// The function's and the reference's output on nearby arguments, which differ with `repeat`. They are valid until
+  /// the next such call.
   std::pair<const Output*, const Output*> nearby(const Output& truth, int repeat, Move::Types types);
 
  private:

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <memory>
+#include <optional>
 
 #include "judge/check/answers.hpp"
 #include "judge/check/bias.hpp"
@@ -39,17 +41,8 @@ constexpr double kMostFp32OverOwn = 2;
 
 constexpr std::int64_t kAnyLength = std::numeric_limits<std::int64_t>::max();
 
-/// Some elements of an output. An empty list stands for all of them.
-using Places = std::vector<std::int64_t>;
-
-double norm_at(const std::vector<double>& values, const Places& places) {
-  double squares = 0;
-  for (const std::int64_t i : places) squares += values[i] * values[i];
-  return places.empty() ? norm_of(values) : std::sqrt(squares);
-}
-
-bool is_same_error(const std::vector<double>& errors, const std::vector<double>& others, const Places& places = {}) {
-  return norm_at(difference(errors, others), places) <= kSameError * norm_at(errors, places);
+bool is_same_error(const Errors& errors, const Errors& others, const Places& places = {}) {
+  return Errors(errors, others).norm_at(places) <= kSameError * errors.norm_at(places);
 }
 
 class FloatJudge {
@@ -62,7 +55,7 @@ class FloatJudge {
                    .stored = format_of(result_.dtype()),
                    .terms = experiments.baseline().arguments.longest_sum(result_.size())},
         target_(make_target(result_, truth.values, allowance_.working, experiments.baseline().arguments.hold_nan())),
-        errors_(errors_of(target_, result_)),
+        errors_(target_, result_),
         wording_{result_, truth.values, target_} {
     // With no float among the arguments, only the result shows in which format the function computes.
     if (experiments.baseline().arguments.arrays().empty() && is_coarser(allowance_.stored, allowance_.working)) {
@@ -73,48 +66,38 @@ class FloatJudge {
   }
 
   OutputJudgement judge() {
-    measure_metrics();
+    judgement_.metrics = metrics_of(target_, result_, errors_);
     add_special_values(wording_, judgement_);
-    if (norm_of(errors_) > 0) judge_errors();
-    if (judgement_.verdict == Verdict::exact && !equals_truth()) judgement_.verdict = Verdict::arithmetic;
+    if (errors_.norm() > 0) judge_errors();
+    if (judgement_.verdict == Verdict::exact && !target_.is_met_exactly) judgement_.verdict = Verdict::arithmetic;
     return std::move(judgement_);
   }
 
  private:
-  void measure_metrics() {
-    std::vector<long double> truth(target_.values.size());
-    for (std::size_t i = 0; i < truth.size(); ++i)
-      truth[i] = target_.compared[i] ? target_.values[i] * target_.unit : kNan;
-    for (const std::int64_t i : target_.not_finite) truth[i] = truth_.values.at(i);
-    judgement_.metrics = measure_error(result_, truth);
-    // The infinities of a mask are right, and so do not count.
-    judgement_.metrics.nonfinite = std::ssize(target_.not_finite);
-    if (target_.compared_count == 0 && target_.not_finite.empty()) judgement_.metrics.checked_elements = 0;
-  }
+  Noise noise_for(const Allowance& allowance) { return model_->estimate(allowance); }
 
-  bool equals_truth() const { return std::ranges::equal(values_of(result_), values_of(truth_.values), is_same_value); }
-
-  Noise noise_for(const Allowance& allowance) const {
-    return estimate_noise(target_, truth_, sensitivity_, experiments_, allowance);
-  }
-
-  void measure() {
+  void measure(const Sensitivity& sensitivity) {
+    runs_ = sensitivity.runs;
+    model_ = std::make_unique<NoiseModel>(target_, truth_, sensitivity, experiments_);
     noise_ = noise_for(allowance_);
     sizes_ = measure_sizes(target_, noise_, errors_);
   }
 
   void judge_errors() {
-    sensitivity_ = experiments_.sensitivity(truth_);
-    measure();
-    if (!sizes_.passes() && sizes_.may_be_chance && sensitivity_.runs > 0) {
-      add_further_runs();
-      measure();
+    measure(experiments_.sensitivity(truth_, false));
+    if (!sizes_.passes()) {
+      const Sensitivity& sensitivity = experiments_.sensitivity(truth_, true);
+      if (sensitivity.runs > runs_) measure(sensitivity);
+      if (!sizes_.passes() && sizes_.may_be_chance && runs_ > 0) {
+        add_further_runs(sensitivity);
+        measure(with_further_runs_);
+      }
     }
     const Bias bias = measure_bias(target_, noise_, errors_, allowance_);
     add_measurements(wording_, noise_, sizes_, bias, allowance_, judgement_);
-    const bool is_large = norm_of(errors_) > kMostNarrowError * target_.norm;
+    const bool is_large = errors_.norm() > kMostNarrowError * target_.norm;
 
-    if (is_truncated(target_, errors_, allowance_.stored)) {
+    if (is_truncated(target_, result_)) {
       add_fault(judgement_, truncated_result(allowance_.stored), "every element");
     } else if (!sizes_.passes()) {
       judge_excess(is_large);
@@ -129,19 +112,27 @@ class FloatJudge {
     }
   }
 
-  void add_further_runs() {
-    const double per_deviation = kJump * kRoundingsOfFurtherRuns * target_.unit;
+  void add_further_runs(const Sensitivity& first_runs) {
+    with_further_runs_ = first_runs;
+    const double per_deviation = kJump * kRoundingsOfFurtherRuns;
     for (int run = 0; run < kFurtherRuns; ++run) {
       const Outputs outputs = experiments_.moved_reference(
           {.seed = static_cast<std::uint64_t>(kFurtherRuns + run), .roundings = kRoundingsOfFurtherRuns});
       const Output* moved = counterpart(outputs, truth_);
       if (moved == nullptr) continue;
-      ++sensitivity_.runs;
-      const std::vector<double> changes = errors_of(target_, moved->values);
-      for (std::size_t i = 0; i < changes.size(); ++i) {
-        const double change = std::abs(changes[i]) * target_.unit;
-        sensitivity_.add(i, change > per_deviation * noise_.elements[i] ? change : change / kRoundingsOfFurtherRuns);
-      }
+      ++with_further_runs_.runs;
+      for_each_segment(target_, [&](const Segment& segment, std::int64_t) {
+        Buffer values, changes, deviations;
+        target_.load(segment, values);
+        target_.load_difference(moved->values, truth_.values, segment, changes);
+        noise_.load(segment, values, deviations);
+        double* farthest = with_further_runs_.farthest.as<double>().data() + segment.first;
+        for (std::int64_t i = 0; i < segment.count; ++i) {
+          const double change = std::abs(changes[i]);
+          const double counted = change > per_deviation * deviations[i] ? change : change / kRoundingsOfFurtherRuns;
+          if (std::isfinite(counted * target_.unit)) farthest[i] = std::max(farthest[i], counted * target_.unit);
+        }
+      });
     }
   }
 
@@ -151,7 +142,7 @@ class FloatJudge {
     const Sizes beside_usual_row =
         measure_sizes(target_, noise_, errors_, std::max(kSpreadOfNarrowErrors * sizes_.usual_row, 1.0));
     const bool is_even = beside_usual_row.worst_row.passes() && beside_usual_row.worst_element.passes();
-    if (!is_large && sensitivity_.runs == 0 && !experiments_.baseline().arguments.arrays().empty()) {
+    if (!is_large && runs_ == 0 && !experiments_.baseline().arguments.arrays().empty()) {
       give_up(judgement_,
               {Tag::no_sensitivity, "the reference gives no such output on arguments that are moved slightly",
                "Let it accept values that differ in their last digits."});
@@ -171,25 +162,25 @@ class FloatJudge {
   /// A function in fp32 may round far more often, or far larger values, than the arguments suggest.
   bool is_from_many_wide_roundings() {
     const double of_one_rounding = kTypicalRoundoff * roundoff_of(allowance_.working) * noise_.sensitivity;
-    return !Precision{allowance_.working}.is_narrow() && norm_of(errors_) <= kMostWideExcess * of_one_rounding &&
+    return !Precision{allowance_.working}.is_narrow() && errors_.norm() <= kMostWideExcess * of_one_rounding &&
            measure_sizes(target_, noise_for({allowance_.working, allowance_.stored, kAnyLength}), errors_).passes() &&
            !repeats(errors_, Move::Types::own);
   }
 
-  /// The function's errors on the same arguments in fp32. Empty unless it takes fp32 and returns it.
-  std::vector<double> errors_in_fp32() {
-    const Output* result = experiments_.function_in_fp32(truth_);
-    return result != nullptr ? errors_of(target_, result->values) : std::vector<double>();
+  std::optional<Errors> errors_of(const Output* run) const {
+    return run != nullptr ? std::make_optional<Errors>(target_, run->values) : std::nullopt;
   }
 
+  /// The function's errors on the same arguments in fp32. None unless it takes fp32 and returns it.
+  std::optional<Errors> errors_in_fp32() { return errors_of(experiments_.function_in_fp32(truth_)); }
+
   bool is_right_in_fp32() {
-    const std::vector<double> errors = errors_in_fp32();
-    return !errors.empty() &&
-           measure_sizes(target_, noise_for({Format::fp32, Format::fp32, kAnyLength}), errors).passes();
+    const std::optional<Errors> errors = errors_in_fp32();
+    return errors && measure_sizes(target_, noise_for({Format::fp32, Format::fp32, kAnyLength}), *errors).passes();
   }
 
   /// The error that an accumulator in fp32 may have, also one that cuts toward zero, with a result in this format.
-  double most_from_fp32(Format stored) const {
+  double most_from_fp32(Format stored) {
     return kLeastSystematicError * noise_for({Format::fp32, stored, kAnyLength}).whole;
   }
 
@@ -208,52 +199,48 @@ class FloatJudge {
     return is_coarser(coarsest, allowance_.stored) ? coarsest : allowance_.stored;
   }
 
-  bool is_too_large_to_repeat(const std::vector<double>& errors) const {
-    if (norm_of(errors) <= kLeastSystematicError * noise_.rounding) return false;  // This only saves time.
-    return can_tell_by_repeats() && norm_of(errors) > most_from_fp32(format_of_constants());
+  bool is_too_large_to_repeat(const Errors& errors) {
+    if (errors.norm() <= kLeastSystematicError * noise_.rounding) return false;  // This only saves time.
+    return can_tell_by_repeats() && errors.norm() > most_from_fp32(format_of_constants());
   }
 
   /// Whether the errors stay the same on nearby arguments. Those of a wrong formula do, and rounding errors do not.
-  bool repeats(const std::vector<double>& errors, Move::Types types, const Places& places = {}) {
+  bool repeats(const Errors& errors, Move::Types types, const Places& places = {}) {
     if (experiments_.baseline().arguments.arrays().empty()) return false;
     for (int repeat = 0; repeat < kRepeats; ++repeat) {
       const auto [result, truth] = experiments_.nearby(truth_, repeat, types);
       if (result == nullptr || truth == nullptr) return false;
-      const std::vector<double> anew =
-          difference(errors_of(target_, result->values), errors_of(target_, truth->values));
-      if (!is_same_error(errors, anew, places)) return false;
+      if (!is_same_error(errors, Errors(target_, result->values, truth->values), places)) return false;
     }
     return true;
   }
 
   /// The errors of the reference when it runs in the arguments' own types, or none if it raises. They never widen a
   /// limit. They only show which roundings belong to the formula itself, such as that of a constant.
-  std::vector<double> errors_of_reference_in_own_types() {
-    const Output* run = experiments_.reference_in_own_types(truth_);
-    return run != nullptr ? errors_of(target_, run->values) : std::vector<double>();
+  std::optional<Errors> errors_of_reference_in_own_types() {
+    return errors_of(experiments_.reference_in_own_types(truth_));
   }
 
   /// Whether the reference has the same errors in the same types. This replaces the fp32 test for a kernel without
   /// fp32.
   bool rounds_as_reference_does() {
     if (!Precision{experiments_.baseline().arguments.format()}.is_narrow()) return false;
-    const std::vector<double> errors = errors_of_reference_in_own_types();
-    return !errors.empty() && is_same_error(errors_, errors) &&
-           measure_sizes(target_, noise_, difference(errors_, errors)).passes();
+    const std::optional<Errors> errors = errors_of_reference_in_own_types();
+    return errors && is_same_error(errors_, *errors) &&
+           measure_sizes(target_, noise_, Errors(errors_, *errors)).passes();
   }
 
   bool reference_leans_alike(const Bias& bias) {
-    const std::vector<double> errors = errors_of_reference_in_own_types();
-    return !errors.empty() &&
-           std::abs(measure_bias(target_, noise_, errors, allowance_).value - bias.value) <= bias.limit;
+    const std::optional<Errors> errors = errors_of_reference_in_own_types();
+    return errors && std::abs(measure_bias(target_, noise_, *errors, allowance_).value - bias.value) <= bias.limit;
   }
 
   /// This and the next two add the fault that they find.
   bool has_systematic_error() {
-    if (norm_of(errors_) <= kLeastSystematicError * noise_.of_cancelled_terms) return false;
+    if (errors_.norm() <= kLeastSystematicError * noise_.of_cancelled_terms) return false;
     if (!is_too_large_to_repeat(errors_) || !repeats(errors_, Move::Types::own)) return false;
-    const std::vector<double> of_reference = errors_of_reference_in_own_types();
-    if (!of_reference.empty() && is_same_error(errors_, of_reference)) return false;
+    const std::optional<Errors> of_reference = errors_of_reference_in_own_types();
+    if (of_reference && is_same_error(errors_, *of_reference)) return false;
     add_systematic_fault(errors_, "The error is the same on nearby arguments, where rounding errors would differ.");
     return true;
   }
@@ -261,11 +248,14 @@ class FloatJudge {
   /// In fp32 the function has far less noise, so smaller faults show. There a wrong factor for each row counts at any
   /// size.
   bool has_systematic_error_in_fp32() {
-    const std::vector<double> errors = errors_in_fp32();
-    const double size = norm_of(errors);
-    if (size == 0 || size > kMostFp32OverOwn * norm_of(errors_)) return false;
+    const std::optional<Errors> in_fp32 = errors_in_fp32();
+    if (!in_fp32) return false;
+    const Errors& errors = *in_fp32;
+    const double size = errors.norm();
+    if (size == 0 || size > kMostFp32OverOwn * errors_.norm()) return false;
+    if (size <= most_from_fp32(Format::fp32)) return false;
     if (!is_too_large_to_repeat(errors) && !has_row_factors(target_, errors)) return false;
-    if (size <= most_from_fp32(Format::fp32) || !repeats(errors, Move::Types::fp32)) return false;
+    if (!repeats(errors, Move::Types::fp32)) return false;
     add_systematic_fault(errors, fmt::format("On the same arguments in fp32 the relative error is {:.2g}. It is the "
                                              "same on nearby arguments, where rounding errors would differ.",
                                              size / target_.norm));
@@ -278,17 +268,17 @@ class FloatJudge {
     const Noise of_constants = noise_for({Format::fp32, format_of_constants(), kAnyLength});
     Sizes sizes = measure_sizes(target_, of_constants, errors_, kLeastSystematicError);
     const Places& places = sizes.failing;
-    if (places.empty() || norm_at(errors_, places) <= kLeastSystematicError * noise_.of_cancelled_terms) return false;
+    if (places.empty() || errors_.norm_at(places) <= kLeastSystematicError * noise_.of_cancelled_terms) return false;
     if (!repeats(errors_, Move::Types::own, places)) return false;
-    const std::vector<double> of_reference = errors_of_reference_in_own_types();
-    if (!of_reference.empty() && is_same_error(errors_, of_reference, places)) return false;
+    const std::optional<Errors> of_reference = errors_of_reference_in_own_types();
+    if (of_reference && is_same_error(errors_, *of_reference, places)) return false;
     sizes_ = std::move(sizes);
     add_systematic_fault(errors_,
                          "The largest errors are the same on nearby arguments, where rounding errors would differ.");
     return true;
   }
 
-  void add_systematic_fault(const std::vector<double>& errors, std::string evidence) {
+  void add_systematic_fault(const Errors& errors, std::string evidence) {
     add_fault(judgement_,
               is_right_in_fp32() ? narrow_type_fails(wording_, sizes_, allowance_.working)
                                  : systematic_cause(wording_, errors, sizes_),
@@ -301,9 +291,12 @@ class FloatJudge {
   Experiments& experiments_;
   Allowance allowance_;
   Target target_;
-  std::vector<double> errors_;
+  Errors errors_;
   Wording wording_;
-  Sensitivity sensitivity_;
+  /// How many runs on moved arguments the noise rests on.
+  int runs_ = 0;
+  Sensitivity with_further_runs_;
+  std::unique_ptr<NoiseModel> model_;
   Noise noise_;
   Sizes sizes_;
   OutputJudgement judgement_;

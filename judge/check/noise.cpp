@@ -41,7 +41,22 @@ constexpr double kTermsOverOthers = 4;
 /// An output has vanished if it is all noise, and this small beside the others: a few hundred roundings to fp32.
 constexpr double kVanished = 0x1p-16;
 
-double square(double value) { return value * value; }
+constexpr double kFp32Error = kTypicalRoundoff * unit_roundoff({Format::fp32});
+
+struct RowOfRuns {
+  double squared_changes = 0;
+  double squared_fp32_errors = 0;
+  double worst_in_fp32 = 0;
+
+  void operator+=(const RowOfRuns& other) {
+    squared_changes += other.squared_changes;
+    squared_fp32_errors += other.squared_fp32_errors;
+    worst_in_fp32 = std::max(worst_in_fp32, other.worst_in_fp32);
+  }
+};
+
+/// The variance of rounding to numbers that lie this far apart.
+double rounding_variance(double spacing) { return square(spacing) * (1.0 / 12); }
 
 /// The root mean square of a sample. It leaves out negative values if there are others, since those may be a mask's
 /// fill.
@@ -60,193 +75,217 @@ double largest_around(const std::vector<double>& of_rows, std::int64_t row) {
                            of_rows.begin() + std::min(row + kNeighbours + 1, std::ssize(of_rows)));
 }
 
-/// How many errors count in a norm. It is fewer than all where a few large ones dominate, as in a softmax.
-double effective_count(std::span<const double> deviations) {
-  const double norm = norm_of(deviations);
-  if (norm == 0) return 1;
-  double fourth_powers = 0;
-  for (const double deviation : deviations) fourth_powers += square(square(deviation / norm));
-  return 1 / fourth_powers;
-}
-
 /// The typical relative error of the roundings that `allowance` grants to one value.
 double relative_error(const Allowance& allowance) {
   const double wide = std::clamp(std::sqrt(allowance.terms) / 2, kLeastWideRoundings, kMostWideRoundings);
   return kTypicalRoundoff * roundoff_of(allowance.working) * (Precision{allowance.working}.is_narrow() ? 1 : wide);
 }
 
-class Estimator {
- public:
-  Estimator(const Target& target, const Output& truth, const Sensitivity& sensitivity, const Experiments& experiments)
-      : target_(target), truth_(truth), baseline_(experiments.baseline()), changes_(target.values.size()) {
-    const Precision moved = experiments.precision();
-    // The largest of n normal values is about √(2 ln n) standard deviations.
-    const double per_change = kTypicalRoundoff * roundoff_of(moved.format) * target.unit *
-                              (moved.is_narrow() ? 1 : kRoundingsOfWideMove) *
-                              std::sqrt(2 * std::log(std::max(sensitivity.runs, 2)));
-    for (std::size_t i = 0; i < sensitivity.farthest.size(); ++i) {
-      if (target.compared[i]) changes_[i] = sensitivity.farthest[i] / per_change;
-    }
-    // An output in fp64 may lie below fp32's range, and that is no cancellation.
-    const bool underflows = moved.format == Format::fp64 && target.unit < smallest_normal(Format::fp32);
-    const Output* in_fp32 = underflows ? nullptr : counterpart(baseline_.in_fp32, truth);
-    fp32_errors_ = in_fp32 != nullptr ? errors_of(target, in_fp32->values) : std::vector<double>(changes_.size());
-    std::ranges::replace_if(fp32_errors_, [](double error) { return !std::isfinite(error); }, 0.0);
-  }
-
-  Noise estimate(const Allowance& allowance) const {
-    Noise noise = of_each_element(allowance);
-    noise.samples = effective_count(noise.elements);
-    for (std::int64_t row = 0; row < target_.rows; ++row)
-      noise.rows.push_back(norm_of(target_.row(noise.elements, row)));
-    raise_small_rows(noise, allowance);
-    raise_if_vanished(noise, relative_error(allowance));
-    noise.shrinkage =
-        roundoff_of(allowance.working) * (allowance.working == Format::tf32          ? kMostTf32ShrinkageInRoundoffs
-                                          : Precision{allowance.working}.is_narrow() ? 0
-                                                                                     : kMostShrinkageInRoundoffs);
-    raise_elements(noise, weight_of_fp32_run(allowance));
-    return noise;
-  }
-
- private:
-  static constexpr double kFp32Error = kTypicalRoundoff * unit_roundoff({Format::fp32});
-
-  double weight_of_fp32_run(const Allowance& allowance) const {
-    if (norm_of(fp32_errors_) > kBrokenFp32Run * target_.norm) return 0;
-    // No wider type can show the errors of fp64, so they are taken as those of fp32, scaled by the ratio of roundoffs.
-    return kWeightOfFp32Run * std::min(roundoff_of(allowance.working) / roundoff_of(Format::fp32), 1.0);
-  }
-
-  /// A relative error that every value may have. In fp32 a kernel may round a large intermediate value twice, as in
-  /// exp(score - log-sum-exp), and then insensitive rows err like typical ones. In 16 bits that is too small to matter.
-  double relative_error_of_any_value(const Allowance& allowance) const {
-    if (Precision{allowance.working}.is_narrow()) return 0;
-    std::vector<double> conditions(target_.rows);
-    for (std::int64_t row = 0; row < target_.rows; ++row) {
-      conditions[row] = norm_of(target_.row(changes_, row)) / target_.row_norms[row];
-    }
-    return std::min(relative_error(allowance) * std::max(typical(std::move(conditions)), 1.0),
-                    kMostRoundingsOfValue * kTypicalRoundoff * roundoff_of(allowance.working));
-  }
-
-  Noise of_each_element(const Allowance& allowance) const {
-    const double relative = relative_error(allowance);
-    const double of_value = std::hypot(relative_error_of_any_value(allowance),
-                                       kTypicalRoundoff * roundoff_of(format_of(truth_.values.dtype())));
-    const double of_fp32_run = weight_of_fp32_run(allowance);
-    Noise noise{.elements = std::vector<double>(changes_.size()), .sensitivity = norm_of(changes_)};
-    for (std::size_t i = 0; i < changes_.size(); ++i) {
-      if (!target_.compared[i]) continue;
-      const double value = target_.values[i];
-      const double rounding = square(ulp_at(value * target_.unit, allowance.stored) / target_.unit) / 12;
-      noise.rounding += rounding;
-      noise.elements[i] = std::sqrt(rounding + square(relative * changes_[i]) + square(of_value * value) +
-                                    square(of_fp32_run * fp32_errors_[i]));
-    }
-    noise.rounding = std::sqrt(noise.rounding);
-    return noise;
-  }
-
-  /// A row whose terms cancel is small, but has the noise of those terms. So it gets the noise of a typical row or of
-  /// its neighbours. Attention's dQ has such rows wherever one key has nearly all the weight.
-  void raise_small_rows(Noise& noise, const Allowance& allowance) const {
-    const double relative = relative_error(allowance);
-    const std::vector<double> own = noise.rows;
-    const double usual = typical(own);
-    const double root_mean_square = norm_of(own) / std::sqrt(target_.rows);
-    const double of_others = relative * size_of_larger_outputs() * std::sqrt(target_.columns);
-    std::vector<double> granted(target_.rows);
-    std::vector<double> of_cancelled_terms;
-    for (std::int64_t row = 0; row < target_.rows; ++row) {
-      const double around = std::max(usual, largest_around(own, row));
-      const double change =
-          std::max(norm_of(target_.row(changes_, row)), norm_of(target_.row(fp32_errors_, row)) / kFp32Error);
-      const bool cancels = change >= kCancellingRow * target_.row_norms[row];
-      const double most = kMostHiddenCancellation * own[row];
-      // Cancellation magnifies the errors inside, and not a coarser rounding of the result.
-      const double hidden =
-          is_coarser(allowance.stored, allowance.working) ? kMostHiddenCancellation * relative * change : most;
-      granted[row] = cancels ? kTermsOverOthers * of_others : std::min(of_others, hidden);
-      if (cancels && target_.row_norms[row] > 0) of_cancelled_terms.push_back(granted[row]);
-      noise.rows[row] =
-          std::max({own[row], granted[row], cancels ? std::max(around, root_mean_square) : std::min(around, most)});
-    }
-    noise.of_cancelled_terms = norm_of(of_cancelled_terms);
-    noise.whole = std::max(norm_of(own), norm_of(granted));
-    noise.vanishes_beside_others =
-        of_others > 0 && norm_of(fp32_errors_) / kFp32Error > kCancellingRow * norm_of(changes_);
-  }
-
-  /// A few runs estimate one element's noise poorly. So each element gets at least its share of its row's noise, evenly
-  /// or by its size, and at least the largest error that the reference in fp32 has in the rows around it.
-  void raise_elements(Noise& noise, double of_fp32_run) const {
-    std::vector<double> worst_in_fp32;
-    for (std::int64_t row = 0; row < target_.rows; ++row) {
-      const auto [lowest, highest] = std::ranges::minmax(target_.row(fp32_errors_, row));
-      worst_in_fp32.push_back(of_fp32_run * std::max(-lowest, highest));
-    }
-    const double even = 1 / std::sqrt(target_.columns);
-    for (std::int64_t row = 0; row < target_.rows; ++row) {
-      const double unlucky = largest_around(worst_in_fp32, row);
-      const double per_size = target_.row_norms[row] > 0 ? 1 / target_.row_norms[row] : 0;
-      for (std::int64_t i = row * target_.columns; i < (row + 1) * target_.columns; ++i) {
-        const double part = std::max(even, std::abs(target_.values[i]) * per_size);
-        noise.elements[i] = std::max({noise.elements[i], part * noise.rows[row], unlucky});
-      }
-    }
-  }
-
-  /// The typical value of other outputs with rows of this length. Zero unless it is larger, and this output has few
-  /// rows.
-  double size_of_larger_outputs() const {
-    if (target_.rows == 1 || target_.rows > kFewRows) return 0;
-    const double size = size_of_other_outputs(true);
-    return size * std::sqrt(target_.compared_count) > target_.norm ? size : 0;
-  }
-
-  /// An output that cancels throughout gets its noise from the size of the other outputs, or else of the arguments.
-  /// Examples are attention's dQ for one token, and the gradient of a bias before a batch norm.
-  void raise_if_vanished(Noise& noise, double relative) const {
-    if (2 * std::max(norm_of(fp32_errors_), kRoundingsOfWideMove * kFp32Error * norm_of(changes_)) < target_.norm)
-      return;
-    const double others = size_of_other_outputs(false);
-    double size = others;
-    for (const Tensor& array : baseline_.arguments.arrays()) {
-      if (others == 0) size = std::max(size, usual_size(array) / target_.unit);
-    }
-    if (target_.norm > kVanished * size * std::sqrt(target_.compared_count)) return;
-    const double least = kMostHiddenCancellation * relative * size;
-    noise.vanishes_beside_others = others > 0;
-    noise.of_cancelled_terms = least * std::sqrt(target_.compared_count);
-    noise.whole = std::max(noise.whole, noise.of_cancelled_terms);
-    for (double& row : noise.rows) row = std::max(row, least * std::sqrt(target_.columns));
-  }
-
-  double size_of_other_outputs(bool with_such_rows) const {
-    double size = 0;
-    for (const Output& other : baseline_.truth) {
-      const bool has_such_rows =
-          other.values.size() > target_.columns && columns_of(other.values.shape()) == target_.columns;
-      if (&other != &truth_ && other.is_gradient() == truth_.is_gradient() && (has_such_rows || !with_such_rows))
-        size = std::max(size, usual_size(other.values) / target_.unit);
-    }
-    return size;
-  }
-
-  const Target& target_;
-  const Output& truth_;
-  const Baseline& baseline_;
-  /// How far each element changes for a relative change of the arguments: its value times its condition number.
-  std::vector<double> changes_;
-  std::vector<double> fp32_errors_;
-};
-
 }  // namespace
 
-Noise estimate_noise(const Target& target, const Output& truth, const Sensitivity& sensitivity,
-                     const Experiments& experiments, const Allowance& allowance) {
-  return Estimator(target, truth, sensitivity, experiments).estimate(allowance);
+ULPBENCH_VECTORISED void NoiseModel::load(const Segment& segment, Buffer& changes, Buffer& fp32_errors) const {
+  if (sensitivity_.runs > 0) {
+    const double* farthest = sensitivity_.farthest.as<double>().data() + segment.first;
+    const std::uint8_t* left_out = target_.left_out_of(segment);
+    const double per_unit = 1 / target_.unit;
+    const double per_move = per_move_;
+#pragma omp simd
+    for (std::int64_t i = 0; i < segment.count; ++i) {
+      const double change = farthest[i] * per_unit * per_move;
+      changes[i] = left_out[i] != 0 ? 0 : change;
+    }
+  } else {
+    std::fill_n(changes.begin(), segment.count, 0.0);
+  }
+  target_.load_difference(in_fp32_ != nullptr ? in_fp32_->values : truth_.values, truth_.values, segment, fp32_errors);
+#pragma omp simd
+  for (std::int64_t i = 0; i < segment.count; ++i) {
+    fp32_errors[i] = std::abs(fp32_errors[i]) < kInfinity ? fp32_errors[i] : 0;
+  }
+}
+
+NoiseModel::NoiseModel(const Target& target, const Output& truth, const Sensitivity& sensitivity,
+                       const Experiments& experiments)
+    : target_(target), truth_(truth), baseline_(experiments.baseline()), sensitivity_(sensitivity) {
+  const Precision moved = experiments.precision();
+  // The largest of n normal values is about √(2 ln n) standard deviations.
+  per_move_ = 1 / (kTypicalRoundoff * roundoff_of(moved.format) * (moved.is_narrow() ? 1 : kRoundingsOfWideMove) *
+                   std::sqrt(2 * std::log(std::max(sensitivity.runs, 2))));
+  // An output in fp64 may lie below fp32's range, and that is no cancellation.
+  const bool underflows = moved.format == Format::fp64 && target.unit < smallest_normal(Format::fp32);
+  in_fp32_ = underflows ? nullptr : counterpart(baseline_.in_fp32, truth);
+  const std::vector<RowOfRuns> rows = sum_rows(target, [&](const Segment& segment) {
+    Buffer changes, errors;
+    load(segment, changes, errors);
+    double squared_changes = 0, squared_errors = 0, worst = 0;
+#pragma omp simd reduction(+ : squared_changes, squared_errors) reduction(max : worst)
+    for (std::int64_t i = 0; i < segment.count; ++i) {
+      squared_changes += square(changes[i]);
+      squared_errors += square(errors[i]);
+      const double size = std::abs(errors[i]);
+      worst = size > worst ? size : worst;
+    }
+    return RowOfRuns{squared_changes, squared_errors, worst};
+  });
+  for (const RowOfRuns& row : rows) {
+    changes_.push_back(std::sqrt(row.squared_changes));
+    fp32_errors_.push_back(std::sqrt(row.squared_fp32_errors));
+    worst_in_fp32_.push_back(row.worst_in_fp32);
+  }
+}
+
+const std::vector<double>& NoiseModel::squared_roundings(Format stored) {
+  std::vector<double>& rows = squared_roundings_[stored];
+  if (!rows.empty()) return rows;
+  return rows = sum_rows(target_, [&](const Segment& segment) {
+           const Spacing spacing(stored, target_.unit);
+           const std::uint8_t* left_out = target_.left_out_of(segment);
+           Buffer values;
+           target_.load(segment, values);
+           double squares = 0;
+#pragma omp simd reduction(+ : squares)
+           for (std::int64_t i = 0; i < segment.count; ++i) {
+             const double variance = rounding_variance(spacing.at(values[i]));
+             squares += left_out[i] != 0 ? 0 : variance;
+           }
+           return squares;
+         });
+}
+
+Noise NoiseModel::estimate(const Allowance& allowance) {
+  const std::vector<double>& roundings = squared_roundings(allowance.stored);
+  Noise noise{.rounding = std::sqrt(total(roundings)),
+              .sensitivity = norm_of(changes_),
+              .model = this,
+              .stored = allowance.stored,
+              .of_change = relative_error(allowance),
+              .of_value = std::hypot(relative_error_of_any_value(allowance),
+                                     kTypicalRoundoff * roundoff_of(format_of(truth_.values.dtype()))),
+              .of_fp32_run = weight_of_fp32_run(allowance)};
+  for (std::int64_t row = 0; row < target_.rows; ++row) {
+    noise.rows.push_back(std::sqrt(roundings[row] + square(noise.of_change * changes_[row]) +
+                                   square(noise.of_value * target_.row_norms[row]) +
+                                   square(noise.of_fp32_run * fp32_errors_[row])));
+    noise.least_in_rows.push_back(noise.of_fp32_run * largest_around(worst_in_fp32_, row));
+  }
+  noise.norm_of_elements = norm_of(noise.rows);
+  raise_small_rows(noise, allowance);
+  raise_if_vanished(noise, relative_error(allowance));
+  noise.shrinkage =
+      roundoff_of(allowance.working) * (allowance.working == Format::tf32          ? kMostTf32ShrinkageInRoundoffs
+                                        : Precision{allowance.working}.is_narrow() ? 0
+                                                                                   : kMostShrinkageInRoundoffs);
+  return noise;
+}
+
+/// A few runs estimate one element's noise poorly. So each element gets at least its share of its row's noise, evenly
+/// or by its size, and at least the largest error that the reference in fp32 has in the rows around it.
+ULPBENCH_VECTORISED double Noise::load(const Segment& segment, const Buffer& values, Buffer& deviations) const {
+  const Target& target = model->target_;
+  Buffer changes, fp32_errors;
+  model->load(segment, changes, fp32_errors);
+  const Spacing spacing(stored, target.unit);
+  const std::uint8_t* left_out = target.left_out_of(segment);
+  const double row_norm = target.row_norms[segment.row];
+  const double least = std::max(rows[segment.row] / std::sqrt(target.columns), least_in_rows[segment.row]);
+  const double per_size = row_norm > 0 ? rows[segment.row] / row_norm : 0;
+  const double per_norm = norm_of_elements > 0 ? 1 / norm_of_elements : 0;
+  const double by_change = of_change, by_value = of_value, by_fp32_run = of_fp32_run;
+  double fourth_powers = 0;
+#pragma omp simd reduction(+ : fourth_powers)
+  for (std::int64_t i = 0; i < segment.count; ++i) {
+    const double variance = rounding_variance(spacing.at(values[i])) + square(by_change * changes[i]) +
+                            square(by_value * values[i]) + square(by_fp32_run * fp32_errors[i]);
+    const double own = std::sqrt(left_out[i] != 0 ? 0 : variance);
+    fourth_powers += square(square(own * per_norm));
+    const double by_size = std::abs(values[i]) * per_size;
+    const double share = by_size > least ? by_size : least;
+    deviations[i] = own > share ? own : share;
+  }
+  return fourth_powers;
+}
+
+double NoiseModel::weight_of_fp32_run(const Allowance& allowance) const {
+  if (norm_of(fp32_errors_) > kBrokenFp32Run * target_.norm) return 0;
+  // No wider type can show the errors of fp64, so they are taken as those of fp32, scaled by the ratio of roundoffs.
+  return kWeightOfFp32Run * std::min(roundoff_of(allowance.working) / roundoff_of(Format::fp32), 1.0);
+}
+
+/// A relative error that every value may have. In fp32 a kernel may round a large intermediate value twice, as in
+/// exp(score - log-sum-exp), and then insensitive rows err like typical ones. In 16 bits that is too small to matter.
+double NoiseModel::relative_error_of_any_value(const Allowance& allowance) const {
+  if (Precision{allowance.working}.is_narrow()) return 0;
+  std::vector<double> conditions(target_.rows);
+  for (std::int64_t row = 0; row < target_.rows; ++row) {
+    conditions[row] = changes_[row] / target_.row_norms[row];
+  }
+  return std::min(relative_error(allowance) * std::max(typical(std::move(conditions)), 1.0),
+                  kMostRoundingsOfValue * kTypicalRoundoff * roundoff_of(allowance.working));
+}
+
+/// A row whose terms cancel is small, but has the noise of those terms. So it gets the noise of a typical row or of
+/// its neighbours. Attention's dQ has such rows wherever one key has nearly all the weight.
+void NoiseModel::raise_small_rows(Noise& noise, const Allowance& allowance) const {
+  const double relative = relative_error(allowance);
+  const std::vector<double> own = noise.rows;
+  const double usual = typical(own);
+  const double root_mean_square = norm_of(own) / std::sqrt(target_.rows);
+  const double of_others = relative * size_of_larger_outputs() * std::sqrt(target_.columns);
+  std::vector<double> granted(target_.rows);
+  std::vector<double> of_cancelled_terms;
+  for (std::int64_t row = 0; row < target_.rows; ++row) {
+    const double around = std::max(usual, largest_around(own, row));
+    const double change = std::max(changes_[row], fp32_errors_[row] / kFp32Error);
+    const bool cancels = change >= kCancellingRow * target_.row_norms[row];
+    const double most = kMostHiddenCancellation * own[row];
+    // Cancellation magnifies the errors inside, and not a coarser rounding of the result.
+    const double hidden =
+        is_coarser(allowance.stored, allowance.working) ? kMostHiddenCancellation * relative * change : most;
+    granted[row] = cancels ? kTermsOverOthers * of_others : std::min(of_others, hidden);
+    if (cancels && target_.row_norms[row] > 0) of_cancelled_terms.push_back(granted[row]);
+    noise.rows[row] =
+        std::max({own[row], granted[row], cancels ? std::max(around, root_mean_square) : std::min(around, most)});
+  }
+  noise.of_cancelled_terms = norm_of(of_cancelled_terms);
+  noise.whole = std::max(norm_of(own), norm_of(granted));
+  noise.vanishes_beside_others =
+      of_others > 0 && norm_of(fp32_errors_) / kFp32Error > kCancellingRow * norm_of(changes_);
+}
+
+/// The typical value of other outputs with rows of this length. Zero unless it is larger, and this output has few
+/// rows.
+double NoiseModel::size_of_larger_outputs() const {
+  if (target_.rows == 1 || target_.rows > kFewRows) return 0;
+  const double size = size_of_other_outputs(true);
+  return size * std::sqrt(target_.compared_count) > target_.norm ? size : 0;
+}
+
+/// An output that cancels throughout gets its noise from the size of the other outputs, or else of the arguments.
+/// Examples are attention's dQ for one token, and the gradient of a bias before a batch norm.
+void NoiseModel::raise_if_vanished(Noise& noise, double relative) const {
+  if (2 * std::max(norm_of(fp32_errors_), kRoundingsOfWideMove * kFp32Error * norm_of(changes_)) < target_.norm) return;
+  const double others = size_of_other_outputs(false);
+  double size = others;
+  for (const Tensor& array : baseline_.arguments.arrays()) {
+    if (others == 0) size = std::max(size, usual_size(array) / target_.unit);
+  }
+  if (target_.norm > kVanished * size * std::sqrt(target_.compared_count)) return;
+  const double least = kMostHiddenCancellation * relative * size;
+  noise.vanishes_beside_others = others > 0;
+  noise.of_cancelled_terms = least * std::sqrt(target_.compared_count);
+  noise.whole = std::max(noise.whole, noise.of_cancelled_terms);
+  for (double& row : noise.rows) row = std::max(row, least * std::sqrt(target_.columns));
+}
+
+double NoiseModel::size_of_other_outputs(bool with_such_rows) const {
+  double size = 0;
+  for (const Output& other : baseline_.truth) {
+    const bool has_such_rows =
+        other.values.size() > target_.columns && columns_of(other.values.shape()) == target_.columns;
+    if (&other != &truth_ && other.is_gradient() == truth_.is_gradient() && (has_such_rows || !with_such_rows))
+      size = std::max(size, usual_size(other.values) / target_.unit);
+  }
+  return size;
 }
 
 }  // namespace ulpbench::check

@@ -17,7 +17,7 @@ struct Sizes {
   std::int64_t worst_row_start = 0;
   std::int64_t worst_element_at = 0;
   /// The elements over their limit. Where a row is over its limit and none of its elements is, all of that row.
-  std::vector<std::int64_t> failing;
+  Places failing;
   /// The median ratio of the rows that have any error.
   double usual_row = 0;
   /// Whether a failure may be chance: the median row is within the limit of the whole, or there are only a few rows.
@@ -27,6 +27,6 @@ struct Sizes {
 };
 
 /// `leeway` multiplies every limit.
-Sizes measure_sizes(const Target& target, const Noise& noise, std::vector<double> errors, double leeway = 1);
+Sizes measure_sizes(const Target& target, const Noise& noise, const Errors& errors, double leeway = 1);
 
 }  // namespace ulpbench::check

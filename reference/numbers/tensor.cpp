@@ -1,5 +1,7 @@
 #include "ulpbench/tensor.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <array>
 #include <stdexcept>
@@ -46,6 +48,15 @@ template <class Convert>
   convert();
 }
 
+/// The first touch of a large array takes several times as long in pages of 4 KiB. NumPy gives the same advice.
+void prefer_huge_pages(std::span<std::byte> bytes) {
+  constexpr std::size_t kHugePage = 1 << 21;
+  void* start = bytes.data();
+  std::size_t size = bytes.size();
+  if (std::align(kHugePage, 2 * kHugePage, start, size) != nullptr)
+    madvise(start, size - size % kHugePage, MADV_HUGEPAGE);
+}
+
 }  // namespace
 
 std::size_t size_of(DType type) { return traits_of(type).bytes; }
@@ -71,6 +82,7 @@ std::string to_string(const Shape& shape) {
 
 Tensor::Tensor(DType type, Shape shape)
     : type_(type), shape_(std::move(shape)), bytes_(element_count(shape_) * size_of(type)) {
+  prefer_huge_pages(bytes_);
   const std::int64_t count = std::ssize(bytes_);
   parallel_ranges(count, count > 64 * kWorthThreads, [&](std::int64_t first, std::int64_t end) {
     std::fill(bytes_.begin() + first, bytes_.begin() + end, std::byte{});
@@ -79,6 +91,7 @@ Tensor::Tensor(DType type, Shape shape)
 
 /// With our allocator, the vector would copy a byte at a time.
 Tensor::Tensor(const Tensor& other) : type_(other.type_), shape_(other.shape_), bytes_(other.bytes_.size()) {
+  prefer_huge_pages(bytes_);
   std::ranges::copy(other.bytes_, bytes_.begin());
 }
 

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <stdexcept>
 
+#include "reference/numbers/threads.hpp"
+
 namespace ulpbench {
 namespace {
 
@@ -60,7 +62,9 @@ Tensor dense_copy(const View& view) {
   const auto* from = static_cast<const std::byte*>(view.data);
   std::byte* to = result.bytes().data();
   if (is_dense(view)) {
-    std::memcpy(to, from, result.bytes().size());
+    const std::int64_t bytes = std::ssize(result.bytes());
+    parallel_ranges(bytes, bytes > 64 * kWorthThreads,
+                    [&](std::int64_t first, std::int64_t end) { std::memcpy(to + first, from + first, end - first); });
     return result;
   }
   Shape shape{1};

@@ -15,7 +15,7 @@ namespace ulpbench::explain {
 namespace {
 
 /// The longest K. It limits the memory, since several copies of an element's terms are held in fp64.
-constexpr std::int64_t kMaxTerms = std::int64_t{1} << 26;
+constexpr std::int64_t kMaxTerms = std::int64_t{1} << 28;
 
 OperandView operand_of(const Input& input, std::string_view role) {
   require_whole(input, role);
