@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
+#include "judge/check/row_factors.hpp"
 #include "judge/verdict/location.hpp"
 #include "judge/verdict/wording.hpp"
 
@@ -15,13 +17,34 @@ namespace {
 constexpr double kAlike = 4;
 
 std::string example(const Wording& wording, std::int64_t element) {
-  return fmt::format("element {} is {:.6g} for {:.6g}", index_of(wording.truth.shape(), element),
-                     wording.result.at(element), wording.truth.at(element));
+  return fmt::format("element {} is {:.6g} for {:.6g}", index_of(wording.truth.values.shape(), element),
+                     wording.result.at(element), wording.truth.values.at(element));
 }
 
-Cause row_factors(const std::string& worst) {
-  return {Tag::row_factors, "each wrong row is the true one times a factor of its own; " + worst,
-          "Check what each row is divided by: the terms in its sum, and the epsilon."};
+/// The function's run in fp32 tells an overflow of a narrow type from the other sources of infinities and NaN.
+std::string advice_on_not_finite(const Wording& wording) {
+  const Output* in_fp32 = wording.experiments.function_in_fp32(wording.truth);
+  if (in_fp32 == nullptr) return "Look for an overflow, and for inf - inf or 0/0, as in a masked block.";
+  const auto is_finite = [&](std::int64_t i) { return std::isfinite(in_fp32->values.at(i)); };
+  return std::ranges::all_of(wording.target.not_finite, is_finite)
+             ? "On the same arguments in fp32 these are finite. Keep large and tiny intermediate values in fp32."
+             : "It happens in fp32 too. Look for inf - inf or 0/0, as in a masked block, and an exponential that "
+               "overflows.";
+}
+
+/// For an error with no pattern. Its size may be that of a narrower format, or rule out every one.
+std::string advice_on_large_error(const Wording& wording, const Errors& errors, const Sizes& sizes, Format working) {
+  const double relative = errors.norm() / wording.target.norm;
+  const double in_tf32 = relative / roundoff_of(Format::tf32);
+  if (!Precision{working}.is_narrow() && in_tf32 >= 1 / kAlike && in_tf32 <= kAlike) {
+    return R"(That is the size of tf32's or fp16's rounding. tl.dot uses tf32 unless told otherwise. If that is )"
+           R"(meant, pass expect="tf32".)";
+  }
+  if (relative > kAlike * roundoff_of(Format::e4m3) && sizes.whole.value > kAlike * sizes.whole.limit) {
+    return "Compare the function's intermediate values with the reference's.";
+  }
+  return "If the function means to use a narrower format inside, name it with expect=. If not, compare its "
+         "intermediate values with the reference's.";
 }
 
 }  // namespace
@@ -46,9 +69,8 @@ void add_special_values(const Wording& wording, OutputJudgement& judgement) {
               {Tag::not_finite,
                fmt::format("infinite or NaN in {} where the true answer is a number; {}",
                            counted(std::ssize(elements), "element"), example(wording, elements[0])),
-               "Look for an overflow in a narrow type, inf - inf or 0/0 in a masked block, and memory that is never "
-               "written."},
-              location_of(wording.truth.shape(), elements));
+               advice_on_not_finite(wording)},
+              location_of(wording.truth.values.shape(), elements));
   }
   if (const Places& elements = target.wrong_specials; !elements.empty()) {
     add_fault(judgement,
@@ -57,9 +79,9 @@ void add_special_values(const Wording& wording, OutputJudgement& judgement) {
                            "range; {}",
                            counted(std::ssize(elements), "element"), example(wording, elements[0])),
                "Check the mask. A maximum or a comparison may also drop a NaN."},
-              location_of(wording.truth.shape(), elements));
+              location_of(wording.truth.values.shape(), elements));
   }
-  if (target.true_nans == wording.truth.size()) {
+  if (target.true_nans == wording.truth.values.size()) {
     give_up(judgement, {Tag::nothing_compared, "the reference gives only NaN",
                         "Choose arguments on which the reference gives numbers."});
   } else if (target.undefined > 0) {
@@ -85,7 +107,7 @@ void add_measurements(const Wording& wording, const Noise& noise, const Sizes& s
   const auto against_limit = [](const Ratio& ratio) {
     return fmt::format("{:.3g} (limit {:.3g})", ratio.value, ratio.limit);
   };
-  const Shape& shape = wording.truth.shape();
+  const Shape& shape = wording.truth.values.shape();
   judgement.evidence.push_back(fmt::format(
       "In units of honest rounding, the error is {} as a whole, {} in the worst row, from {}, and {} in the worst "
       "element, {}. The bias is {:.2g} (limit {:.2g}).",
@@ -99,8 +121,11 @@ Cause cause_of(const Wording& wording, const Errors& errors, const Sizes& sizes,
   const std::string worst = example(wording, sizes.worst_element_at);
   const auto is_zero = [&](std::int64_t i) { return wording.result.at(i) == 0; };
   if (!sizes.failing.empty() && std::ranges::all_of(sizes.failing, is_zero)) {
-    return {Tag::zeros, "the wrong elements are all zero; " + worst,
-            "They may never be written, or be flushed. Check the grid and the masks of the stores."};
+    return {
+        Tag::zeros, "the wrong elements are all zero; " + worst,
+        wording.truth.is_gradient() && std::ranges::all_of(std::views::iota(std::int64_t{0}, target.size()), is_zero)
+            ? "The backward pass gives this argument no gradient. If it needs none, let only the others require one."
+            : "They may never be written, or be flushed. Check the grid and the masks of the stores."};
   }
   const bool is_local =
       !sizes.failing.empty() && kAlike * std::ssize(sizes.failing) < target.compared_count &&
@@ -110,21 +135,16 @@ Cause cause_of(const Wording& wording, const Errors& errors, const Sizes& sizes,
       return one_factor(errors.slope());
     }
     if (has_row_factors(target, errors) && errors.norm_without_factors(true) <= allowed) {
-      return row_factors(worst);
+      return row_factors(target, errors, wording.experiments.baseline(), worst);
     }
   }
   if (is_local || sizes.whole.passes()) {
     return {Tag::local_error, "some elements are much further off than rounding takes them; " + worst,
-            "Check the masks, the strides and the last block along each axis."};
+            "Check how those elements differ from the others: a mask, or the last block along an axis."};
   }
-  const double in_tf32 = errors.norm() / target.norm / roundoff_of(Format::tf32);
   return {Tag::large_error,
           fmt::format("the error is {:.3g} times that of honest rounding; {}", sizes.whole.value, worst),
-          !Precision{allowance.working}.is_narrow() && in_tf32 >= 1 / kAlike && in_tf32 <= kAlike
-              ? R"(That is the size of tf32's or fp16's rounding. tl.dot uses tf32 unless told otherwise. If that is )"
-                R"(meant, pass expect="tf32".)"
-              : "Check the formula and the terms of each sum. If the function means to use a narrower format inside, "
-                "name it with expect=."};
+          advice_on_large_error(wording, errors, sizes, allowance.working)};
 }
 
 Cause systematic_cause(const Wording& wording, const Errors& errors, const Sizes& sizes) {
@@ -133,7 +153,7 @@ Cause systematic_cause(const Wording& wording, const Errors& errors, const Sizes
     return one_factor(errors.slope());
   }
   const std::string worst = example(wording, sizes.worst_element_at);
-  if (has_row_factors(target, errors)) return row_factors(worst);
+  if (has_row_factors(target, errors)) return row_factors(target, errors, wording.experiments.baseline(), worst);
   return {Tag::systematic_error, "the function computes something slightly else than the reference; " + worst,
           "Check the formula, its constants and the terms of each sum. If it approximates on purpose, let the "
           "reference do so too."};

@@ -11,8 +11,9 @@ namespace ulpbench::check {
 
 struct Wording {
   const Tensor& result;
-  const Tensor& truth;
+  const Output& truth;
   const Target& target;
+  Experiments& experiments;
 };
 
 void add_fault(OutputJudgement& judgement, Cause cause, const std::string& where);

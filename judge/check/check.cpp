@@ -8,11 +8,18 @@
 
 #include "judge/check/answers.hpp"
 #include "judge/check/causes.hpp"
+#include "judge/check/reruns.hpp"
 #include "judge/verdict/wording.hpp"
 #include "reference/numbers/format.hpp"
+#include "reference/numbers/host_memory.hpp"
 
 namespace ulpbench::check {
 namespace {
+
+/// An argument is held as given, as a copy, and in fp64.
+constexpr double kBytesOfArgument = 16;
+/// An output is held as the function's, in fp32, and in fp64 as the true answer, a moved run and its sensitivity.
+constexpr double kBytesOfOutput = 32;
 
 const Output* find(const Outputs& outputs, const std::string& name) {
   const auto found = std::ranges::find(outputs, name, &Output::name);
@@ -99,6 +106,10 @@ void add_output(Judgement& judgement, const std::string& name, OutputJudgement o
 
 }  // namespace
 
+void require_memory(double argument_elements, double output_elements) {
+  require_host_memory(kBytesOfArgument * argument_elements + kBytesOfOutput * output_elements, "args: the check");
+}
+
 Judgement judge(Baseline& baseline, const Outputs& outputs, const Calls& calls) {
   Experiments experiments(baseline, outputs, calls);
   Judgement judgement{.notes = baseline.notes};
@@ -109,6 +120,9 @@ Judgement judge(Baseline& baseline, const Outputs& outputs, const Calls& calls) 
                result != nullptr ? judge_output(*result, truth, experiments) : mismatch(outputs, baseline.truth));
     if (result != nullptr) add_notes_on_types(baseline, truth, result->values, judgement.notes);
   }
+  find_causes_by_reruns(judgement, outputs, calls, [&](const Output& again) {
+    return is_honest(judge_output(again, *find(baseline.truth, again.name), experiments).verdict);
+  });
   // Where an output is missing, its fault already lists the extra ones.
   const auto is_given = [&](const Output& truth) { return find(outputs, truth.name) != nullptr; };
   const auto extra =

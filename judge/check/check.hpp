@@ -8,6 +8,7 @@
 // 4. In 16 bits a fault can hide under that limit. So the function is called on nearby arguments too, and in fp32 if
 //    it takes that. Rounding errors differ from call to call, and an error that stays the same is a fault (floats.cpp).
 // 5. An integer is right if the reference gives it on some moved arguments (integers.cpp).
+// 6. After a fault, further calls look for its cause (reruns.hpp).
 //
 // The caller makes the calls. One Baseline serves any number of implementations. See docs/judging.md.
 #pragma once
@@ -59,6 +60,8 @@ struct Baseline {
   Outputs in_fp32;
   /// The arguments that are arrays of floats.
   Arguments arguments;
+  /// Such as "args[0]", for each of those.
+  std::vector<std::string> argument_names;
   /// The narrowest format that the function means to use inside.
   Precision expect;
   /// The reference returns nothing and changes no argument.
@@ -104,9 +107,17 @@ struct Calls {
   /// The function and the reference, on arrays that replace `Baseline::arguments`. The reference widens them to fp64.
   std::function<Outputs(std::vector<Tensor>)> function, reference;
   std::function<Outputs()> function_in_fp32, reference_in_own_types;
+  /// The names of the arrays that are not dense, and the function on dense copies of some.
+  std::function<std::vector<std::string>()> strided_arguments;
+  std::function<Outputs(std::vector<std::string>)> function_on_dense;
+  /// The function, after the memory that its results will likely get was filled with a byte.
+  std::function<Outputs(int)> function_after_filling;
   /// Called before each output, with the share that is done. It may throw to stop.
   std::function<void(double)> progress;
 };
+
+/// Throws std::invalid_argument, with the size needed, unless the host has the memory to judge so many elements.
+void require_memory(double argument_elements, double output_elements);
 
 /// A wrong shape or a missing output is a fault, and throws nothing.
 Judgement judge(Baseline& baseline, const Outputs& outputs, const Calls& calls);

@@ -56,7 +56,7 @@ class FloatJudge {
                    .terms = experiments.baseline().arguments.longest_sum(result_.size())},
         target_(make_target(result_, truth.values, allowance_.working, experiments.baseline().arguments.hold_nan())),
         errors_(target_, result_),
-        wording_{result_, truth.values, target_} {
+        wording_{result_, truth, target_, experiments} {
     // With no float among the arguments, only the result shows in which format the function computes.
     if (experiments.baseline().arguments.arrays().empty() && is_coarser(allowance_.stored, allowance_.working)) {
       allowance_.working = allowance_.stored;

@@ -80,6 +80,8 @@ void bind_arrays(nb::module_& module) {
             new (self) Tensor(to_tensor(array, argument));
           },
           "array"_a.none(), "argument"_a)
+      .def_static("zeros",
+                  [](std::string_view type, Shape shape) { return Tensor(parse_dtype(type), std::move(shape)); })
       .def_prop_ro("dtype", [](const Tensor& tensor) { return name_of(tensor.dtype()); })
       .def_prop_ro("shape", &Tensor::shape)
       .def("bits", bits_of)

@@ -26,13 +26,18 @@ check::Outputs take_outputs(nb::handle tensors) {
 }
 
 void make_baseline(check::Baseline* self, const OutputsByName& truth, const OutputsByName& in_fp32,
-                   const nb::typed<nb::list, Tensor>& arguments, std::size_t upstream_gradients,
+                   const nb::typed<nb::dict, nb::str, Tensor>& arguments, std::size_t upstream_gradients,
                    std::string_view expect, bool does_nothing, std::vector<std::string> notes) {
   std::vector<Tensor> arrays;
-  for (const nb::handle array : arguments) arrays.push_back(std::exchange(nb::cast<Tensor&>(array), {}));
+  std::vector<std::string> names;
+  for (const auto [name, array] : arguments) {
+    names.push_back(nb::cast<std::string>(name));
+    arrays.push_back(std::exchange(nb::cast<Tensor&>(array), {}));
+  }
   new (self) check::Baseline{.truth = take_outputs(truth),
                              .in_fp32 = take_outputs(in_fp32),
                              .arguments = check::Arguments(std::move(arrays), upstream_gradients),
+                             .argument_names = std::move(names),
                              .expect = naming("expect", [&] { return check::parse_precision(expect); }),
                              .does_nothing = does_nothing,
                              .notes = std::move(notes)};
@@ -49,10 +54,17 @@ check::Judgement judge(check::Baseline& baseline, const OutputsByName& tensors, 
       return take_outputs(further.attr(name)(std::move(arguments)...));
     };
   };
+  const auto strided_arguments = [&] {
+    const InPython scope;
+    return nb::cast<std::vector<std::string>>(further.attr("strided_arguments")());
+  };
   const check::Calls calls{.function = method("function"),
                            .reference = method("reference"),
                            .function_in_fp32 = method("function_in_fp32"),
                            .reference_in_own_types = method("reference_in_own_types"),
+                           .strided_arguments = strided_arguments,
+                           .function_on_dense = method("function_on_dense"),
+                           .function_after_filling = method("function_after_filling"),
                            .progress = [&](double done) { call.checkpoint(done); }};
   return call.run([&] { return check::judge(baseline, outputs, calls); });
 }
@@ -62,6 +74,7 @@ check::Judgement judge(check::Baseline& baseline, const OutputsByName& tensors, 
 void bind_check(nb::module_& module) {
   using check::Judgement;
   module.attr("GRADIENT_OF") = check::kGradientOf;
+  module.def("require_memory_for_check", check::require_memory, "argument_elements"_a, "output_elements"_a);
   nb::class_<Judgement>(module, "Judgement")
       .def_prop_ro("verdict", [](const Judgement& self) { return name_of(self.verdict); })
       .def_prop_ro("passed", check::passes)

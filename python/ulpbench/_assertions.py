@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
 from . import _keywords
+from ._batch import BatchAxis
 from ._check import Function, check
 from ._explain import Options, explain_named
 from ._types import Array
@@ -41,9 +42,10 @@ def assert_function(
     *,
     expect: str | None = None,
     gradients: bool = False,
+    batch_axis: BatchAxis = None,
 ) -> None:
     """Fails, with the diagnosis, unless `ulpbench.check` finds the function right. An inconclusive check fails too."""
-    report = check(function, reference, args, kwargs, expect=expect, gradients=gradients)
+    report = check(function, reference, args, kwargs, expect=expect, gradients=gradients, batch_axis=batch_axis)
     if not report.passed:
         raise AssertionError(str(report))
 

@@ -1,7 +1,9 @@
 """`check`: calls a function and its plain reference. The judging is in judge/check."""
 
+import math
+import re
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -10,8 +12,9 @@ import numpy as np
 
 from . import _core, _keywords
 from ._arrays import Place, cast
+from ._batch import Batch, BatchAxis, RefusalError
 from ._frameworks import find_framework, framework_named, framework_of
-from ._gradients import both_passes, differentiated, draw_upstream
+from ._gradients import both_passes, differentiated, draw_upstream, float_arrays
 from ._nested import arrays_in, leaves, map_arrays
 from ._report import Report
 from ._types import FLOAT_TYPES, Array, framework_name, known_type
@@ -20,6 +23,8 @@ Function = Callable[..., Any]
 Result = TypeVar("Result")
 Outputs = dict[str, tuple[_core.Tensor, bool]]
 """By name: the values, and whether they are the bits of uint64."""
+
+_BLOCKS_OF_EACH_SIZE = 3  # A function's temporaries may take the first blocks of free memory.
 
 
 class CheckReport(Report):
@@ -39,6 +44,7 @@ def check(
     *,
     expect: str | None = None,
     gradients: bool = False,
+    batch_axis: BatchAxis = None,
 ) -> CheckReport:
     """Says whether `function(*args, **kwargs)` is right, with no tolerance, and if not, where it is wrong.
 
@@ -52,11 +58,15 @@ def check(
     `gradients` judges the backward pass too, for a random upstream gradient, in PyTorch and JAX. It covers the
     arguments that require a gradient, or all arrays of floats if none does.
 
-    The function may be called several times: on nearby values, and in fp32. Only arrays of floats are changed, and
-    every call gets its own copies of the arrays.
+    `batch_axis` is an axis of every array along which the entries are independent, or a tuple with such an axis or None
+    for each of `args`. The reference then runs in pieces, which bounds its memory.
+
+    The function may be called several times: on nearby values, in fp32, and on dense copies. Only arrays of floats are
+    changed, and every call gets its own copies of the arrays.
     """
     require_callable(function, "function")
-    return CheckReport(Baseline(reference, args, kwargs, expect, gradients=gradients).judge(function))
+    baseline = Baseline(reference, args, kwargs, expect, gradients=gradients, batch_axis=batch_axis)
+    return CheckReport(baseline.judge(function))
 
 
 class Baseline:
@@ -73,6 +83,7 @@ class Baseline:
         expect: str | None = None,
         *,
         gradients: bool = False,
+        batch_axis: BatchAxis = None,
         seed: int = 0,
     ) -> None:
         require_callable(reference, "reference")
@@ -93,22 +104,29 @@ class Baseline:
         self._frameworks = {framework_of(array, "args") for array in floats.values()}
         self._types = {name for array in floats.values() if (name := _float_type(array))}
         self._differentiated = differentiated(*self._arguments) if gradients else []
+        self._batch = None if batch_axis is None else Batch(batch_axis, *self._arguments)
+        self._argument_elements = sum(math.prod(array.shape) for array in floats.values())
+        _core.require_memory_for_check(self._argument_elements, 0)
         self._movable: list[int] = []
         self._upstream: dict[str, Array] = {}
+        # An array that is given twice goes by its first name.
+        self._names = {id(array): name for name, array in reversed(arrays.items())}
         if gradients:
             narrowest = next((name for name in ("bf16", "fp16", "fp32", "fp64") if name in self._types), "bf16")
-            self._upstream = draw_upstream(self._in_widest_type(self._forward_reference), narrowest, seed)
+            self._upstream = draw_upstream(self._in_widest_type(self._float_outputs), narrowest, seed)
+        self._names |= {id(array): name for name, array in self._upstream.items()}
         floats |= {id(array): array for array in self._upstream.values()}
         on_host = {key: tensor for key, array in floats.items() if (tensor := _dense_values(array))}
         self._movable = list(on_host)
-        truth = self._in_widest_type(self.call_reference)
+        truth = self._in_widest_type(lambda dtype: self.call_reference(dtype, is_first=True))
         if not truth:
             raise ValueError("reference: it gives no array or number to compare")
+        self.output_elements = [math.prod(output[0].shape) for output in truth.values()]
         self._judge = _core.Baseline(
             does_nothing=truth.keys() == arrays.keys() and all(_holds(truth[name], arrays[name]) for name in arrays),
             truth=truth,
             in_fp32=_unless_it_raises(lambda: self.call_reference("fp32")) if floats else {},
-            arguments=list(on_host.values()),
+            arguments={self._described(key): tensor for key, tensor in on_host.items()},
             upstream_gradients=len(self._upstream),
             expect=expect,
             notes=self._notes,
@@ -122,25 +140,46 @@ class Baseline:
         return args, kwargs
 
     def invocation(
-        self, function: Function, dtype: str | None = None, moved: Sequence[_core.Tensor] = ()
+        self,
+        function: Function,
+        dtype: str | None = None,
+        moved: Sequence[_core.Tensor] = (),
+        piece: slice | None = None,
+        dense: Collection[str] = (),
     ) -> tuple[Function, tuple[Any, ...], dict[str, Any]]:
         """What to call, and with which fresh arguments. With gradients, it runs both passes of the function."""
-        args, kwargs = self.arguments(dtype, moved)
-        if not self._upstream:
+        (args, kwargs), upstream = self._fresh((self._arguments, self._upstream), dtype, moved, piece, dense)
+        if not upstream:
             return function, args, kwargs
-        upstream = self._fresh(self._upstream, dtype, moved)
         return both_passes, (function, self._differentiated, args, kwargs, upstream), {}
 
-    def _fresh(self, arrays: Any, dtype: str | None, moved: Sequence[_core.Tensor]) -> Any:
+    def _fresh(
+        self,
+        arrays: Any,
+        dtype: str | None,
+        moved: Sequence[_core.Tensor],
+        piece: slice | None = None,
+        dense: Collection[str] = (),
+    ) -> Any:
+        """`moved` is handed over, not copied, unless only a `piece` of the batch is taken."""
         values = dict(zip(self._movable, moved, strict=False))
         copies: dict[int, Array] = {}  # An array that is given twice, as in f(x, out=x), stays one array.
 
+        def copy_of(array: Array) -> Array:
+            framework, name, source = framework_of(array, "args"), self._names[id(array)], array
+            index = self._batch.index(name, array.ndim, piece) if self._batch and piece else ()
+            if tensor := values.get(id(array)):
+                bits = tensor.bits() if piece is None else np.array(tensor.bits()[index], order="C")
+                source = framework.like(array, framework.from_bits(bits, tensor.dtype, framework.device_of(array)))
+                if dtype in (None, tensor.dtype):
+                    return source
+            elif index or name in dense:
+                source = framework.like(array, framework.dense(framework.detach(array)[index]))
+            return cast(source, dtype) if dtype and _float_type(array) else framework.copy(source)
+
         def fresh(array: Array) -> Array:
             if id(array) not in copies:
-                framework, source = framework_of(array, "args"), array
-                if id(array) in values:
-                    source = framework.like(array, Place.of(array, "args").put(values[id(array)]))
-                copies[id(array)] = cast(source, dtype) if dtype and _float_type(array) else framework.copy(source)
+                copies[id(array)] = copy_of(array)
             return copies[id(array)]
 
         return map_arrays(fresh, arrays)
@@ -150,24 +189,81 @@ class Baseline:
         return self._judge.judge(self.call(function, "function"), FurtherCalls(self, function))
 
     def call(
-        self, function: Function, role: str, dtype: str | None = None, moved: Sequence[_core.Tensor] = ()
+        self,
+        function: Function,
+        role: str,
+        dtype: str | None = None,
+        moved: Sequence[_core.Tensor] = (),
+        dense: Collection[str] = (),
     ) -> Outputs:
-        invoke, args, kwargs = self.invocation(function, dtype, moved)
+        return _outputs(self._run(*self.invocation(function, dtype, moved, dense=dense)), role)
+
+    def call_reference(self, dtype: str | None, moved: Sequence[_core.Tensor] = (), is_first: bool = False) -> Outputs:
+        with self._full_precision(dtype):
+            if self._batch:
+                return self._reference_in_pieces(self._batch, dtype, moved, is_first)
+            outputs = self._run(*self.invocation(self._reference, dtype, moved))
+            if is_first:
+                self._require_memory(getattr(output, "shape", ()) for output in outputs.values())
+            return _outputs(outputs, "reference")
+
+    def _reference_in_pieces(
+        self, batch: Batch, dtype: str | None, moved: Sequence[_core.Tensor], is_first: bool
+    ) -> Outputs:
+        joined: Outputs = {}
+        shared: dict[str, Array] = {}
+        for piece in batch.pieces():
+            outputs = self._run(*self.invocation(self._reference, dtype, moved, piece))
+            shapes = {name: batch.whole_shape(name, output, piece) for name, output in outputs.items()}
+            if is_first and piece.start == 0:
+                self._require_memory(shapes.values())
+            for name, output in outputs.items():
+                if batch.axis_of(name) is None:
+                    adds_up = name in shared and name.startswith(_core.GRADIENT_OF)
+                    shared[name] = shared[name] + output if adds_up else output
+                    continue
+                part, is_uint64 = _output(output, f"reference's {name}")
+                if name not in joined:
+                    joined[name] = _core.Tensor.zeros(part.dtype, shapes[name]), is_uint64
+                joined[name][0].bits()[batch.index(name, len(part.shape), piece)] = part.bits()
+        joined |= _outputs(shared, "reference")
+        return {name: joined[name] for name in outputs}
+
+    def _run(self, invoke: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+        """The outputs by name."""
         result = invoke(*args, **kwargs)
         if result is None:
-            outputs = arrays_in(args, "args") | arrays_in(kwargs, "kwargs")
-        else:
-            outputs = result if self._upstream else dict(leaves(result, "result"))
-        return {name: _output(value, f"{role}'s {name}") for name, value in outputs.items()}
+            return arrays_in(args, "args") | arrays_in(kwargs, "kwargs")
+        return dict(result if self._upstream else leaves(result, "result"))
 
-    def call_reference(self, dtype: str | None, moved: Sequence[_core.Tensor] = ()) -> Outputs:
+    def _float_outputs(self, dtype: str) -> dict[str, tuple[Place, Sequence[int]]]:
+        """The place and the shape of each, from the reference's forward pass on one piece."""
+        piece = next(self._batch.pieces()) if self._batch else None
         with self._full_precision(dtype):
-            return self.call(self._reference, "reference", dtype, moved)
+            arguments = self._fresh(self._arguments, dtype, (), piece)
+            args, kwargs = map_arrays(lambda array: framework_of(array, "args").detach(array), arguments)
+            outputs = float_arrays(self._reference(*args, **kwargs), "result")
+        shapes = {
+            name: self._batch.whole_shape(name, output, piece) if self._batch and piece else tuple(output.shape)
+            for name, output in outputs.items()
+        }
+        self._require_memory(shapes.values())
+        return {name: (Place.of(outputs[name], name), shape) for name, shape in shapes.items()}
 
-    def _forward_reference(self, dtype: str) -> Any:
-        with self._full_precision(dtype):
-            args, kwargs = map_arrays(lambda array: framework_of(array, "args").detach(array), self.arguments(dtype))
-            return self._reference(*args, **kwargs)
+    def _require_memory(self, output_shapes: Iterable[Sequence[int]]) -> None:
+        try:
+            _core.require_memory_for_check(self._argument_elements, sum(map(math.prod, output_shapes)))
+        except ValueError as error:
+            raise RefusalError(*error.args) from None
+
+    def _described(self, key: int) -> str:
+        name = self._names[key]
+        return f"the upstream gradient of {name}" if name in self._upstream else name
+
+    def arrays(self) -> dict[str, Array]:
+        """The caller's own, each by its first name."""
+        arrays = arrays_in(self._arguments, "").values()
+        return {self._names[id(array)]: array for array in arrays}
 
     @contextmanager
     def _full_precision(self, dtype: str | None) -> Iterator[None]:
@@ -184,6 +280,8 @@ class Baseline:
         """Runs the reference in fp64, or else in fp32, as one needs that multiplies x.float() by another argument."""
         try:
             return run(self.true_type)
+        except RefusalError as refusal:
+            raise ValueError(*refusal.args) from None
         except Exception as error:
             if self.true_type == "fp64" and self._types and "fp64" not in self._types:
                 with suppress(Exception):
@@ -191,7 +289,10 @@ class Baseline:
                     self.true_type = "fp32"
                     self._notes.append(f"The true answer is from fp32, since in fp64 the reference {_raised(error)}.")
                     return result
-            raise ValueError(f"reference: it must run on arguments in fp64 or fp32, but {_raised(error)}") from error
+            message = f"reference: it must run on arguments in fp64 or fp32, but {_raised(error)}"
+            if not self._batch and re.search("allocate|out of memory", str(error), re.IGNORECASE):
+                message += ". With batch_axis it runs in pieces"
+            raise ValueError(message) from error
 
 
 @dataclass(frozen=True)
@@ -212,6 +313,39 @@ class FurtherCalls:
 
     def reference_in_own_types(self) -> Outputs:
         return _unless_it_raises(lambda: self.baseline.call_reference(None))
+
+    def strided_arguments(self) -> list[str]:
+        names = []
+        for name, array in self.baseline.arrays().items():
+            with suppress(Exception):  # A sparse array has no strides.
+                names += [name] if framework_of(array, name).dense(array) is not array else []
+        return names
+
+    def function_on_dense(self, names: list[str]) -> Outputs:
+        return _unless_it_raises(lambda: self.baseline.call(self.judged, "function", dense=names))
+
+    def function_after_filling(self, byte: int) -> Outputs:
+        """An allocator hands out the block that was freed last. Results are taken to have 32 bits, or an argument's."""
+        arrays = self.baseline.arrays().values()
+        widths = {4, *(array.dtype.itemsize for array in arrays)}
+        sizes = sorted({count * width for count in self.baseline.output_elements for width in widths})
+        places = {Place.of(array, "args") for array in arrays}
+
+        def fill(_: object = None) -> None:
+            for place in (place for place in places if place.framework.shows_stream):
+                blocks = [place.empty((size,), "int8") for size in sizes * _BLOCKS_OF_EACH_SIZE]
+                for block in blocks:
+                    block[...] = byte
+
+        def function(*args: Any, **kwargs: Any) -> Any:
+            fill()
+            result = self.judged(*args, **kwargs)
+            for output in arrays_in(result, "result").values():
+                if getattr(output, "grad_fn", None) is not None:
+                    output.register_hook(fill)  # PyTorch calls it before the backward pass.
+            return result
+
+        return _unless_it_raises(lambda: self.baseline.call(function, "function"))
 
 
 def _unless_it_raises(call: Callable[[], Outputs]) -> Outputs:
@@ -239,6 +373,10 @@ def _dense_values(array: Array) -> _core.Tensor | None:
         return _core.Tensor(array, "args")
     except ValueError:
         return None
+
+
+def _outputs(values: Mapping[str, Any], role: str) -> Outputs:
+    return {name: _output(value, f"{role}'s {name}") for name, value in values.items()}
 
 
 def _output(value: Any, name: str) -> tuple[_core.Tensor, bool]:

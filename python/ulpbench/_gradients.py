@@ -32,14 +32,14 @@ def differentiated(args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[str]:
     return [name for name in names.values() if getattr(floats[name], "requires_grad", False)] or list(names.values())
 
 
-def draw_upstream(result: object, dtype: str, seed: int) -> dict[str, Array]:
-    """Normal values for each output of floats. Ones would hide a backward pass that ignores them."""
-    upstream = {}
-    for number, (name, output) in enumerate(float_arrays(result, "result").items()):
-        values = np.random.default_rng([seed, number]).standard_normal(tuple(output.shape), np.float32)
-        upstream[name] = Place.of(output, name).put(_core.Tensor(values, name).cast(dtype))
-    if not upstream:
+def draw_upstream(outputs: Mapping[str, tuple[Place, Sequence[int]]], dtype: str, seed: int) -> dict[str, Array]:
+    """Normal values for outputs of these places and shapes. Ones would hide a backward pass that ignores them."""
+    if not outputs:
         raise ValueError("gradients: the reference returns no array of floats")
+    upstream = {}
+    for number, (name, (place, shape)) in enumerate(outputs.items()):
+        values = np.random.default_rng([seed, number]).standard_normal(shape, np.float32)
+        upstream[name] = place.put(_core.Tensor(values, name).cast(dtype))
     return upstream
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from . import _core, _keywords
 from ._arrays import Place
+from ._batch import BatchAxis
 from ._calls import Call, Function, name_of, named
 from ._check import Baseline, require_callable
 from ._nested import arrays_in
@@ -35,6 +36,7 @@ def race(
     *,
     expect: str | None = None,
     gradients: bool = False,
+    batch_axis: BatchAxis = None,
     name: str | None = None,
     timing: str = "cold",
     benchmark_repetitions: int | None = None,
@@ -45,7 +47,7 @@ def race(
         race({"mine": my_flash, "cudnn": sdpa}, plain_attention, (q, k, v))
 
     A function that raises, or whose result does not pass, is a failed row with the reason. `name` is what the rows call
-    the problem; by default the reference's name. `expect` is `check`'s, and holds for every function. `timing` is
+    the problem; by default the reference's name. `expect` and `batch_axis` are `check`'s. `timing` is
     "cold", or "sustained" for functions of PyTorch or CuPy that can be captured in a CUDA graph. With
     `gradients`, both passes are judged, and timed together.
     """
@@ -59,7 +61,7 @@ def race(
     repetitions = _keywords.repetitions(benchmark_repetitions)
     name = _keywords.text(name, "name") or name_of(reference)
 
-    baseline = Baseline(reference, args, kwargs, expect, gradients=gradients)
+    baseline = Baseline(reference, args, kwargs, expect, gradients=gradients, batch_axis=batch_axis)
     found = arrays_in(args, "args") | arrays_in(kwargs, "kwargs")
     arrays = {label: array for label, array in found.items() if known_type(array)}
     if not arrays:

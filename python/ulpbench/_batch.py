@@ -1,0 +1,83 @@
+"""Running a reference in pieces along a batch axis, and joining its outputs."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from . import _core
+from ._nested import arrays_in
+from ._types import Array
+
+BatchAxis = int | Sequence[int | None] | None
+Index = tuple[slice, ...]
+
+# The batched arguments of a piece have about so many elements. A plain reference's temporaries then stay in the cache.
+_ELEMENTS_IN_PIECE = 1 << 19
+
+
+class RefusalError(ValueError):
+    """The reference ran, but its outputs do not fit `batch_axis` or the memory."""
+
+
+class Batch:
+    """Which axis of each argument and output is the batch, by name. Those without one are shared by all pieces."""
+
+    def __init__(self, batch_axis: BatchAxis, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
+        self._axes: dict[str, int] = {}
+        arrays = arrays_in(args, "args") | arrays_in(kwargs, "kwargs")
+        for name, axis in _axes_by_name(batch_axis, args, arrays).items():
+            if not -arrays[name].ndim <= axis < arrays[name].ndim:
+                raise ValueError(f"batch_axis: {name} has no axis {axis}; give one for each argument, or None")
+            self._axes[name] = axis
+        if not self._axes:
+            raise ValueError("batch_axis: it names no axis of any array")
+        first, self._axis_of_results = next(iter(self._axes.items()))
+        self.extent = arrays[first].shape[self._axis_of_results]
+        for name, axis in self._axes.items():
+            if arrays[name].shape[axis] != self.extent:
+                raise ValueError(
+                    f"batch_axis: {name} has {arrays[name].shape[axis]} entries along it, and {first} has "
+                    f"{self.extent}; give an axis for each argument, with None for one that all entries share"
+                )
+        elements = sum(math.prod(arrays[name].shape) for name in self._axes)
+        self._step = max(_ELEMENTS_IN_PIECE * self.extent // max(elements, 1), 1)
+
+    def pieces(self) -> Iterator[slice]:
+        for first in range(0, max(self.extent, 1), self._step):
+            yield slice(first, min(first + self._step, self.extent))
+
+    def axis_of(self, name: str) -> int | None:
+        """A result has the axis of the first batched argument, and a gradient that of its argument."""
+        if name.startswith("result"):
+            return self._axis_of_results
+        return self._axes.get(name.removeprefix(_core.GRADIENT_OF))
+
+    def index(self, name: str, rank: int, piece: slice) -> Index:
+        axis = self.axis_of(name)
+        return () if axis is None else (slice(None),) * (axis % rank) + (piece,)
+
+    def whole_shape(self, name: str, output: Any, piece: slice) -> tuple[int, ...]:
+        shape, axis = list(getattr(output, "shape", ())), self.axis_of(name)
+        if axis is not None:
+            if not -len(shape) <= axis < len(shape) or shape[axis] != piece.stop - piece.start:
+                raise RefusalError(
+                    f"batch_axis: the reference's {name} does not have the batch along axis {axis}; "
+                    "let both functions return a value for each entry, and not a sum or a mean of them"
+                )
+            shape[axis] = self.extent
+        return tuple(shape)
+
+
+def _axes_by_name(batch_axis: BatchAxis, args: Sequence[Any], arrays: Mapping[str, Array]) -> dict[str, int]:
+    if isinstance(batch_axis, int) and not isinstance(batch_axis, bool):
+        return dict.fromkeys(arrays, batch_axis)
+    if not isinstance(batch_axis, tuple | list) or not all(type(axis) in (int, type(None)) for axis in batch_axis):
+        raise TypeError(f"batch_axis: expected an axis, or an axis or None for each argument, but got {batch_axis!r}")
+    if len(batch_axis) != len(args):
+        raise ValueError(f"batch_axis: it has {len(batch_axis)} entries, and args has {len(args)}")
+    return {
+        name: axis
+        for number, axis in enumerate(batch_axis)
+        if axis is not None
+        for name in arrays_in(args[number], f"args[{number}]")
+    }
