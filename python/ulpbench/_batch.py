@@ -1,11 +1,12 @@
 """Running a reference in pieces along a batch axis, and joining its outputs."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from . import _core
 from ._nested import arrays_in
+from ._outputs import Outputs, as_output, as_outputs
 from ._types import Array
 
 BatchAxis = int | Sequence[int | None] | None
@@ -56,8 +57,8 @@ class Batch:
         axis = self.axis_of(name)
         return () if axis is None else (slice(None),) * (axis % rank) + (piece,)
 
-    def whole_shape(self, name: str, output: Any, piece: slice) -> tuple[int, ...]:
-        shape, axis = list(getattr(output, "shape", ())), self.axis_of(name)
+    def whole_shape(self, name: str, of_piece: Sequence[int], piece: slice) -> tuple[int, ...]:
+        shape, axis = list(of_piece), self.axis_of(name)
         if axis is not None:
             if not -len(shape) <= axis < len(shape) or shape[axis] != piece.stop - piece.start:
                 raise RefusalError(
@@ -66,6 +67,25 @@ class Batch:
                 )
             shape[axis] = self.extent
         return tuple(shape)
+
+    def join(self, run: Callable[[slice], Mapping[str, Any]]) -> Outputs:
+        """The outputs of `run(piece)` for all pieces. The gradient of a shared argument is the sum of theirs."""
+        joined: Outputs = {}
+        shared: dict[str, Array] = {}
+        for piece in self.pieces():
+            outputs = run(piece)
+            for name, output in outputs.items():
+                if self.axis_of(name) is None:
+                    adds_up = name in shared and name.startswith(_core.GRADIENT_OF)
+                    shared[name] = shared[name] + output if adds_up else output
+                    continue
+                part, is_uint64 = as_output(output, f"reference's {name}")
+                shape = self.whole_shape(name, part.shape, piece)
+                if name not in joined:
+                    joined[name] = _core.Tensor.zeros(part.dtype, shape), is_uint64
+                joined[name][0].bits()[self.index(name, len(shape), piece)] = part.bits()
+        joined |= as_outputs(shared, "reference")
+        return {name: joined[name] for name in outputs}
 
 
 def _axes_by_name(batch_axis: BatchAxis, args: Sequence[Any], arrays: Mapping[str, Array]) -> dict[str, int]:

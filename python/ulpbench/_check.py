@@ -3,7 +3,7 @@
 import math
 import re
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -13,16 +13,15 @@ import numpy as np
 from . import _core, _keywords
 from ._arrays import Place, cast
 from ._batch import Batch, BatchAxis, RefusalError
-from ._frameworks import find_framework, framework_named, framework_of
+from ._frameworks import framework_named, framework_of
 from ._gradients import both_passes, differentiated, draw_upstream, float_arrays
 from ._nested import arrays_in, leaves, map_arrays
+from ._outputs import Outputs, as_outputs, holds
 from ._report import Report
-from ._types import FLOAT_TYPES, Array, framework_name, known_type
+from ._types import FLOAT_TYPES, Array, known_type
 
 Function = Callable[..., Any]
 Result = TypeVar("Result")
-Outputs = dict[str, tuple[_core.Tensor, bool]]
-"""By name: the values, and whether they are the bits of uint64."""
 
 _BLOCKS_OF_EACH_SIZE = 3  # A function's temporaries may take the first blocks of free memory.
 
@@ -123,7 +122,7 @@ class Baseline:
             raise ValueError("reference: it gives no array or number to compare")
         self.output_elements = [math.prod(output[0].shape) for output in truth.values()]
         self._judge = _core.Baseline(
-            does_nothing=truth.keys() == arrays.keys() and all(_holds(truth[name], arrays[name]) for name in arrays),
+            does_nothing=truth.keys() == arrays.keys() and all(holds(truth[name], arrays[name]) for name in arrays),
             truth=truth,
             in_fp32=_unless_it_raises(lambda: self.call_reference("fp32")) if floats else {},
             arguments={self._described(key): tensor for key, tensor in on_host.items()},
@@ -196,38 +195,17 @@ class Baseline:
         moved: Sequence[_core.Tensor] = (),
         dense: Collection[str] = (),
     ) -> Outputs:
-        return _outputs(self._run(*self.invocation(function, dtype, moved, dense=dense)), role)
+        return as_outputs(self._run(*self.invocation(function, dtype, moved, dense=dense)), role)
 
     def call_reference(self, dtype: str | None, moved: Sequence[_core.Tensor] = (), is_first: bool = False) -> Outputs:
-        with self._full_precision(dtype):
-            if self._batch:
-                return self._reference_in_pieces(self._batch, dtype, moved, is_first)
-            outputs = self._run(*self.invocation(self._reference, dtype, moved))
-            if is_first:
-                self._require_memory(getattr(output, "shape", ()) for output in outputs.values())
-            return _outputs(outputs, "reference")
-
-    def _reference_in_pieces(
-        self, batch: Batch, dtype: str | None, moved: Sequence[_core.Tensor], is_first: bool
-    ) -> Outputs:
-        joined: Outputs = {}
-        shared: dict[str, Array] = {}
-        for piece in batch.pieces():
+        def run(piece: slice | None = None) -> dict[str, Any]:
             outputs = self._run(*self.invocation(self._reference, dtype, moved, piece))
-            shapes = {name: batch.whole_shape(name, output, piece) for name, output in outputs.items()}
-            if is_first and piece.start == 0:
-                self._require_memory(shapes.values())
-            for name, output in outputs.items():
-                if batch.axis_of(name) is None:
-                    adds_up = name in shared and name.startswith(_core.GRADIENT_OF)
-                    shared[name] = shared[name] + output if adds_up else output
-                    continue
-                part, is_uint64 = _output(output, f"reference's {name}")
-                if name not in joined:
-                    joined[name] = _core.Tensor.zeros(part.dtype, shapes[name]), is_uint64
-                joined[name][0].bits()[batch.index(name, len(part.shape), piece)] = part.bits()
-        joined |= _outputs(shared, "reference")
-        return {name: joined[name] for name in outputs}
+            if is_first and (piece is None or piece.start == 0):
+                self._whole_shapes(outputs, piece)
+            return outputs
+
+        with self._full_precision(dtype):
+            return self._batch.join(run) if self._batch else as_outputs(run(), "reference")
 
     def _run(self, invoke: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         """The outputs by name."""
@@ -243,18 +221,19 @@ class Baseline:
             arguments = self._fresh(self._arguments, dtype, (), piece)
             args, kwargs = map_arrays(lambda array: framework_of(array, "args").detach(array), arguments)
             outputs = float_arrays(self._reference(*args, **kwargs), "result")
-        shapes = {
-            name: self._batch.whole_shape(name, output, piece) if self._batch and piece else tuple(output.shape)
-            for name, output in outputs.items()
-        }
-        self._require_memory(shapes.values())
+        shapes = self._whole_shapes(outputs, piece)
         return {name: (Place.of(outputs[name], name), shape) for name, shape in shapes.items()}
 
-    def _require_memory(self, output_shapes: Iterable[Sequence[int]]) -> None:
+    def _whole_shapes(self, outputs: Mapping[str, Any], piece: slice | None) -> dict[str, tuple[int, ...]]:
+        """Raises if outputs of these shapes cannot be judged in the host's memory."""
+        shapes = {name: tuple(getattr(output, "shape", ())) for name, output in outputs.items()}
+        if self._batch and piece:
+            shapes = {name: self._batch.whole_shape(name, shape, piece) for name, shape in shapes.items()}
         try:
-            _core.require_memory_for_check(self._argument_elements, sum(map(math.prod, output_shapes)))
+            _core.require_memory_for_check(self._argument_elements, sum(map(math.prod, shapes.values())))
         except ValueError as error:
             raise RefusalError(*error.args) from None
+        return shapes
 
     def _described(self, key: int) -> str:
         name = self._names[key]
@@ -373,26 +352,6 @@ def _dense_values(array: Array) -> _core.Tensor | None:
         return _core.Tensor(array, "args")
     except ValueError:
         return None
-
-
-def _outputs(values: Mapping[str, Any], role: str) -> Outputs:
-    return {name: _output(value, f"{role}'s {name}") for name, value in values.items()}
-
-
-def _output(value: Any, name: str) -> tuple[_core.Tensor, bool]:
-    if isinstance(value, int):
-        value = np.asarray(value)
-    framework = find_framework(value)
-    if framework and framework_name(value.dtype) == "uint64":
-        return _core.Tensor(np.asanyarray(framework.to_host(value)).astype(np.int64), name), True
-    return _core.Tensor(value, name), False
-
-
-def _holds(output: tuple[_core.Tensor, bool], array: Array) -> bool:
-    """Whether an argument came back from the reference as it was given."""
-    after, before = output[0], _output(array, "args")[0]
-    widened = before if before.dtype == after.dtype else before.cast(after.dtype)
-    return bool(np.array_equal(after.bits(), widened.bits()))
 
 
 def _raised(error: Exception) -> str:

@@ -1,5 +1,6 @@
 """`check` on large arrays: a reference that runs in pieces, and what does not fit in memory."""
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -34,8 +35,8 @@ def test_pieces_give_the_report_of_the_whole(axis: int) -> None:
 @pytest.mark.parametrize("framework", ["torch", "jax.numpy"])
 def test_the_gradient_of_a_shared_argument_adds_up_over_pieces(framework: str) -> None:
     module = pytest.importorskip(framework)
-    args = module.asarray(normal(1100, 512)), module.asarray(normal(512))
-    report = ulpbench.check(rms_norm, rms_norm, args, gradients=True, batch_axis=(0, None))
+    args = module.asarray(normal(2048, 512)), module.asarray(normal(512))
+    report = ulpbench.check(operator.mul, operator.mul, args, gradients=True, batch_axis=(0, None))
     assert [output["verdict"] for output in report.to_dict()["outputs"]] == ["arithmetic"] * 3
 
 

@@ -9,6 +9,7 @@
 #include "judge/explain/formula/inputs.hpp"
 #include "judge/explain/formula/scales.hpp"
 #include "reference/numbers/broadcast.hpp"
+#include "reference/numbers/host_memory.hpp"
 #include "reference/numbers/view.hpp"
 
 namespace ulpbench::explain {
@@ -16,6 +17,8 @@ namespace {
 
 /// The longest K. It limits the memory, since several copies of an element's terms are held in fp64.
 constexpr std::int64_t kMaxTerms = std::int64_t{1} << 28;
+/// A sum of one long line peaks at this much.
+constexpr double kBytesOfTerm = 20;
 
 OperandView operand_of(const Input& input, std::string_view role) {
   require_whole(input, role);
@@ -68,6 +71,7 @@ Formula checked(Formula formula, const Options& options) {
     throw std::invalid_argument(
         fmt::format("each element has {} terms, and explain takes at most {}", formula.k, kMaxTerms));
   }
+  require_host_memory(kBytesOfTerm * static_cast<double>(formula.k), fmt::format("an element of {} terms", formula.k));
   if (options.mean && formula.operation != Operation::sum) throw std::invalid_argument("--mean applies only to sum");
   if (options.mean && formula.k == 0) throw std::invalid_argument("--mean needs at least one term");
   if (formula.operation != Operation::gemm && (options.scale_a != nullptr || options.scale_b != nullptr)) {

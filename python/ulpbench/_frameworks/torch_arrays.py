@@ -40,7 +40,7 @@ def _turn_off_tf32(restore: ExitStack) -> None:
     backends.cudnn.allow_tf32 = False
 
 
-class _Writable(torch.autograd.Function):
+class _Writable(torch.autograd.Function):  # type: ignore[misc]
     """The same memory, but no leaf, so that a function may overwrite it."""
 
     @staticmethod
