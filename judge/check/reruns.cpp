@@ -41,13 +41,13 @@ class Reruns {
         on_dirty_(calls.function_after_filling(kAllBits)) {}
 
   std::optional<Cause> cause_of(const Output& result) {
-    const Output* clean = counterpart(on_clean_, result);
-    const Output* dirty = counterpart(on_dirty_, result);
-    if (clean == nullptr || dirty == nullptr) return std::nullopt;
-    const std::int64_t following = count_following_memory(clean->values, dirty->values);
     const bool is_right_again = passes(on_clean_, result);
     // An ignored stride may also read the memory between the elements, so the layout is tried first.
     if (!is_right_again && !strided_.empty() && passes(with_strides_of({}), result)) return ignored_strides(result);
+    const Output* clean = counterpart(on_clean_, result);
+    const Output* dirty = counterpart(on_dirty_, result);
+    const std::int64_t following =
+        clean != nullptr && dirty != nullptr ? count_following_memory(clean->values, dirty->values) : 0;
     if (following > 0) {
       return Cause{Tag::unwritten_region,
                    fmt::format("what the memory held before the call shows in {}{}", counted(following, "element"),

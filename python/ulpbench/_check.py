@@ -24,6 +24,7 @@ Function = Callable[..., Any]
 Result = TypeVar("Result")
 
 _BLOCKS_OF_EACH_SIZE = 3  # A function's temporaries may take the first blocks of free memory.
+_LARGEST_REUSED_BLOCK = 1 << 25  # On the host, malloc takes fresh pages for more bytes than this.
 
 
 class CheckReport(Report):
@@ -120,6 +121,8 @@ class Baseline:
         truth = self._in_widest_type(lambda dtype: self.call_reference(dtype, is_first=True))
         if not truth:
             raise ValueError("reference: it gives no array or number to compare")
+        if gradients and not any(truth[_core.GRADIENT_OF + name][0].bits().any() for name in self._differentiated):
+            self._notes.append("All of the reference's gradients are zero, so they show little of the backward pass.")
         self.output_elements = [math.prod(output[0].shape) for output in truth.values()]
         self._judge = _core.Baseline(
             does_nothing=truth.keys() == arrays.keys() and all(holds(truth[name], arrays[name]) for name in arrays),
@@ -312,7 +315,8 @@ class FurtherCalls:
 
         def fill(_: object = None) -> None:
             for place in (place for place in places if place.framework.shows_stream):
-                blocks = [place.empty((size,), "int8") for size in sizes * _BLOCKS_OF_EACH_SIZE]
+                reused = [size for size in sizes if place.gpu is not None or size <= _LARGEST_REUSED_BLOCK]
+                blocks = [place.empty((size,), "int8") for size in reused * _BLOCKS_OF_EACH_SIZE]
                 for block in blocks:
                     block[...] = byte
 

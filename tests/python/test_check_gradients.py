@@ -83,6 +83,12 @@ def test_every_output_of_floats_sends_a_gradient_back(torch: Any) -> None:
     assert found == {"result[0]": True, "result[1]": True, "result[2]": True, "gradient of args[0]": False}
 
 
+def test_a_reference_without_a_backward_pass_is_noted(torch: Any) -> None:
+    for reference, is_noted in (torch.no_grad()(torch.sin), True), (torch.sin, False):
+        report = ulpbench.check(reference, reference, (torch.randn(8, 8),), gradients=True)
+        assert ("gradients are zero" in str(report)) == is_noted
+
+
 def test_a_result_of_another_shape_is_a_fault(torch: Any) -> None:
     assert not verdicts(lambda x: x.sin()[1:], torch.sin, torch.randn(8, 8))["result"]
 
