@@ -24,6 +24,7 @@ Function = Callable[..., Any]
 Result = TypeVar("Result")
 
 _BLOCKS_OF_EACH_SIZE = 3  # A function's temporaries may take the first blocks of free memory.
+_LARGE_ARRAY = 1 << 22
 _LARGEST_REUSED_BLOCK = 1 << 25  # On the host, malloc takes fresh pages for more bytes than this.
 
 
@@ -177,7 +178,7 @@ class Baseline:
                     return source
             elif index or name in dense:
                 source = framework.like(array, framework.dense(framework.detach(array)[index]))
-            return cast(source, dtype) if dtype and _float_type(array) else framework.copy(source)
+            return _widened(source, dtype) if dtype and _float_type(array) else framework.copy(source)
 
         def fresh(array: Array) -> Array:
             if id(array) not in copies:
@@ -348,6 +349,17 @@ def _float_type(array: Array) -> str | None:
     """None for integers and for whatever else is left as it is."""
     name = known_type(array)
     return name if name in FLOAT_TYPES else None
+
+
+def _widened(array: Array, dtype: str) -> Array:
+    """The library casts a large dense array on the host, since it asks for huge pages and PyTorch does not."""
+    place = Place.of(array, "args")
+    if place.gpu is None and math.prod(array.shape) >= _LARGE_ARRAY:
+        with suppress(RuntimeError, ValueError):  # A sparse array has no plain values.
+            if place.framework.dense(array) is array:
+                tensor = _core.Tensor(array, "args")
+                return place.framework.like(array, place.put(tensor if tensor.dtype == dtype else tensor.cast(dtype)))
+    return cast(array, dtype)
 
 
 def _dense_values(array: Array) -> _core.Tensor | None:
