@@ -23,6 +23,7 @@ nanobind_add_module(ulpbench_extension NOMINSIZE NB_SUPPRESS_WARNINGS
   bindings/audit.cpp
   bindings/check.cpp
   bindings/explain.cpp
+  bindings/function_audit.cpp
   bindings/keywords.cpp
   bindings/launch.cpp
   bindings/long_call.cpp
@@ -39,6 +40,7 @@ target_link_libraries(ulpbench_extension PRIVATE
   ulpbench_check
   ulpbench_report
   ulpbench_explain
+  ulpbench_function_audit
   ulpbench_race
   ulpbench_reference
 )

@@ -10,7 +10,8 @@ set(steering_sources
   calls/caller.cpp calls/domain.cpp faults/condition.cpp faults/diagnosis.cpp faults/search.cpp faults/impression.cpp
   faults/noise.cpp faults/rounding.cpp faults/scales.cpp faults/shapes.cpp faults/shrink.cpp faults/terms.cpp
   faults/tolerance.cpp faults/values.cpp form.cpp report/c_reproduction.cpp report/json.cpp
-  report/python_reproduction.cpp report/reproduction.cpp report/text.cpp report/verdict.cpp)
+  report/python_reproduction.cpp report/reproduction.cpp report/text.cpp report/verdict.cpp sizes/common.cpp
+  sizes/smallest.cpp)
 
 add_library(ulpbench_audit STATIC ${hot_sources} ${steering_sources})
 target_link_libraries(ulpbench_audit PUBLIC ulpbench_verdict PRIVATE fmt::fmt nlohmann_json::nlohmann_json)

@@ -27,18 +27,6 @@ constexpr std::int64_t kTrialsBetweenReadings = 350;
 /// An accumulator with this many bits adds thousands of ones exactly.
 constexpr int kWideAccumulatorBits = 20;
 
-Caller::Limits limits_of(const Options& options) {
-  if (options.calls && *options.calls < 1) {
-    throw std::invalid_argument(
-        fmt::format("{} is {}, and must be positive", spelled("calls", options.flags), *options.calls));
-  }
-  if (options.seconds && (!std::isfinite(*options.seconds) || *options.seconds <= 0)) {
-    throw std::invalid_argument(
-        fmt::format("{} is {}, and must be a positive number", spelled("seconds", options.flags), *options.seconds));
-  }
-  return {options.calls, options.calls || options.seconds ? options.seconds : kDefaultSeconds};
-}
-
 /// One cause can give several diagnoses. A vague one is left out where another says more.
 bool is_explained_by_another(const Diagnosis& diagnosis, std::span<const Case> cases) {
   const auto has = [&](Tag tag) {
@@ -58,7 +46,7 @@ class Audit {
   Audit(Kernel& kernel, const Options& options, const Callbacks& callbacks)
       : options_(options),
         form_(form_of(options.operation)),
-        caller_(kernel, form_, options.dtype, limits_of(options), callbacks),
+        caller_(kernel, form_, options.dtype, checked({options.calls, options.seconds}, kDefaultSeconds, options.flags), callbacks),
         random_(options.seed),
         report_{.operation = options.operation,
                 .dtype = options.dtype,

@@ -12,6 +12,7 @@ void bind_arrays(nb::module_& module);
 void bind_audit(nb::module_& module);
 void bind_check(nb::module_& module);
 void bind_explain(nb::module_& module);
+void bind_function_audit(nb::module_& module);
 void bind_launch(nb::module_& module);
 void bind_replay(nb::module_& module);
 void bind_results(nb::module_& module);
@@ -28,6 +29,7 @@ NB_MODULE(_core, module) {
   bind_audit(module);
   bind_check(module);
   bind_explain(module);
+  bind_function_audit(module);
   bind_launch(module);
   bind_replay(module);
   bind_results(module);

@@ -4,6 +4,8 @@ from . import _core, testing
 from ._audit import Arithmetic, AuditReport, Reading, audit
 from ._check import CheckReport, check
 from ._explain import ExplainReport, explain
+from ._function_audit import FunctionAuditReport, audit_function
+from ._function_case import FunctionCase
 from ._kernels import matmul, sum
 from ._race import race
 from ._replay import replay
@@ -21,9 +23,12 @@ __all__ = [
     "AuditReport",
     "CheckReport",
     "ExplainReport",
+    "FunctionAuditReport",
+    "FunctionCase",
     "Reading",
     "Results",
     "audit",
+    "audit_function",
     "check",
     "explain",
     "matmul",

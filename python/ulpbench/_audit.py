@@ -1,6 +1,5 @@
 """`audit`: a kernel's faults, found with no tolerance, and its arithmetic."""
 
-import numbers
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,8 +10,6 @@ from ._types import Array, DType, type_name
 
 Shape = str | Sequence[int]
 """Such as "256x256x4096" or (256, 256, 4096)."""
-
-_LARGEST = 2**63 - 1
 
 
 class Arithmetic(Report):
@@ -108,8 +105,6 @@ def audit(
     _keywords.one_of(operation, ["gemm", "sum"], "operation")
     if not callable(kernel):
         raise TypeError(f"kernel: expected a function, but got {type(kernel).__name__}")
-    if not isinstance(seconds, numbers.Real | None):
-        raise TypeError(f"seconds: expected a number, but got {seconds!r}")
     name = type_name(dtype)
     place = place_for(_framework_for(kernel, dtype) if array is None else array, device)
     subject = Subject(kernel, place, views=bool(views), batched=bool(batched))
@@ -119,9 +114,9 @@ def audit(
         name,
         max_shape=[] if max_shape is None else _extents(max_shape, "max_shape"),
         shape=[] if shape is None else _extents(shape, "shape"),
-        seconds=None if seconds is None else float(seconds),
-        calls=None if calls is None else _count(calls, "calls"),
-        seed=_count(seed, "seed"),
+        seconds=_keywords.seconds(seconds),
+        calls=None if calls is None else _keywords.count(calls, "calls"),
+        seed=_keywords.count(seed, "seed"),
         stop_at_fault=bool(stop_at_fault),
         progress=None if progress is None else bool(progress),
     )
@@ -155,10 +150,6 @@ def _framework_for(kernel: Callable[..., Array], dtype: DType) -> str:
     return found[0] if len(found) == 1 else "numpy"
 
 
-def _count(value: Any, argument: str) -> int:
-    return _keywords.integer(value, argument, 0, _LARGEST)
-
-
 def _extents(shape: Shape, argument: str) -> list[int]:
     if isinstance(shape, str):
         if not all(part.isdecimal() for part in shape.split("x")):
@@ -166,4 +157,4 @@ def _extents(shape: Shape, argument: str) -> list[int]:
         shape = [int(part) for part in shape.split("x")]
     if not isinstance(shape, Sequence) or not shape:
         raise TypeError(f"{argument}: expected extents, such as (256, 256, 4096), but got {shape!r}")
-    return [_count(extent, argument) for extent in shape]
+    return [_keywords.count(extent, argument) for extent in shape]

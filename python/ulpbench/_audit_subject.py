@@ -11,6 +11,7 @@ import numpy as np
 from . import _core
 from ._arrays import Place, on_host
 from ._frameworks import find_framework
+from ._memory import device_works, fill_free_memory, view_into, words_of
 from ._types import Array
 
 Operand = tuple[_core.Tensor, int, list[int], list[int]]
@@ -61,9 +62,9 @@ class Subject:
     def call(self, operands: Sequence[Operand]) -> Reply:
         originals = [self._place.put(operand[0]) for operand in operands] if self._mutable else []
         memories = [self._place.framework.copy(original) for original in originals]
-        arrays = list(map(self._view, memories, operands) if self._mutable else map(self._dense, operands))
+        arrays = list(map(_view, memories, operands) if self._mutable else map(self._dense, operands))
         if self._mutable:
-            self._spoil_free_memory(operands)
+            fill_free_memory(self._place, [self._result_bytes(operands)])
         wide = operands[0][0].dtype in ("fp64", "int64")
         try:
             with (
@@ -75,49 +76,31 @@ class Subject:
             if framework := find_framework(result):
                 framework.wait_for(result)
         except Exception as error:
-            return Reply("declined" if self._device_works() else "crashed", f"{type(error).__name__}: {error}")
+            return Reply("declined" if device_works(self._place) else "crashed", f"{type(error).__name__}: {error}")
 
         try:
             tensor = _core.Tensor(result, "kernel's result")
-            changed = [i for i, pair in enumerate(zip(memories, originals, strict=True)) if self._differ(*pair)]
+            changed = [i for i, pair in enumerate(zip(memories, originals, strict=True)) if _differ(*pair)]
         except Exception as error:
-            if self._device_works():
+            if device_works(self._place):
                 raise
             return Reply("crashed", f"{type(error).__name__}: {error}")
         self._result_itemsize = tensor.bits().itemsize
         return Reply("done", result=tensor, changed_operands=changed)
-
-    def _view(self, memory: Array, operand: Operand) -> Array:
-        _, offset, shape, strides = operand
-        if self.framework == "torch":
-            return memory.as_strided(shape, strides, offset)
-        in_bytes = tuple(stride * memory.itemsize for stride in strides)
-        if self.framework == "cupy":
-            return type(memory)(tuple(shape), memory.dtype, memory[offset:].data, in_bytes)
-        return np.ndarray(shape, memory.dtype, memory.view(np.uint8), offset * memory.itemsize, in_bytes)
 
     def _dense(self, operand: Operand) -> Array:
         buffer, offset, shape, _ = operand
         bits = buffer.bits()[offset : offset + int(np.prod(shape))].reshape(shape)
         return self._place.framework.from_bits(bits, buffer.dtype, self._place.device)
 
-    def _differ(self, memory: Array, original: Array) -> bool:
-        """By bits, since the guards are NaN."""
-        word = getattr(sys.modules[self.framework], f"int{8 * memory.itemsize}")
-        return bool((memory.view(word) != original.view(word)).any())
-
-    def _spoil_free_memory(self, operands: Sequence[Operand]) -> None:
-        """An allocator hands a kernel the block that was freed last. With NaN in it, unwritten elements show."""
+    def _result_bytes(self, operands: Sequence[Operand]) -> int:
         shapes = [operand[2] for operand in operands]
-        elements = int(np.prod(shapes[0][:-1])) * (shapes[1][-1] if len(shapes) > 1 else 1)
-        self._place.empty((elements * self._result_itemsize,), "int8")[...] = -1
+        return int(np.prod(shapes[0][:-1])) * (shapes[1][-1] if len(shapes) > 1 else 1) * self._result_itemsize
 
-    def _device_works(self) -> bool:
-        """After an illegal access, every later use of the GPU fails too."""
-        if self._place.gpu is None:
-            return True
-        try:
-            on_host(self._place.empty((1,), "int8"), "device")
-        except Exception:
-            return False
-        return True
+
+def _view(memory: Array, operand: Operand) -> Array:
+    return view_into(memory, *operand[1:])
+
+
+def _differ(memory: Array, original: Array) -> bool:
+    return bool((words_of(memory) != words_of(original)).any())

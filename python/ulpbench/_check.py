@@ -1,5 +1,6 @@
 """`check`: calls a function and its plain reference. The judging is in judge/check."""
 
+import math
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -104,6 +105,7 @@ class Baseline:
         truth = self._in_widest_type(self.call_reference)
         if not truth:
             raise ValueError("reference: it gives no array or number to compare")
+        self.output_elements = [math.prod(output[0].shape) for output in truth.values()]
         self._judge = _core.Baseline(
             does_nothing=truth.keys() == arrays.keys() and all(_holds(truth[name], arrays[name]) for name in arrays),
             truth=truth,

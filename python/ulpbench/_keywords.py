@@ -1,5 +1,6 @@
 """Checks of plain keyword arguments, with errors that name them."""
 
+import numbers
 import operator
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -19,12 +20,12 @@ def axes(axis: Any, argument: str = "axis") -> list[int]:
     if axis is None:
         return []
     try:
-        numbers = [operator.index(one) for one in (axis if is_several(axis) else [axis])]
+        indices = [operator.index(one) for one in (axis if is_several(axis) else [axis])]
     except TypeError:
         raise TypeError(f"{argument}: expected integers, but got {axis!r}") from None
-    if not numbers or max(map(abs, numbers)) > _MOST_AXES:
+    if not indices or max(map(abs, indices)) > _MOST_AXES:
         raise ValueError(f"{argument}: {axis!r} names no axis")
-    return numbers
+    return indices
 
 
 def one_of(value: object, choices: Sequence[str], argument: str) -> None:
@@ -63,6 +64,16 @@ def integer(value: Any, argument: str, least: int, most: int) -> int:
     if not least <= number <= most:
         raise ValueError(f"{argument}: {number} is not between {least} and {most}")
     return number
+
+
+def count(value: Any, argument: str) -> int:
+    return integer(value, argument, 0, 2**63 - 1)
+
+
+def seconds(value: Any) -> float | None:
+    if not isinstance(value, numbers.Real | None):
+        raise TypeError(f"seconds: expected a number, but got {value!r}")
+    return None if value is None else float(value)
 
 
 def repetitions(value: Any) -> int | None:

@@ -2,10 +2,12 @@
 
 from ._assertions import assert_function, assert_matmul, assert_sum
 from ._audit import assert_sound
+from ._function_audit import assert_sound_function
 
 __all__ = [
     "assert_function",
     "assert_matmul",
     "assert_sound",
+    "assert_sound_function",
     "assert_sum",
 ]

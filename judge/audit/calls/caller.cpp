@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <utility>
 
 #include "judge/verdict/wording.hpp"
@@ -28,6 +29,23 @@ std::string describe(const Progress& progress) {
   return fmt::format("{} calls, {}: {}", progress.calls, counted(progress.faults, "fault"), progress.stage);
 }
 
+double Caller::Limits::share_spent(std::int64_t calls_made, double seconds_taken) const {
+  const double of_calls = calls ? static_cast<double>(calls_made) / static_cast<double>(*calls) : 0;
+  return std::max(seconds ? seconds_taken / *seconds : 0, of_calls);
+}
+
+Caller::Limits checked(Caller::Limits limits, double default_seconds, bool flags) {
+  const std::string_view dashes = flags ? "--" : "";
+  if (limits.calls && *limits.calls < 1) {
+    throw std::invalid_argument(fmt::format("{}calls is {}, and must be positive", dashes, *limits.calls));
+  }
+  if (limits.seconds && (!std::isfinite(*limits.seconds) || *limits.seconds <= 0)) {
+    throw std::invalid_argument(fmt::format("{}seconds is {}, and must be a positive number", dashes, *limits.seconds));
+  }
+  if (!limits.calls && !limits.seconds) limits.seconds = default_seconds;
+  return limits;
+}
+
 Caller::Caller(Kernel& kernel, const Form& form, DType type, Limits limits, Callbacks callbacks)
     : kernel_(kernel),
       form_(form),
@@ -42,14 +60,11 @@ double Caller::seconds() const {
 
 Outcome Caller::call(const Setting& setting, std::span<const Array> operands) {
   const double now = seconds();
-  if ((limits_.calls && calls() >= *limits_.calls) || (limits_.seconds && now >= *limits_.seconds) ||
-      (callbacks_.should_stop && callbacks_.should_stop())) {
-    throw Ended();
-  }
+  const double spent = limits_.share_spent(calls(), now);
+  if (spent >= 1 || (callbacks_.should_stop && callbacks_.should_stop())) throw Ended();
   if (callbacks_.progress && (calls() == 0 || now - progress_.seconds >= kSecondsBetweenProgress)) {
     progress_.seconds = now;
-    progress_.done = std::max(limits_.seconds ? now / *limits_.seconds : 0,
-                              limits_.calls ? static_cast<double>(calls()) / static_cast<double>(*limits_.calls) : 0);
+    progress_.done = spent;
     callbacks_.progress(progress_);
   }
 

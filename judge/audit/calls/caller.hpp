@@ -42,6 +42,9 @@ class Caller {
   struct Limits {
     std::optional<std::int64_t> calls;
     std::optional<double> seconds;
+
+    /// The audit ends once this reaches 1.
+    double share_spent(std::int64_t calls_made, double seconds_taken) const;
   };
 
   Caller(Kernel& kernel, const Form& form, DType type, Limits limits = {}, Callbacks callbacks = {});
@@ -82,5 +85,9 @@ class Caller {
   std::int64_t refusals_ = 0;
   std::string first_refusal_;
 };
+
+/// Throws std::invalid_argument for a limit that is not positive, and names it as a flag if `flags`. With neither limit,
+/// the audit takes `default_seconds`.
+Caller::Limits checked(Caller::Limits limits, double default_seconds, bool flags = false);
 
 }  // namespace ulpbench::audit

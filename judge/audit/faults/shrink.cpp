@@ -1,25 +1,9 @@
 #include "judge/audit/faults/shrink.hpp"
 
-#include <set>
+#include "judge/audit/sizes/smallest.hpp"
 
 namespace ulpbench::audit {
 namespace {
-
-/// A fault often needs both a certain remainder and a rare number of tiles, so `scan` tries each number from 0 up.
-constexpr std::int64_t kScanTile = 64;
-constexpr std::int64_t kLongestScan = 256;
-/// One 16-byte load of 16-bit values.
-constexpr std::int64_t kAlignedRemainder = 8;
-
-/// Powers of two, with and without the remainders that the failing extent leaves.
-std::set<std::int64_t> likely_extents(std::int64_t extent) {
-  std::set<std::int64_t> extents = {1, 2, 3};
-  for (std::int64_t power = 4; power < extent; power *= 2) {
-    extents.insert({power, power + 1, extent % power});
-    for (const std::int64_t tile : {16, 64}) extents.insert(power + extent % std::min(tile, power));
-  }
-  return extents;
-}
 
 class Shrinker {
  public:
@@ -41,34 +25,21 @@ class Shrinker {
     }
   }
 
-  void jump(const Axis& axis) {
-    for (const std::int64_t extent : likely_extents(best_.extents.*axis.extent)) {
-      if (take(axis, extent)) return;
-    }
-  }
-
-  void scan(const Axis& axis) {
-    const std::int64_t remainder = best_.extents.*axis.extent % kScanTile;
-    // A fault that starts at a large extent with this remainder may start sooner with a smaller one.
-    for (const std::int64_t over : {remainder, std::min(remainder, kAlignedRemainder)}) {
-      for (std::int64_t tiles = 0; tiles < kLongestScan; ++tiles) {
-        if (take(axis, tiles * kScanTile + over)) break;
+  void shrink_extents(std::span<const Axis> axes) {
+    Shape extents;
+    for (const Axis& axis : axes) extents.push_back(best_.extents.*axis.extent);
+    shrink_sizes(extents, [&](const Shape& smaller) {
+      Setting setting = best_;
+      for (std::size_t i = 0; i < axes.size(); ++i) {
+        std::int64_t& extent = setting.extents.*axes[i].extent;
+        if (smaller[i] != extent && smaller[i] % (domain_.granule.*axes[i].extent) != 0) return false;
+        extent = smaller[i];
       }
-    }
-    for (const std::int64_t step : {32, 16, 8, 4, 2, 1}) {
-      for (int steps = 0; steps < 4 && take(axis, best_.extents.*axis.extent - step);) ++steps;
-    }
+      return take(setting);
+    });
   }
 
  private:
-  bool take(const Axis& axis, std::int64_t extent) {
-    if (extent < 1 || extent >= best_.extents.*axis.extent || extent % (domain_.granule.*axis.extent) != 0)
-      return false;
-    Setting setting = best_;
-    setting.extents.*axis.extent = extent;
-    return take(setting);
-  }
-
   bool take(const Setting& setting) {
     if (setting == best_ || std::ranges::find(tried_, setting) != tried_.end()) return false;
     tried_.push_back(setting);
@@ -89,9 +60,7 @@ void shrink(const Form& form, const Domain& domain, const Setting& setting,
             const std::function<bool(const Setting&)>& fails) {
   Shrinker shrinker(domain, setting, fails);
   shrinker.simplify_views();
-  for (const Axis& axis : form.axes) shrinker.jump(axis);
-  for (const Axis& axis : form.axes) shrinker.scan(axis);
-  for (const Axis& axis : form.axes.first(form.axes.size() - 1)) shrinker.jump(axis);
+  shrinker.shrink_extents(form.axes);
   shrinker.simplify_views();
 }
 

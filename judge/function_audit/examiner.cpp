@@ -1,0 +1,104 @@
+#include "judge/function_audit/examiner.hpp"
+
+#include <algorithm>
+
+#include "judge/function_audit/symptoms.hpp"
+#include "judge/verdict/wording.hpp"
+
+namespace ulpbench::function_audit {
+namespace {
+
+/// Factors that change every rounding error, even in bf16, and hardly change the error of a wrong formula.
+constexpr double kNearbyFactors[] = {0.983, 0.971, 0.962};
+constexpr int kJudgementsOfVaryingBits = 2;
+
+/// Whether the function computes something else on these values, as one that clamps or has another epsilon does. Lost
+/// digits differ on nearby values, or are lost by the reference in the same types too.
+bool computes_something_else(const Result& result, Call& call) {
+  if (result.judgement.metrics.rel_error <= kFarOff) return false;
+  Trial usual = result.trial;
+  usual.changes.clear();
+  const check::Outputs usual_truth = usual.sample->prepare(present(usual))->outputs(Call::Run::true_answer);
+  const Answers answers{call.outputs(Call::Run::function), call.outputs(Call::Run::true_answer)};
+  const Answers of_reference{call.outputs(Call::Run::reference_in_own_types), answers.truth};
+
+  std::vector<std::string> suspects;
+  for (const check::OutputJudgement& output : result.judgement.outputs) {
+    if (output.verdict == Verdict::fault && is_far_off(output.name, answers, usual_truth) &&
+        !errs_alike(output.name, answers, of_reference)) {
+      suspects.push_back(output.name);
+    }
+  }
+  for (const double factor : kNearbyFactors) {
+    if (suspects.empty()) break;
+    const std::unique_ptr<Call> near = usual.sample->prepare(present(result.trial, factor));
+    const Answers nearby{near->outputs(Call::Run::function), near->outputs(Call::Run::true_answer)};
+    std::erase_if(suspects, [&](const std::string& name) { return !errs_alike(name, answers, nearby); });
+  }
+  return !suspects.empty();
+}
+
+}  // namespace
+
+Result Examiner::examine(const Trial& trial, bool repeat) {
+  try {
+    const std::unique_ptr<Call> call = trial.sample->prepare(present(trial));
+    Result result = judge(trial, *call);
+    if (!repeat || result.symptom != Symptom::none) return result;
+    const bool same = have_same_bits(call->outputs(Call::Run::function), call->outputs(Call::Run::function));
+    bits_repeat_ = same && bits_repeat_.value_or(true);
+    for (int again = 0; !same && again < kJudgementsOfVaryingBits && !result.failed(); ++again) {
+      result = judge(trial, *call);
+    }
+    return result;
+  } catch (const NoAnswer& error) {
+    return {trial, Symptom::no_answer, {}, error.what()};
+  } catch (const Declined& error) {
+    return {trial, Symptom::declined, {}, error.what()};
+  } catch (const Crashed& error) {
+    return {trial, Symptom::crash, {}, error.what()};
+  }
+}
+
+Result Examiner::judge(const Trial& trial, Call& call) {
+  Call::Judged judged = call.judge();
+  Result result{trial, Symptom::none, std::move(judged.judgement)};
+  written_.insert(judged.written.begin(), judged.written.end());
+  std::erase_if(judged.written, [&](const std::string& name) {
+    return !std::ranges::find(trial.sample->arguments(), name, &Argument::name)->is_read_only;
+  });
+  if (!judged.written_around.empty()) {
+    result.symptom = Symptom::wrote_outside;
+    result.message = "it writes to the memory around " + joined(judged.written_around);
+  } else if (!judged.written.empty()) {
+    result.symptom = Symptom::wrote_read_only;
+    result.message = "it writes to " + joined(judged.written) + ", against read_only";
+  } else if (result.judgement.verdict == Verdict::inconclusive) {
+    result.symptom = Symptom::unjudged;
+  } else if (result.judgement.verdict == Verdict::fault && !trial.changes.empty()) {
+    result.symptom = symptom_on_changed_values(result, call);
+  } else if (result.judgement.verdict == Verdict::fault) {
+    result.symptom = has_cause(result.judgement, Tag::not_finite) ? Symptom::not_finite : Symptom::wrong_values;
+  }
+  return result;
+}
+
+Symptom Examiner::symptom_on_changed_values(Result& result, Call& call) const {
+  const auto has = [&](Tag tag) { return has_cause(result.judgement, tag); };
+  if (has(Tag::wrong_shape) || has(Tag::wrong_outputs)) return Symptom::wrong_values;
+  const check::Outputs truth = call.outputs(Call::Run::true_answer);
+  // Where the true answer is NaN or overflows, the change has left the function's domain.
+  if (has(Tag::lost_special_value) || has_nan(truth)) return Symptom::unjudged;
+  if (has(Tag::not_finite)) {
+    const bool is_avoidable =
+        is_finite_where_it_failed(result.judgement, call.outputs(Call::Run::reference_in_own_types), truth);
+    return is_avoidable ? Symptom::not_finite : Symptom::lost_digits;
+  }
+  if (declares_format_ || has(Tag::narrow_type_fails) || !computes_something_else(result, call)) {
+    return Symptom::lost_digits;
+  }
+  result.message = "the error is the same on nearby values, so it is no loss of digits";
+  return Symptom::wrong_values;
+}
+
+}  // namespace ulpbench::function_audit

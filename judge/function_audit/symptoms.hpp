@@ -1,0 +1,28 @@
+// What check's judgement of a failed call shows, and what comparing its outputs adds.
+#pragma once
+
+#include "judge/check/check.hpp"
+
+namespace ulpbench::function_audit {
+
+/// A relative error that is far off in every type of 16 bits or more.
+inline constexpr double kFarOff = 0.01;
+
+bool has_cause(const check::Judgement& judgement, Tag tag);
+/// Whether the failure is too large to be the chance that one call in thousands has of crossing a limit.
+bool is_gross(const check::Judgement& judgement);
+
+bool have_same_bits(const check::Outputs& one, const check::Outputs& other);
+bool has_nan(const check::Outputs& outputs);
+/// Whether `run` is finite wherever the true answer is, in some output that the judgement found not finite.
+bool is_finite_where_it_failed(const check::Judgement& judgement, const check::Outputs& run, const check::Outputs& truth);
+
+/// A run's outputs beside the true answer.
+struct Answers {
+  check::Outputs run, truth;
+};
+/// Whether this output of the run is far off, and that error is no small thing beside the `usual` true answer.
+bool is_far_off(const std::string& output, const Answers& answers, const check::Outputs& usual);
+bool errs_alike(const std::string& output, const Answers& one, const Answers& other);
+
+}  // namespace ulpbench::function_audit

@@ -1,0 +1,128 @@
+"""One call of `audit_function`: its values, and how each array lies in memory."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ._arrays import Place, type_of
+from ._check import Baseline, CheckReport, Function, require_callable
+from ._frameworks import framework_of
+from ._memory import fill_free_memory, view_into, words_of
+from ._nested import arrays_in, map_arrays
+from ._types import FLOAT_TYPES, Array
+
+Placement = tuple[int, list[int], int]
+"""An offset and strides into a flat buffer, and the buffer's size. All count elements."""
+
+_BLOCKS_OF_EACH_SIZE = 2  # A function may use one for a temporary before it makes its result.
+
+
+def arrays_of(args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Array]:
+    return arrays_in(args, "args") | arrays_in(kwargs, "kwargs")
+
+
+class Buffer:
+    """An array's values, put into memory of their own."""
+
+    def __init__(self, array: Array, placement: Placement, nan_around: bool) -> None:
+        offset, strides, size = placement
+        self._geometry = offset, tuple(array.shape), strides
+        self._place = Place.of(array, "arguments")
+        dtype = type_of(array, "arguments")
+        memory = self._place.empty((size,), dtype)
+        self._words = words_of(memory)
+        # Integers may be indices, and a stray large one would end the process.
+        self._words[...] = -1 if nan_around and dtype in FLOAT_TYPES else 0
+        self.view = view_into(memory, *self._geometry)
+        self.view[...] = array
+        if getattr(array, "requires_grad", False) and array.is_leaf:
+            self.view = self.view.detach().requires_grad_()
+        self._before = self._place.framework.copy(self._words)
+
+    def writes(self) -> tuple[bool, bool]:
+        """Whether the array has changed, and whether the memory around it has."""
+        differs = self._words != self._before
+        inside = int(view_into(differs, *self._geometry).sum()) if differs.any() else 0
+        return inside > 0, int(differs.sum()) > inside
+
+
+@dataclass(frozen=True, repr=False)
+class FunctionCase:
+    """A call that `audit_function` made. It can be pickled."""
+
+    sizes: dict[str, int]
+    _values: tuple[tuple[Any, ...], dict[str, Any]]
+    _placements: dict[str, Placement]
+    _nan_around: bool
+    _nan_in_free_memory: bool
+    _options: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def args(self) -> tuple[Any, ...]:
+        """New arrays, with the call's values, strides and alignment, and with NaN around them."""
+        return self.place(*self._values)[0]
+
+    @property
+    def kwargs(self) -> dict[str, Any]:
+        return self.place(*self._values)[1]
+
+    def check(self, function: Function, reference: Function) -> CheckReport:
+        """Makes the call again, with its memory and its upstream gradients, and judges it as `ulpbench.check` does."""
+        require_callable(function, "function")
+        baseline = self.baseline(reference)
+        return CheckReport(baseline.judge(PlacedFunction(function, self, baseline)))
+
+    def baseline(self, reference: Function) -> Baseline:
+        return Baseline(reference, *self._values, **self._options)
+
+    def place(
+        self, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> tuple[tuple[Any, ...], dict[str, Any], dict[str, Buffer]]:
+        """Puts these stand-ins for the call's arguments into its memory. An array that is given twice stays one."""
+        arrays = arrays_of(args, kwargs)
+        buffers = {path: Buffer(arrays[path], where, self._nan_around) for path, where in self._placements.items()}
+        views = {id(arrays[path]): buffer.view for path, buffer in buffers.items()}
+        new_args, new_kwargs = map_arrays(lambda array: views.get(id(array), array), (tuple(args), dict(kwargs)))
+        return new_args, new_kwargs, buffers
+
+    def fill_free_memory(self, arrays: Sequence[Array], result_elements: Sequence[int]) -> None:
+        """Results and temporaries are taken to be as large as an argument or an output, in 32 bits or its own type."""
+        counts = {*result_elements, *(math.prod(array.shape) for array in arrays)}
+        sizes = sorted({count * width for count in counts for width in {4, *(array.itemsize for array in arrays)}})
+        for place in {Place.of(array, "arguments") for array in arrays}:
+            fill_free_memory(place, sizes * _BLOCKS_OF_EACH_SIZE, -1 if self._nan_in_free_memory else 0)
+
+    def __repr__(self) -> str:
+        return f"FunctionCase({', '.join(f'{name}={size}' for name, size in self.sizes.items())})"
+
+
+class PlacedFunction:
+    """The function, with whatever arguments it gets put into a case's memory."""
+
+    def __init__(self, function: Function, case: FunctionCase, baseline: Baseline) -> None:
+        self._function = function
+        self._case = case
+        self._result_elements = baseline.output_elements
+        self.first_buffers: dict[str, Buffer] | None = None
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        new_args, new_kwargs, buffers = self._case.place(args, kwargs)
+        if self.first_buffers is None:
+            self.first_buffers = buffers
+        views = [buffer.view for buffer in buffers.values()]
+
+        def fill(_: object = None) -> None:
+            self._case.fill_free_memory(views, self._result_elements)
+
+        fill()
+        result = self._function(*new_args, **new_kwargs)
+        for output in arrays_in(result, "result").values():
+            if getattr(output, "grad_fn", None) is not None:
+                output.register_hook(fill)  # PyTorch calls it before the backward pass.
+        if result is None:  # The arguments are then the outputs.
+            for path, array in arrays_of(args, kwargs).items():
+                if path in buffers:
+                    framework = framework_of(array, path)
+                    framework.detach(array)[...] = framework.detach(buffers[path].view)
+        return result

@@ -1,0 +1,45 @@
+"""The memory in which an audit puts arguments, and that which results will get. JAX gives access to neither."""
+
+import sys
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from ._arrays import Place, on_host
+from ._frameworks import framework_of
+from ._types import Array
+
+
+def view_into(memory: Array, offset: int, shape: Sequence[int], strides: Sequence[int]) -> Array:
+    """Of a flat array. The offset and the strides count elements."""
+    framework = framework_of(memory, "memory").name
+    if framework == "torch":
+        return memory.as_strided(shape, strides, offset)
+    in_bytes = tuple(stride * memory.itemsize for stride in strides)
+    if framework == "cupy":
+        return type(memory)(tuple(shape), memory.dtype, memory[offset:].data, in_bytes)
+    return np.ndarray(shape, memory.dtype, memory.view(np.uint8), offset * memory.itemsize, in_bytes)
+
+
+def words_of(memory: Array) -> Array:
+    """The same memory as integers, which can be compared where it holds NaN. All bits set is NaN in every format."""
+    framework = framework_of(memory, "memory")
+    return framework.detach(memory).view(getattr(sys.modules[framework.name], f"int{8 * memory.itemsize}"))
+
+
+def fill_free_memory(place: Place, sizes_in_bytes: Iterable[int], byte: int = -1) -> None:
+    """An allocator hands a kernel the block that was freed last. With NaN in it, unwritten elements show."""
+    blocks = [place.empty((size,), "int8") for size in sizes_in_bytes]
+    for block in blocks:
+        block[...] = byte
+
+
+def device_works(place: Place) -> bool:
+    """After an illegal access, every later use of the GPU fails too."""
+    if place.gpu is None:
+        return True
+    try:
+        on_host(place.empty((1,), "int8"), "device")
+    except Exception:
+        return False
+    return True
