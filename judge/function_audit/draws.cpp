@@ -1,7 +1,5 @@
 #include "judge/function_audit/draws.hpp"
 
-#include <cmath>
-
 namespace ulpbench::function_audit {
 namespace {
 
@@ -46,8 +44,8 @@ void ChangeDrawer::learn_from(const Sample& sample) {
     for (const double value : check::values_of(argument.values)) {
       seen.negative |= value < 0;
       seen.positive |= value > 0;
-      seen.fraction |= std::isfinite(value) && value != std::floor(value);
     }
+    seen.fraction = seen.fraction || holds_fractions(argument.values);
   }
 }
 

@@ -1,8 +1,6 @@
 // Draws the views and the values of a trial.
 #pragma once
 
-#include <set>
-
 #include "judge/audit/calls/random.hpp"
 #include "judge/function_audit/trial.hpp"
 

@@ -12,8 +12,26 @@ namespace {
 constexpr double kNearbyFactors[] = {0.983, 0.971, 0.962};
 constexpr int kJudgementsOfVaryingBits = 2;
 
-/// Whether the function computes something else on these values, as one that clamps or has another epsilon does. Lost
-/// digits differ on nearby values, or are lost by the reference in the same types too.
+std::vector<std::string> failed_outputs(const check::Judgement& judgement) {
+  std::vector<std::string> names;
+  for (const check::OutputJudgement& output : judgement.outputs) {
+    if (output.verdict == Verdict::fault) names.push_back(output.name);
+  }
+  return names;
+}
+
+/// Whether one of these outputs has the same error on nearby values. A wrong formula has, and lost digits have not.
+bool error_repeats(const Trial& trial, const Answers& answers, std::vector<std::string> outputs) {
+  for (const double factor : kNearbyFactors) {
+    if (outputs.empty()) break;
+    const std::unique_ptr<Call> near = trial.sample->prepare(present(trial, factor));
+    const Answers nearby{near->outputs(Call::Run::function), near->outputs(Call::Run::true_answer)};
+    std::erase_if(outputs, [&](const std::string& name) { return !errs_alike(name, answers, nearby); });
+  }
+  return !outputs.empty();
+}
+
+/// As a function does that clamps, or has another epsilon. An error that the reference has in the same types is none.
 bool computes_something_else(const Result& result, Call& call) {
   if (result.judgement.metrics.rel_error <= kFarOff) return false;
   Trial usual = result.trial;
@@ -21,21 +39,19 @@ bool computes_something_else(const Result& result, Call& call) {
   const check::Outputs usual_truth = usual.sample->prepare(present(usual))->outputs(Call::Run::true_answer);
   const Answers answers{call.outputs(Call::Run::function), call.outputs(Call::Run::true_answer)};
   const Answers of_reference{call.outputs(Call::Run::reference_in_own_types), answers.truth};
+  std::vector<std::string> suspects = failed_outputs(result.judgement);
+  std::erase_if(suspects, [&](const std::string& name) {
+    return !is_far_off(name, answers, usual_truth) || errs_alike(name, answers, of_reference);
+  });
+  return error_repeats(result.trial, answers, std::move(suspects));
+}
 
-  std::vector<std::string> suspects;
-  for (const check::OutputJudgement& output : result.judgement.outputs) {
-    if (output.verdict == Verdict::fault && is_far_off(output.name, answers, usual_truth) &&
-        !errs_alike(output.name, answers, of_reference)) {
-      suspects.push_back(output.name);
-    }
-  }
-  for (const double factor : kNearbyFactors) {
-    if (suspects.empty()) break;
-    const std::unique_ptr<Call> near = usual.sample->prepare(present(result.trial, factor));
-    const Answers nearby{near->outputs(Call::Run::function), near->outputs(Call::Run::true_answer)};
-    std::erase_if(suspects, [&](const std::string& name) { return !errs_alike(name, answers, nearby); });
-  }
-  return !suspects.empty();
+Symptom symptom_on_own_values(const Result& result, Call& call) {
+  if (has_cause(result.judgement, Tag::not_finite)) return Symptom::not_finite;
+  if (!result.trial.is_tiny || !has_only_errors_of_floats(result.judgement)) return Symptom::wrong_values;
+  const Answers answers{call.outputs(Call::Run::function), call.outputs(Call::Run::true_answer)};
+  return error_repeats(result.trial, answers, failed_outputs(result.judgement)) ? Symptom::wrong_values
+                                                                                : Symptom::lost_digits;
 }
 
 }  // namespace
@@ -78,7 +94,7 @@ Result Examiner::judge(const Trial& trial, Call& call) {
   } else if (result.judgement.verdict == Verdict::fault && !trial.changes.empty()) {
     result.symptom = symptom_on_changed_values(result, call);
   } else if (result.judgement.verdict == Verdict::fault) {
-    result.symptom = has_cause(result.judgement, Tag::not_finite) ? Symptom::not_finite : Symptom::wrong_values;
+    result.symptom = symptom_on_own_values(result, call);
   }
   return result;
 }

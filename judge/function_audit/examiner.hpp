@@ -12,7 +12,7 @@ enum class Symptom {
   unjudged,  ///< The arguments do not tell right from wrong.
   declined,
   no_answer,    ///< The maker or the reference raised.
-  lost_digits,  ///< Too much error on changed values. All that follow are faults.
+  lost_digits,  ///< Too much error on changed values, or noise at a tiny size. All that follow are faults.
   wrong_values,
   not_finite,
   wrote_outside,

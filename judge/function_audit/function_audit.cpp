@@ -18,6 +18,8 @@ constexpr double kDefaultSeconds = 60;
 /// The trials at one set of sizes, after two draws of the user's own values.
 constexpr int kViewsAtSizes = 2;
 constexpr int kChangesAtSizes = 6;
+/// After the opening, only one in so many sets of sizes gets those trials. The others get one.
+constexpr std::int64_t kSizesPerDeepTry = 4;
 /// Declined sizes are made rounder up to this many times.
 constexpr int kRounderSizes = 5;
 /// The audit gives up after this many trials in a row that were declined or had no true answer.
@@ -32,8 +34,10 @@ constexpr int kIdenticalCalls = 3;
 /// At smaller sizes, a fault that needs changed values may miss by luck, and stale state needs an earlier call.
 constexpr int kDrawsAtSmallerSizes = 2;
 constexpr std::int64_t kMostTrialsToShrink = 60;
-constexpr int kTrialsNearFault = 60;
+constexpr std::size_t kTrialsNearFault = 60;
 constexpr std::size_t kMostFaults = 4;
+/// Each takes several trials to confirm and to strip, which the search for faults needs more.
+constexpr std::size_t kMostUnstable = 8;
 /// A condition needs so many failing trials. They are drawn near each other, so two count as one draw.
 constexpr std::size_t kFailuresForCondition = 6;
 constexpr double kFailuresPerDraw = 2;
@@ -70,21 +74,22 @@ class Search {
 
   Report run() {
     try {
-      while (true) try_sizes(size_drawer_.next());
+      for (std::size_t draw = 0; draw < kOpeningDraws; ++draw) try_sizes(size_drawer_.next(), /*in_depth=*/true);
+      for (std::int64_t draw = 1;; ++draw) try_sizes(size_drawer_.next(), draw % kSizesPerDeepTry == 0);
     } catch (const audit::Ended&) {
       return finish();
     }
   }
 
  private:
-  void try_sizes(Shape sizes) {
+  void try_sizes(Shape sizes, bool in_depth) {
     stage_ = "trying sizes";
     Result first = attempt({.sizes = sizes});
     for (int again = 0; again < kRounderSizes && is_refusal(first); ++again) {
       size_drawer_.note_declined();
       if (Shape rounder = size_drawer_.rounder(sizes); rounder != sizes) first = attempt({.sizes = sizes = rounder});
     }
-    if (is_refusal(first) || follow(first)) return;
+    if (is_refusal(first) || follow(first) || !in_depth) return;
     const Result second = attempt({.sizes = sizes}, /*repeat=*/true);
     if (is_refusal(second) || follow(second)) return;
 
@@ -103,8 +108,8 @@ class Search {
   /// Every trial goes through here. One without a sample gets a new one.
   Result attempt(Trial trial, bool repeat = false) {
     check_limits();
-    trial.follows_same_sizes = latest_sizes_ == trial.sizes;
-    latest_sizes_ = trial.sizes;
+    trial.is_tiny = size_drawer_.is_tiny(trial.sizes);
+    trial.seen_sizes = size_drawer_.seen_before(trial.sizes);
     Result result{trial, Symptom::no_answer};
     try {
       if (!trial.sample) draw_sample(trial);
@@ -180,7 +185,7 @@ class Search {
     if (result.is_fault()) {
       const auto lead = leads_.find(likeness_of(result));
       if (lead != leads_.end()) return add_failure(report_.faults[lead->second], result);
-    } else if (is_known_unstable(result)) {
+    } else if (report_.unstable.size() == kMostUnstable || adds_nothing_to_unstable(result)) {
       return false;
     }
     stage_ = "examining a failure";
@@ -194,11 +199,14 @@ class Search {
     return true;
   }
 
-  bool is_known_unstable(const Result& result) const {
+  /// Digits that are lost at a tiny size say nothing about the changes.
+  bool adds_nothing_to_unstable(const Result& result) const {
     const std::vector<std::string> changes = describe_changes(result.trial);
+    if (result.trial.is_tiny && !changes.empty()) return true;
     return std::ranges::any_of(report_.unstable, [&](const Result& known) {
-      return std::ranges::all_of(describe_changes(known.trial),
-                                 [&](const std::string& change) { return std::ranges::count(changes, change) > 0; });
+      const std::vector<std::string> needed = describe_changes(known.trial);
+      const auto is_made = [&](const std::string& change) { return std::ranges::count(changes, change) > 0; };
+      return needed.empty() == changes.empty() && std::ranges::all_of(needed, is_made);
     });
   }
 
@@ -249,8 +257,8 @@ class Search {
       return true;
     }
     if (!fault.is_intermittent()) {
-      find_need_of_nan(fault);
       shrink(fault);
+      find_need_of_nan(fault);
     }
     try_neighbours(fault, result.trial.sizes);
     if (options_.stop_at_fault || report_.faults.size() == kMostFaults) throw audit::Ended();
@@ -295,7 +303,7 @@ class Search {
   void shrink(Finding& fault) {
     stage_ = "shrinking a fault";
     const Trial& best = fault.smallest.trial;
-    const int draws = best.changes.empty() && !best.follows_same_sizes ? 1 : kDrawsAtSmallerSizes;
+    const int draws = best.changes.empty() && best.seen_sizes.size() < best.sizes.size() ? 1 : kDrawsAtSmallerSizes;
     std::int64_t trials = 0;
     audit::shrink_sizes(best.sizes, [&](const Shape& sizes) {
       for (int draw = 0; draw < draws && size_drawer_.allows(sizes) && trials++ < kMostTrialsToShrink; ++draw) {
@@ -313,13 +321,15 @@ class Search {
   /// Trials with the fault's views and changes at other sizes, and some without them.
   void try_neighbours(Finding& fault, Shape from) {
     stage_ = "trying calls near a fault";
-    for (int i = 0; i < kTrialsNearFault; ++i) {
+    const std::vector<Shape> steps = size_drawer_.steps_from(from);
+    for (std::size_t i = 0; i < kTrialsNearFault; ++i) {
       Trial trial = fault.smallest.trial;
-      if (random_.percent(20)) {
+      if (i >= steps.size() && random_.percent(20)) {
         trial.changes.clear();
         trial.views.clear();
       }
-      const Result result = attempt_at(random_.percent(20) ? from : size_drawer_.neighbour(from), trial);
+      const Shape sizes = i < steps.size() ? steps[i] : random_.percent(20) ? from : size_drawer_.neighbour(from);
+      const Result result = attempt_at(sizes, trial);
       if (!result.is_fault()) continue;
       const auto lead = leads_.find(likeness_of(result));
       const bool is_other_fault = lead != leads_.end() && &report_.faults[lead->second] != &fault;
@@ -339,10 +349,23 @@ class Search {
     return judged_most ? "" : "most of your arguments do not tell right from wrong";
   }
 
+  /// Changed values make a small fault show at more sizes. It is the same fault if it shrinks to the same sizes.
+  void drop_repeated_faults() {
+    const auto is_plain = [](const Trial& trial) { return trial.changes.empty() && trial.views.empty(); };
+    std::set<Shape> plain;
+    for (const Finding& fault : report_.faults) {
+      if (is_plain(fault.smallest.trial)) plain.insert(fault.smallest.trial.sizes);
+    }
+    std::erase_if(report_.faults, [&](const Finding& fault) {
+      return !is_plain(fault.smallest.trial) && plain.contains(fault.smallest.trial.sizes);
+    });
+  }
+
   Report finish() {
     if (subject_.calls() == 0 && report_.without_answer.count > 0) {
       throw std::invalid_argument(fmt::format("no sizes gave a true answer. The first: {}", report_.without_answer.first));
     }
+    drop_repeated_faults();
     std::vector<audit::SizeName> names;
     names.reserve(options_.sizes.size());
     for (const Size& size : options_.sizes) names.push_back({size.name, !size.choices.empty()});
@@ -373,7 +396,6 @@ class Search {
   ChangeDrawer change_drawer_;
   Examiner examiner_;
   Report report_;
-  std::optional<Shape> latest_sizes_;
   int refusals_in_row_ = 0;
   std::map<Likeness, std::size_t> leads_;  ///< into the report's faults
   std::vector<audit::CallFacts> passing_;

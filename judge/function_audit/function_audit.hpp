@@ -1,11 +1,11 @@
 // Searches any function for faults, over named sizes, views and values. check judges each call.
 //
-// 1. Sizes lie on, under and over the edges of tiles (size_draws.hpp). Each set is kept for ten trials, since a new
-//    shape may cost a compilation.
+// 1. Sizes lie on, under and over the edges of tiles (size_draws.hpp). The first sets, and every fourth after
+//    them, are kept for ten trials, since a new shape may cost a compilation.
 // 2. Those begin with two draws of the user's own values, and go on with views and changed values (draws.hpp). NaN
 //    surrounds each argument, and fills the memory that results will get.
 // 3. Too much error on the user's values is a fault. On changed values it is only lost digits, unless the result is
-//    not finite or the error repeats (examiner.hpp).
+//    not finite or the error repeats. So is an error at a tiny size that does not repeat (examiner.hpp).
 // 4. A failure is repeated, stripped of what it does not need, and shrunk. Trials near it show what it depends on.
 #pragma once
 

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "judge/verdict/json.hpp"
 #include "judge/verdict/wording.hpp"
 #include "reference/numbers/names.hpp"
@@ -12,7 +10,6 @@
 namespace ulpbench::function_audit {
 namespace {
 
-constexpr std::size_t kUnstableOnPage = 6;
 constexpr Named<Symptom> kSymptomNames[] = {{Symptom::lost_digits, "lost-digits"},
                                             {Symptom::wrong_values, "wrong-values"},
                                             {Symptom::not_finite, "not-finite"},
@@ -37,7 +34,7 @@ std::string text_of_fault(const Report& report, std::size_t index) {
   const Result& result = fault.smallest;
   std::string text = fmt::format("\nfault {}: {}\n", index + 1, name_in(kSymptomNames, result.symptom));
   text += field(fault.is_shrunk ? "smallest" : "at", sentence(describe_sizes(report.sizes, result.trial.sizes)));
-  text += field("needs", sentence(fmt::format("{}", fmt::join(needs_of(fault), "; "))));
+  text += field(fault.is_intermittent() ? "with" : "needs", sentence(fmt::format("{}", fmt::join(needs_of(fault), "; "))));
   text += field("fails", sentence(fault.condition));
   if (fault.is_intermittent()) {
     text += field("repeats", fmt::format("{} of {} calls with the same arguments failed. Look for a race, or for state "
@@ -58,16 +55,14 @@ std::string text_of_fault(const Report& report, std::size_t index) {
 std::string text_of_unstable(const Report& report) {
   if (report.unstable.empty()) return {};
   std::string text = "\nIt loses digits on these values:\n";
-  for (const Result& result : std::span(report.unstable).first(std::min(report.unstable.size(), kUnstableOnPage))) {
+  for (const Result& result : report.unstable) {
+    const std::vector<std::string> changes = describe_changes(result.trial);
     const ErrorMetrics& metrics = result.judgement.metrics;
     const std::string error = metrics.nonfinite > 0 ? "infinities or NaN, as in the reference in these types"
                                                     : fmt::format("a relative error of {:.2g}", metrics.rel_error);
     const std::string sizes = describe_sizes(report.sizes, result.trial.sizes);
-    text += wrapped(fmt::format("{}: {}{}.", joined(describe_changes(result.trial)), error,
+    text += wrapped(fmt::format("{}: {}{}.", changes.empty() ? "your own" : joined(changes), error,
                                 sizes.empty() ? "" : ", at " + sizes), 2, 4, 100);
-  }
-  if (report.unstable.size() > kUnstableOnPage) {
-    text += fmt::format("  And {} more, in report.unstable.\n", report.unstable.size() - kUnstableOnPage);
   }
   return text;
 }
@@ -134,7 +129,7 @@ std::string to_text(const Report& report) {
       !report.faults.empty() ? fmt::format("Found {}.", counted(std::ssize(report.faults), "fault"))
       : !report.shortfall.empty()
           ? fmt::format("No fault was found, but {}. Allow more calls or seconds, or name sizes that it takes.", report.shortfall)
-      : !report.unstable.empty() ? "It is right on your values, and loses digits on others."
+      : !report.unstable.empty() ? "No fault was found, but it loses digits on some values."
                                  : "No fault was found.";
   std::string text = wrapped(fmt::format("{}: {}. {}", printable(report.name), report.verdict(), meaning), 0, 2, 100);
   text += text_of_effort(report);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <stdexcept>
 #include <utility>
@@ -24,13 +25,15 @@ constexpr int kPercentUnfitted = 15;
 constexpr int kDrawsForNewSizes = 4;
 
 /// Extents that every audit begins with. The first is small, so that a broken function fails at once.
-Shape opening_extents(std::int64_t largest) {
+std::array<std::int64_t, kOpeningDraws> opening_extents(std::int64_t largest) {
   const auto within = [&](std::int64_t extent) {
-    while (extent > largest) extent = extent / 2 + extent % 2;  // One over a power of two stays so.
+    // One over or under a power of two stays so.
+    while (extent > largest) extent = extent / 2 + (extent % 4 == 1 ? 1 : 0);
     return extent;
   };
   const std::int64_t odd_tiles = largest < 64 ? largest / 2 : (largest - 64) / 128 * 128 + 64;
-  Shape extents = {within(65), within(64), largest, within(255), odd_tiles, 1, within(128), largest - 1};
+  const std::int64_t one_over = largest <= 128 ? largest - 1 : (largest - 1) / 128 * 128 + 1;
+  std::array extents = {within(65), within(64), largest, within(255), odd_tiles, within(1), within(128), one_over};
   for (std::int64_t& extent : extents) extent = std::max<std::int64_t>(extent, 1);
   return extents;
 }
@@ -80,7 +83,7 @@ Shape SizeDrawer::fitted(Shape sizes) {
 Shape SizeDrawer::next() {
   const std::size_t turn = drawn_++;
   Shape sizes;
-  if (turn < opening_extents(1).size()) {
+  if (turn < kOpeningDraws) {
     for (const Size& size : sizes_) {
       // The third turn has the largest of every range, and so gets the last choice.
       const std::size_t count = size.choices.size();
@@ -113,6 +116,18 @@ Shape SizeDrawer::rounder(Shape declined) {
   return declined;
 }
 
+std::vector<Shape> SizeDrawer::steps_from(const Shape& failing) const {
+  std::vector<Shape> steps;
+  for (const std::int64_t step : {1, 2, 8, 64, 128, 256}) {
+    for (std::size_t i = 0; i < sizes_.size(); ++i) {
+      Shape sizes = failing;
+      sizes[i] += sizes[i] + step <= sizes_[i].largest ? step : -step;
+      if (sizes_[i].choices.empty() && sizes[i] >= 1) steps.push_back(sizes);
+    }
+  }
+  return steps;
+}
+
 Shape SizeDrawer::neighbour(Shape failing) {
   if (failing.empty()) return failing;
   const std::int64_t i = random_.between(0, std::ssize(failing) - 1);
@@ -132,6 +147,20 @@ bool SizeDrawer::allows(const Shape& sizes) const {
   return std::ranges::equal(sizes_, sizes, [](const Size& size, std::int64_t value) {
     return size.choices.empty() ? value <= size.largest : std::ranges::count(size.choices, value) > 0;
   });
+}
+
+bool SizeDrawer::is_tiny(const Shape& sizes) const {
+  return !std::ranges::equal(sizes_, sizes, [](const Size& size, std::int64_t value) {
+    return !size.choices.empty() || value >= audit::kAlignment || 2 * value > size.largest;
+  });
+}
+
+std::vector<std::string> SizeDrawer::seen_before(const Shape& sizes) const {
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    if (judged_values_[i].contains(sizes[i])) names.push_back(sizes_[i].name);
+  }
+  return names;
 }
 
 void SizeDrawer::note_judged(const Shape& sizes) {

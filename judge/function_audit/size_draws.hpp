@@ -10,6 +10,9 @@
 
 namespace ulpbench::function_audit {
 
+/// So many draws are the same for every seed: remainders, whole tiles, the largest and the smallest.
+inline constexpr std::size_t kOpeningDraws = 8;
+
 /// It runs from 1 to `largest`, or else takes only `choices`.
 struct Size {
   std::string name;
@@ -25,14 +28,19 @@ class SizeDrawer {
   /// Throws std::invalid_argument for a size that has no value.
   SizeDrawer(std::vector<Size> sizes, std::uint64_t seed);
 
-  /// The first draws are the same for every seed: remainders, whole tiles, the largest and the smallest.
   Shape next();
   /// Sizes to try in place of declined ones: one of them is rounded, or is a value that was taken before.
   Shape rounder(Shape declined);
-  /// Failing sizes with one or more changed, to learn what the failure depends on.
+  /// Failing sizes with one moved by each likely period of a fault, and with some changed at random.
+  std::vector<Shape> steps_from(const Shape& failing) const;
   Shape neighbour(Shape failing);
   /// Whether they are within the user's limits and choices.
   bool allows(const Shape& sizes) const;
+
+  /// Whether one is under 8, and in the lower half of its range.
+  bool is_tiny(const Shape& sizes) const;
+  /// The names of the sizes that have had these values in a judged trial.
+  std::vector<std::string> seen_before(const Shape& sizes) const;
 
   void note_judged(const Shape& sizes);
   void note_declined() { has_declined_ = true; }

@@ -40,10 +40,17 @@ bool has_cause(const check::Judgement& judgement, Tag tag) {
   });
 }
 
+bool has_only_errors_of_floats(const check::Judgement& judgement) {
+  if (has_cause(judgement, Tag::not_finite) || has_cause(judgement, Tag::lost_special_value)) return false;
+  return std::ranges::all_of(judgement.outputs, [](const check::OutputJudgement& output) {
+    return output.verdict != Verdict::fault || output.whole.has_value();
+  });
+}
+
 bool is_gross(const check::Judgement& judgement) {
-  if (has_cause(judgement, Tag::not_finite) || has_cause(judgement, Tag::lost_special_value)) return true;
+  if (!has_only_errors_of_floats(judgement)) return true;
   const auto is_far_over = [](const std::optional<check::Ratio>& ratio) {
-    return !ratio || ratio->value > kGrossOverLimit * ratio->limit;  // Integers and wrong shapes have no ratio.
+    return ratio && ratio->value > kGrossOverLimit * ratio->limit;
   };
   return std::ranges::any_of(judgement.outputs, [&](const check::OutputJudgement& output) {
     return output.verdict == Verdict::fault &&

@@ -9,6 +9,8 @@ namespace ulpbench::function_audit {
 inline constexpr double kFarOff = 0.01;
 
 bool has_cause(const check::Judgement& judgement, Tag tag);
+/// Whether nothing else is wrong, such as a shape, an integer or a special value.
+bool has_only_errors_of_floats(const check::Judgement& judgement);
 /// Whether the failure is too large to be the chance that one call in thousands has of crossing a limit.
 bool is_gross(const check::Judgement& judgement);
 

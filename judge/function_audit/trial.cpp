@@ -67,6 +67,10 @@ Placement place(const Argument& argument, const audit::Storage& storage) {
 
 }  // namespace
 
+bool holds_fractions(const Tensor& values) {
+  return std::ranges::any_of(check::values_of(values), [](double value) { return value > std::floor(value); });
+}
+
 bool fits(const Tensor& values, Change change) {
   const double largest = largest_finite(format_of(values.dtype()));
   return std::ranges::none_of(changed_values(values, change),
@@ -77,8 +81,9 @@ Presentation present(const Trial& trial, double nearness) {
   Presentation presentation{.nan_around = trial.nan_around, .nan_in_free_memory = trial.nan_in_free_memory};
   for (const Argument& argument : trial.sample->arguments()) {
     std::optional<Tensor>& values = presentation.values.emplace_back();
-    if (const auto change = trial.changes.find(argument.name); change != trial.changes.end()) {
-      std::vector<double> changed = changed_values(argument.values, change->second);
+    const auto change = trial.changes.find(argument.name);
+    if (change != trial.changes.end() || (nearness != 1 && !argument.is_kept && holds_fractions(argument.values))) {
+      std::vector<double> changed = changed_values(argument.values, change != trial.changes.end() ? change->second : Change{});
       for (double& value : changed) value *= nearness;
       store_values(changed, values.emplace(argument.values.dtype(), argument.values.shape()), 0);
     }
@@ -125,7 +130,7 @@ audit::CallFacts facts_of(const Trial& trial) {
   }
   if (!trial.views.empty()) facts.traits.emplace_back("an argument is a view");
   if (!trial.changes.empty()) facts.traits.emplace_back("values are changed");
-  if (trial.follows_same_sizes) facts.traits.emplace_back("the call before had the same sizes");
+  for (const std::string& size : trial.seen_sizes) facts.traits.push_back("an earlier call had the same " + size);
   return facts;
 }
 

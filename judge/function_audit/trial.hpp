@@ -24,13 +24,16 @@ struct Trial {
   std::map<std::string, audit::Storage> views = {};
   bool nan_around = true;
   bool nan_in_free_memory = true;
-  /// Whether the trial before it had the same sizes.
-  bool follows_same_sizes = false;
+  /// Whether a size is so small that a right formula may cancel, as a norm's gradient does at two columns.
+  bool is_tiny = false;
+  /// The sizes whose values an earlier trial had too. A stale cache needs that.
+  std::vector<std::string> seen_sizes = {};
 };
 
+bool holds_fractions(const Tensor& values);
 /// Whether every finite value is still finite in its type after the change.
 bool fits(const Tensor& values, Change change);
-/// `nearness` multiplies every changed array once more.
+/// `nearness` multiplies every array of floats that may change, but for one of whole numbers.
 Presentation present(const Trial& trial, double nearness = 1);
 
 /// Such as "q + 4" and "k - 4".

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <functional>
 #include <optional>
@@ -56,6 +57,10 @@ void add_size_clauses(std::vector<Clause>& clauses, const SizeName& axis, std::s
     const std::string range = low == high ? std::to_string(low) : fmt::format("from {} to {}", low, high);
     clauses.push_back({fmt::format("{} mod {} is {}", axis.name, tile, range),
                        [=](auto& s) { return of(s) % tile >= low && of(s) % tile <= high; }, draws});
+  }
+  if (!axis.is_listed) {
+    clauses.push_back({fmt::format("{} is no power of two", axis.name),
+                       [=](auto& s) { return !std::has_single_bit(static_cast<std::uint64_t>(of(s))); }, draws});
   }
   clauses.push_back({fmt::format("{} >= {}", axis.name, least), [=](auto& s) { return of(s) >= least; }, draws});
   clauses.push_back({fmt::format("{} <= {}", axis.name, most), [=](auto& s) { return of(s) <= most; }, draws});
