@@ -1,5 +1,7 @@
 #include "judge/function_audit/draws.hpp"
 
+#include "judge/function_audit/values.hpp"
+
 namespace ulpbench::function_audit {
 namespace {
 
@@ -41,7 +43,7 @@ void ChangeDrawer::learn_from(const Sample& sample) {
     if (argument.is_kept || !is_float(argument.values.dtype())) continue;
     Seen& seen = seen_[argument.name];
     if (seen.negative && seen.positive && seen.fraction) continue;
-    for (const double value : check::values_of(argument.values)) {
+    for (const double value : values_of(argument.values)) {
       seen.negative |= value < 0;
       seen.positive |= value > 0;
     }

@@ -32,8 +32,9 @@ std::array<std::int64_t, kOpeningDraws> opening_extents(std::int64_t largest) {
     return extent;
   };
   const std::int64_t odd_tiles = largest < 64 ? largest / 2 : (largest - 64) / 128 * 128 + 64;
+  const auto power = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(largest)));
   const std::int64_t one_over = largest <= 128 ? largest - 1 : (largest - 1) / 128 * 128 + 1;
-  std::array extents = {within(65), within(64), largest, within(255), odd_tiles, within(1), within(128), one_over};
+  std::array extents = {within(65), within(64), largest, within(255), odd_tiles, within(1), power, one_over};
   for (std::int64_t& extent : extents) extent = std::max<std::int64_t>(extent, 1);
   return extents;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "judge/function_audit/values.hpp"
 #include "judge/verdict/statistics.hpp"
 
 namespace ulpbench::function_audit {
@@ -17,7 +18,7 @@ constexpr double kAlikeErrors = 0.3;
 
 std::vector<double> values_named(const check::Outputs& outputs, const std::string& name) {
   const auto found = std::ranges::find(outputs, name, &check::Output::name);
-  return found == outputs.end() ? std::vector<double>() : check::values_of(found->values);
+  return found == outputs.end() ? std::vector<double>() : values_of(found->values);
 }
 
 std::vector<double> zero_unless_finite(std::vector<double> values) {
@@ -66,7 +67,7 @@ bool have_same_bits(const check::Outputs& one, const check::Outputs& other) {
 
 bool has_nan(const check::Outputs& outputs) {
   return std::ranges::any_of(outputs, [](const check::Output& output) {
-    return std::ranges::any_of(check::values_of(output.values), [](double value) { return std::isnan(value); });
+    return std::ranges::any_of(values_of(output.values), [](double value) { return std::isnan(value); });
   });
 }
 

@@ -8,6 +8,7 @@
 
 #include "judge/audit/calls/random.hpp"
 #include "judge/audit/faults/condition.hpp"
+#include "judge/function_audit/values.hpp"
 #include "judge/verdict/statistics.hpp"
 #include "reference/numbers/bulk.hpp"
 #include "reference/numbers/format.hpp"
@@ -22,7 +23,7 @@ constexpr std::int64_t kElementsPerOutlier = 512;
 
 /// Infinities and NaN, such as a mask's, stay.
 std::vector<double> changed_values(const Tensor& tensor, Change change) {
-  std::vector<double> values = check::values_of(tensor);
+  std::vector<double> values = values_of(tensor);
   if (change.kind != Change::Kind::outliers) {
     for (double& value : values) value = change.kind == Change::Kind::shift ? value + change.amount : value * change.amount;
     return values;
@@ -66,10 +67,6 @@ Placement place(const Argument& argument, const audit::Storage& storage) {
 }
 
 }  // namespace
-
-bool holds_fractions(const Tensor& values) {
-  return std::ranges::any_of(check::values_of(values), [](double value) { return value > std::floor(value); });
-}
 
 bool fits(const Tensor& values, Change change) {
   const double largest = largest_finite(format_of(values.dtype()));

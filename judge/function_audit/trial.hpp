@@ -30,7 +30,6 @@ struct Trial {
   std::vector<std::string> seen_sizes = {};
 };
 
-bool holds_fractions(const Tensor& values);
 /// Whether every finite value is still finite in its type after the change.
 bool fits(const Tensor& values, Change change);
 /// `nearness` multiplies every array of floats that may change, but for one of whole numbers.
