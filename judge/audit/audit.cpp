@@ -46,7 +46,8 @@ class Audit {
   Audit(Kernel& kernel, const Options& options, const Callbacks& callbacks)
       : options_(options),
         form_(form_of(options.operation)),
-        caller_(kernel, form_, options.dtype, checked({options.calls, options.seconds}, kDefaultSeconds, options.flags), callbacks),
+        caller_(kernel, form_, options.dtype, checked({options.calls, options.seconds}, kDefaultSeconds, options.flags),
+                callbacks),
         random_(options.seed),
         report_{.operation = options.operation,
                 .dtype = options.dtype,

@@ -31,17 +31,20 @@ bool error_repeats(const Trial& trial, const Answers& answers, std::vector<std::
   return !outputs.empty();
 }
 
+check::Outputs truth_on_own_values(Trial trial) {
+  trial.changes.clear();
+  return trial.sample->prepare(present(trial))->outputs(Call::Run::true_answer);
+}
+
 /// As a function does that clamps, or has another epsilon. An error that the reference has in the same types is none.
 bool computes_something_else(const Result& result, Call& call) {
   if (result.judgement.metrics.rel_error <= kFarOff) return false;
-  Trial usual = result.trial;
-  usual.changes.clear();
-  const check::Outputs usual_truth = usual.sample->prepare(present(usual))->outputs(Call::Run::true_answer);
+  const check::Outputs usual = truth_on_own_values(result.trial);
   const Answers answers{call.outputs(Call::Run::function), call.outputs(Call::Run::true_answer)};
   const Answers of_reference{call.outputs(Call::Run::reference_in_own_types), answers.truth};
   std::vector<std::string> suspects = failed_outputs(result.judgement);
   std::erase_if(suspects, [&](const std::string& name) {
-    return !is_far_off(name, answers, usual_truth) || errs_alike(name, answers, of_reference);
+    return !is_far_off(name, answers, usual) || errs_alike(name, answers, of_reference);
   });
   return error_repeats(result.trial, answers, std::move(suspects));
 }
@@ -103,8 +106,11 @@ Symptom Examiner::symptom_on_changed_values(Result& result, Call& call) const {
   const auto has = [&](Tag tag) { return has_cause(result.judgement, tag); };
   if (has(Tag::wrong_shape) || has(Tag::wrong_outputs)) return Symptom::wrong_values;
   const check::Outputs truth = call.outputs(Call::Run::true_answer);
-  // Where the true answer is NaN or overflows, the change has left the function's domain.
-  if (has(Tag::lost_special_value) || has_nan(truth)) return Symptom::unjudged;
+  // Where the true answer overflows or turns into NaN, the change has left the function's domain.
+  const std::int64_t nan = count_nan(truth);
+  if (has(Tag::lost_special_value) || (nan > 0 && nan > count_nan(truth_on_own_values(result.trial)))) {
+    return Symptom::unjudged;
+  }
   if (has(Tag::not_finite)) {
     const bool is_avoidable =
         is_finite_where_it_failed(result.judgement, call.outputs(Call::Run::reference_in_own_types), truth);

@@ -363,7 +363,8 @@ class Search {
 
   Report finish() {
     if (subject_.calls() == 0 && report_.without_answer.count > 0) {
-      throw std::invalid_argument(fmt::format("no sizes gave a true answer. The first: {}", report_.without_answer.first));
+      throw std::invalid_argument(
+          fmt::format("no sizes gave a true answer. The first: {}", report_.without_answer.first));
     }
     drop_repeated_faults();
     std::vector<audit::SizeName> names;

@@ -10,12 +10,10 @@
 namespace ulpbench::function_audit {
 namespace {
 
-constexpr Named<Symptom> kSymptomNames[] = {{Symptom::lost_digits, "lost-digits"},
-                                            {Symptom::wrong_values, "wrong-values"},
-                                            {Symptom::not_finite, "not-finite"},
-                                            {Symptom::wrote_outside, "wrote-outside"},
-                                            {Symptom::wrote_read_only, "wrote-read-only"},
-                                            {Symptom::crash, "crash"}};
+constexpr Named<Symptom> kSymptomNames[] = {
+    {Symptom::lost_digits, "lost-digits"},         {Symptom::wrong_values, "wrong-values"},
+    {Symptom::not_finite, "not-finite"},           {Symptom::wrote_outside, "wrote-outside"},
+    {Symptom::wrote_read_only, "wrote-read-only"}, {Symptom::crash, "crash"}};
 
 std::string sentence(const std::string& text) { return text.empty() ? text : printable(text) + "."; }
 
@@ -25,7 +23,8 @@ std::vector<std::string> needs_of(const Finding& fault) {
     needs.push_back(joined(changes));
   }
   if (fault.needs_nan_around) needs.emplace_back("NaN around the arguments, so it reads outside them");
-  if (fault.needs_nan_in_free_memory) needs.emplace_back("NaN in free memory, so it uses memory that it has not written");
+  if (fault.needs_nan_in_free_memory)
+    needs.emplace_back("NaN in free memory, so it uses memory that it has not written");
   return needs;
 }
 
@@ -34,7 +33,8 @@ std::string text_of_fault(const Report& report, std::size_t index) {
   const Result& result = fault.smallest;
   std::string text = fmt::format("\nfault {}: {}\n", index + 1, name_in(kSymptomNames, result.symptom));
   text += field(fault.is_shrunk ? "smallest" : "at", sentence(describe_sizes(report.sizes, result.trial.sizes)));
-  text += field(fault.is_intermittent() ? "with" : "needs", sentence(fmt::format("{}", fmt::join(needs_of(fault), "; "))));
+  text +=
+      field(fault.is_intermittent() ? "with" : "needs", sentence(fmt::format("{}", fmt::join(needs_of(fault), "; "))));
   text += field("fails", sentence(fault.condition));
   if (fault.is_intermittent()) {
     text += field("repeats", fmt::format("{} of {} calls with the same arguments failed. Look for a race, or for state "
@@ -62,20 +62,22 @@ std::string text_of_unstable(const Report& report) {
                                                     : fmt::format("a relative error of {:.2g}", metrics.rel_error);
     const std::string sizes = describe_sizes(report.sizes, result.trial.sizes);
     text += wrapped(fmt::format("{}: {}{}.", changes.empty() ? "your own" : joined(changes), error,
-                                sizes.empty() ? "" : ", at " + sizes), 2, 4, 100);
+                                sizes.empty() ? "" : ", at " + sizes),
+                    2, 4, 100);
   }
   return text;
 }
 
 std::string text_of_effort(const Report& report) {
-  std::string text = field("tried", fmt::format("{} at {} of sizes: {} with views and {} with changed values. That took "
-                                                "{} and {:.1f} s, with seed {}.",
-                                                counted(report.trials, "trial"), counted(report.sizes_judged, "set"),
-                                                report.trials_of_views, report.trials_of_values,
-                                                counted(report.calls, "call"), report.seconds, report.seed));
+  std::string text = field(
+      "tried", fmt::format("{} at {} of sizes: {} with views and {} with changed values. That took "
+                           "{} and {:.1f} s, with seed {}.",
+                           counted(report.trials, "trial"), counted(report.sizes_judged, "set"), report.trials_of_views,
+                           report.trials_of_values, counted(report.calls, "call"), report.seconds, report.seed));
   const auto add_skipped = [&](std::string_view label, std::string_view why, const Skipped& skipped) {
     if (skipped.count == 0) return;
-    text += field(label, sentence(fmt::format("{}{}. The first: {}", counted(skipped.count, "trial"), why, skipped.first)));
+    text +=
+        field(label, sentence(fmt::format("{}{}. The first: {}", counted(skipped.count, "trial"), why, skipped.first)));
   };
   add_skipped("declined", "", report.declined);
   add_skipped("skipped", " without a true answer", report.without_answer);
@@ -85,11 +87,14 @@ std::string text_of_effort(const Report& report) {
                                 " just over a limit, where other draws at those sizes passed.");
   }
   if (!report.whole_number_arguments.empty()) {
-    text += field("kept", fmt::format("The values of {}, which are all whole numbers.", joined(report.whole_number_arguments)));
+    text += field("kept",
+                  fmt::format("The values of {}, which are all whole numbers.", joined(report.whole_number_arguments)));
   }
-  if (!report.written_arguments.empty()) text += field("changes", "It writes to " + joined(report.written_arguments) + ".");
+  if (!report.written_arguments.empty())
+    text += field("changes", "It writes to " + joined(report.written_arguments) + ".");
   if (report.bits_repeat) {
-    text += field("bits", *report.bits_repeat ? "Repeated calls gave the same bits." : "Repeated calls gave different bits.");
+    text += field("bits",
+                  *report.bits_repeat ? "Repeated calls gave the same bits." : "Repeated calls gave different bits.");
   }
   return text;
 }
@@ -128,7 +133,8 @@ std::string to_text(const Report& report) {
   const std::string meaning =
       !report.faults.empty() ? fmt::format("Found {}.", counted(std::ssize(report.faults), "fault"))
       : !report.shortfall.empty()
-          ? fmt::format("No fault was found, but {}. Allow more calls or seconds, or name sizes that it takes.", report.shortfall)
+          ? fmt::format("No fault was found, but {}. Allow more calls or seconds, or name sizes that it takes.",
+                        report.shortfall)
       : !report.unstable.empty() ? "No fault was found, but it loses digits on some values."
                                  : "No fault was found.";
   std::string text = wrapped(fmt::format("{}: {}. {}", printable(report.name), report.verdict(), meaning), 0, 2, 100);

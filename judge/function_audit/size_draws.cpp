@@ -119,6 +119,9 @@ Shape SizeDrawer::rounder(Shape declined) {
 
 std::vector<Shape> SizeDrawer::steps_from(const Shape& failing) const {
   std::vector<Shape> steps;
+  for (std::size_t i = 0; i < sizes_.size(); ++i) {
+    if (sizes_[i].choices.empty()) steps.emplace_back(failing)[i] = sizes_[i].largest;
+  }
   for (const std::int64_t step : {1, 2, 8, 64, 128, 256}) {
     for (std::size_t i = 0; i < sizes_.size(); ++i) {
       Shape sizes = failing;

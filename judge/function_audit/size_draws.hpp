@@ -31,7 +31,7 @@ class SizeDrawer {
   Shape next();
   /// Sizes to try in place of declined ones: one of them is rounded, or is a value that was taken before.
   Shape rounder(Shape declined);
-  /// Failing sizes with one moved by each likely period of a fault, and with some changed at random.
+  /// Failing sizes with one at its largest or moved by a likely period of a fault, and with some changed at random.
   std::vector<Shape> steps_from(const Shape& failing) const;
   Shape neighbour(Shape failing);
   /// Whether they are within the user's limits and choices.

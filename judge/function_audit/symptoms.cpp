@@ -65,10 +65,12 @@ bool have_same_bits(const check::Outputs& one, const check::Outputs& other) {
   });
 }
 
-bool has_nan(const check::Outputs& outputs) {
-  return std::ranges::any_of(outputs, [](const check::Output& output) {
-    return std::ranges::any_of(values_of(output.values), [](double value) { return std::isnan(value); });
-  });
+std::int64_t count_nan(const check::Outputs& outputs) {
+  std::int64_t count = 0;
+  for (const check::Output& output : outputs) {
+    count += std::ranges::count_if(values_of(output.values), [](double value) { return std::isnan(value); });
+  }
+  return count;
 }
 
 bool is_finite_where_it_failed(const check::Judgement& judgement, const check::Outputs& run,
@@ -77,7 +79,8 @@ bool is_finite_where_it_failed(const check::Judgement& judgement, const check::O
     if (std::ranges::count(output.causes, Tag::not_finite, &Cause::tag) == 0) return false;
     const std::vector<double> values = values_named(run, output.name);
     const std::vector<double> true_values = values_named(truth, output.name);
-    return values.size() != true_values.size() || std::ranges::equal(values, true_values, [](double value, double wanted) {
+    return values.size() != true_values.size() ||
+           std::ranges::equal(values, true_values, [](double value, double wanted) {
              return std::isfinite(value) || !std::isfinite(wanted);
            });
   });

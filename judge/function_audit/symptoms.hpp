@@ -15,9 +15,10 @@ bool has_only_errors_of_floats(const check::Judgement& judgement);
 bool is_gross(const check::Judgement& judgement);
 
 bool have_same_bits(const check::Outputs& one, const check::Outputs& other);
-bool has_nan(const check::Outputs& outputs);
+std::int64_t count_nan(const check::Outputs& outputs);
 /// Whether `run` is finite wherever the true answer is, in some output that the judgement found not finite.
-bool is_finite_where_it_failed(const check::Judgement& judgement, const check::Outputs& run, const check::Outputs& truth);
+bool is_finite_where_it_failed(const check::Judgement& judgement, const check::Outputs& run,
+                               const check::Outputs& truth);
 
 /// A run's outputs beside the true answer.
 struct Answers {

@@ -25,7 +25,8 @@ constexpr std::int64_t kElementsPerOutlier = 512;
 std::vector<double> changed_values(const Tensor& tensor, Change change) {
   std::vector<double> values = values_of(tensor);
   if (change.kind != Change::Kind::outliers) {
-    for (double& value : values) value = change.kind == Change::Kind::shift ? value + change.amount : value * change.amount;
+    for (double& value : values)
+      value = change.kind == Change::Kind::shift ? value + change.amount : value * change.amount;
     return values;
   }
   std::vector<double> finite = values;
@@ -80,13 +81,15 @@ Presentation present(const Trial& trial, double nearness) {
     std::optional<Tensor>& values = presentation.values.emplace_back();
     const auto change = trial.changes.find(argument.name);
     if (change != trial.changes.end() || (nearness != 1 && !argument.is_kept && holds_fractions(argument.values))) {
-      std::vector<double> changed = changed_values(argument.values, change != trial.changes.end() ? change->second : Change{});
+      std::vector<double> changed =
+          changed_values(argument.values, change != trial.changes.end() ? change->second : Change{});
       for (double& value : changed) value *= nearness;
       store_values(changed, values.emplace(argument.values.dtype(), argument.values.shape()), 0);
     }
     std::optional<Placement>& placement = presentation.placements.emplace_back();
     const auto view = trial.views.find(argument.name);
-    if (!argument.strides.empty()) placement = place(argument, view == trial.views.end() ? audit::Storage{} : view->second);
+    if (!argument.strides.empty())
+      placement = place(argument, view == trial.views.end() ? audit::Storage{} : view->second);
   }
   return presentation;
 }
@@ -98,9 +101,10 @@ std::vector<std::string> describe_changes(const Trial& trial) {
     const std::string& name = argument.name;
     const auto [kind, amount] = trial.changes.at(name);
     parts.push_back(kind == Change::Kind::outliers ? fmt::format("outliers in {}", name)
-                    : kind == Change::Kind::shift  ? fmt::format("{} {} {}", name, amount < 0 ? '-' : '+', std::abs(amount))
-                    : amount < 1                   ? fmt::format("{} / {}", name, 1 / amount)
-                                                   : fmt::format("{} * {}", name, amount));
+                    : kind == Change::Kind::shift
+                        ? fmt::format("{} {} {}", name, amount < 0 ? '-' : '+', std::abs(amount))
+                    : amount < 1 ? fmt::format("{} / {}", name, 1 / amount)
+                                 : fmt::format("{} * {}", name, amount));
   }
   return parts;
 }

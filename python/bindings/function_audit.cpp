@@ -98,7 +98,8 @@ class PythonSample final : public function_audit::Sample {
   nb::object case_of(function_audit::Presentation presentation) const {
     nb::list placements;
     for (const auto& place : presentation.placements) {
-      placements.append(place ? nb::make_tuple(place->offset, place->strides, place->buffer_size) : nb::object(nb::none()));
+      placements.append(place ? nb::make_tuple(place->offset, place->strides, place->buffer_size)
+                              : nb::object(nb::none()));
     }
     return sample_.attr("case")(std::move(presentation.values), placements, presentation.nan_around,
                                 presentation.nan_in_free_memory);

@@ -86,8 +86,8 @@ class Caller {
   std::string first_refusal_;
 };
 
-/// Throws std::invalid_argument for a limit that is not positive, and names it as a flag if `flags`. With neither limit,
-/// the audit takes `default_seconds`.
+/// Throws std::invalid_argument for a limit that is not positive, and names it as a flag if `flags`. With neither
+/// limit, the audit takes `default_seconds`.
 Caller::Limits checked(Caller::Limits limits, double default_seconds, bool flags = false);
 
 }  // namespace ulpbench::audit

@@ -23,7 +23,7 @@ constexpr std::int64_t kLargestTile = 256;
 struct Clause {
   std::string words;
   std::function<bool(const CallFacts&)> holds;
-  double draws = 0;                          ///< independent failing calls that bear on it
+  double draws = 0;                      ///< independent failing calls that bear on it
   std::optional<std::size_t> axis = {};  ///< the size that the clause is about, if any
 };
 
@@ -67,7 +67,8 @@ void add_size_clauses(std::vector<Clause>& clauses, const SizeName& axis, std::s
 }
 
 /// All the clauses that every failing call meets.
-std::vector<Clause> shared_clauses(std::span<const SizeName> names, std::span<const CallFacts> failing, Sampling sampling) {
+std::vector<Clause> shared_clauses(std::span<const SizeName> names, std::span<const CallFacts> failing,
+                                   Sampling sampling) {
   std::vector<Clause> clauses;
   for (const std::string& trait : failing.front().traits) {
     clauses.push_back({trait, [&trait](auto& s) { return std::ranges::count(s.traits, trait) > 0; }, sampling.draws});
@@ -100,8 +101,7 @@ double chance_among_neighbours(const Clause& clause, std::span<const CallFacts> 
   }
   const auto failed = static_cast<double>(inside.size());
   for (const CallFacts& call : passing) {
-    if (rests.contains(rest_of(call.sizes)))
-      (clause.holds(call) ? inside : outside).insert(call.sizes[axis]);
+    if (rests.contains(rest_of(call.sizes))) (clause.holds(call) ? inside : outside).insert(call.sizes[axis]);
   }
   return std::pow(1 - failed / static_cast<double>(inside.size() + 1), static_cast<double>(outside.size()));
 }
