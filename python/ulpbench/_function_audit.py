@@ -3,7 +3,7 @@
 import inspect
 import operator
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, cast
 
 from . import _core, _keywords
 from ._calls import name_of
@@ -33,8 +33,8 @@ class FunctionAuditReport(Report):
         self.verdict = core.verdict
         self.passed = core.passed
         fields = self.to_dict()
-        self.faults: list[FunctionCase] = [core.fault(index) for index in range(len(fields["faults"]))]
-        self.unstable: list[FunctionCase] = [core.unstable(index) for index in range(len(fields["unstable"]))]
+        self.faults = [cast(FunctionCase, core.fault(index)) for index in range(len(fields["faults"]))]
+        self.unstable = [cast(FunctionCase, core.unstable(index)) for index in range(len(fields["unstable"]))]
 
 
 def audit_function(

@@ -71,7 +71,9 @@ class Sample:
         self._sizes = sizes
         self._seed = seed
         copies: dict[int, Array] = {}  # The maker may fill the same arrays again.
-        self._given = map_arrays(lambda x: copies.setdefault(id(x), framework_of(x, "arguments").copy(x)), (args, kwargs))
+        self._given = map_arrays(
+            lambda array: copies.setdefault(id(array), framework_of(array, "arguments").copy(array)), (args, kwargs)
+        )
         self._parameters = {f"args[{i}]": name for i, name in enumerate(subject.parameters[: len(args)])}
         self._parameters |= {f"kwargs[{name!r}]": name for name in kwargs}
         self._arrays: dict[str, Array] = {}
