@@ -93,7 +93,9 @@ Result Examiner::judge(const Trial& trial, Call& call) {
     result.symptom = Symptom::wrote_read_only;
     result.message = "it writes to " + joined(judged.written) + ", against read_only";
   } else if (result.judgement.verdict == Verdict::inconclusive) {
-    result.symptom = Symptom::unjudged;
+    const auto is_empty = [](const check::Output& output) { return output.values.size() == 0; };
+    // At a size of 0, the right shapes are all that can be asked.
+    if (!std::ranges::all_of(call.outputs(Call::Run::true_answer), is_empty)) result.symptom = Symptom::unjudged;
   } else if (result.judgement.verdict == Verdict::fault && !trial.changes.empty()) {
     result.symptom = symptom_on_changed_values(result, call);
   } else if (result.judgement.verdict == Verdict::fault) {

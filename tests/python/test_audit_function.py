@@ -186,6 +186,10 @@ def test_a_function_may_decline_but_not_nearly_everything(takes, verdict):
     assert "no such width" in report.to_dict()["declined"]["first"]
 
 
+def test_empty_results_of_the_right_shape_pass():
+    assert audit(np.tanh, np.tanh, sizes={"rows": [0, 3], "columns": 20}, calls=150).verdict == "sound"
+
+
 def test_too_few_calls_fail_the_assertion():
     with pytest.raises(AssertionError, match="inconclusive"):
         assert_sound_function(right, softmax, matrix, sizes=SIZES, calls=20)

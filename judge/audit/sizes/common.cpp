@@ -58,12 +58,12 @@ void add_size_clauses(std::vector<Clause>& clauses, const SizeName& axis, std::s
     clauses.push_back({fmt::format("{} mod {} is {}", axis.name, tile, range),
                        [=](auto& s) { return of(s) % tile >= low && of(s) % tile <= high; }, draws});
   }
+  clauses.push_back({fmt::format("{} >= {}", axis.name, least), [=](auto& s) { return of(s) >= least; }, draws});
+  clauses.push_back({fmt::format("{} <= {}", axis.name, most), [=](auto& s) { return of(s) <= most; }, draws});
   if (!axis.is_listed) {
     clauses.push_back({fmt::format("{} is no power of two", axis.name),
                        [=](auto& s) { return !std::has_single_bit(static_cast<std::uint64_t>(of(s))); }, draws});
   }
-  clauses.push_back({fmt::format("{} >= {}", axis.name, least), [=](auto& s) { return of(s) >= least; }, draws});
-  clauses.push_back({fmt::format("{} <= {}", axis.name, most), [=](auto& s) { return of(s) <= most; }, draws});
 }
 
 /// All the clauses that every failing call meets.
