@@ -12,10 +12,14 @@ namespace {
 constexpr double kNearbyFactors[] = {0.983, 0.971, 0.962};
 constexpr int kJudgementsOfVaryingBits = 2;
 
-std::vector<std::string> failed_outputs(const check::Judgement& judgement) {
+/// Leaves out those that are right in fp32 and only just over a limit. Their rounding errors may repeat: a bias's
+/// gradient depends only on the upstream gradient, which nearby values leave as it is.
+std::vector<std::string> suspect_outputs(const check::Judgement& judgement) {
   std::vector<std::string> names;
   for (const check::OutputJudgement& output : judgement.outputs) {
-    if (output.verdict == Verdict::fault) names.push_back(output.name);
+    const bool is_rounding =
+        std::ranges::count(output.causes, Tag::narrow_type_fails, &Cause::tag) > 0 && !is_gross(output);
+    if (output.verdict == Verdict::fault && !is_rounding) names.push_back(output.name);
   }
   return names;
 }
@@ -42,7 +46,7 @@ bool computes_something_else(const Result& result, Call& call) {
   const check::Outputs usual = truth_on_own_values(result.trial);
   const Answers answers{call.outputs(Call::Run::function), call.outputs(Call::Run::true_answer)};
   const Answers of_reference{call.outputs(Call::Run::reference_in_own_types), answers.truth};
-  std::vector<std::string> suspects = failed_outputs(result.judgement);
+  std::vector<std::string> suspects = suspect_outputs(result.judgement);
   std::erase_if(suspects, [&](const std::string& name) {
     return !is_far_off(name, answers, usual) || errs_alike(name, answers, of_reference);
   });
@@ -53,8 +57,8 @@ Symptom symptom_on_own_values(const Result& result, Call& call) {
   if (has_cause(result.judgement, Tag::not_finite)) return Symptom::not_finite;
   if (!result.trial.is_tiny || !has_only_errors_of_floats(result.judgement)) return Symptom::wrong_values;
   const Answers answers{call.outputs(Call::Run::function), call.outputs(Call::Run::true_answer)};
-  return error_repeats(result.trial, answers, failed_outputs(result.judgement)) ? Symptom::wrong_values
-                                                                                : Symptom::lost_digits;
+  return error_repeats(result.trial, answers, suspect_outputs(result.judgement)) ? Symptom::wrong_values
+                                                                                 : Symptom::lost_digits;
 }
 
 }  // namespace

@@ -48,15 +48,17 @@ bool has_only_errors_of_floats(const check::Judgement& judgement) {
   });
 }
 
-bool is_gross(const check::Judgement& judgement) {
-  if (!has_only_errors_of_floats(judgement)) return true;
+bool is_gross(const check::OutputJudgement& output) {
   const auto is_far_over = [](const std::optional<check::Ratio>& ratio) {
     return ratio && ratio->value > kGrossOverLimit * ratio->limit;
   };
-  return std::ranges::any_of(judgement.outputs, [&](const check::OutputJudgement& output) {
-    return output.verdict == Verdict::fault &&
-           (is_far_over(output.whole) || is_far_over(output.worst_row) || is_far_over(output.worst_element));
-  });
+  return output.verdict == Verdict::fault &&
+         (is_far_over(output.whole) || is_far_over(output.worst_row) || is_far_over(output.worst_element));
+}
+
+bool is_gross(const check::Judgement& judgement) {
+  return !has_only_errors_of_floats(judgement) ||
+         std::ranges::any_of(judgement.outputs, [](const check::OutputJudgement& output) { return is_gross(output); });
 }
 
 bool have_same_bits(const check::Outputs& one, const check::Outputs& other) {

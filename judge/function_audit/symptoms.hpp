@@ -13,6 +13,7 @@ bool has_cause(const check::Judgement& judgement, Tag tag);
 bool has_only_errors_of_floats(const check::Judgement& judgement);
 /// Whether the failure is too large to be the chance that one call in thousands has of crossing a limit.
 bool is_gross(const check::Judgement& judgement);
+bool is_gross(const check::OutputJudgement& output);
 
 bool have_same_bits(const check::Outputs& one, const check::Outputs& other);
 std::int64_t count_nan(const check::Outputs& outputs);
