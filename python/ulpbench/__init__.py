@@ -4,6 +4,8 @@ from . import _core, testing
 from ._audit import Arithmetic, AuditReport, Reading, audit
 from ._check import CheckReport, check
 from ._explain import ExplainReport, explain
+from ._function_audit import FunctionAuditReport, audit_function
+from ._function_case import FunctionCase
 from ._kernels import matmul, sum
 from ._quantized import Quantized, quantize
 from ._race import race
@@ -22,10 +24,13 @@ __all__ = [
     "AuditReport",
     "CheckReport",
     "ExplainReport",
+    "FunctionAuditReport",
+    "FunctionCase",
     "Quantized",
     "Reading",
     "Results",
     "audit",
+    "audit_function",
     "check",
     "explain",
     "matmul",

@@ -15,6 +15,7 @@ from ._arrays import Place, cast
 from ._batch import Batch, BatchAxis, RefusalError
 from ._frameworks import framework_named, framework_of
 from ._gradients import both_passes, differentiated, draw_upstream, float_arrays
+from ._memory import fill_free_memory
 from ._nested import arrays_in, leaves, map_arrays
 from ._outputs import Outputs, as_outputs, holds
 from ._report import Report
@@ -317,9 +318,7 @@ class FurtherCalls:
         def fill(_: object = None) -> None:
             for place in (place for place in places if place.framework.shows_stream):
                 reused = [size for size in sizes if place.gpu is not None or size <= _LARGEST_REUSED_BLOCK]
-                blocks = [place.empty((size,), "int8") for size in reused * _BLOCKS_OF_EACH_SIZE]
-                for block in blocks:
-                    block[...] = byte
+                fill_free_memory(place, reused * _BLOCKS_OF_EACH_SIZE, byte)
 
         def function(*args: Any, **kwargs: Any) -> Any:
             fill()
