@@ -4,6 +4,7 @@
 #include <cmath>
 #include <new>
 
+#include "bench/problem/user_kernel.hpp"
 #include "bench/timing/speed.hpp"
 #include "reference/numbers/format.hpp"
 

@@ -66,9 +66,10 @@ struct PieceSum {
 /// Rump, Ogita and Oishi's error-free extraction, twice. Adding and subtracting a large power of two leaves a term's
 /// leading bits, and such parts add up without rounding in any order. So this runs on vectors.
 ULPBENCH_VECTORISED PieceSum sum_piece(std::span<const double> terms) {
+  const std::int64_t count = std::ssize(terms);
   double magnitude = 0;
 #pragma omp simd reduction(+ : magnitude)
-  for (std::size_t i = 0; i < terms.size(); ++i) magnitude += std::abs(terms[i]);
+  for (std::int64_t i = 0; i < count; ++i) magnitude += std::abs(terms[i]);
   if (!std::isfinite(magnitude) || magnitude < 0x1p-900 || magnitude > 0x1p900) return {};
   const double coarse = power_of_two(exponent_of(magnitude) + 3);
   const double fine = coarse * 0x1p-51 * kPiece;
@@ -76,7 +77,7 @@ ULPBENCH_VECTORISED PieceSum sum_piece(std::span<const double> terms) {
   double low = 0;
   double left = 0;
 #pragma omp simd reduction(+ : high, low, left)
-  for (std::size_t i = 0; i < terms.size(); ++i) {
+  for (std::int64_t i = 0; i < count; ++i) {
     const double term = terms[i];
     const double first = (coarse + term) - coarse;
     const double second = (fine + (term - first)) - fine;

@@ -67,9 +67,9 @@ TEST(Draws, PoolTheNormsOfTheErrorAndOfTheTrueResult) {
 }
 
 TEST(Draws, MakeTheErrorOfAWholeSumRepeat) {
-  std::vector<double> errors;
-  for (std::uint64_t seed = 0; seed < 40; ++seed) {
-    errors.push_back(*replayed({.variants = {"tree"}, .shapes = {"4096"}, .seed = seed})[0].rel_error);
+  std::vector<double> errors(40);
+  for (std::uint64_t seed = 0; seed < errors.size(); ++seed) {
+    errors[seed] = *replayed({.variants = {"tree"}, .shapes = {"4096"}, .seed = seed})[0].rel_error;
   }
   std::ranges::sort(errors);
   EXPECT_GT(errors[2], errors[20] / 1.35);

@@ -12,8 +12,7 @@
 namespace ulpbench::bench {
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is declared, not evaluated
-#define ULPBENCH_CUPTI(function) \
-  decltype(&::function) function = library_function<decltype(::function)>(handle, #function)
+#define ULPBENCH_CUPTI(name) decltype(&::name) name = library_function<decltype(::name)>(handle, #name)
 
 /// Loaded on first use, so that the benchmark also runs where CUPTI is missing.
 struct ActivityTrace::Library {
