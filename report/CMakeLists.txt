@@ -6,7 +6,7 @@ add_library(ulpbench_report STATIC
   page_data.cpp pick.cpp pick_text.cpp query.cpp report.cpp results.cpp row_json.cpp
   rows/frontier.cpp rows/layers.cpp rows/presentation.cpp rows/sweep.cpp rows/table.cpp rows/text.cpp)
 target_link_libraries(ulpbench_report PUBLIC ulpbench_bench PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
-target_compile_options(ulpbench_report PRIVATE $<$<CONFIG:Release>:-O2>)
+target_compile_options(ulpbench_report PRIVATE $<$<CONFIG:Release>:-O1>)  # Nothing here is hot.
 
 # Defines the function of embedded.hpp that returns these files.
 function(ulpbench_embed function)
