@@ -1,12 +1,12 @@
 #include "reference/numbers/host_memory.hpp"
 
-#include <fmt/format.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <sstream>
 #include <stdexcept>
 
 #include "reference/numbers/format.hpp"
@@ -49,9 +49,11 @@ void require_host_memory(double bytes, std::string_view subject) {
   static const double host_bytes = host_memory_bytes();
   const double allowed = bytes_within_limits();
   if (bytes <= std::min(host_bytes, allowed)) return;
-  throw std::invalid_argument(fmt::format("{} is too large: it needs {:.3g} GiB of memory, and {} {:.3g}", subject,
-                                          bytes / 0x1p30, allowed < host_bytes ? "ulimit leaves" : "this host has",
-                                          std::min(host_bytes, allowed) / 0x1p30));
+  std::ostringstream message;
+  message.precision(3);
+  message << subject << " is too large: it needs " << bytes / 0x1p30 << " GiB of memory, and "
+          << (allowed < host_bytes ? "ulimit leaves " : "this host has ") << std::min(host_bytes, allowed) / 0x1p30;
+  throw std::invalid_argument(message.str());
 }
 
 }  // namespace ulpbench
