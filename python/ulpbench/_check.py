@@ -15,7 +15,7 @@ from ._arrays import Place, cast
 from ._batch import Batch, BatchAxis, RefusalError
 from ._frameworks import framework_named, framework_of
 from ._gradients import both_passes, differentiated, draw_upstream, float_arrays
-from ._memory import fill_free_memory
+from ._memory import before_each_pass, fill_free_memory, likely_sizes
 from ._nested import arrays_in, leaves, map_arrays
 from ._outputs import Outputs, as_outputs, holds
 from ._report import Report
@@ -311,22 +311,16 @@ class FurtherCalls:
     def function_after_filling(self, byte: int) -> Outputs:
         """An allocator hands out the block that was freed last. Results are taken to have 32 bits, or an argument's."""
         arrays = self.baseline.arrays().values()
-        widths = {4, *(array.dtype.itemsize for array in arrays)}
-        sizes = sorted({count * width for count in self.baseline.output_elements for width in widths})
+        sizes = likely_sizes(self.baseline.output_elements, arrays)
         places = {Place.of(array, "args") for array in arrays}
 
-        def fill(_: object = None) -> None:
+        def fill() -> None:
             for place in (place for place in places if place.framework.shows_stream):
                 reused = [size for size in sizes if place.gpu is not None or size <= _LARGEST_REUSED_BLOCK]
                 fill_free_memory(place, reused * _BLOCKS_OF_EACH_SIZE, byte)
 
         def function(*args: Any, **kwargs: Any) -> Any:
-            fill()
-            result = self.judged(*args, **kwargs)
-            for output in arrays_in(result, "result").values():
-                if getattr(output, "grad_fn", None) is not None:
-                    output.register_hook(fill)  # PyTorch calls it before the backward pass.
-            return result
+            return before_each_pass(fill, lambda: self.judged(*args, **kwargs))
 
         return _unless_it_raises(lambda: self.baseline.call(function, "function"))
 

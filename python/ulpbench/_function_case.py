@@ -8,7 +8,7 @@ from typing import Any
 from ._arrays import Place, type_of
 from ._check import Baseline, CheckReport, Function, require_callable
 from ._frameworks import framework_of
-from ._memory import fill_free_memory, view_into, words_of
+from ._memory import before_each_pass, fill_free_memory, likely_sizes, view_into, words_of
 from ._nested import arrays_in, map_arrays
 from ._types import FLOAT_TYPES, Array
 
@@ -89,7 +89,7 @@ class FunctionCase:
     def fill_free_memory(self, arrays: Sequence[Array], result_elements: Sequence[int]) -> None:
         """Results and temporaries are taken to be as large as an argument or an output, in 32 bits or its own type."""
         counts = {*result_elements, *(math.prod(array.shape) for array in arrays)}
-        sizes = sorted({count * width for count in counts for width in {4, *(array.itemsize for array in arrays)}})
+        sizes = likely_sizes(counts, arrays)
         for place in {Place.of(array, "arguments") for array in arrays}:
             fill_free_memory(place, sizes * _BLOCKS_OF_EACH_SIZE, -1 if self._nan_in_free_memory else 0)
 
@@ -111,15 +111,10 @@ class PlacedFunction:
         if self.first_buffers is None:
             self.first_buffers = buffers
         views = [buffer.view for buffer in buffers.values()]
-
-        def fill(_: object = None) -> None:
-            self._case.fill_free_memory(views, self._result_elements)
-
-        fill()
-        result = self._function(*new_args, **new_kwargs)
-        for output in arrays_in(result, "result").values():
-            if getattr(output, "grad_fn", None) is not None:
-                output.register_hook(fill)  # PyTorch calls it before the backward pass.
+        result = before_each_pass(
+            lambda: self._case.fill_free_memory(views, self._result_elements),
+            lambda: self._function(*new_args, **new_kwargs),
+        )
         if result is None:  # The arguments are then the outputs.
             for path, array in arrays_of(args, kwargs).items():
                 if path in buffers:

@@ -1,12 +1,14 @@
 """The memory in which a judge puts arguments, and that which results will get. JAX gives access to neither."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from ._arrays import Place, on_host
 from ._frameworks import framework_of
+from ._nested import arrays_in
 from ._types import Array
 
 
@@ -27,11 +29,27 @@ def words_of(memory: Array) -> Array:
     return framework.detach(memory).view(getattr(sys.modules[framework.name], f"int{8 * memory.itemsize}"))
 
 
+def likely_sizes(element_counts: Iterable[int], arguments: Iterable[Array]) -> list[int]:
+    """The bytes that so many elements take in 32 bits, or in the type of an argument."""
+    widths = {4, *(array.dtype.itemsize for array in arguments)}
+    return sorted({count * width for count in element_counts for width in widths})
+
+
 def fill_free_memory(place: Place, sizes_in_bytes: Iterable[int], byte: int = -1) -> None:
     """An allocator hands a kernel the block that was freed last. With NaN in it, unwritten elements show."""
     blocks = [place.empty((size,), "int8") for size in sizes_in_bytes]
     for block in blocks:
         block[...] = byte
+
+
+def before_each_pass(prepare: Callable[[], None], call: Callable[[], Any]) -> Any:
+    """Returns `call()`. It runs `prepare` before that, and has PyTorch run it before the backward pass."""
+    prepare()
+    result = call()
+    for output in arrays_in(result, "result").values():
+        if getattr(output, "grad_fn", None) is not None:
+            output.register_hook(lambda _: prepare())
+    return result
 
 
 def device_works(place: Place) -> bool:
