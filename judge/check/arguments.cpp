@@ -21,31 +21,41 @@ Format computing_format(const Tensor& array) {
   return is_fp8(format_of(array.dtype())) ? Format::bf16 : format_of(array.dtype());
 }
 
-/// How far the values of one array move.
-class Mover {
- public:
-  Mover(Precision precision, double roundings, double largest)
-      : roundings_(roundings),
-        largest_(largest),
-        // Tensor cores cut fp32 to tf32 toward zero, so all its errors have one sign.
-        lean_(precision.format == Format::tf32 ? 1 : 0),
-        fixed_reach_(precision.is_int8 ? largest / kLargestInt8 / 2 : 0),
-        relative_reach_(precision.is_int8 ? 0
-                                          : std::numbers::sqrt3 * kTypicalRoundoff * roundoff_of(precision.format)) {}
+Mover mover_for(Precision precision, double roundings, double largest) {
+  return {
+      .roundings = roundings,
+      .largest = largest,
+      // Tensor cores cut fp32 to tf32 toward zero, so all its errors have one sign.
+      .lean = precision.format == Format::tf32 ? 1.0 : 0.0,
+      .fixed_reach = precision.is_int8 ? largest / kLargestInt8 / 2 : 0,
+      .relative_reach = precision.is_int8 ? 0 : std::numbers::sqrt3 * kTypicalRoundoff * roundoff_of(precision.format)};
+}
 
-  /// `chance` lies between -1 and 1. Zeros stay, and no value changes its sign or outgrows the array's largest, since a
-  /// reference may demand that of a probability or a variance.
-  double moved(double value, double chance) const {
-    const double before = std::abs(value);
-    const double step = roundings_ * (chance - lean_) * (fixed_reach_ + relative_reach_ * before);
-    const double size = before + (before + step > largest_ ? -step : step);
-    const double unless_zero = before > 0 ? std::copysign(size > 0 ? size : 0, value) : value;
-    return before < kInfinity ? unless_zero : value;
-  }
+/// `chance` lies between -1 and 1. Zeros stay, and no value changes its sign or outgrows the array's largest, since a
+/// reference may demand that of a probability or a variance.
+double moved_value(const Mover& mover, double value, double chance) {
+  const double before = std::abs(value);
+  const double step = mover.roundings * (chance - mover.lean) * (mover.fixed_reach + mover.relative_reach * before);
+  const double size = before + (before + step > mover.largest ? -step : step);
+  const double unless_zero = before > 0 ? std::copysign(size > 0 ? size : 0, value) : value;
+  return mover.factor * (before < kInfinity ? unless_zero : value);
+}
 
- private:
-  double roundings_, largest_, lean_, fixed_reach_, relative_reach_;
-};
+Tensor moved_copy(const Tensor& array, const Mover& shared) {
+  Tensor copy(shared.type, array.shape());
+  for_each_segment({1, array.size()}, [&](const Segment& segment, std::int64_t) {
+    const Mover mover = shared;
+    Buffer values;
+    load_values(array, segment.first, std::span(values).first(segment.count));
+#pragma omp simd
+    for (std::int64_t i = 0; i < segment.count; ++i) {
+      const auto bits = static_cast<std::int64_t>(random_bits(mover.key, segment.first + i));
+      values[i] = moved_value(mover, values[i], static_cast<double>(bits) * 0x1p-63);
+    }
+    store_values(std::span(values).first(segment.count), copy, segment.first);
+  });
+  return copy;
+}
 
 struct Contents {
   double largest = 0;  ///< of the finite magnitudes
@@ -95,7 +105,8 @@ Precision parse_precision(std::string_view name) {
 
 double roundoff_of(Format format) { return unit_roundoff({format}); }
 
-Arguments::Arguments(std::vector<Tensor> arrays, std::size_t upstream_gradients) : arrays_(std::move(arrays)) {
+Arguments::Arguments(std::vector<Tensor> arrays, std::vector<Shape> shapes, std::size_t upstream_gradients)
+    : arrays_(std::move(arrays)), shapes_(std::move(shapes)) {
   for (const Tensor& array : arrays_) {
     const Contents contents = contents_of(array);
     hold_nan_ |= contents.nans > 0;
@@ -117,50 +128,41 @@ Format Arguments::format() const {
 
 std::int64_t Arguments::longest_sum(std::int64_t elements) const {
   std::int64_t terms = 1;
-  for (const Tensor& array : arrays_) {
-    terms = std::max(terms, array.size() / elements);
-    for (const std::int64_t extent : array.shape()) terms = std::max(terms, extent);
+  for (const Shape& shape : shapes_) {
+    terms = std::max(terms, element_count(shape) / elements);
+    for (const std::int64_t extent : shape) terms = std::max(terms, extent);
   }
   return terms;
 }
 
-std::vector<Tensor> Arguments::moved(const Move& move, Precision declared) const {
+std::vector<Replacement> Arguments::moved(const Move& move, Precision declared) const {
   const Precision coarsest = is_coarser(format(), declared.format) ? Precision{format()} : declared;
   const double roundings = move.roundings * (coarsest.is_narrow() ? 1 : kRoundingsOfWideMove);
-  std::vector<Tensor> copies;
+  std::vector<Replacement> copies;
   for (const Tensor& array : arrays_) {
     const std::size_t place = copies.size();
     const bool keeps_type = move.types == Move::Types::own;
     // A copy in fp8 would round a smaller move away.
     const Format own = keeps_type ? format_of(array.dtype()) : computing_format(array);
     const Precision precision = is_coarser(own, declared.format) ? Precision{own} : declared;
-    const std::uint64_t key = random_bits(mix_bits(move.seed), place);
-    const DType type = keeps_type ? array.dtype() : move.types == Move::Types::fp32 ? DType::fp32 : DType::fp64;
-    if (stays_[place]) {
-      copies.push_back(array.cast(type));
-      continue;
+    Mover mover = stays_[place] ? Mover{} : mover_for(precision, roundings, largest_[place]);
+    mover.factor = stays_[place] ? 1 : move.factor;
+    mover.key = random_bits(mix_bits(move.seed), place);
+    mover.type = keeps_type ? array.dtype() : move.types == Move::Types::fp32 ? DType::fp32 : DType::fp64;
+    if (array.shape() != shapes_[place]) {
+      copies.emplace_back(mover);
+    } else {
+      copies.emplace_back(stays_[place] ? array.cast(mover.type) : moved_copy(array, mover));
     }
-    Tensor& copy = copies.emplace_back(type, array.shape());
-    for_each_segment({1, array.size()}, [&](const Segment& segment, std::int64_t) {
-      const Mover mover(precision, roundings, largest_[place]);
-      const double factor = move.factor;
-      Buffer values;
-      load_values(array, segment.first, std::span(values).first(segment.count));
-#pragma omp simd
-      for (std::int64_t i = 0; i < segment.count; ++i) {
-        const auto bits = static_cast<std::int64_t>(random_bits(key, segment.first + i));
-        values[i] = factor * mover.moved(values[i], static_cast<double>(bits) * 0x1p-63);
-      }
-      store_values(std::span(values).first(segment.count), copy, segment.first);
-    });
   }
   return copies;
 }
 
-std::vector<Tensor> Arguments::with_ties_broken(std::span<const long double> chosen, std::span<const long double> truth,
-                                                bool upward) const {
+std::vector<Replacement> Arguments::with_ties_broken(std::span<const long double> chosen,
+                                                     std::span<const long double> truth, bool upward) const {
+  if (!std::ranges::equal(arrays_, shapes_, {}, &Tensor::shape)) return {};
   bool has_ties = false;
-  std::vector<Tensor> copies;
+  std::vector<Replacement> copies;
   for (const Tensor& array : arrays_) {
     const std::vector<double> given = values_of(array);
     std::vector<double> values = given;
@@ -181,9 +183,9 @@ std::vector<Tensor> Arguments::with_ties_broken(std::span<const long double> cho
       const double reach = (value == 0 ? least : std::abs(value) * roundoff) / 4;
       values[at] = value + (upward ? reach : -reach) * static_cast<double>(picks - i % picks) / picks;
     }
-    store_values(values, copies.emplace_back(DType::fp64, array.shape()), 0);
+    store_values(values, std::get<Tensor>(copies.emplace_back(Tensor(DType::fp64, array.shape()))), 0);
   }
-  return has_ties ? std::move(copies) : std::vector<Tensor>();
+  return has_ties ? std::move(copies) : std::vector<Replacement>();
 }
 
 }  // namespace ulpbench::check

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "ulpbench/arithmetic.hpp"
@@ -40,10 +41,23 @@ struct Move {
   enum class Types { own, fp32, fp64 } types = Types::fp64;
 };
 
+/// How the values of one array move. `moved_value` in arguments.cpp has the formula.
+struct Mover {
+  double roundings = 0, largest = 0, lean = 0, fixed_reach = 0, relative_reach = 0, factor = 1;
+  /// Seeds the random changes.
+  std::uint64_t key = 0;
+  DType type = DType::fp64;
+};
+
+/// An argument's new values, or for one that stays on its device, how the caller is to move it there.
+using Replacement = std::variant<Tensor, Mover>;
+
 class Arguments {
  public:
-  /// The last `upstream_gradients` arrays were drawn for a backward pass.
-  explicit Arguments(std::vector<Tensor> arrays, std::size_t upstream_gradients = 0);
+  /// An array that does not have its entry of `shapes` is a sample of an argument that stays on its device. It includes
+  /// the largest finite value, and a NaN and a fraction if there are any. The last `upstream_gradients` arrays were
+  /// drawn for a backward pass.
+  Arguments(std::vector<Tensor> arrays, std::vector<Shape> shapes, std::size_t upstream_gradients);
 
   const std::vector<Tensor>& arrays() const { return arrays_; }
   bool hold_nan() const { return hold_nan_; }
@@ -53,15 +67,16 @@ class Arguments {
   std::int64_t longest_sum(std::int64_t elements) const;
 
   /// Each array moves by roundings to its own format, or to `declared` if that is coarser.
-  std::vector<Tensor> moved(const Move& move, Precision declared) const;
+  std::vector<Replacement> moved(const Move& move, Precision declared) const;
   /// Copies in which ties are broken the result's way. `chosen` and `truth` are read as indices along an array's last
   /// axis. Where both pick equal values, the chosen value moves slightly up or down: further, the earlier its index
-  /// stands in the row of `chosen`. Empty if there is no such tie.
-  std::vector<Tensor> with_ties_broken(std::span<const long double> chosen, std::span<const long double> truth,
-                                       bool upward) const;
+  /// stands in the row of `chosen`. Empty if there is no such tie, or an array is a sample.
+  std::vector<Replacement> with_ties_broken(std::span<const long double> chosen, std::span<const long double> truth,
+                                            bool upward) const;
 
  private:
   std::vector<Tensor> arrays_;
+  std::vector<Shape> shapes_;
   std::vector<double> largest_;  ///< each array's largest finite magnitude
   std::vector<bool> stays_;
   bool hold_nan_ = false;

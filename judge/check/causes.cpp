@@ -16,9 +16,19 @@ namespace {
 /// Two errors are alike if neither is more than this many times the other.
 constexpr double kAlike = 4;
 
+std::int64_t place_in_whole(const Output& truth, std::int64_t place) {
+  const std::int64_t columns = truth.values.shape().back();
+  return truth.excerpt->rows[place / columns] * columns + place % columns;
+}
+
+std::string index_in(const Output& truth, std::int64_t place) {
+  return truth.excerpt ? index_of(truth.excerpt->whole, place_in_whole(truth, place))
+                       : index_of(truth.values.shape(), place);
+}
+
 std::string example(const Wording& wording, std::int64_t element) {
-  return fmt::format("element {} is {:.6g} for {:.6g}", index_of(wording.truth.values.shape(), element),
-                     wording.result.at(element), wording.truth.values.at(element));
+  return fmt::format("element {} is {:.6g} for {:.6g}", index_in(wording.truth, element), wording.result.at(element),
+                     wording.truth.values.at(element));
 }
 
 /// The function's run in fp32 tells an overflow of a narrow type from the other sources of infinities and NaN.
@@ -49,6 +59,14 @@ std::string advice_on_large_error(const Wording& wording, const Errors& errors, 
 
 }  // namespace
 
+std::string location_in(const Output& truth, const Places& places) {
+  if (!truth.excerpt) return location_of(truth.values.shape(), places);
+  Places wrong = places, known(truth.values.size());
+  for (std::int64_t& place : wrong) place = place_in_whole(truth, place);
+  for (std::int64_t place = 0; place < std::ssize(known); ++place) known[place] = place_in_whole(truth, place);
+  return location_of(truth.excerpt->whole, wrong, known);
+}
+
 void add_fault(OutputJudgement& judgement, Cause cause, const std::string& where) {
   judgement.verdict = Verdict::fault;
   // A bias affects the whole output, even if only some rows are over their limits.
@@ -70,7 +88,7 @@ void add_special_values(const Wording& wording, OutputJudgement& judgement) {
                fmt::format("infinite or NaN in {} where the true answer is a number; {}",
                            counted(std::ssize(elements), "element"), example(wording, elements[0])),
                advice_on_not_finite(wording)},
-              location_of(wording.truth.values.shape(), elements));
+              location_in(wording.truth, elements));
   }
   if (const Places& elements = target.wrong_specials; !elements.empty()) {
     add_fault(judgement,
@@ -79,7 +97,7 @@ void add_special_values(const Wording& wording, OutputJudgement& judgement) {
                            "range; {}",
                            counted(std::ssize(elements), "element"), example(wording, elements[0])),
                "Check the mask. A maximum or a comparison may also drop a NaN."},
-              location_of(wording.truth.values.shape(), elements));
+              location_in(wording.truth, elements));
   }
   if (target.true_nans == wording.truth.values.size()) {
     give_up(judgement, {Tag::nothing_compared, "the reference gives only NaN",
@@ -107,12 +125,11 @@ void add_measurements(const Wording& wording, const Noise& noise, const Sizes& s
   const auto against_limit = [](const Ratio& ratio) {
     return fmt::format("{:.3g} (limit {:.3g})", ratio.value, ratio.limit);
   };
-  const Shape& shape = wording.truth.values.shape();
   judgement.evidence.push_back(fmt::format(
       "In units of honest rounding, the error is {} as a whole, {} in the worst row, from {}, and {} in the worst "
       "element, {}. The bias is {:.2g} (limit {:.2g}).",
-      against_limit(sizes.whole), against_limit(sizes.worst_row), index_of(shape, sizes.worst_row_start),
-      against_limit(sizes.worst_element), index_of(shape, sizes.worst_element_at), bias.value, bias.limit));
+      against_limit(sizes.whole), against_limit(sizes.worst_row), index_in(wording.truth, sizes.worst_row_start),
+      against_limit(sizes.worst_element), index_in(wording.truth, sizes.worst_element_at), bias.value, bias.limit));
 }
 
 Cause cause_of(const Wording& wording, const Errors& errors, const Sizes& sizes, double allowed,

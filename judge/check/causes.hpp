@@ -16,6 +16,9 @@ struct Wording {
   Experiments& experiments;
 };
 
+/// `location_of`, in the whole output if the judge has only an excerpt.
+std::string location_in(const Output& truth, const Places& places);
+
 void add_fault(OutputJudgement& judgement, Cause cause, const std::string& where);
 /// The verdict becomes inconclusive, unless it is a fault.
 void give_up(OutputJudgement& judgement, Cause cause);

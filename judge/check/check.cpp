@@ -52,8 +52,9 @@ OutputJudgement mismatch(const Outputs& outputs, const Outputs& truth) {
 OutputJudgement judge_output(const Output& result, const Output& truth, Experiments& experiments) {
   const Tensor& values = result.values;
   if (values.shape() != truth.values.shape()) {
-    return unusable({Tag::wrong_shape, fmt::format("its shape is {}, and the reference's is {}",
-                                                   to_string(values.shape()), to_string(truth.values.shape()))});
+    return unusable(
+        {Tag::wrong_shape, fmt::format("its shape is {}, and the reference's is {}", to_string(values.shape()),
+                                       to_string(truth.excerpt ? truth.excerpt->whole : truth.values.shape()))});
   }
   if (values.size() == 0) return {};
   if (is_float(values.dtype()) && is_float(truth.values.dtype())) return judge_floats(result, truth, experiments);
@@ -79,6 +80,13 @@ void add_notes_on_types(const Baseline& baseline, const Output& truth, const Ten
         fmt::format("The function gives {} as {}, which is coarser than its arguments. It is judged as such.",
                     truth.name, name_of(result.dtype())));
   }
+}
+
+std::string note_on_excerpt(const Output& truth) {
+  return fmt::format(
+      "All {} elements of {} were compared on the device. The figures and places are those of {} of them: the rows "
+      "that are furthest off, and others from all over it.",
+      truth.whole_size(), truth.name, truth.values.size());
 }
 
 Verdict graver(Verdict one, Verdict other) {
@@ -118,6 +126,7 @@ Judgement judge(Baseline& baseline, const Outputs& outputs, const Calls& calls) 
     const Output* result = find(outputs, truth.name);
     add_output(judgement, truth.name,
                result != nullptr ? judge_output(*result, truth, experiments) : mismatch(outputs, baseline.truth));
+    if (truth.excerpt) judgement.notes.push_back(note_on_excerpt(truth));
     if (result != nullptr) add_notes_on_types(baseline, truth, result->values, judgement.notes);
   }
   find_causes_by_reruns(judgement, outputs, calls, [&](const Output& again) {

@@ -29,13 +29,24 @@ namespace ulpbench::check {
 /// The name of an argument's gradient is this, and then the argument's.
 inline constexpr std::string_view kGradientOf = "gradient of ";
 
+/// Which rows of a large output on a device the judge gets, of every run. The caller compares all rows there, and picks
+/// those that are furthest off, and others from all over it.
+struct Excerpt {
+  Shape whole;
+  /// In ascending order, with the whole read as a matrix whose rows are as long as those that are given.
+  std::vector<std::int64_t> rows;
+};
+
 struct Output {
   /// Such as "result" or "result[1]". The outputs of different runs are matched by it.
   std::string name;
   Tensor values;
   /// The values are int64, and their bits are to be read as unsigned.
   bool is_uint64 = false;
+  /// Only a true answer of floats has one.
+  std::optional<Excerpt> excerpt = {};
 
+  std::int64_t whole_size() const { return excerpt ? element_count(excerpt->whole) : values.size(); }
   bool is_gradient() const { return name.starts_with(kGradientOf); }
 };
 using Outputs = std::vector<Output>;
@@ -105,7 +116,7 @@ struct Judgement {
 /// The further calls that the judge may ask for. Each gives nothing if it raises.
 struct Calls {
   /// The function and the reference, on arrays that replace `Baseline::arguments`. The reference widens them to fp64.
-  std::function<Outputs(std::vector<Tensor>)> function, reference;
+  std::function<Outputs(std::vector<Replacement>)> function, reference;
   std::function<Outputs()> function_in_fp32, reference_in_own_types;
   /// The names of the arrays that are not dense, and the function on dense copies of some.
   std::function<std::vector<std::string>()> strided_arguments;

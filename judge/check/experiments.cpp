@@ -99,7 +99,7 @@ std::pair<const Output*, const Output*> Experiments::nearby(const Output& truth,
                     .roundings = kRoundingsToNearby,
                     .factor = kNearestFactor - repeat * kBetweenFactors,
                     .types = types};
-    std::vector<Tensor> arguments = baseline_.arguments.moved(move, declared_);
+    std::vector<Replacement> arguments = baseline_.arguments.moved(move, declared_);
     Outputs of_function = calls_.function(arguments);
     nearby_[{repeat, types}] = {std::move(of_function), calls_.reference(std::move(arguments))};
   }

@@ -23,7 +23,7 @@ class Experiments {
   const Sensitivity& sensitivity(const Output& truth, bool in_full);
   /// Runs the reference on moved arguments. Unlike the other calls, this one is not cached.
   Outputs moved_reference(const Move& move) const;
-  Outputs reference_on(std::vector<Tensor> arguments) const { return calls_.reference(std::move(arguments)); }
+  Outputs reference_on(std::vector<Replacement> arguments) const { return calls_.reference(std::move(arguments)); }
 
   /// These three are null where the call raised, or lacks the output.
   const Output* function_in_fp32(const Output& truth);

@@ -10,7 +10,6 @@
 #include "judge/check/answers.hpp"
 #include "judge/check/bias.hpp"
 #include "judge/check/causes.hpp"
-#include "judge/verdict/location.hpp"
 #include "reference/numbers/format.hpp"
 
 namespace ulpbench::check {
@@ -53,10 +52,11 @@ class FloatJudge {
         experiments_(experiments),
         allowance_{.working = experiments.precision().format,
                    .stored = format_of(result_.dtype()),
-                   .terms = experiments.baseline().arguments.longest_sum(result_.size())},
+                   .terms = experiments.baseline().arguments.longest_sum(truth.whole_size())},
         target_(make_target(result_, truth.values, allowance_.working, experiments.baseline().arguments.hold_nan())),
         errors_(target_, result_),
         wording_{result_, truth, target_, experiments} {
+    target_.left_on_device = truth.whole_size() - result_.size();
     // With no float among the arguments, only the result shows in which format the function computes.
     if (experiments.baseline().arguments.arrays().empty() && is_coarser(allowance_.stored, allowance_.working)) {
       allowance_.working = allowance_.stored;
@@ -138,7 +138,7 @@ class FloatJudge {
 
   /// The error is beyond the limits. It is honest only if it is moderate, even, and comes from roundings alone.
   void judge_excess(bool is_large) {
-    const std::string where = location_of(result_.shape(), sizes_.failing);
+    const std::string where = location_in(truth_, sizes_.failing);
     const Sizes beside_usual_row =
         measure_sizes(target_, noise_, errors_, std::max(kSpreadOfNarrowErrors * sizes_.usual_row, 1.0));
     const bool is_even = beside_usual_row.worst_row.passes() && beside_usual_row.worst_element.passes();
@@ -282,7 +282,7 @@ class FloatJudge {
     add_fault(judgement_,
               is_right_in_fp32() ? narrow_type_fails(wording_, sizes_, allowance_.working)
                                  : systematic_cause(wording_, errors, sizes_),
-              location_of(result_.shape(), sizes_.failing));
+              location_in(truth_, sizes_.failing));
     judgement_.evidence.insert(judgement_.evidence.begin(), std::move(evidence));
   }
 

@@ -128,7 +128,7 @@ Integers with_ties_as_in(const Integers& result, Integers true_values, const Out
   const Integers first = true_values;
   for (const bool upward : {true, false}) {
     if (true_values == result) break;
-    std::vector<Tensor> arguments = experiments.baseline().arguments.with_ties_broken(result, first, upward);
+    std::vector<Replacement> arguments = experiments.baseline().arguments.with_ties_broken(result, first, upward);
     if (arguments.empty()) break;
     const Outputs run = experiments.reference_on(std::move(arguments));
     const Output* output = counterpart(run, truth);

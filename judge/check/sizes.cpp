@@ -17,7 +17,8 @@ double limit_of(double samples) { return kOverHonest + kChanceOfNorm / std::sqrt
 
 /// The largest of n normal errors is about √(2 ln n) standard deviations, and seldom one more.
 double element_limit(const Target& target) {
-  return std::max(kOverHonest * (std::sqrt(2 * std::log(target.compared_count)) + 1), limit_of(1));
+  const std::int64_t count = target.compared_count + target.left_on_device;
+  return std::max(kOverHonest * (std::sqrt(2 * std::log(count)) + 1), limit_of(1));
 }
 
 /// The errors of a row or of the whole, without an honest shrinkage.

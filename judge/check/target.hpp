@@ -18,6 +18,8 @@ struct Target : Grid {
   /// A byte for each element, which is 1 where it is not compared.
   Tensor left_out;
   std::int64_t compared_count = 0;
+  /// How many more elements the whole has, if this is an excerpt. Its worst were picked from among those too.
+  std::int64_t left_on_device = 0;
   /// The norm of the values, and of each row's.
   double norm = 0;
   std::vector<double> row_norms;

@@ -14,6 +14,9 @@ constexpr Change kChanges[] = {{Change::Kind::factor, 8},           {Change::Kin
 constexpr int kPercentAllShifted = 25;
 /// A draw may come out empty by chance. After this many, nothing can be drawn.
 constexpr int kMostEmptyDraws = 16;
+/// A misaligned access leaves a GPU unusable, which ends the audit. So this share of it comes before any such view.
+constexpr double kShareWithAlignedViews = 2.0 / 3;
+constexpr int kAlignedGap = 16;
 
 audit::Storage draw_view(std::int64_t axes, audit::Random& random) {
   audit::Storage storage;
@@ -26,12 +29,16 @@ audit::Storage draw_view(std::int64_t axes, audit::Random& random) {
 
 }  // namespace
 
-std::map<std::string, audit::Storage> draw_views(const Sample& sample, audit::Random& random) {
+std::map<std::string, audit::Storage> draw_views(const Sample& sample, double share_spent, audit::Random& random) {
   std::map<std::string, audit::Storage> views;
   for (int draw = 0; draw < kMostEmptyDraws && views.empty(); ++draw) {
     for (const Argument& argument : sample.arguments()) {
       if (argument.is_kept || argument.strides.empty() || random.percent(50)) continue;
-      const audit::Storage storage = draw_view(std::ssize(argument.strides), random);
+      audit::Storage storage = draw_view(std::ssize(argument.strides), random);
+      if (argument.is_on_gpu && share_spent < kShareWithAlignedViews) {
+        storage.offset = 0;
+        storage.gap = (storage.gap + kAlignedGap - 1) / kAlignedGap * kAlignedGap;
+      }
       if (storage != audit::Storage{}) views[argument.name] = storage;
     }
   }

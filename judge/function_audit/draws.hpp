@@ -7,7 +7,7 @@
 namespace ulpbench::function_audit {
 
 /// Empty if no argument can be a view.
-std::map<std::string, audit::Storage> draw_views(const Sample& sample, audit::Random& random);
+std::map<std::string, audit::Storage> draw_views(const Sample& sample, double share_spent, audit::Random& random);
 
 /// Changes values only within what the user's own samples suggest that each argument may hold.
 class ChangeDrawer {

@@ -27,6 +27,7 @@ struct Result {
   /// What was raised, or a cause that the judgement does not give.
   std::string message = {};
 
+  bool is_refusal() const { return symptom == Symptom::declined || symptom == Symptom::no_answer; }
   bool failed() const { return symptom >= Symptom::lost_digits; }
   bool is_fault() const { return symptom > Symptom::lost_digits; }
 };

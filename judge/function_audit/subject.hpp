@@ -19,6 +19,7 @@ struct Argument {
   Shape strides;
   bool is_kept = false;       ///< The audit must leave its values and strides as they are.
   bool is_read_only = false;  ///< The function must not write to it.
+  bool is_on_gpu = false;
 };
 
 /// Where an array lies in a flat buffer of its own. All count elements.

@@ -1,9 +1,12 @@
 // The judge behind `check` and `race`. Other bindings may take a check::Judgement as an argument.
 #include "judge/check/check.hpp"
 
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include "python/bindings/arrays.hpp"
@@ -26,8 +29,10 @@ check::Outputs take_outputs(nb::handle tensors) {
 }
 
 void make_baseline(check::Baseline* self, const OutputsByName& truth, const OutputsByName& in_fp32,
-                   const nb::typed<nb::dict, nb::str, Tensor>& arguments, std::size_t upstream_gradients,
-                   std::string_view expect, bool does_nothing, std::vector<std::string> notes) {
+                   const std::map<std::string, std::pair<Shape, Shape>>& excerpts,
+                   const nb::typed<nb::dict, nb::str, Tensor>& arguments, std::vector<Shape> shapes,
+                   std::size_t upstream_gradients, std::string_view expect, bool does_nothing,
+                   std::vector<std::string> notes) {
   std::vector<Tensor> arrays;
   std::vector<std::string> names;
   for (const auto [name, array] : arguments) {
@@ -36,11 +41,15 @@ void make_baseline(check::Baseline* self, const OutputsByName& truth, const Outp
   }
   new (self) check::Baseline{.truth = take_outputs(truth),
                              .in_fp32 = take_outputs(in_fp32),
-                             .arguments = check::Arguments(std::move(arrays), upstream_gradients),
+                             .arguments = check::Arguments(std::move(arrays), std::move(shapes), upstream_gradients),
                              .argument_names = std::move(names),
                              .expect = naming("expect", [&] { return check::parse_precision(expect); }),
                              .does_nothing = does_nothing,
                              .notes = std::move(notes)};
+  for (check::Output& output : self->truth) {
+    const auto found = excerpts.find(output.name);
+    if (found != excerpts.end()) output.excerpt = {found->second.first, found->second.second};
+  }
 }
 
 /// `further` is a FurtherCalls of _check.py.
@@ -83,9 +92,20 @@ void bind_check(nb::module_& module) {
       .def("to_text", check::to_text, nb::call_guard<InLibrary>())
       .def("to_json", check::to_json, nb::call_guard<InLibrary>());
 
+  using check::Mover;
+  nb::class_<Mover>(module, "Mover")
+      .def_ro("roundings", &Mover::roundings)
+      .def_ro("largest", &Mover::largest)
+      .def_ro("lean", &Mover::lean)
+      .def_ro("fixed_reach", &Mover::fixed_reach)
+      .def_ro("relative_reach", &Mover::relative_reach)
+      .def_ro("factor", &Mover::factor)
+      .def_ro("key", &Mover::key)
+      .def_prop_ro("dtype", [](const Mover& self) { return name_of(self.type); });
+
   nb::class_<check::Baseline>(module, "Baseline")
-      .def("__init__", make_baseline, "truth"_a, "in_fp32"_a, "arguments"_a, "upstream_gradients"_a, "expect"_a,
-           "does_nothing"_a, "notes"_a)
+      .def("__init__", make_baseline, "truth"_a, "in_fp32"_a, "excerpts"_a, "arguments"_a, "shapes"_a,
+           "upstream_gradients"_a, "expect"_a, "does_nothing"_a, "notes"_a)
       .def("judge", judge, "outputs"_a, "further"_a);
 }
 

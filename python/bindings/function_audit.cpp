@@ -83,7 +83,7 @@ class PythonSample final : public function_audit::Sample {
   explicit PythonSample(nb::object sample) : sample_(std::move(sample)) {
     for (const nb::handle argument : sample_.attr("describe")()) {
       arguments_.push_back(std::make_from_tuple<function_audit::Argument>(
-          nb::cast<std::tuple<std::string, Tensor, Shape, bool, bool>>(argument)));
+          nb::cast<std::tuple<std::string, Tensor, Shape, bool, bool, bool>>(argument)));
     }
   }
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from . import _core, _keywords
 from ._audit_subject import Subject, place_for
+from ._autotuning import Turn, in_turns
 from ._report import Report
 from ._types import Array, DType, type_name
 
@@ -41,10 +42,11 @@ class AuditReport(Report):
     arithmetic     at the shape that the report names; None if no replay gave the kernel's bits there
     """
 
-    def __init__(self, core: _core.Audit, subject: Subject) -> None:
+    def __init__(self, core: _core.Audit, subject: Subject, turn: Turn) -> None:
         super().__init__(core.to_text(), core.to_json())
         self._core = core
         self._subject = subject
+        self._turn = turn
         self.verdict = core.verdict
         self.passed = self.sound = core.passed
         found = core.arithmetic()
@@ -58,7 +60,8 @@ class AuditReport(Report):
         if layout is not None:
             _keywords.one_of(layout, ["nn", "nt"], "layout")
         transposed = None if layout is None else layout == "nt"
-        return Reading(self._core.read_at(self._subject, _extents(shape, "shape"), transposed))
+        with self._turn.pinned():
+            return Reading(self._core.read_at(self._subject, _extents(shape, "shape"), transposed))
 
     def arithmetic_at(self, shape: Shape, layout: str | None = None) -> Arithmetic:
         """As `read_at`, but raises LookupError, with what the probes saw, if no replay gave the kernel's bits."""
@@ -101,26 +104,32 @@ def audit(
     batched        whether operands may have a batch axis in front
     stop_at_fault  end once a fault is diagnosed and shrunk
     progress       by default, shown in a terminal or a notebook
+
+    Each configuration of an autotuned Triton kernel is audited in turn. They share `seconds`, and each gets `calls`.
     """
     _keywords.one_of(operation, ["gemm", "sum"], "operation")
     if not callable(kernel):
         raise TypeError(f"kernel: expected a function, but got {type(kernel).__name__}")
     name = type_name(dtype)
     place = place_for(_framework_for(kernel, dtype) if array is None else array, device)
-    subject = Subject(kernel, place, views=bool(views), batched=bool(batched))
-    core = _core.audit(
-        operation,
-        subject,
-        name,
-        max_shape=[] if max_shape is None else _extents(max_shape, "max_shape"),
-        shape=[] if shape is None else _extents(shape, "shape"),
-        seconds=_keywords.seconds(seconds),
-        calls=None if calls is None else _keywords.count(calls, "calls"),
-        seed=_keywords.count(seed, "seed"),
-        stop_at_fault=bool(stop_at_fault),
-        progress=None if progress is None else bool(progress),
-    )
-    return AuditReport(core, subject)
+
+    def run(share: float | None, turn: Turn) -> AuditReport:
+        subject = Subject(kernel, place, views=bool(views), batched=bool(batched))
+        core = _core.audit(
+            operation,
+            subject,
+            name,
+            max_shape=[] if max_shape is None else _extents(max_shape, "max_shape"),
+            shape=[] if shape is None else _extents(shape, "shape"),
+            seconds=share,
+            calls=None if calls is None else _keywords.count(calls, "calls"),
+            seed=_keywords.count(seed, "seed"),
+            stop_at_fault=bool(stop_at_fault),
+            progress=None if progress is None else bool(progress),
+        )
+        return AuditReport(core, subject, turn)
+
+    return in_turns(run, _keywords.seconds(seconds), calls is not None, bool(stop_at_fault))
 
 
 def assert_sound(operation: str, kernel: Callable[..., Array], **options: Any) -> AuditReport:

@@ -4,9 +4,10 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from . import _core
+from . import _core, _on_device
+from ._arrays import Place
 from ._nested import arrays_in
-from ._outputs import Outputs, as_output, as_outputs
+from ._outputs import as_output
 from ._types import Array
 
 BatchAxis = int | Sequence[int | None] | None
@@ -14,6 +15,8 @@ Index = tuple[slice, ...]
 
 # The batched arguments of a piece have about so many elements. A plain reference's temporaries then stay in the cache.
 _ELEMENTS_IN_PIECE = 1 << 19
+# On a GPU, smaller pieces would spend their time on launches.
+_ELEMENTS_IN_PIECE_ON_GPU = 1 << 23
 
 
 class RefusalError(ValueError):
@@ -41,7 +44,8 @@ class Batch:
                     f"{self.extent}; give an axis for each argument, with None for one that all entries share"
                 )
         elements = sum(math.prod(arrays[name].shape) for name in self._axes)
-        self._step = max(_ELEMENTS_IN_PIECE * self.extent // max(elements, 1), 1)
+        in_piece = _ELEMENTS_IN_PIECE if Place.of(arrays[first], first).gpu is None else _ELEMENTS_IN_PIECE_ON_GPU
+        self._step = max(in_piece * self.extent // max(elements, 1), 1)
 
     def pieces(self) -> Iterator[slice]:
         for first in range(0, max(self.extent, 1), self._step):
@@ -68,9 +72,12 @@ class Batch:
             shape[axis] = self.extent
         return tuple(shape)
 
-    def join(self, run: Callable[[slice], Mapping[str, Any]]) -> Outputs:
-        """The outputs of `run(piece)` for all pieces. The gradient of a shared argument is the sum of theirs."""
-        joined: Outputs = {}
+    def join(self, run: Callable[[slice], Mapping[str, Any]]) -> dict[str, Any]:
+        """The outputs of `run(piece)` for all pieces. The gradient of a shared argument is the sum of theirs.
+
+        Those of PyTorch on a GPU are joined there, and the others as `as_output` gives them.
+        """
+        joined: dict[str, Any] = {}
         shared: dict[str, Array] = {}
         for piece in self.pieces():
             outputs = run(piece)
@@ -79,12 +86,18 @@ class Batch:
                     adds_up = name in shared and name.startswith(_core.GRADIENT_OF)
                     shared[name] = shared[name] + output if adds_up else output
                     continue
+                if _on_device.can_stay(output):
+                    shape = self.whole_shape(name, output.shape, piece)
+                    if name not in joined:
+                        joined[name] = output.new_empty(shape)
+                    joined[name][self.index(name, len(shape), piece)] = output.detach()
+                    continue
                 part, is_uint64 = as_output(output, f"reference's {name}")
                 shape = self.whole_shape(name, part.shape, piece)
                 if name not in joined:
                     joined[name] = _core.Tensor.zeros(part.dtype, shape), is_uint64
                 joined[name][0].bits()[self.index(name, len(shape), piece)] = part.bits()
-        joined |= as_outputs(shared, "reference")
+        joined |= shared
         return {name: joined[name] for name in outputs}
 
 

@@ -10,22 +10,20 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from . import _core, _keywords
-from ._arrays import Place, cast
+from . import _core, _keywords, _on_device
+from ._arrays import Place
 from ._batch import Batch, BatchAxis, RefusalError
-from ._frameworks import framework_named, framework_of
+from ._call_arguments import CallArguments, Moved, Replacements, float_type
+from ._frameworks import find_framework, framework_named, framework_of
 from ._gradients import both_passes, differentiated, draw_upstream, float_arrays
-from ._memory import before_each_pass, fill_free_memory, likely_sizes
+from ._memory import before_each_pass, device_works, fill_free_memory, likely_sizes
 from ._nested import arrays_in, leaves, map_arrays
-from ._outputs import Outputs, as_outputs, holds
+from ._outputs import Outputs, as_output, as_outputs, holds
 from ._report import Report
-from ._types import FLOAT_TYPES, Array, known_type
 
 Function = Callable[..., Any]
 Result = TypeVar("Result")
 
-_BLOCKS_OF_EACH_SIZE = 3  # A function's temporaries may take the first blocks of free memory.
-_LARGE_ARRAY = 1 << 22
 _LARGEST_REUSED_BLOCK = 1 << 25  # On the host, malloc takes fresh pages for more bytes than this.
 
 
@@ -74,7 +72,8 @@ def check(
 class Baseline:
     """The true answer and the sensitivity of one reference on one set of arguments, for judging many functions.
 
-    With `gradients`, every call runs both passes, and `seed` draws the upstream gradients.
+    With `gradients`, every call runs both passes, and `seed` draws the upstream gradients. Without `on_device`, even
+    large arrays on a GPU go to the host whole.
     """
 
     def __init__(
@@ -87,6 +86,7 @@ class Baseline:
         gradients: bool = False,
         batch_axis: BatchAxis = None,
         seed: int = 0,
+        on_device: bool = True,
     ) -> None:
         require_callable(reference, "reference")
         if not isinstance(args, tuple | list):
@@ -95,114 +95,103 @@ class Baseline:
             raise TypeError(f"kwargs: expected a dictionary, but got {type(kwargs).__name__}")
         if not isinstance(gradients, bool):
             raise TypeError(f"gradients: expected True or False, but got {type(gradients).__name__}")
-        expect = _keywords.text(expect, "expect") or "fp64"
-        self._arguments = (tuple(args), dict(kwargs or {}))
+        self._expect = _keywords.text(expect, "expect") or "fp64"
+        kwargs = kwargs or {}
         self._reference = reference
         self._notes: list[str] = []
         self.true_type = "fp64"
-
-        arrays = arrays_in(args, "args") | arrays_in(kwargs, "kwargs")
-        floats = {id(array): array for array in arrays.values() if _float_type(array)}
+        self._differentiated = differentiated(args, kwargs) if gradients else []
+        self._batch = None if batch_axis is None else Batch(batch_axis, args, kwargs)
+        self.arguments = CallArguments(args, kwargs, self._batch)
+        floats = self.arguments.floats
         self._frameworks = {framework_of(array, "args") for array in floats.values()}
-        self._types = {name for array in floats.values() if (name := _float_type(array))}
-        self._differentiated = differentiated(*self._arguments) if gradients else []
-        self._batch = None if batch_axis is None else Batch(batch_axis, *self._arguments)
-        self._argument_elements = sum(math.prod(array.shape) for array in floats.values())
-        _core.require_memory_for_check(self._argument_elements, 0)
-        self._movable: list[int] = []
-        self._upstream: dict[str, Array] = {}
-        # An array that is given twice goes by its first name.
-        self._names = {id(array): name for name, array in reversed(arrays.items())}
+        self._types = {name for array in floats.values() if (name := float_type(array))}
+        self._on_device = on_device
+        self._free_on_device: float | None = None
+        self._require_memory({}, {})
         if gradients:
             narrowest = next((name for name in ("bf16", "fp16", "fp32", "fp64") if name in self._types), "bf16")
-            self._upstream = draw_upstream(self._in_widest_type(self._float_outputs), narrowest, seed)
-        self._names |= {id(array): name for name, array in self._upstream.items()}
-        floats |= {id(array): array for array in self._upstream.values()}
-        on_host = {key: tensor for key, array in floats.items() if (tensor := _dense_values(array))}
-        self._movable = list(on_host)
-        truth = self._in_widest_type(lambda dtype: self.call_reference(dtype, is_first=True))
-        if not truth:
-            raise ValueError("reference: it gives no array or number to compare")
-        if gradients and not any(truth[_core.GRADIENT_OF + name][0].bits().any() for name in self._differentiated):
-            self._notes.append("All of the reference's gradients are zero, so they show little of the backward pass.")
-        self.output_elements = [math.prod(output[0].shape) for output in truth.values()]
-        self._judge = _core.Baseline(
-            does_nothing=truth.keys() == arrays.keys() and all(holds(truth[name], arrays[name]) for name in arrays),
-            truth=truth,
-            in_fp32=_unless_it_raises(lambda: self.call_reference("fp32")) if floats else {},
-            arguments={self._described(key): tensor for key, tensor in on_host.items()},
-            upstream_gradients=len(self._upstream),
-            expect=expect,
-            notes=self._notes,
-        )
+            self.arguments.add_upstream(draw_upstream(self._in_widest_type(self._float_outputs), narrowest, seed))
 
-    def arguments(
-        self, dtype: str | None = None, moved: Sequence[_core.Tensor] = ()
-    ) -> tuple[tuple[Any, ...], dict[str, Any]]:
-        """Fresh copies of `args` and `kwargs`. The floats get the values in `moved`, and are cast to `dtype`."""
-        args, kwargs = self._fresh(self._arguments, dtype, moved)
-        return args, kwargs
+        self._truth = self._in_widest_type(lambda dtype: self._run_reference(dtype, is_first=True))
+        if not self._truth:
+            raise ValueError("reference: it gives no array or number to compare")
+        self._in_fp32 = _unless_it_raises(lambda: self._run_reference("fp32")) if floats else {}
+        self._large = [name for name, output in self._truth.items() if self._on_device and _on_device.stays(output)]
+        self._excerpts: dict[str, _on_device.Excerpt] = {}
+        if not self._large:
+            self._judge = self._new_judge()
+
+    def _new_judge(self) -> _core.Baseline:
+        """For the present excerpts. Without any, it is the only one, and takes over the runs of the reference."""
+        truth = self._as_outputs(self._truth, "reference", copy=bool(self._large))
+        in_fp32 = _unless_it_raises(lambda: self._as_outputs(self._in_fp32, "reference", copy=bool(self._large)))
+        arrays, notes = self.arguments.arrays, list(self._notes)
+        self.output_elements = [
+            math.prod((self._truth[name] if name in self._large else output[0]).shape) for name, output in truth.items()
+        ]
+        if self._differentiated and not any(truth[_core.GRADIENT_OF + n][0].bits().any() for n in self._differentiated):
+            notes.append("All of the reference's gradients are zero, so they show little of the backward pass.")
+        does_nothing = truth.keys() == arrays.keys() and all(
+            holds(truth[name], self._excerpt_of(name, array)) for name, array in arrays.items()
+        )
+        if not self._large:
+            self._truth, self._in_fp32 = {}, {}
+        arguments, shapes = self.arguments.for_judge(self._on_device)
+        return _core.Baseline(
+            truth=truth,
+            in_fp32=in_fp32,
+            excerpts={name: (one.whole, one.rows.tolist()) for name, one in self._excerpts.items()},
+            arguments=arguments,
+            shapes=shapes,
+            upstream_gradients=len(self.arguments.upstream),
+            expect=self._expect,
+            does_nothing=does_nothing,
+            notes=notes,
+        )
 
     def invocation(
         self,
         function: Function,
         dtype: str | None = None,
-        moved: Sequence[_core.Tensor] = (),
+        moved: Moved | None = None,
         piece: slice | None = None,
         dense: Collection[str] = (),
     ) -> tuple[Function, tuple[Any, ...], dict[str, Any]]:
         """What to call, and with which fresh arguments. With gradients, it runs both passes of the function."""
-        (args, kwargs), upstream = self._fresh((self._arguments, self._upstream), dtype, moved, piece, dense)
+        args, kwargs, upstream = self.arguments.fresh(dtype, moved, piece, dense)
         if not upstream:
             return function, args, kwargs
         return both_passes, (function, self._differentiated, args, kwargs, upstream), {}
 
-    def _fresh(
-        self,
-        arrays: Any,
-        dtype: str | None,
-        moved: Sequence[_core.Tensor],
-        piece: slice | None = None,
-        dense: Collection[str] = (),
-    ) -> Any:
-        """`moved` is handed over, not copied, unless only a `piece` of the batch is taken."""
-        values = dict(zip(self._movable, moved, strict=False))
-        copies: dict[int, Array] = {}  # An array that is given twice, as in f(x, out=x), stays one array.
-
-        def copy_of(array: Array) -> Array:
-            framework, name, source = framework_of(array, "args"), self._names[id(array)], array
-            index = self._batch.index(name, array.ndim, piece) if self._batch and piece else ()
-            if tensor := values.get(id(array)):
-                bits = tensor.bits() if piece is None else np.array(tensor.bits()[index], order="C")
-                source = framework.like(array, framework.from_bits(bits, tensor.dtype, framework.device_of(array)))
-                if dtype in (None, tensor.dtype):
-                    return source
-            elif index or name in dense:
-                source = framework.like(array, framework.dense(framework.detach(array)[index]))
-            return _widened(source, dtype) if dtype and _float_type(array) else framework.copy(source)
-
-        def fresh(array: Array) -> Array:
-            if id(array) not in copies:
-                copies[id(array)] = copy_of(array)
-            return copies[id(array)]
-
-        return map_arrays(fresh, arrays)
-
     def judge(self, function: Function) -> _core.Judgement:
         """Calls the function, and lets the exceptions of its first call through."""
-        return self._judge.judge(self.call(function, "function"), FurtherCalls(self, function))
+        results = self._run(*self.invocation(function))
+        for name in self._large:
+            self._excerpts[name] = _on_device.Excerpt(self._truth[name], self._in_fp32.get(name), results.get(name))
+        if self._large:
+            self._judge = self._new_judge()
+        outputs = self._as_outputs(results, "function")
+        del results
+        judgement = self._judge.judge(outputs, FurtherCalls(self, function))
+        if not all(map(device_works, self.places())):
+            raise RuntimeError("function: the GPU failed in a further call, such as one in fp32 or on nearby values")
+        return judgement
+
+    def places(self) -> set[Place]:
+        return {Place.of(array, name) for name, array in self.arguments.arrays.items()}
 
     def call(
-        self,
-        function: Function,
-        role: str,
-        dtype: str | None = None,
-        moved: Sequence[_core.Tensor] = (),
-        dense: Collection[str] = (),
+        self, function: Function, dtype: str | None = None, moved: Moved | None = None, dense: Collection[str] = ()
     ) -> Outputs:
-        return as_outputs(self._run(*self.invocation(function, dtype, moved, dense=dense)), role)
+        return self._as_outputs(self._run(*self.invocation(function, dtype, moved, dense=dense)), "function")
 
-    def call_reference(self, dtype: str | None, moved: Sequence[_core.Tensor] = (), is_first: bool = False) -> Outputs:
+    def call_reference(self, dtype: str | None, moved: Moved | None = None) -> Outputs:
+        return self._as_outputs(self._run_reference(dtype, moved), "reference")
+
+    def _run_reference(self, dtype: str | None, moved: Moved | None = None, is_first: bool = False) -> dict[str, Any]:
+        """By name: an array that may stay on its device, or else what the judge takes."""
+
         def run(piece: slice | None = None) -> dict[str, Any]:
             outputs = self._run(*self.invocation(self._reference, dtype, moved, piece))
             if is_first and (piece is None or piece.start == 0):
@@ -210,44 +199,61 @@ class Baseline:
             return outputs
 
         with self._full_precision(dtype):
-            return self._batch.join(run) if self._batch else as_outputs(run(), "reference")
+            outputs = self._batch.join(run) if self._batch else run()
+            return {
+                name: output if _on_device.stays(output) else as_output(output, f"reference's {name}")
+                for name, output in outputs.items()
+            }
+
+    def _excerpt_of(self, name: str, output: Any) -> Any:
+        return self._excerpts[name].of(output) if name in self._excerpts else output
+
+    def _as_outputs(self, outputs: Mapping[str, Any], role: str, copy: bool = False) -> Outputs:
+        """The judge empties the tensors that it is given."""
+        found = as_outputs({name: self._excerpt_of(name, output) for name, output in outputs.items()}, role)
+        return {name: (_core.Tensor(one[0], name), one[1]) for name, one in found.items()} if copy else found
 
     def _run(self, invoke: Function, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         """The outputs by name."""
         result = invoke(*args, **kwargs)
         if result is None:
             return arrays_in(args, "args") | arrays_in(kwargs, "kwargs")
-        return dict(result if self._upstream else leaves(result, "result"))
+        return dict(result if self.arguments.upstream else leaves(result, "result"))
 
     def _float_outputs(self, dtype: str) -> dict[str, tuple[Place, Sequence[int]]]:
         """The place and the shape of each, from the reference's forward pass on one piece."""
         piece = next(self._batch.pieces()) if self._batch else None
         with self._full_precision(dtype):
-            arguments = self._fresh(self._arguments, dtype, (), piece)
+            arguments = self.arguments.fresh(dtype, piece=piece)[:2]
             args, kwargs = map_arrays(lambda array: framework_of(array, "args").detach(array), arguments)
             outputs = float_arrays(self._reference(*args, **kwargs), "result")
         shapes = self._whole_shapes(outputs, piece)
         return {name: (Place.of(outputs[name], name), shape) for name, shape in shapes.items()}
 
     def _whole_shapes(self, outputs: Mapping[str, Any], piece: slice | None) -> dict[str, tuple[int, ...]]:
-        """Raises if outputs of these shapes cannot be judged in the host's memory."""
+        """Raises if these outputs cannot be judged in the memory that there is."""
         shapes = {name: tuple(getattr(output, "shape", ())) for name, output in outputs.items()}
         if self._batch and piece:
             shapes = {name: self._batch.whole_shape(name, shape, piece) for name, shape in shapes.items()}
+        # To judge an integer result, the judge breaks ties in whole arguments.
+        results = (output for name, output in outputs.items() if name.startswith("result"))
+        self._on_device &= all(float_type(one) if find_framework(one) else isinstance(one, float) for one in results)
         try:
-            _core.require_memory_for_check(self._argument_elements, sum(map(math.prod, shapes.values())))
+            self._require_memory(outputs, shapes)
         except ValueError as error:
             raise RefusalError(*error.args) from None
         return shapes
 
-    def _described(self, key: int) -> str:
-        name = self._names[key]
-        return f"the upstream gradient of {name}" if name in self._upstream else name
-
-    def arrays(self) -> dict[str, Array]:
-        """The caller's own, each by its first name."""
-        arrays = arrays_in(self._arguments, "").values()
-        return {self._names[id(array)]: array for array in arrays}
+    def _require_memory(self, outputs: Mapping[str, Any], shapes: Mapping[str, Sequence[int]]) -> None:
+        on_host, on_device = [0, 0], [0, 0]  # The elements of arguments, and of outputs.
+        arrays = [(0, array, array.shape) for array in self.arguments.floats.values()]
+        for role, array, shape in arrays + [(1, outputs[name], shape) for name, shape in shapes.items()]:
+            stays = self._on_device and _on_device.stays(array, shape)
+            (on_device if stays else on_host)[role] += math.prod(shape)
+            if stays and self._free_on_device is None:
+                self._free_on_device = _on_device.free_bytes(array)
+        _core.require_memory_for_check(on_host[0], on_host[1])
+        _on_device.require_memory(on_device[0], on_device[1], self._free_on_device or 0)
 
     @contextmanager
     def _full_precision(self, dtype: str | None) -> Iterator[None]:
@@ -286,46 +292,46 @@ class FurtherCalls:
     baseline: Baseline
     judged: Function
 
-    def function(self, moved: list[_core.Tensor]) -> Outputs:
-        return _unless_it_raises(lambda: self.baseline.call(self.judged, "function", moved=moved))
+    def function(self, new: Replacements) -> Outputs:
+        return _unless_it_raises(lambda: self.baseline.call(self.judged, moved=self.baseline.arguments.moved(new)))
 
     def function_in_fp32(self) -> Outputs:
-        return _unless_it_raises(lambda: self.baseline.call(self.judged, "function", "fp32"))
+        return _unless_it_raises(lambda: self.baseline.call(self.judged, "fp32"))
 
-    def reference(self, moved: list[_core.Tensor]) -> Outputs:
-        return _unless_it_raises(lambda: self.baseline.call_reference(self.baseline.true_type, moved))
+    def reference(self, new: Replacements) -> Outputs:
+        baseline = self.baseline
+        return _unless_it_raises(lambda: baseline.call_reference(baseline.true_type, baseline.arguments.moved(new)))
 
     def reference_in_own_types(self) -> Outputs:
         return _unless_it_raises(lambda: self.baseline.call_reference(None))
 
     def strided_arguments(self) -> list[str]:
         names = []
-        for name, array in self.baseline.arrays().items():
+        for name, array in self.baseline.arguments.distinct().items():
             with suppress(Exception):  # A sparse array has no strides.
                 names += [name] if framework_of(array, name).dense(array) is not array else []
         return names
 
     def function_on_dense(self, names: list[str]) -> Outputs:
-        return _unless_it_raises(lambda: self.baseline.call(self.judged, "function", dense=names))
+        return _unless_it_raises(lambda: self.baseline.call(self.judged, dense=names))
 
     def function_after_filling(self, byte: int) -> Outputs:
         """An allocator hands out the block that was freed last. Results are taken to have 32 bits, or an argument's."""
-        arrays = self.baseline.arrays().values()
+        arrays = self.baseline.arguments.distinct().values()
         sizes = likely_sizes(self.baseline.output_elements, arrays)
-        places = {Place.of(array, "args") for array in arrays}
 
         def fill() -> None:
-            for place in (place for place in places if place.framework.shows_stream):
+            for place in (place for place in self.baseline.places() if place.framework.shows_stream):
                 reused = [size for size in sizes if place.gpu is not None or size <= _LARGEST_REUSED_BLOCK]
-                fill_free_memory(place, reused * _BLOCKS_OF_EACH_SIZE, byte)
+                fill_free_memory(place, reused, byte)
 
         def function(*args: Any, **kwargs: Any) -> Any:
             return before_each_pass(fill, lambda: self.judged(*args, **kwargs))
 
-        return _unless_it_raises(lambda: self.baseline.call(function, "function"))
+        return _unless_it_raises(lambda: self.baseline.call(function))
 
 
-def _unless_it_raises(call: Callable[[], Outputs]) -> Outputs:
+def _unless_it_raises(call: Callable[[], dict[str, Result]]) -> dict[str, Result]:
     try:
         with np.errstate(all="ignore"):
             return call()
@@ -336,31 +342,6 @@ def _unless_it_raises(call: Callable[[], Outputs]) -> Outputs:
 def require_callable(value: object, argument: str) -> None:
     if not callable(value):
         raise TypeError(f"{argument}: expected a function, but got {type(value).__name__}")
-
-
-def _float_type(array: Array) -> str | None:
-    """None for integers and for whatever else is left as it is."""
-    name = known_type(array)
-    return name if name in FLOAT_TYPES else None
-
-
-def _widened(array: Array, dtype: str) -> Array:
-    """The library casts a large dense array on the host, since it asks for huge pages and PyTorch does not."""
-    place = Place.of(array, "args")
-    if place.gpu is None and math.prod(array.shape) >= _LARGE_ARRAY:
-        with suppress(RuntimeError, ValueError):  # A sparse array has no plain values.
-            if place.framework.dense(array) is array:
-                tensor = _core.Tensor(array, "args")
-                return place.framework.like(array, place.put(tensor if tensor.dtype == dtype else tensor.cast(dtype)))
-    return cast(array, dtype)
-
-
-def _dense_values(array: Array) -> _core.Tensor | None:
-    """None for an array that has no plain values to move, such as a sparse one."""
-    try:
-        return _core.Tensor(array, "args")
-    except ValueError:
-        return None
 
 
 def _raised(error: Exception) -> str:

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any, cast
 
 from . import _core, _keywords
+from ._autotuning import Turn, in_turns
+from ._batch import BatchAxis
 from ._calls import name_of
 from ._check import Function, require_callable
 from ._function_case import FunctionCase
@@ -45,6 +47,7 @@ def audit_function(
     sizes: Sizes,
     expect: str | None = None,
     gradients: bool = False,
+    batch_axis: BatchAxis = None,
     keep: Marks = (),
     read_only: Marks = (),
     views: bool = True,
@@ -63,7 +66,7 @@ def audit_function(
     reference          a plain version, as for `check`
     arguments          takes the sizes by name, and returns a tuple of arguments or a dictionary of keywords
     sizes              for each name, the largest value or a list of choices
-    expect, gradients  as in `check`
+    expect, gradients  as in `check`, and so is `batch_axis`
     keep               arguments whose values and strides the audit must not change, by name or position
     read_only          arguments that the function must not write to
     views              whether arrays may be transposed, strided or unaligned
@@ -71,31 +74,31 @@ def audit_function(
     seed               with `calls`, it repeats an audit. It also seeds the global generators for `arguments`.
     stop_at_fault      end once a fault is shrunk and described
     progress           by default, shown in a terminal or a notebook
+
+    Each configuration of an autotuned Triton kernel is audited in turn. They share `seconds`, and each gets `calls`.
     """
     for name, value in {"function": function, "reference": reference, "arguments": arguments}.items():
         require_callable(value, name)
     ranges = _ranges(sizes, arguments)
-    subject = Subject(
-        function,
-        reference,
-        arguments,
-        size_names=list(sizes),
-        marks={"keep": _marks(keep, "keep"), "read_only": _marks(read_only, "read_only")},
-        options={"expect": expect, "gradients": gradients},
-    )
-    core = _core.audit_function(
-        subject,
-        name_of(function),
-        ranges,
-        seconds=_keywords.seconds(seconds),
-        calls=None if calls is None else _keywords.count(calls, "calls"),
-        seed=_keywords.count(seed, "seed"),
-        views=bool(views),
-        declares_format=bool(expect),
-        stop_at_fault=bool(stop_at_fault),
-        progress=None if progress is None else bool(progress),
-    )
-    return FunctionAuditReport(core)
+    marks = {"keep": _marks(keep, "keep"), "read_only": _marks(read_only, "read_only")}
+    options = {"expect": expect, "gradients": gradients, "batch_axis": batch_axis}
+
+    def run(share: float | None, turn: Turn) -> FunctionAuditReport:
+        core = _core.audit_function(
+            Subject(function, reference, arguments, list(sizes), marks, options, turn.number),
+            name_of(function),
+            ranges,
+            seconds=share,
+            calls=None if calls is None else _keywords.count(calls, "calls"),
+            seed=_keywords.count(seed, "seed"),
+            views=bool(views),
+            declares_format=bool(expect),
+            stop_at_fault=bool(stop_at_fault),
+            progress=None if progress is None else bool(progress),
+        )
+        return FunctionAuditReport(core)
+
+    return in_turns(run, _keywords.seconds(seconds), calls is not None, bool(stop_at_fault))
 
 
 def assert_sound_function(

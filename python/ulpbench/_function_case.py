@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ._arrays import Place, type_of
+from ._autotuning import Turn
 from ._check import Baseline, CheckReport, Function, require_callable
 from ._frameworks import framework_of
 from ._memory import before_each_pass, fill_free_memory, likely_sizes, view_into, words_of
@@ -14,8 +15,6 @@ from ._types import FLOAT_TYPES, Array
 
 Placement = tuple[int, list[int], int]
 """An offset and strides into a flat buffer, and the buffer's size. All count elements."""
-
-_BLOCKS_OF_EACH_SIZE = 2  # A function may use one for a temporary before it makes its result.
 
 
 def arrays_of(args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Array]:
@@ -57,6 +56,7 @@ class FunctionCase:
     _nan_around: bool
     _nan_in_free_memory: bool
     _options: dict[str, Any] = field(default_factory=dict)
+    _turn: int = 0
 
     @property
     def args(self) -> tuple[Any, ...]:
@@ -68,13 +68,15 @@ class FunctionCase:
         return self.place(*self._values)[1]
 
     def check(self, function: Function, reference: Function) -> CheckReport:
-        """Makes the call again, with its memory and its upstream gradients, and judges it as `ulpbench.check` does."""
+        """Makes the call again, with its memory, upstream gradients and Triton configuration, and judges it."""
         require_callable(function, "function")
         baseline = self.baseline(reference)
-        return CheckReport(baseline.judge(PlacedFunction(function, self, baseline)))
+        with Turn(self._turn).pinned():
+            return CheckReport(baseline.judge(PlacedFunction(function, self, baseline)))
 
     def baseline(self, reference: Function) -> Baseline:
-        return Baseline(reference, *self._values, **self._options)
+        """The audit compares whole outputs of different calls, so nothing stays on a GPU."""
+        return Baseline(reference, *self._values, **self._options, on_device=False)
 
     def place(
         self, args: Sequence[Any], kwargs: Mapping[str, Any]
@@ -91,7 +93,7 @@ class FunctionCase:
         counts = {*result_elements, *(math.prod(array.shape) for array in arrays)}
         sizes = likely_sizes(counts, arrays)
         for place in {Place.of(array, "arguments") for array in arrays}:
-            fill_free_memory(place, sizes * _BLOCKS_OF_EACH_SIZE, -1 if self._nan_in_free_memory else 0)
+            fill_free_memory(place, sizes, -1 if self._nan_in_free_memory else 0)
 
     def __repr__(self) -> str:
         return f"FunctionCase({', '.join(f'{name}={size}' for name, size in self.sizes.items())})"

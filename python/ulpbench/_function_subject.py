@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -36,8 +36,11 @@ class Subject:
     """The arguments that `keep` and `read_only` name."""
     options: dict[str, Any]
     """Those of `check`."""
+    turn: int
     calls: int = 0
     most_calls: int | None = None
+    places: set[Place] = field(default_factory=set)
+    has_crashed: bool = False
 
     def __post_init__(self) -> None:
         self.parameters = _positional_names(self.reference) or _positional_names(self.function)
@@ -48,13 +51,24 @@ class Subject:
             with _seeded(seed):
                 made = self.maker(**sizes)
         except Exception as error:
-            raise Stop("no answer", f"arguments: {message_of(error)}") from error
+            raise self.without_answer(f"arguments: {message_of(error)}") from error
         if not isinstance(made, tuple | list | Mapping):
             raise TypeError(
                 f"arguments: it must return a tuple such as (x,), or a dictionary, but returned {type(made).__name__}"
             )
         args, kwargs = ((), dict(made)) if isinstance(made, Mapping) else (tuple(made), {})
         return Sample(self, sizes, args, kwargs, seed)
+
+    def without_answer(self, message: str) -> BaseException:
+        """Skipping the trial would skip all later ones too if the GPU has failed."""
+        if all(map(device_works, self.places)):
+            return Stop("no answer", message)
+        return RuntimeError(f"{message}. The GPU cannot be used after that")
+
+    def stop_if_crashed(self, error: Exception) -> None:
+        if not all(map(device_works, self.places)):
+            self.has_crashed = True
+            raise Stop("crashed", message_of(error)) from error
 
     def call(self, /, *args: Any, **kwargs: Any) -> Any:
         if self.calls == self.most_calls:
@@ -80,15 +94,24 @@ class Sample:
         for path, array in arrays_of(*self._given).items():
             if _is_plain(array) and all(array is not other for other in self._arrays.values()):
                 self._arrays[path] = array
+        subject.places |= {Place.of(array, path) for path, array in self._arrays.items()}
+        self._on_host = {path: _core.Tensor(array, path) for path, array in self._arrays.items()}
 
     def name_of(self, path: str) -> str:
         """Such as "experts[2]" for "args[1][2]"."""
         return re.sub(r"^\w+\[.*?\]", lambda found: self._parameters.get(found[0], found[0]), path)
 
-    def describe(self) -> list[tuple[str, _core.Tensor, list[int], bool, bool]]:
+    def describe(self) -> list[tuple[str, _core.Tensor, list[int], bool, bool, bool]]:
         kept, read_only = self._marked("keep"), self._marked("read_only")
         return [
-            (self.name_of(path), _core.Tensor(array, path), _strides(array), id(array) in kept, id(array) in read_only)
+            (
+                self.name_of(path),
+                self._on_host[path],
+                _strides(array),
+                id(array) in kept,
+                id(array) in read_only,
+                Place.of(array, path).gpu is not None,
+            )
             for path, array in self._arrays.items()
         ]
 
@@ -115,11 +138,14 @@ class Sample:
         nan_around: bool,
         nan_in_free_memory: bool,
     ) -> FunctionCase:
-        changed = {
-            id(array): framework_of(array, path).like(array, Place.of(array, path).put(tensor))
-            for (path, array), tensor in zip(self._arrays.items(), values, strict=True)
-            if tensor is not None
-        }
+        changed = {}
+        for (path, array), tensor in zip(self._arrays.items(), values, strict=True):
+            place = Place.of(array, path)
+            if self._subject.has_crashed:  # The GPU neither gives nor takes values any more.
+                place = Place(place.framework, "cpu") if place.framework.name == "torch" else Place.named("numpy")
+                tensor = tensor or self._on_host[path]
+            if tensor is not None:
+                changed[id(array)] = place.framework.like(array, place.put(tensor))
         return FunctionCase(
             self._sizes,
             map_arrays(lambda array: changed.get(id(array), array), self._given),
@@ -127,24 +153,24 @@ class Sample:
             nan_around,
             nan_in_free_memory,
             self._subject.options | {"seed": self._seed},
+            self._subject.turn,
         )
 
     def prepare(self, case: FunctionCase) -> "Call":
-        return Call(self._subject, self, case, {Place.of(array, path) for path, array in self._arrays.items()})
+        return Call(self._subject, self, case)
 
 
 class Call:
-    def __init__(self, subject: Subject, sample: Sample, case: FunctionCase, places: set[Place]) -> None:
+    def __init__(self, subject: Subject, sample: Sample, case: FunctionCase) -> None:
         self._subject = subject
         self._sample = sample
         self._case = case
-        self._places = places
         try:
             self._baseline = case.baseline(subject.reference)
         except ValueError as error:
             if not str(error).startswith("reference:"):
                 raise
-            raise Stop("no answer", str(error)) from error
+            raise subject.without_answer(str(error)) from error
 
     def judge(self) -> tuple[_core.Judgement, list[str], list[str]]:
         function = PlacedFunction(self._subject.call, self._case, self._baseline)
@@ -152,9 +178,8 @@ class Call:
             with np.errstate(all="ignore"):
                 judgement = self._baseline.judge(function)
         except Exception as error:
-            raise Stop("declined" if all(map(device_works, self._places)) else "crashed", message_of(error)) from error
-        if not all(map(device_works, self._places)):
-            raise Stop("crashed", "the device failed in a further call, in fp32 or on nearby values")
+            self._subject.stop_if_crashed(error)
+            raise Stop("declined", message_of(error)) from error
         writes = {self._sample.name_of(path): one.writes() for path, one in (function.first_buffers or {}).items()}
         return judgement, [name for name in writes if writes[name][0]], [name for name in writes if writes[name][1]]
 
@@ -163,10 +188,11 @@ class Call:
         try:
             if run == "function":
                 with np.errstate(all="ignore"):
-                    found = baseline.call(PlacedFunction(self._subject.call, self._case, baseline), "function")
+                    found = baseline.call(PlacedFunction(self._subject.call, self._case, baseline))
             else:
                 found = baseline.call_reference(baseline.true_type if run == "true_answer" else None)
-        except Exception:
+        except Exception as error:
+            self._subject.stop_if_crashed(error)
             return {}
         return {name: output[0] for name, output in found.items()}
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _core
+from . import _core, _on_device
 from ._arrays import Place
 from ._frameworks import find_framework, framework_of
 from ._nested import arrays_in, leaves, map_arrays
@@ -38,8 +38,11 @@ def draw_upstream(outputs: Mapping[str, tuple[Place, Sequence[int]]], dtype: str
         raise ValueError("gradients: the reference returns no array of floats")
     upstream = {}
     for number, (name, (place, shape)) in enumerate(outputs.items()):
-        values = np.random.default_rng([seed, number]).standard_normal(shape, np.float32)
-        upstream[name] = place.put(_core.Tensor(values, name).cast(dtype))
+        random = np.random.default_rng([seed, number])
+        if _on_device.stays(place.empty((0,), dtype), shape):
+            upstream[name] = _on_device.normal(place, shape, dtype, int(random.integers(1 << 62)))
+        else:
+            upstream[name] = place.put(_core.Tensor(random.standard_normal(shape, np.float32), name).cast(dtype))
     return upstream
 
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from ._arrays import Place, on_host
 from ._frameworks import framework_of
 from ._nested import arrays_in
 from ._types import Array
+
+_BLOCKS_OF_EACH_SIZE = 3  # A function's temporaries may take the first blocks of free memory.
 
 
 def view_into(memory: Array, offset: int, shape: Sequence[int], strides: Sequence[int]) -> Array:
@@ -37,7 +40,10 @@ def likely_sizes(element_counts: Iterable[int], arguments: Iterable[Array]) -> l
 
 def fill_free_memory(place: Place, sizes_in_bytes: Iterable[int], byte: int = -1) -> None:
     """An allocator hands a kernel the block that was freed last. With NaN in it, unwritten elements show."""
-    blocks = [place.empty((size,), "int8") for size in sizes_in_bytes]
+    blocks = []
+    for size in [*sizes_in_bytes] * _BLOCKS_OF_EACH_SIZE:
+        with suppress(MemoryError, RuntimeError):  # What does not fit now is no block that a result will get.
+            blocks.append(place.empty((size,), "int8"))
     for block in blocks:
         block[...] = byte
 

@@ -18,6 +18,8 @@ def as_outputs(values: Mapping[str, Any], role: str) -> Outputs:
 
 
 def as_output(value: Any, name: str) -> tuple[_core.Tensor, bool]:
+    if isinstance(value, tuple):  # It is one already.
+        return value
     if isinstance(value, int):
         value = np.asarray(value)
     framework = find_framework(value)

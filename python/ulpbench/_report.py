@@ -14,6 +14,10 @@ class Report:
     def __repr__(self) -> str:
         return self._text
 
+    def _append(self, text: str, fields: dict[str, Any]) -> None:
+        self._text += f"\n\n{text}"
+        self._json = json.dumps(self.to_dict() | fields)
+
     def to_dict(self) -> dict[str, Any]:
         fields: dict[str, Any] = json.loads(self._json)
         return fields
