@@ -35,6 +35,8 @@ struct Excerpt {
   Shape whole;
   /// In ascending order, with the whole read as a matrix whose rows are as long as those that are given.
   std::vector<std::int64_t> rows;
+  /// How many rows of the whole each stands for: 1 if it was picked for its error.
+  std::vector<double> weights;
 };
 
 struct Output {

@@ -57,6 +57,7 @@ class FloatJudge {
         errors_(target_, result_),
         wording_{result_, truth, target_, experiments} {
     target_.left_on_device = truth.whole_size() - result_.size();
+    if (truth.excerpt && target_.rows > 1) target_.row_weights = truth.excerpt->weights;
     // With no float among the arguments, only the result shows in which format the function computes.
     if (experiments.baseline().arguments.arrays().empty() && is_coarser(allowance_.stored, allowance_.working)) {
       allowance_.working = allowance_.stored;

@@ -80,6 +80,17 @@ double independent_errors(const Target& target, const Spread& all) {
   return std::min(samples, std::max<double>(samples * (1 - correlation) / (1 + correlation), target.rows));
 }
 
+/// In an excerpt the worst rows are too many, so each row counts as often as the rows that it stands for.
+double ratio_of_whole(const Target& target, const Noise& noise, const std::vector<Spread>& rows, const Spread& all) {
+  if (target.row_weights.empty() || noise.whole == 0) return in_units(std::sqrt(all.squares), noise.whole);
+  double squared_errors = 0, squared_noise = 0;
+  for (std::int64_t row = 0; row < target.rows; ++row) {
+    squared_errors += target.row_weights[row] * rows[row].squares;
+    squared_noise += target.row_weights[row] * square(noise.rows[row]);
+  }
+  return in_units(std::sqrt(squared_errors), noise.whole * std::sqrt(squared_noise) / norm_of(noise.rows));
+}
+
 std::int64_t worst_in_row(const Target& target, const Noise& noise, const Errors& errors, std::int64_t row) {
   std::int64_t place = row * target.columns;
   double worst = 0;
@@ -108,13 +119,12 @@ Sizes measure_sizes(const Target& target, const Noise& noise, const Errors& erro
   }
   const auto worst_row = std::ranges::max_element(ratios);
   // A row counts as one sample, since its elements may share one error, such as that of a softmax's denominator.
-  Sizes sizes{
-      .whole = {in_units(std::sqrt(all.squares), noise.whole), leeway * limit_of(independent_errors(target, all))},
-      .worst_row = {*worst_row, leeway * limit_of(1)},
-      .worst_element = {all.worst, leeway * element_limit(target)},
-      .worst_row_start = (worst_row - ratios.begin()) * target.columns,
-      .worst_element_at =
-          worst_in_row(target, noise, errors, std::ranges::max_element(rows, {}, &Spread::worst) - rows.begin())};
+  Sizes sizes{.whole = {ratio_of_whole(target, noise, rows, all), leeway * limit_of(independent_errors(target, all))},
+              .worst_row = {*worst_row, leeway * limit_of(1)},
+              .worst_element = {all.worst, leeway * element_limit(target)},
+              .worst_row_start = (worst_row - ratios.begin()) * target.columns,
+              .worst_element_at = worst_in_row(target, noise, errors,
+                                               std::ranges::max_element(rows, {}, &Spread::worst) - rows.begin())};
   sizes.failing = find_places(target, [&](const Segment& segment, Places& places) {
     if (rows[segment.row].worst > sizes.worst_element.limit) {
       const SegmentSizes measured(target, noise, errors, segment);

@@ -20,6 +20,8 @@ struct Target : Grid {
   std::int64_t compared_count = 0;
   /// How many more elements the whole has, if this is an excerpt. Its worst were picked from among those too.
   std::int64_t left_on_device = 0;
+  /// An excerpt's weights. Otherwise empty.
+  std::span<const double> row_weights;
   /// The norm of the values, and of each row's.
   double norm = 0;
   std::vector<double> row_norms;

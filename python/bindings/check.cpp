@@ -3,9 +3,9 @@
 
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
-#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
@@ -29,7 +29,7 @@ check::Outputs take_outputs(nb::handle tensors) {
 }
 
 void make_baseline(check::Baseline* self, const OutputsByName& truth, const OutputsByName& in_fp32,
-                   const std::map<std::string, std::pair<Shape, Shape>>& excerpts,
+                   const std::map<std::string, std::tuple<Shape, Shape, std::vector<double>>>& excerpts,
                    const nb::typed<nb::dict, nb::str, Tensor>& arguments, std::vector<Shape> shapes,
                    std::size_t upstream_gradients, std::string_view expect, bool does_nothing,
                    std::vector<std::string> notes) {
@@ -48,7 +48,7 @@ void make_baseline(check::Baseline* self, const OutputsByName& truth, const Outp
                              .notes = std::move(notes)};
   for (check::Output& output : self->truth) {
     const auto found = excerpts.find(output.name);
-    if (found != excerpts.end()) output.excerpt = {found->second.first, found->second.second};
+    if (found != excerpts.end()) output.excerpt = std::make_from_tuple<check::Excerpt>(found->second);
   }
 }
 

@@ -141,7 +141,7 @@ class Baseline:
         return _core.Baseline(
             truth=truth,
             in_fp32=in_fp32,
-            excerpts={name: (one.whole, one.rows.tolist()) for name, one in self._excerpts.items()},
+            excerpts={name: (one.whole, one.rows.tolist(), one.weights.tolist()) for name, one in self._excerpts.items()},
             arguments=arguments,
             shapes=shapes,
             upstream_gradients=len(self.arguments.upstream),

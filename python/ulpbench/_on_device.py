@@ -24,8 +24,8 @@ _SAMPLE = 1 << 12
 _EXCERPT = 1 << 22
 _FEWEST_ROWS = 128
 _LONGEST_ROW = 1 << 17
-# Each ranking picks one in so many of an excerpt's rows. More would raise the error of the whole above the true one.
-_ROWS_PER_PICK = 128
+# Each ranking picks one in so many of an excerpt's rows.
+_ROWS_PER_PICK = 64
 # The judge takes a row's noise from its neighbours too, so rows come with so many on each side.
 _NEIGHBOURS = 2
 # An argument is held as a copy and in fp64. An output is held in fp32, and in fp64 as the true answer and another run.
@@ -104,14 +104,19 @@ class Excerpt:
         self._width = next(width for width in range(min(columns, _LONGEST_ROW), 0, -1) if columns % width == 0)
         all_rows = truth.numel() // self._width
         count = max(_EXCERPT // self._width, _FEWEST_ROWS)
-        stretch = np.arange(-_NEIGHBOURS, _NEIGHBOURS + 1)
+
+        def around(centres: Array) -> Array:
+            return np.unique(np.clip(centres[:, None] + np.arange(-_NEIGHBOURS, _NEIGHBOURS + 1), 0, all_rows - 1))
+
         # One stretch from each of so many equal parts. Even steps could meet the same row of every tile.
-        parts = count // stretch.size
-        centres = ((np.arange(parts) + np.random.default_rng(0).random(parts)) * (all_rows / parts)).astype(np.int64)
+        parts = count // (2 * _NEIGHBOURS + 1)
+        spread = around(((np.arange(parts) + np.random.default_rng(0).random(parts)) * all_rows / parts).astype(int))
+        worst = spread[:0]
         if self._fits(result) and known_type(result) in FLOAT_TYPES:
             runs = truth, in_fp32 if self._fits(in_fp32) else truth, result
-            centres = np.append(centres, _worst_rows(*map(self._as_rows, runs), max(count // _ROWS_PER_PICK, 1)))
-        self.rows = np.unique(np.clip(centres[:, None] + stretch, 0, all_rows - 1))
+            worst = _worst_rows(max(count // _ROWS_PER_PICK, 1), *map(self._as_rows, runs)).ravel()
+        self.rows = np.union1d(spread, around(worst))
+        self.weights = np.where(np.isin(self.rows, around(worst)), 1.0, all_rows / spread.size)
 
     def of(self, output: Array) -> Array:
         """An output of another shape stays as it is, for the judge to refuse."""
@@ -129,7 +134,7 @@ class Excerpt:
         return output.detach().reshape(-1, self._width)
 
 
-def _worst_rows(truth: Array, in_fp32: Array, result: Array, picks: int) -> Array:
+def _worst_rows(picks: int, truth: Array, in_fp32: Array, result: Array) -> Array:
     """The numbers of the first rows in each ranking, on the host."""
     torch, step = sys.modules["torch"], max(_CHUNK // truth.shape[1], 1)
     scores, rows = [], []
