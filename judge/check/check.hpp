@@ -10,6 +10,7 @@
 // 5. An integer is right if the reference gives it on some moved arguments (integers.cpp).
 // 6. After a fault, further calls look for its cause (reruns.hpp).
 //
+// Of a large array on a GPU, the judge gets only a part (Excerpt, and Arguments).
 // The caller makes the calls. One Baseline serves any number of implementations. See docs/judging.md.
 #pragma once
 

@@ -7,6 +7,8 @@
 // 3. Too much error on the user's values is a fault. On changed values it is only lost digits, unless the result is
 //    not finite or the error repeats. So is an error at a tiny size that does not repeat (examiner.hpp).
 // 4. A failure is repeated, stripped of what it does not need, and shrunk. Trials near it show what it depends on.
+//
+// trial_runner.hpp runs and counts the trials.
 #pragma once
 
 #include "judge/audit/calls/caller.hpp"

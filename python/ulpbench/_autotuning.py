@@ -105,7 +105,7 @@ def in_turns(
     verdicts = [report.to_dict()["verdict"] for _, report in done]
     gravest = min(range(len(done)), key=lambda number: _GRAVEST_FIRST.index(verdicts[number]))
     if count > 1:
-        tried = [{"verdict": verdict, "ran": list(turn.used)} for verdict, (turn, _) in zip(verdicts, done, strict=True)]
+        tried = [{"verdict": verdicts[turn.number], "ran": list(turn.used)} for turn, _ in done]
         lines = [f"Autotuned: {len(done)} of {count} configurations were audited. The page above is of {gravest + 1}."]
         lines += [f"  {i + 1:<3} {one['verdict']:<13} {'; '.join(one['ran'])}" for i, one in enumerate(tried)]
         done[gravest][1]._append("\n".join(lines), {"configurations": tried})

@@ -130,7 +130,8 @@ class Baseline:
         self.output_elements = [
             math.prod((self._truth[name] if name in self._large else output[0]).shape) for name, output in truth.items()
         ]
-        if self._differentiated and not any(truth[_core.GRADIENT_OF + n][0].bits().any() for n in self._differentiated):
+        gradients = [truth[_core.GRADIENT_OF + name][0] for name in self._differentiated]
+        if gradients and not any(gradient.bits().any() for gradient in gradients):
             notes.append("All of the reference's gradients are zero, so they show little of the backward pass.")
         does_nothing = truth.keys() == arrays.keys() and all(
             holds(truth[name], self._excerpt_of(name, array)) for name, array in arrays.items()
@@ -141,7 +142,7 @@ class Baseline:
         return _core.Baseline(
             truth=truth,
             in_fp32=in_fp32,
-            excerpts={name: (one.whole, one.rows.tolist(), one.weights.tolist()) for name, one in self._excerpts.items()},
+            excerpts={name: (of.whole, of.rows.tolist(), of.weights.tolist()) for name, of in self._excerpts.items()},
             arguments=arguments,
             shapes=shapes,
             upstream_gradients=len(self.arguments.upstream),

@@ -8,7 +8,7 @@ import pytest
 from numpy.lib.stride_tricks import as_strided
 
 import ulpbench
-from ulpbench import _core
+from ulpbench import _core, _function_subject
 from ulpbench.testing import assert_sound_function
 
 SIZES = {"rows": 12, "columns": 300}
@@ -283,3 +283,36 @@ def test_a_gradient_that_cancels_at_two_columns_is_no_fault():
 def test_bad_input_is_named(options, error, message):
     with pytest.raises(error, match=message):
         audit(right, **options)
+
+
+def test_a_batch_axis_runs_the_reference_in_pieces() -> None:
+    lengths, sizes = set(), {"rows": [600]}
+
+    def reference(x):
+        lengths.add(len(x))
+        return x + x
+
+    def arguments(rows):
+        return (np.random.rand(rows, 1024).astype(np.float32),)
+
+    report = ulpbench.audit_function(lambda x: 2 * x, reference, arguments, sizes=sizes, batch_axis=0, calls=2)
+    assert not report.faults
+    assert lengths == {512, 88}
+
+
+@pytest.mark.parametrize("failing_call", [3, 4, 7])
+def test_a_device_that_fails_in_any_call_gives_a_crash(failing_call: int, monkeypatch: pytest.MonkeyPatch) -> None:
+    """Calls 3 and 4 only ask whether the bits repeat."""
+    calls = []
+    monkeypatch.setattr(_function_subject, "device_works", lambda _: len(calls) < failing_call)
+
+    def double(x):
+        calls.append(x)
+        if len(calls) >= failing_call:
+            raise RuntimeError("illegal access")
+        return 2 * x
+
+    report = ulpbench.audit_function(double, lambda x: x + x, lambda n: (np.random.rand(n),), sizes={"n": 99}, calls=50)
+    assert [fault["symptom"] for fault in report.to_dict()["faults"]] == ["crash"]
+    assert len(calls) == failing_call
+    assert np.array_equal(report.faults[0].args[0], calls[-1])

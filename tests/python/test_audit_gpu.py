@@ -74,3 +74,19 @@ def test_a_kernel_that_takes_the_gpu_down_is_a_fault(torch: Any) -> None:
     (fault,) = json.loads(output.stdout.splitlines()[-1])
     assert fault["tag"] == "crash"
     assert fault["shape"].startswith("127x")
+
+
+def test_audit_function_keeps_its_page_and_its_arguments_after_an_illegal_access(torch: Any) -> None:
+    program = """
+import pickle, torch, ulpbench
+def double(x):
+    if x.abs().max() > 100:
+        x[torch.tensor([1 << 40], device="cuda")]
+    return 2 * x
+report = ulpbench.audit_function(double, lambda x: x + x, lambda n: (torch.randn(n, device="cuda"),), sizes={"n": 99})
+print(report)
+assert [fault["symptom"] for fault in report.to_dict()["faults"]] == ["crash"]
+assert pickle.loads(pickle.dumps(report.faults[0])).args[0].abs().max() > 100
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr

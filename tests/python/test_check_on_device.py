@@ -95,6 +95,14 @@ def test_ties_among_indices_still_break_either_way(args: Any) -> None:
     assert ulpbench.check(lambda x: 63 - x.flip(-1).argmax(-1), lambda x: x.argmax(-1), (x,)).passed
 
 
+def test_the_worst_rows_do_not_raise_the_error_of_the_whole(args: Any, monkeypatch: pytest.MonkeyPatch) -> None:
+    ratios = []
+    for large in 1 << 16, 1 << 30:
+        monkeypatch.setattr(_on_device, "_LARGE", large)
+        ratios.append(ulpbench.check(FUNCTIONS["row"][0], rms_norm, args).to_dict()["outputs"][0]["whole"]["ratio"])
+    assert ratios[0] == pytest.approx(ratios[1], rel=0.15)
+
+
 def test_what_cannot_fit_on_the_device_is_refused_with_its_size(args: Any) -> None:
     def never(x: Array) -> Array:
         raise AssertionError
