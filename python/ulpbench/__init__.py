@@ -7,6 +7,8 @@ from ._explain import ExplainReport, explain
 from ._function_audit import FunctionAuditReport, audit_function
 from ._function_case import FunctionCase
 from ._kernels import matmul, sum
+from ._models.check_model import ModelReport, check_model
+from ._models.diverge import DivergenceReport, diverge
 from ._quantized import Quantized, quantize
 from ._race import race
 from ._replay import replay
@@ -23,15 +25,19 @@ __all__ = [
     "Arithmetic",
     "AuditReport",
     "CheckReport",
+    "DivergenceReport",
     "ExplainReport",
     "FunctionAuditReport",
     "FunctionCase",
+    "ModelReport",
     "Quantized",
     "Reading",
     "Results",
     "audit",
     "audit_function",
     "check",
+    "check_model",
+    "diverge",
     "explain",
     "matmul",
     "quantize",

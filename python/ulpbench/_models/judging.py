@@ -1,0 +1,183 @@
+"""Has `check` judge one operator or module, and `explain` name the cause where that is a product."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from typing import Any
+
+import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.utils._python_dispatch import _disable_current_modes
+
+from .._calls import Function, message_of
+from .._check import check
+from .._explain import ExplainReport, explain
+from .._frameworks.torch_arrays import FRAMEWORK
+from .._nested import leaves, map_arrays
+from .._torch_kernels import OUR_NAMES, Tensor
+from .findings import Finding, not_judged
+from .running import random_state, same_random_numbers, tensors_in
+from .watching import Operator, result_or_arguments
+
+Product = tuple[Tensor, Tensor, Tensor | None]
+"""A, B and a bias."""
+
+_RANDOM = "it draws random numbers"
+_PRODUCTS: dict[str, Callable[..., Product]] = {
+    "linear": lambda input, weight, bias=None: (input, weight.t(), bias),
+    "addmm": lambda input, mat1, mat2: (mat1, mat2, input),
+    **dict.fromkeys(("matmul", "__matmul__", "mm", "bmm"), lambda input, other: (input, other, None)),
+}
+_OUR_PRODUCTS = ("ulpbench.matmul", "ulpbench.layer")
+
+
+def judge_operator(operator: Operator, expect: str | None, gradients: bool) -> Finding:
+    """Against the same function in fp64."""
+    args, kwargs = operator.args, operator.kwargs
+    if operator.name in _OUR_PRODUCTS:
+        return _judge_our_product(operator)
+    if any(isinstance(leaf, torch.Generator) for _, leaf in leaves((args, kwargs), "")):
+        return not_judged(_RANDOM)
+
+    def function(*args: Any, **kwargs: Any) -> Any:
+        return result_or_arguments(operator.function, args, kwargs)
+
+    finding = judge(function, function, args, kwargs, operator.result, expect, gradients)
+    if finding.verdict == "fault" and operator.name in _PRODUCTS:
+        with suppress(TypeError):  # With a keyword such as alpha, it is no plain product.
+            return with_cause(finding, _PRODUCTS[operator.name](*args, **kwargs), operator.result)
+    if finding.passed and operator.is_custom:
+        return not_judged("it is a custom operator, which could only be held against itself in fp64")
+    return finding
+
+
+def judge(
+    function: Function,
+    reference: Function,
+    args: Sequence[Any],
+    kwargs: dict[str, Any],
+    result: Any,
+    expect: str | None,
+    gradients: bool,
+) -> Finding:
+    """`result` is what the model got, or None to call the function for it. A fault need not recur on copies."""
+    inputs = tensors_in((args, kwargs)).values()
+    with same_random_numbers():
+        with torch.no_grad():
+            detached = {id(tensor): tensor.detach() for tensor in inputs}
+            plain_args, plain_kwargs = map_arrays(lambda tensor: detached.get(id(tensor), tensor), (args, kwargs))
+            finding = _checked(function, reference, plain_args, plain_kwargs, result, expect, gradients=False)
+        if finding.passed and gradients and any(tensor.requires_grad for tensor in inputs):
+            with torch.enable_grad(), torch.autograd.graph.saved_tensors_hooks(torch.Tensor.detach, lambda x: x):
+                backward = _checked(function, reference, args, kwargs, None, expect, gradients=True)
+            if backward.gravity > finding.gravity:
+                return replace(backward, in_backward=True)
+    return finding
+
+
+def _checked(
+    function: Function,
+    reference: Function,
+    args: Sequence[Any],
+    kwargs: dict[str, Any],
+    result: Any,
+    expect: str | None,
+    gradients: bool,
+) -> Finding:
+    state = random_state()
+
+    def plain_reference(*args: Any, **kwargs: Any) -> Any:
+        with _plain_pytorch():
+            return reference(*args, **kwargs)
+
+    def in_full_precision(*args: Any, **kwargs: Any) -> Any:
+        with FRAMEWORK.full_precision():
+            return function(*args, **kwargs)
+
+    def run(judged: Function, result: Any, expect: str | None) -> Any:
+        return check(_Subject(judged, result), plain_reference, args, kwargs, expect=expect, gradients=gradients)
+
+    try:
+        report = run(function, result, expect)
+        # Where PyTorch's switches ask for tf32, as they do for convolutions by default, that is no fault.
+        if not report.passed and expect is None and _may_use_tf32(args, kwargs):
+            report = run(function, result, "tf32") if run(in_full_precision, None, None).passed else report
+    except Exception as error:
+        return not_judged(message_of(error))
+    if random_state() != state:
+        return not_judged(_RANDOM)
+    details = report.to_dict()
+    if report.verdict == "inconclusive":
+        return not_judged(details["diagnosis"])
+    return Finding(report.verdict, details["diagnosis"], str(report), details)
+
+
+def _may_use_tf32(*values: Any) -> bool:
+    return any(tensor.is_cuda and tensor.dtype == torch.float32 for tensor in tensors_in(values).values())
+
+
+class _Subject:
+    """The function for `check`. Its further calls, in other types, must not fill the cache of torch.compile."""
+
+    def __init__(self, function: Function, first_result: Any) -> None:
+        self._function, self._first_result, self._is_first = function, first_result, True
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        is_first, self._is_first = self._is_first, False
+        if is_first and self._first_result is not None:
+            return self._first_result
+        with ExitStack() as stack:
+            if not is_first and "torch._dynamo" in sys.modules:
+                stack.enter_context(torch.compiler.set_stance("eager_on_recompile"))
+            return self._function(*args, **kwargs)
+
+
+@contextmanager
+def _plain_pytorch() -> Iterator[None]:
+    """Without the caller's modes, which may be what is at fault, and with attention from elementary operations."""
+    with torch._C.DisableTorchFunction(), _disable_current_modes(), sdpa_kernel(SDPBackend.MATH):
+        yield
+
+
+def with_cause(finding: Finding, product: Product, result: Tensor) -> Finding:
+    """`explain` knows the faults of a product, such as which terms are missing, and the formats that it may use."""
+    if finding.in_backward:
+        return finding
+    try:
+        report = explain("gemm", product[0], product[1], result, add=product[2])
+    except (TypeError, ValueError):
+        return finding
+    explained = _from_explain(report)
+    if explained.verdict == "fault" and report.to_dict()["results"][0]["verdict"] == "fault":
+        return explained
+    if explained.passed:
+        undeclared = f"{finding.diagnosis}. If this arithmetic is meant, declare it with expect: {_causes(report)}"
+        return replace(finding, diagnosis=undeclared, text=f"{finding.text}\n\nAs a product, by explain:\n{report}")
+    return finding
+
+
+def _judge_our_product(operator: Operator) -> Finding:
+    """It names its own variant. Its backward pass is a product by another one, and is not judged."""
+    a, b, variant = operator.args[:3]
+    try:
+        return _from_explain(explain("gemm", a, b, operator.result, expect=variant or "usual"))
+    except (TypeError, ValueError) as error:
+        return not_judged(message_of(error))
+
+
+def _from_explain(report: ExplainReport) -> Finding:
+    verdict = report.to_dict()["results"][0]["verdict"]
+    if verdict == "inconclusive":
+        return not_judged(f"inconclusive: {_causes(report)}")
+    verdict = verdict if report.passed else "fault"
+    return Finding(verdict, ": ".join(filter(None, (verdict, _causes(report)))), str(report), report.to_dict())
+
+
+def _causes(report: ExplainReport) -> str:
+    return "; ".join(f"{cause['tag']} ({cause['detail']})" for cause in report.to_dict()["results"][0]["causes"])
+
+
+def autocast_format(tensors: Sequence[Tensor]) -> str | None:
+    devices = {tensor.device.type for tensor in tensors} & {"cpu", "cuda"}
+    return next((OUR_NAMES[torch.get_autocast_dtype(one)] for one in devices if torch.is_autocast_enabled(one)), None)

@@ -1,0 +1,180 @@
+"""Records the steps of a call, and finds where two such traces part."""
+
+import difflib
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch.utils.weak import WeakIdKeyDictionary
+
+from .._torch_kernels import Tensor
+from .findings import Finding, not_judged
+from .judging import judge_operator
+from .running import same_random_numbers, tensors_in
+from .shared_rows import Difference, difference
+from .watching import Operator, Watcher, memory_of
+
+_ENTRY, _EXIT = "its arguments", "its result"
+_MOST_JUDGED = 32
+
+
+@dataclass
+class Step:
+    """An operator, or the boundary of a module. `sources` are the earlier steps that gave its inputs."""
+
+    module: str
+    name: str
+    inputs: list[Tensor]
+    outputs: list[Tensor]
+    sources: list[int]
+    kernels: list[str] = field(default_factory=list)
+
+    @property
+    def is_boundary(self) -> bool:
+        return self.name in (_ENTRY, _EXIT)
+
+
+def _is_step(operator: Operator) -> bool:
+    """Integers that come from integers are positions and masks, which may differ where results do not."""
+    tensors = operator.inputs() + operator.outputs()
+    return not operator.only_allocates and any(one.is_floating_point() or one.is_complex() for one in tensors)
+
+
+class Trace(Watcher):
+    """All values are kept on the host."""
+
+    def __init__(self, call: Callable[[], Any]) -> None:
+        super().__init__()
+        self.steps: list[Step] = []
+        self._writers: dict[object, int] = {}
+        self._copies = WeakIdKeyDictionary()
+        with same_random_numbers():
+            self.result = self.run(call)
+        self._add_boundary("", _EXIT, list(tensors_in(self.result).values()))
+        self.result = None
+
+    def on_operator(self, operator: Operator) -> None:
+        if _is_step(operator):
+            inputs, outputs = map(self._kept, operator.inputs()), map(self._kept, operator.outputs())
+            kernels = list(dict.fromkeys(kernel._opname for kernel in operator.kernels))
+            step = Step(operator.module, operator.name, [*inputs], [*outputs], self._sources(operator.read), kernels)
+            self._writers |= dict.fromkeys([*map(memory_of, operator.outputs()), *operator.written], len(self.steps))
+            self.steps.append(step)
+
+    def on_module(self, name: str, module: Any, values: Any, is_result: bool) -> None:
+        """Only the first tensor of floats counts. Further ones are often masks, whose form differs between kernels."""
+        floats = [tensor for tensor in tensors_in(values).values() if tensor.is_floating_point()]
+        self._add_boundary(name, _EXIT if is_result else _ENTRY, floats[:1])
+
+    def _add_boundary(self, module: str, name: str, tensors: list[Tensor]) -> None:
+        sources = self._sources([memory_of(tensor) for tensor in tensors])
+        self.steps.append(Step(module, name, [], [self._kept(tensor) for tensor in tensors], sources))
+
+    def _sources(self, memories: Sequence[object]) -> list[int]:
+        return [self._writers[memory] for memory in memories if memory in self._writers]
+
+    def _kept(self, tensor: Tensor) -> Tensor:
+        """Weights are not copied, and a tensor that several steps use is kept once."""
+        if isinstance(tensor if tensor._base is None else tensor._base, torch.nn.Parameter):
+            return tensor
+        copy, earlier = tensor.detach().to("cpu", copy=True), self._copies.get(tensor)
+        if earlier is None or earlier.shape != copy.shape or difference(earlier, copy):
+            self._copies[tensor] = copy
+        return self._copies[tensor]
+
+
+@dataclass(frozen=True)
+class Parting:
+    """`steps` are those of each trace that the difference comes from.
+
+    Its `kind` is "same-operator" for one operator on equal inputs, "other-operators" where each side took a way of its
+    own, "other-arguments" where an input differs that no operator made, and "unseen" where no operator is involved.
+    """
+
+    kind: str
+    module: str
+    steps: tuple[list[int], list[int]]
+    difference: Difference
+
+
+def first_difference(first: Sequence[Tensor], second: Sequence[Tensor]) -> Difference | None:
+    return next(filter(None, map(difference, first, second)), None)
+
+
+def _pairs(first: list[Step], second: list[Step]) -> Iterator[tuple[int, int]]:
+    """Of steps with the same module and name, in order. The last ones are the two calls' results."""
+    keys = ([(step.module, step.name) for step in steps[:-1]] for steps in (first, second))
+    for left, right, count in difflib.SequenceMatcher(None, *keys, autojunk=False).get_matching_blocks():
+        yield from zip(range(left, left + count), range(right, right + count), strict=True)
+    yield len(first) - 1, len(second) - 1
+
+
+def find_parting(first: list[Step], second: list[Step]) -> Parting | None:
+    """An operator is named at once if its inputs agree. Otherwise the two sides may be amid different formulas for the
+    same thing, so the difference counts only if it reaches the boundary of a module.
+    """
+    agreeing: tuple[set[int], set[int]] = set(), set()
+    disagreeing: dict[int, int] = {}
+    for left, right in _pairs(first, second):
+        one, other = first[left], second[right]
+        if not (found := first_difference(one.outputs, other.outputs)):
+            for known, index, step in zip(agreeing, (left, right), (one, other), strict=True):
+                known.update([index, *step.sources] if step.is_boundary and one.outputs and other.outputs else [index])
+        elif one.is_boundary:
+            own = _ancestors(first, left, agreeing[0]), _ancestors(second, right, agreeing[1])
+            return _parting_among(first, second, own, disagreeing, one.module, found)
+        elif len(one.inputs) == len(other.inputs) and not first_difference(one.inputs, other.inputs):
+            return Parting("same-operator", one.module, ([left], [right]), found)
+        else:
+            disagreeing[left] = right
+    return None
+
+
+def _ancestors(steps: list[Step], last: int, agreeing: Collection[int]) -> list[int]:
+    """The steps that lead from values which agree to this one."""
+    found, waiting = set(), list(steps[last].sources)
+    while waiting:
+        if (index := waiting.pop()) not in found and index not in agreeing:
+            found.add(index)
+            waiting += steps[index].sources
+    return sorted(found)
+
+
+def _parting_among(
+    first: list[Step],
+    second: list[Step],
+    ancestors: tuple[list[int], list[int]],
+    pairs: dict[int, int],
+    module: str,
+    found: Difference,
+) -> Parting:
+    paired = set(pairs.values())
+    own = [index for index in ancestors[0] if index not in pairs], [i for i in ancestors[1] if i not in paired]
+    if own[0] or own[1]:
+        return Parting("other-operators", (first[own[0][0]] if own[0] else second[own[1][0]]).module, own, found)
+    if ancestors[0]:
+        left = ancestors[0][0]
+        found = first_difference(first[left].outputs, second[pairs[left]].outputs) or found
+        return Parting("other-arguments", first[left].module, ([left], [pairs[left]]), found)
+    return Parting("unseen", module, own, found)
+
+
+class Verdicts(Watcher):
+    """Runs a call again, and judges some of its steps there, under the call's own autocast, modes and switches."""
+
+    def __init__(self, call: Callable[[], Any], steps: list[Step], wanted: list[int], expect: str | None) -> None:
+        super().__init__()
+        self._operators = iter([(index, step) for index, step in enumerate(steps) if not step.is_boundary])
+        self._wanted, self._expect = wanted[:_MOST_JUDGED], expect
+        self.findings: dict[int, Finding] = dict.fromkeys(wanted, not_judged(f"only the first {_MOST_JUDGED} are"))
+        self.findings |= dict.fromkeys(self._wanted, not_judged("the call ran other operators the second time"))
+        if wanted:
+            with same_random_numbers():
+                self.run(call)
+
+    def on_operator(self, operator: Operator) -> None:
+        if _is_step(operator):
+            index, step = next(self._operators, (-1, None))
+            if step and index in self._wanted and (step.module, step.name) == (operator.module, operator.name):
+                self.findings[index] = judge_operator(operator, self._expect, gradients=False)
