@@ -181,8 +181,8 @@ class Mailboxes {
     return (all & kFull) != 0;
   }
 
-  /// The letters of a row are interleaved, so that a warp reads and writes whole lines. Only some thousands of blocks
-  /// ever post, so 32 bits hold the index.
+  /// The letters of a row are interleaved, so that a warp reads and writes whole lines. A letter stands for hundreds
+  /// of terms or more, so 32 bits hold the index.
   __device__ std::uint64_t* box(int part, int word) const {
     const unsigned letter = part * groups_ + group_;
     return boxes_ + (letter / kLettersPerRow * kLettersPerRow * kWords + letter % kLettersPerRow) +

@@ -53,7 +53,9 @@ void cut_into_parts(const Sum& problem, bool exact, SumPlan& plan) {
   // Up to the first count, more blocks are better than longer ones.
   const std::int64_t enough_blocks = rows && !exact ? 4096 : 512;
   const std::int64_t most_blocks = !rows ? 1024 : exact ? kMaxExactParts : 8192;
-  const std::int64_t tiles = std::max<std::int64_t>(tile_count(problem, plan), 1);
+  Sum planned = problem;
+  if (problem.invariant && !exact) planned.outer = 1;  // An exact sum has the same bits in any order.
+  const std::int64_t tiles = std::max<std::int64_t>(tile_count(planned, plan), 1);
   const std::int64_t batch_terms = std::int64_t{plan.lanes} * plan.run * kLoadsPerBatch;
   const std::int64_t batches = ceil_div(problem.length, batch_terms);
 

@@ -38,8 +38,9 @@ std::optional<SumExtents> extents_as_it_lies(const View& x, std::optional<int> a
 
 ViewLaunch plan_sum(const SumChoices& choices, const View& x) {
   const std::optional<SumExtents> extents = extents_as_it_lies(x, choices.axis);
-  const kernels::Sum sum =
+  kernels::Sum sum =
       bind_sum(*choices.variant, extents.value_or(sum_extents(x.shape, choices.axis)), x.type, choices.result);
+  sum.invariant = choices.invariant;
   if (const auto reason = kernels::why_unsupported(sum)) {
     throw std::invalid_argument(fmt::format("variant {} cannot sum x ({}) into {}: {}", choices.variant->name,
                                             name_of(x.type), name_of(choices.result), *reason));

@@ -9,6 +9,7 @@ struct SumChoices {
   const Variant* variant = nullptr;  ///< one of ours
   std::optional<int> axis;           ///< negative from the end
   DType result = DType::fp32;
+  bool invariant = false;  ///< as in kernels::Sum
 };
 
 /// Of the view it reads only type, shape and strides. An array without gaps is summed as it lies, provided that the

@@ -111,27 +111,28 @@ std::tuple<std::string_view, std::string_view> plan_gradient(std::string_view va
 }
 
 launch::SumChoices sum_choices(DType type, std::string_view variant, std::optional<int> axis,
-                               std::string_view result_dtype) {
+                               std::string_view result_dtype, bool invariant) {
   if (is_float(type) && !kernels::is_summed_float(launch::kernel_type(type))) {
     const std::string name(name_of(type));
     throw nb::type_error(
         ("x: it holds " + name + ", and the kernels sum fp64, fp32, fp16, bf16, integers or bool").c_str());
   }
   return {&our_variant(Operation::sum, variant), axis,
-          result_dtype.empty() ? default_sum_result(type) : parse_dtype(result_dtype)};
+          result_dtype.empty() ? default_sum_result(type) : parse_dtype(result_dtype), invariant};
 }
 
 Plan plan_sum(const Geometry& x, std::string_view variant, std::optional<int> axis, std::string_view result_dtype,
-              std::optional<int> gpu) {
+              std::optional<int> gpu, bool invariant) {
   const View terms = view_of(x);
-  const launch::SumChoices choices = sum_choices(terms.type, variant, axis, result_dtype);
+  const launch::SumChoices choices = sum_choices(terms.type, variant, axis, result_dtype, invariant);
   arch_of(gpu, "x");
   return finish(launch::plan_sum(choices, terms), *choices.variant, gpu, {{std::get<3>(x)}});
 }
 
-Tensor sum_on_host(nb::handle x, std::string_view variant, std::optional<int> axis, std::string_view result_dtype) {
+Tensor sum_on_host(nb::handle x, std::string_view variant, std::optional<int> axis, std::string_view result_dtype,
+                   bool invariant) {
   const BorrowedArray terms = borrow(x, "x");
-  const launch::SumChoices choices = sum_choices(terms.view.type, variant, axis, result_dtype);
+  const launch::SumChoices choices = sum_choices(terms.view.type, variant, axis, result_dtype, invariant);
   const InLibrary scope;
   return launch::replay_sum(choices, terms.view);
 }
@@ -177,8 +178,9 @@ void bind_launch(nb::module_& module) {
   module.def("plan_matmul", plan_matmul, "a"_a, "b"_a, "variant"_a, "result_dtype"_a, "path"_a, "split_k"_a,
              "gpu"_a.none(), "scale_shapes"_a = std::vector<Shape>());
   module.def("plan_gradient", plan_gradient);
-  module.def("plan_sum", plan_sum, "x"_a, "variant"_a, "axis"_a.none(), "result_dtype"_a, "gpu"_a.none());
-  module.def("sum_on_host", sum_on_host, "x"_a, "variant"_a, "axis"_a.none(), "result_dtype"_a);
+  module.def("plan_sum", plan_sum, "x"_a, "variant"_a, "axis"_a.none(), "result_dtype"_a, "gpu"_a.none(),
+             "invariant"_a = false);
+  module.def("sum_on_host", sum_on_host, "x"_a, "variant"_a, "axis"_a.none(), "result_dtype"_a, "invariant"_a);
 }
 
 }  // namespace ulpbench::python

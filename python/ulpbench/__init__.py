@@ -7,6 +7,8 @@ from ._explain import ExplainReport, explain
 from ._function_audit import FunctionAuditReport, audit_function
 from ._function_case import FunctionCase
 from ._kernels import matmul, sum
+from ._models.use import use
+from ._models.use_record import UseRecord
 from ._quantized import Quantized, quantize
 from ._race import race
 from ._replay import replay
@@ -29,6 +31,7 @@ __all__ = [
     "Quantized",
     "Reading",
     "Results",
+    "UseRecord",
     "audit",
     "audit_function",
     "check",
@@ -40,4 +43,5 @@ __all__ = [
     "run",
     "sum",
     "testing",
+    "use",
 ]

@@ -8,9 +8,9 @@ from ._arrays import Place, common_place, type_of
 from ._frameworks import Framework
 from ._types import Array
 
-_KEPT_PLANS = 4096
-plan_matmul = lru_cache(_KEPT_PLANS)(_core.plan_matmul)
-plan_sum = lru_cache(_KEPT_PLANS)(_core.plan_sum)
+KEPT_PLANS = 4096
+plan_matmul = lru_cache(KEPT_PLANS)(_core.plan_matmul)
+plan_sum = lru_cache(KEPT_PLANS)(_core.plan_sum)
 
 Geometry = tuple[str, tuple[int, ...], tuple[int, ...], int]
 """All that a plan needs to know of an operand: type, shape, strides, and address modulo ALIGNMENT."""
@@ -71,12 +71,13 @@ def _multiply(
     return place.put(result)
 
 
-def sum(x: Array, variant: str, axis: int | None, result_dtype: str) -> Array:
+def sum(x: Array, variant: str, axis: int | None, result_dtype: str, invariant: bool = False) -> Array:
     place = Place.of(x, "x")
     if place.gpu is None:
-        return place.put(_core.sum_on_host(x, variant, axis, result_dtype))
+        return place.put(_core.sum_on_host(x, variant, axis, result_dtype, invariant))
     with place.framework.on_device(place.device):
-        return _launch(place, {"x": x}, lambda operands: plan_sum(operands[0], variant, axis, result_dtype, place.gpu))
+        choices = variant, axis, result_dtype, place.gpu, invariant
+        return _launch(place, {"x": x}, lambda operands: plan_sum(operands[0], *choices))
 
 
 def _geometry(array: _core.BorrowedArray) -> Geometry:

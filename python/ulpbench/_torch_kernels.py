@@ -1,5 +1,7 @@
 """What PyTorch's dispatcher calls in the end: our kernels on plain tensors, and their shapes on fake ones."""
 
+import math
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import torch
@@ -7,7 +9,7 @@ import torch
 from . import _core, _launch
 from ._arrays import common_place, type_of
 from ._frameworks.torch_arrays import FRAMEWORK, TORCH_TYPES
-from ._launch import ALIGNMENT, SCALE_ALIGNMENT, Geometry, plan_matmul, plan_sum
+from ._launch import ALIGNMENT, KEPT_PLANS, SCALE_ALIGNMENT, Geometry, plan_matmul, plan_sum
 
 Tensor: TypeAlias = Any
 OUR_NAMES = {theirs: ours for ours, theirs in TORCH_TYPES.items()}
@@ -18,12 +20,30 @@ def _geometry(tensor: Tensor, argument: str) -> Geometry:
     return dtype, tensor.shape, tensor.stride(), tensor.data_ptr() % ALIGNMENT
 
 
-def _queue(plan: _core.Plan, first: Tensor, second: Tensor, device: int, *scales: Tensor) -> Tensor:
-    result = first.new_empty(plan.result_shape, dtype=TORCH_TYPES[plan.result_dtype])
+@lru_cache(KEPT_PLANS)
+def _result_of(plan: _core.Plan) -> tuple[tuple[int, ...], tuple[int, ...], Any]:
+    """Its shape, strides and type."""
+    shape = tuple(plan.result_shape)
+    strides = tuple(math.prod(max(extent, 1) for extent in shape[axis + 1 :]) for axis in range(len(shape)))
+    return shape, strides, TORCH_TYPES[plan.result_dtype]
+
+
+def _empty(device: int, shape: tuple[int, ...], strides: tuple[int, ...], dtype: Any) -> Tensor:
+    if device == torch._C._cuda_getDevice():  # As torch.compile's code allocates, without the dispatcher.
+        return torch._C._dynamo.guards._empty_strided_cuda(shape, strides, dtype)
+    return torch.empty_strided(shape, strides, dtype=dtype, device=torch.device("cuda", device))
+
+
+def _queue(plan: _core.Plan, first: Tensor, second: Tensor, device: int, *scales: Tensor, out: Tensor = None) -> Tensor:
+    layout = _result_of(plan)
+    fits = out is not None and (out.shape, out.stride(), out.dtype) == layout and out.get_device() == device
+    result = out if fits else _empty(device, *layout)
     address = 0
     if size := plan.workspace_bytes:
         # The allocator keeps freed memory for later work on the same stream, or for the graph being captured.
-        workspace = (first.new_zeros if plan.needs_zeroed_workspace else first.new_empty)(size, dtype=torch.int8)
+        workspace = _empty(device, (size,), (1,), torch.int8)
+        if plan.needs_zeroed_workspace:
+            workspace.zero_()
         address = workspace.data_ptr()
     stream = torch._C._cuda_getCurrentRawStream(device)
     if scales:
@@ -34,15 +54,18 @@ def _queue(plan: _core.Plan, first: Tensor, second: Tensor, device: int, *scales
     return result
 
 
-def run_matmul(a: Tensor, b: Tensor, variant: str, result_dtype: str, path: str, split_k: str) -> Tensor:
+def run_matmul(
+    a: Tensor, b: Tensor, variant: str, result_dtype: str, path: str, split_k: str, out: Tensor = None
+) -> Tensor:
+    """The result is `out` if the kernel could write it there."""
     device = a.get_device()
     if device < 0 or b.get_device() != device:
         return _launch.matmul(a, b, variant, result_dtype, path, split_k)
     plan = plan_matmul(_geometry(a, "a"), _geometry(b, "b"), variant, result_dtype, path, split_k, device)
     if to_copy := plan.to_copy:
         a, b = (operand.contiguous() if index in to_copy else operand for index, operand in enumerate((a, b)))
-        return run_matmul(a, b, variant, result_dtype, path, split_k)
-    return _queue(plan, a, b, device)
+        return run_matmul(a, b, variant, result_dtype, path, split_k, out)
+    return _queue(plan, a, b, device, out=out)
 
 
 def run_scaled_matmul(a: Tensor, b: Tensor, scale_a: Tensor, scale_b: Tensor, *choices: str) -> Tensor:
@@ -60,12 +83,14 @@ def run_scaled_matmul(a: Tensor, b: Tensor, scale_a: Tensor, scale_b: Tensor, *c
     )
 
 
-def run_sum(x: Tensor, variant: str, axis: int | None, result_dtype: str) -> Tensor:
+def run_sum(x: Tensor, variant: str, axis: int | None, result_dtype: str, invariant: bool = False) -> Tensor:
     device = x.get_device()
     if device < 0:
-        return _launch.sum(x, variant, axis, result_dtype)
-    plan = plan_sum(_geometry(x, "x"), variant, axis, result_dtype, device)
-    return run_sum(x.contiguous(), variant, axis, result_dtype) if plan.to_copy else _queue(plan, x, x, device)
+        return _launch.sum(x, variant, axis, result_dtype, invariant)
+    plan = plan_sum(_geometry(x, "x"), variant, axis, result_dtype, device, invariant)
+    if plan.to_copy:
+        return run_sum(x.contiguous(), variant, axis, result_dtype, invariant)
+    return _queue(plan, x, x, device)
 
 
 # Shapes alone, for torch.compile. The extents may be symbols, so PyTorch's own rules give them.

@@ -34,14 +34,6 @@ def _autocast_takes(tensor: Tensor) -> bool:
     return bool(tensor.is_floating_point() and tensor.dtype != torch.float64)
 
 
-def _matmul(a: Tensor, b: Tensor, *choices: str) -> Tensor:
-    if not _is_eager(a, b):
-        return torch.ops.ulpbench.matmul.default(a, b, *choices)
-    if (a.requires_grad or b.requires_grad) and torch.is_grad_enabled():
-        return _eager_matmul(kernels.run_matmul, a, b, choices)
-    return kernels.run_matmul(a, b, *choices)
-
-
 def scaled_matmul(a: Tensor, b: Tensor, scale_a: Tensor, scale_b: Tensor, *choices: str) -> Tensor:
     tensors = a, b, scale_a, scale_b
     if not _is_eager(*tensors) or _needs_gradient(*tensors):
@@ -93,7 +85,7 @@ class _Matmul(torch.autograd.Function):  # type: ignore[misc]
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         """What was broadcast is summed in fp32 or fp64, and rounded once."""
         a, b = ctx.saved_tensors
-        variant, _, path, split_k = ctx.choices
+        variant, _, path, split_k, *_ = ctx.choices
         variant, working_name = _plan_gradient(variant, OUR_NAMES[a.dtype], OUR_NAMES[grad.dtype])
         working_type = TORCH_TYPES[working_name]
         left = a if a.dim() > 1 else a.unsqueeze(0)
@@ -162,10 +154,12 @@ _eager_matmul = super(torch.autograd.Function, _Matmul).apply
 _eager_sum = super(torch.autograd.Function, _Sum).apply
 
 
-def _register(name: str, tensor_names: str, options: str, run: Any, fake: Any, function: Any = None) -> None:
+def _register(
+    name: str, tensor_names: str, options: str, run: Any, fake: Any, function: Any = None, tags: tuple[Any, ...] = ()
+) -> None:
     names = tensor_names.split()
     schema = f"({', '.join(f'Tensor {tensor}' for tensor in names)}, {options}) -> Tensor"
-    torch.library.define(f"ulpbench::{name}", schema, tags=[torch.Tag.pt2_compliant_tag])
+    torch.library.define(f"ulpbench::{name}", schema, tags=[torch.Tag.pt2_compliant_tag, *tags])
     operator = getattr(torch.ops.ulpbench, name).default
 
     def below_autograd(*arguments: Any) -> Tensor:
@@ -196,7 +190,30 @@ def _register(name: str, tensor_names: str, options: str, run: Any, fake: Any, f
 
 
 _PRODUCT_OPTIONS = "str variant, str result_dtype, str path, str split_k"
-_register("matmul", "a b", _PRODUCT_OPTIONS, kernels.run_matmul, kernels.fake_matmul, _Matmul)
+
+
+def define_product(
+    name: str, run: Callable[..., Tensor], more_options: str = "", tags: tuple[Any, ...] = ()
+) -> Callable[..., Tensor]:
+    """Defines an operator with the shapes and gradients of ulpbench::matmul, and returns the way to call it."""
+
+    def fake(a: Tensor, b: Tensor, *choices: Any) -> Tensor:
+        return kernels.fake_matmul(a, b, *choices[:4])
+
+    _register(name, "a b", _PRODUCT_OPTIONS + more_options, run, fake, _Matmul, tags)
+    operator = getattr(torch.ops.ulpbench, name).default
+
+    def multiply(a: Tensor, b: Tensor, *choices: Any) -> Tensor:
+        if not _is_eager(a, b):
+            return operator(a, b, *choices)
+        if (a.requires_grad or b.requires_grad) and torch.is_grad_enabled():
+            return _eager_matmul(run, a, b, choices)
+        return run(a, b, *choices)
+
+    return multiply
+
+
+_matmul = define_product("matmul", kernels.run_matmul)
 _register(
     "scaled_matmul", "a b scale_a scale_b", _PRODUCT_OPTIONS, kernels.run_scaled_matmul, kernels.fake_scaled_matmul
 )

@@ -25,6 +25,8 @@ struct Sum {
   /// `exact` never wraps silently. It refuses narrow integers whose sum might not fit the result. For int64 it needs
   /// this flag in device memory, which it sets to 1 if any sum does not fit, and never clears.
   int* overflow = nullptr;
+  /// Whether the order of the additions is that of an `outer` of 1, so that a sum's bits do not depend on `outer`.
+  bool invariant = false;
 };
 
 /// The workspace that `sum` needs. It is under 4 MiB for a whole tensor of any length.

@@ -1,0 +1,141 @@
+"""Batch invariance: the bits of a batch entry depend on nothing but that entry.
+
+A mode sees each operator. It lets those pass whose kernels treat every entry alike, computes others with our
+invariant sum, and names all the rest. use_products.py makes the products invariant.
+"""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from .._torch_kernels import OUR_NAMES, Tensor, run_sum
+from . import invariant_kernels as replacements
+from .use_products import PRODUCTS, STORED_TYPES
+from .use_record import UseRecord
+
+# These move, pick or compare values, and round nothing that depends on an order.
+_EXACT = frozenset(
+    """_local_scalar_dense _to_copy _unsafe_index _unsafe_view amax amin aminmax argmax argmin cat clone constant_pad_nd
+    copy cummax cummin embedding empty_like fill flip full_like gather index index_copy index_fill index_select
+    kthvalue lift_fresh_copy masked_fill masked_scatter masked_select max median min new_empty new_empty_strided
+    new_full new_ones new_zeros ones_like repeat resize roll select_backward select_scatter set slice_backward
+    slice_scatter sort split_with_sizes_copy stack topk tril triu unsafe_split where zero zeros_like""".split()
+)
+# These are exact unless they are asked to accumulate.
+_SCATTERS = frozenset(("index_put", "_index_put_impl", "scatter"))
+# These give each row, or each element, to threads of its own, whatever the number of rows.
+_BY_ROW = frozenset(
+    "_fused_rms_norm native_layer_norm floor_divide gelu glu hardswish leaky_relu polar _prelu_kernel".split()
+)
+_ATOMIC_SUMS = ("atomic", "shuffle-atomic")
+
+
+@contextmanager
+def invariant_operators(record: UseRecord) -> Iterator[None]:
+    # Flash and cuDNN attention split the keys when the batch is small. The memory-efficient kernel never does, and
+    # the plain one consists of our products. The reductions that torch.compile generates follow the shapes too.
+    with (
+        sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]),
+        torch.compiler.set_stance("force_eager"),
+        _UngroupedAttention(),
+        _Invariant(record),
+    ):
+        yield
+
+
+class _UngroupedAttention(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
+    """The memory-efficient kernel needs a key for each head. PyTorch would fall back to the far slower plain one."""
+
+    def __torch_function__(self, function: Any, types: Any, arguments: Any = (), keywords: Any = None) -> Any:
+        keywords = keywords or {}
+        if function is torch.nn.functional.scaled_dot_product_attention and keywords.get("enable_gqa"):
+            names = ("query", "key", "value")
+            keywords = {**dict(zip(names, arguments, strict=False)), **keywords}
+            query, *shared = (keywords.pop(name) for name in names)
+            shared = [each.repeat_interleave(query.shape[-3] // each.shape[-3], -3) for each in shared]
+            return function(query, *shared, *arguments[3:], **{**keywords, "enable_gqa": False})
+        return function(*arguments, **keywords)
+
+
+class _Invariant(TorchDispatchMode):  # type: ignore[misc]
+    def __init__(self, record: UseRecord) -> None:
+        super().__init__()
+        self._record = record
+
+    def __torch_dispatch__(self, operator: Any, types: Any, arguments: Any = (), keywords: Any = None) -> Any:
+        keywords = keywords or {}
+        if operator.namespace == "ulpbench":
+            return self._ours(operator, *arguments)
+        name = operator._opname.removesuffix("_") if operator.namespace == "aten" else operator.name()
+        # In inference mode, composite operators such as `linear` arrive whole.
+        if name not in _BY_ROW and _is_composite(operator):
+            with self:
+                return operator._op_dk(torch._C.DispatchKey.CompositeImplicitAutograd, *arguments, **keywords)
+        if torch.Tag.pointwise in operator.tags or name == "gelu":
+            return replacements.pointwise(operator, arguments, keywords)
+        if replace := replacements.REPLACEMENTS.get(operator):
+            with self:
+                if (result := replace(*arguments, **keywords)) is not NotImplemented:
+                    return result
+        result = operator(*arguments, **keywords)
+        if reason := _why_not_invariant(operator, name, arguments, keywords, result):
+            self._name(operator._schema.name, reason)
+        return result
+
+    def _ours(self, operator: Any, *arguments: Any) -> Tensor:
+        if operator is torch.ops.ulpbench.sum.default:
+            x, variant, axis, result_dtype = arguments
+            if variant in _ATOMIC_SUMS and x.is_floating_point():
+                self._name("ulpbench::sum", f"the variant {variant} adds in any order")
+            if axis is not None and -x.dim() <= axis < x.dim():
+                return run_sum(x.movedim(axis, -1).contiguous(), variant, -1, result_dtype, invariant=True)
+            return operator(*arguments)
+        names = [argument.name for argument in operator._schema.arguments]
+        given = dict(zip(names, arguments, strict=True))
+        if given.get("split_k") == "auto":
+            given["split_k"] = "invariant"
+        return operator(*given.values())
+
+    def _name(self, operator: str, reason: str) -> None:
+        if operator not in self._record.not_invariant:
+            self._record.not_invariant[operator] = reason
+            warnings.warn(f"use: {operator} is not batch-invariant: {reason}", stacklevel=2)
+
+
+def _is_composite(operator: Any) -> bool:
+    name = operator.name()
+    has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key
+    return bool(torch._C._dispatch_has_kernel(name) and has_kernel(name, "CompositeImplicitAutograd"))
+
+
+def _why_not_invariant(operator: Any, name: str, arguments: Any, keywords: Any, result: Any) -> str | None:
+    if operator.is_view or torch.Tag.inplace_view in operator.tags or name in _EXACT or name in _BY_ROW:
+        return None
+    given = {argument.name: value for argument, value in zip(operator._schema.arguments, arguments, strict=False)}
+    given |= keywords
+    if torch.Tag.nondeterministic_seeded in operator.tags and given.get("train", True):
+        if name != "_scaled_dot_product_efficient_attention" or given.get("dropout_p"):
+            return "it draws random numbers"
+        return None
+    if not _has_floats(given) or not _has_floats(result) or name == "native_dropout":
+        return None
+    if name in _SCATTERS and not given.get("accumulate") and not given.get("reduce"):
+        return None
+    if name in PRODUCTS and "out_dtype" not in given and OUR_NAMES.get(arguments[0].dtype) in STORED_TYPES:
+        return None
+    if name in ("_softmax", "_log_softmax", "_safe_softmax") and replacements.softmax_is_invariant(*arguments[:2]):
+        return None
+    return "the order of its additions may follow the batch"
+
+
+def _has_floats(values: Any) -> bool:
+    return any(
+        isinstance(value, torch.Tensor) and (value.is_floating_point() or value.is_complex())
+        for value in tree_leaves(values)
+    )
