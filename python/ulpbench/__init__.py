@@ -9,6 +9,8 @@ from ._function_case import FunctionCase
 from ._kernels import matmul, sum
 from ._models.check_model import ModelReport, check_model
 from ._models.diverge import DivergenceReport, diverge
+from ._models.use import use
+from ._models.use_record import UseRecord
 from ._quantized import Quantized, quantize
 from ._race import race
 from ._replay import replay
@@ -33,6 +35,7 @@ __all__ = [
     "Quantized",
     "Reading",
     "Results",
+    "UseRecord",
     "audit",
     "audit_function",
     "check",
@@ -46,4 +49,5 @@ __all__ = [
     "run",
     "sum",
     "testing",
+    "use",
 ]
