@@ -33,6 +33,7 @@ nanobind_add_module(ulpbench_extension NOMINSIZE NB_SUPPRESS_WARNINGS
   bindings/replay.cpp
   bindings/results.cpp
   bindings/run.cpp
+  bindings/variants.cpp
 )
 target_link_libraries(ulpbench_extension PRIVATE
   fmt::fmt

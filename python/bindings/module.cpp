@@ -18,6 +18,7 @@ void bind_quantized(nb::module_& module);
 void bind_replay(nb::module_& module);
 void bind_results(nb::module_& module);
 void bind_run(nb::module_& module);
+void bind_variants(nb::module_& module);
 
 }  // namespace ulpbench::python
 
@@ -36,4 +37,5 @@ NB_MODULE(_core, module) {
   bind_replay(module);
   bind_results(module);
   bind_run(module);
+  bind_variants(module);
 }

@@ -9,6 +9,8 @@ from ._function_case import FunctionCase
 from ._kernels import matmul, sum
 from ._models.check_model import ModelReport, check_model
 from ._models.diverge import DivergenceReport, diverge
+from ._models.survey import survey
+from ._models.survey_table import Choices, Survey
 from ._models.use import use
 from ._models.use_record import UseRecord
 from ._quantized import Quantized, quantize
@@ -27,6 +29,7 @@ __all__ = [
     "Arithmetic",
     "AuditReport",
     "CheckReport",
+    "Choices",
     "DivergenceReport",
     "ExplainReport",
     "FunctionAuditReport",
@@ -35,6 +38,7 @@ __all__ = [
     "Quantized",
     "Reading",
     "Results",
+    "Survey",
     "UseRecord",
     "audit",
     "audit_function",
@@ -48,6 +52,7 @@ __all__ = [
     "replay",
     "run",
     "sum",
+    "survey",
     "testing",
     "use",
 ]

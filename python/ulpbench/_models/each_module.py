@@ -12,8 +12,8 @@ from .._calls import message_of
 from .._torch_kernels import Tensor
 from .each_operator import Record
 from .findings import not_judged
-from .own_code import Arguments, InnerCall, ModuleCall, by_position_or_name, intercepted, judge_own_code
-from .running import is_compiled, plain_name, same_random_numbers, snapshot
+from .own_code import Arguments, InnerCall, ModuleCall, by_position_or_name, judge_own_code
+from .running import intercepted, is_compiled, plain_name, same_random_numbers, snapshot
 
 
 @dataclass
@@ -65,7 +65,8 @@ class EachModule:
         masks = self._masks.get((name, self._counts[name]), {})
         self._counts[name] += 1
         if name not in self._namesakes:
-            self._record(name, type(module).__name__, not_judged("it has no namesake, so only as part of its parent"))
+            reason = "it counts only as part of its parent, since it has no namesake"
+            self._record(name, type(module).__name__, not_judged(reason))
             return run(*args, **kwargs)
 
         if outer.inner_calls:
@@ -109,9 +110,8 @@ def _like_parameters(arguments: Arguments, model: Any) -> Any:
     return torch.utils._pytree.tree_map(lambda x: x.to(dtype) if dtype and _rank(x) == _FLOATS else x, arguments)
 
 
-def _show_arguments(
-    model: Any, names: dict[Any, str], arguments: Arguments, show: Callable[[tuple[str, int], dict[int | str, Any]], None]
-) -> None:
+def _show_arguments(model: Any, names: dict[Any, str], arguments: Arguments, show: Callable[..., None]) -> None:
+    """Runs the model, and calls `show((a module's name, the number of its call), its arguments)`."""
     counts: Counter[str] = Counter()
 
     def call(module: Any, run: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

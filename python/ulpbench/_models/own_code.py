@@ -6,8 +6,8 @@ is not inherited by the modules around it, and only the module's own weights are
 """
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Collection
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any
@@ -20,25 +20,10 @@ from .._frameworks.torch_arrays import FRAMEWORK
 from .._torch_kernels import Tensor
 from .findings import Finding, not_judged
 from .judging import autocast_format, judge, with_cause
-from .running import plain_name, same_random_numbers, snapshot, tensors_in
+from .running import intercepted, plain_name, same_random_numbers, snapshot, tensors_in
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 Named = dict[str, Tensor]
-
-
-@contextmanager
-def intercepted(module: Any, handler: Callable[[Any, Callable[..., Any], Any, Any], Any]) -> Iterator[None]:
-    """Calls go to `handler(module, run, args, kwargs)`. Unlike a hook, it is outside the module's hooks and compilation."""
-    previous = module._compiled_call_impl
-    run = previous or module._call_impl
-    module._compiled_call_impl = lambda *args, **kwargs: handler(module, run, args, kwargs)
-    try:
-        yield
-    finally:
-        if previous is None:
-            del module._compiled_call_impl
-        else:
-            module._compiled_call_impl = previous
 
 
 def by_position_or_name(arguments: Arguments) -> dict[int | str, Any]:
@@ -98,7 +83,8 @@ def judge_own_code(call: ModuleCall, expect: str | None, gradients: bool) -> tup
                 raise
             pair = _Pair(call, [])
     except Exception as error:
-        return not_judged(f"its namesake cannot stand in for it, so only as part of its parent: {message_of(error)}"), False
+        reason = f"it counts only as part of its parent, since beside its namesake {message_of(error)}"
+        return not_judged(reason), False
 
     expect = expect or autocast_format(list(pair.inputs.values()))
     result = None if pair.inner_calls else pair.selected(_results(call.result))
@@ -207,7 +193,7 @@ class _Pair:
 
 
 def _slots(module: Any, left_out: Collection[Any], prefix: str = "") -> dict[str, tuple[dict[str, Any], str]]:
-    """Where each parameter and buffer is held, by name. A module may read the weights of one that is left out."""
+    """Where each parameter and buffer is held, by name."""
     slots = {}
     for table in (module._parameters, module._buffers):
         slots |= {plain_name(prefix + key): (table, key) for key, value in table.items() if value is not None}

@@ -1,7 +1,7 @@
 """What the functions on whole models share: a call's arguments, the modules' names, and runs that leave no trace."""
 
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
@@ -44,6 +44,21 @@ def shown_name(name: str) -> str:
 
 def is_compiled(module: Any) -> bool:
     return module._compiled_call_impl is not None or hasattr(module.forward, "_torchdynamo_orig_callable")
+
+
+@contextmanager
+def intercepted(module: Any, handler: Callable[[Any, Callable[..., Any], Any, Any], Any]) -> Iterator[None]:
+    """Calls go to `handler(module, run, args, kwargs)`. That is outside the module's hooks and compilation."""
+    previous = module._compiled_call_impl
+    run = previous or module._call_impl
+    module._compiled_call_impl = lambda *args, **kwargs: handler(module, run, args, kwargs)
+    try:
+        yield
+    finally:
+        if previous is None:
+            del module._compiled_call_impl
+        else:
+            module._compiled_call_impl = previous
 
 
 def tensors_in(value: object, name: str = "") -> dict[str, Tensor]:

@@ -34,6 +34,11 @@ class Step:
     def is_boundary(self) -> bool:
         return self.name in (_ENTRY, _EXIT)
 
+    @property
+    def takes_values(self) -> bool:
+        """Unlike a step that makes a constant or a mask."""
+        return any(tensor.is_floating_point() and tensor.dim() for tensor in self.inputs)
+
 
 def _is_step(operator: Operator) -> bool:
     """Integers that come from integers are positions and masks, which may differ where results do not."""
@@ -50,9 +55,8 @@ class Trace(Watcher):
         self._writers: dict[object, int] = {}
         self._copies = WeakIdKeyDictionary()
         with same_random_numbers():
-            self.result = self.run(call)
-        self._add_boundary("", _EXIT, list(tensors_in(self.result).values()))
-        self.result = None
+            result = self.run(call)
+        self._add_boundary("", _EXIT, list(tensors_in(result).values()))
 
     def on_operator(self, operator: Operator) -> None:
         if _is_step(operator):
@@ -150,11 +154,13 @@ def _parting_among(
     found: Difference,
 ) -> Parting:
     paired = set(pairs.values())
-    own = [index for index in ancestors[0] if index not in pairs], [i for i in ancestors[1] if i not in paired]
+    own = (
+        [index for index in ancestors[0] if index not in pairs and first[index].takes_values],
+        [index for index in ancestors[1] if index not in paired and second[index].takes_values],
+    )
     if own[0] or own[1]:
         return Parting("other-operators", (first[own[0][0]] if own[0] else second[own[1][0]]).module, own, found)
-    if ancestors[0]:
-        left = ancestors[0][0]
+    if (left := next((index for index in ancestors[0] if index in pairs), None)) is not None:
         found = first_difference(first[left].outputs, second[pairs[left]].outputs) or found
         return Parting("other-arguments", first[left].module, ([left], [pairs[left]]), found)
     return Parting("unseen", module, own, found)
