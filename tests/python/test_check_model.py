@@ -1,0 +1,288 @@
+"""`check_model` finds planted faults in a small transformer, and raises no alarm without them."""
+
+import copy
+import gc
+
+import pytest
+
+import ulpbench
+
+torch = pytest.importorskip("torch", minversion="2.9")
+
+from torch import nn  # noqa: E402
+from torch.nn import functional  # noqa: E402
+from torch.utils._python_dispatch import TorchDispatchMode  # noqa: E402
+
+from small_llama import Block, RmsNorm, small_llama  # noqa: E402
+from ulpbench._models import judging  # noqa: E402
+
+
+@pytest.fixture
+def device(torch_place):
+    return torch_place.device
+
+
+def faults(report):
+    print(report)
+    return [(fault["module"], fault["operator"], fault["pass"]) for fault in report.to_dict()["faults"]]
+
+
+def not_judged(report):
+    print(report)
+    return {(entry["module"], entry["operator"]): entry["reason"] for entry in report.to_dict()["not_judged"]}
+
+
+def tags(report):
+    return [cause["tag"] for cause in report.to_dict()["faults"][0]["details"]["results"][0]["causes"]]
+
+
+class DropsTerms(nn.Linear):
+    def forward(self, x):
+        return functional.linear(x[..., :160], self.weight[:, :160])
+
+
+class BrokenKernel(TorchDispatchMode):
+    """PyTorch's own product loses its last terms, but only on this very weight."""
+
+    def __init__(self, weight):
+        super().__init__()
+        self.address = weight.data_ptr()
+
+    def __torch_dispatch__(self, kernel, types, args=(), kwargs=None):
+        if kernel is torch.ops.aten.mm.default and args[1].data_ptr() == self.address:
+            args = args[0][:, :160], args[1][:160]
+        return kernel(*args, **(kwargs or {}))
+
+
+class ForgetfulNorm(RmsNorm):
+    """Right forward, but no gradient flows through the mean."""
+
+    def forward(self, x):
+        wide = x.float()
+        return self.weight * (wide * torch.rsqrt(wide.pow(2).mean(-1, keepdim=True) + 1e-6).detach()).to(x.dtype)
+
+
+class NoResidual(Block):
+    def forward(self, x):
+        return super().forward(x) - x
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("by_module", [False, True])
+def test_a_right_model_passes_forward_and_backward(device, dtype, by_module):
+    plain, ids = small_llama(device, layers=1)
+    model = copy.deepcopy(plain).to(dtype)
+    report = ulpbench.check_model(model, (ids,), reference=plain if by_module else None, gradients=True)
+    assert (faults(report), not_judged(report), report.passed) == ([], {}, True)
+    judged = report.to_dict()["judged"]
+    assert judged["Linear" if by_module else "linear"] == 7
+    assert judged["Block" if by_module else "scaled_dot_product_attention"] == 1
+    assert all(parameter.grad is None for parameter in [*model.parameters(), *plain.parameters()])
+
+
+@pytest.mark.parametrize("by_module", [False, True])
+def test_autocast_is_no_fault(device, by_module):
+    model, ids = small_llama(device, layers=1)
+    with torch.autocast(device.type, torch.bfloat16):
+        report = ulpbench.check_model(model, (ids,), reference=copy.deepcopy(model) if by_module else None)
+    assert (faults(report), not_judged(report)) == ([], {})
+
+
+def test_a_convolution_with_a_batch_norm_and_writes_in_place_passes(device):
+    torch.manual_seed(0)
+    model = nn.Sequential(nn.Conv2d(32, 32, 3), nn.BatchNorm2d(32), nn.ReLU(inplace=True)).to(device)
+    plain, unwatched, x = copy.deepcopy(model), copy.deepcopy(model), torch.randn(4, 32, 10, 10, device=device)
+    report = ulpbench.check_model(model, (x,))
+    assert (faults(report), not_judged(report)) == ([], {})
+    unwatched(x)
+    torch.testing.assert_close(model.state_dict(), unwatched.state_dict())
+    report = ulpbench.check_model(model, (x,), reference=plain)
+    assert (faults(report), not_judged(report)) == ([], {})
+
+
+def test_a_wrong_kernel_is_named_with_its_module_and_cause(device):
+    model, ids = small_llama(device, torch.bfloat16)
+    with BrokenKernel(model.blocks[1].down.weight):
+        report = ulpbench.check_model(model, (ids,))
+    assert faults(report) == [("blocks.1.down", "linear", "forward")]
+    assert not report.passed and "terms 160 to 171" in str(report)
+
+
+def test_a_wrong_module_is_named_and_those_around_it_are_not(device):
+    plain, ids = small_llama(device, torch.bfloat16)
+    model = copy.deepcopy(plain)
+    model.blocks[1].down.__class__ = DropsTerms
+    report = ulpbench.check_model(model, (ids,), reference=plain)
+    assert faults(report) == [("blocks.1.down", "DropsTerms", "forward")]
+    assert tags(report) == ["missing-terms"]
+
+
+def test_a_fault_between_right_modules_belongs_to_their_parent(device):
+    plain, ids = small_llama(device, torch.bfloat16)
+    model = copy.deepcopy(plain)
+    model.blocks[0].__class__ = NoResidual
+    assert faults(ulpbench.check_model(model, (ids,), reference=plain)) == [("blocks.0", "NoResidual", "forward")]
+
+
+def test_a_weight_that_differs_is_a_fault(device):
+    plain, ids = small_llama(device, layers=1)
+    model = copy.deepcopy(plain)
+    model.norm.weight.data[5] = 0
+    assert faults(ulpbench.check_model(model, (ids,), reference=plain)) == [("norm", "RmsNorm", "forward")]
+
+
+def test_a_wrong_backward_pass_needs_gradients(device):
+    plain, ids = small_llama(device, layers=1)
+    model = copy.deepcopy(plain)
+    model.norm.__class__ = ForgetfulNorm
+    assert faults(ulpbench.check_model(model, (ids,), reference=plain)) == []
+    report = ulpbench.check_model(model, (ids,), reference=plain, gradients=True)
+    assert faults(report) == [("norm", "ForgetfulNorm", "backward")]
+
+
+def test_a_compiled_module_is_judged_as_compiled(device):
+    def miscompile(graph, _):
+        return lambda *inputs: [result * 1.05 for result in graph(*inputs)]
+
+    plain, ids = small_llama(device)
+    model = copy.deepcopy(plain)
+    model.blocks[0].compile(backend="eager")
+    model.norm = torch.compile(model.norm, backend=miscompile)
+    assert "uncompiled" in not_judged(ulpbench.check_model(model, (ids,)))["norm", "torch.compile"]
+    assert faults(ulpbench.check_model(model, (ids,), reference=plain)) == [("norm", "RmsNorm", "forward")]
+
+
+class Attention(nn.Module):
+    """With no mask, it is causal by itself. It appends to a cache, as those of Transformers do."""
+
+    def forward(self, x, mask, cache):
+        cache.keys = torch.cat([cache.keys.to(x.dtype), x], -2)
+        return functional.scaled_dot_product_attention(x, cache.keys, cache.keys, mask, is_causal=mask is None)
+
+
+class PlainAttention(nn.Module):
+    def forward(self, x, mask, cache):
+        cache.keys = torch.cat([cache.keys.to(x.dtype), x], -2)
+        return (x @ cache.keys.mT / 4 + mask).softmax(-1) @ cache.keys
+
+
+class Cache:
+    keys = torch.zeros(0, 16)
+
+
+class Decoder(nn.Module):
+    def __init__(self, attention):
+        super().__init__()
+        self.attention = attention
+
+    def forward(self, x, cache):
+        mask = torch.full((9, 9), -torch.inf, dtype=x.dtype).triu(1)
+        return self.attention(x, mask if isinstance(self.attention, PlainAttention) else None, cache=cache)
+
+
+def test_a_namesake_keeps_its_own_mask_and_a_cache_is_filled_once():
+    torch.manual_seed(0)
+    cache = Cache()
+    report = ulpbench.check_model(Decoder(Attention()), (torch.randn(9, 16), cache), reference=Decoder(PlainAttention()))
+    assert (faults(report), not_judged(report), cache.keys.shape) == ([], {}, (9, 16))
+
+
+class Doubled(torch.autograd.Function):
+    @staticmethod
+    def forward(context, x):
+        result = torch.empty_like(x)
+        result.numpy()[...] = 2 * x.detach().numpy()
+        return result
+
+
+class Foreign(nn.Module):
+    def forward(self, x):
+        return Doubled.apply(x)
+
+
+def test_what_cannot_be_judged_is_listed():
+    model = nn.Sequential(nn.Linear(8, 8), nn.Dropout(0.5), Foreign())
+    report = ulpbench.check_model(model, (torch.ones(4, 8),), gradients=True)
+    reasons = not_judged(report)
+    assert reasons.keys() == {("1", "dropout"), ("2", "empty"), ("2", "DoubledBackward")}
+    assert report.passed and "random" in reasons["1", "dropout"]
+    assert ulpbench.check_model(model[1], (torch.ones(4, 8),)).verdict == "inconclusive"
+
+
+def test_a_fused_module_without_namesakes_inside_is_judged_whole():
+    class Fused(nn.Module):
+        def __init__(self, plain, activation):
+            super().__init__()
+            self.inner, self.activation = copy.deepcopy(plain[0]), activation
+
+        def forward(self, x):
+            return self.activation(self.inner(x))
+
+    torch.manual_seed(0)
+    plain, x = nn.Sequential(nn.Linear(32, 32), nn.SiLU()), torch.randn(8, 32)
+    report = ulpbench.check_model(Fused(plain, functional.silu), (x,), reference=plain)
+    assert report.passed and "no namesake" in not_judged(report)["inner", "Linear"]
+    assert faults(ulpbench.check_model(Fused(plain, functional.gelu), (x,), reference=plain)) == [("", "Fused", "forward")]
+
+
+def test_our_own_variants_are_held_to_what_they_declare(device):
+    model, ids = small_llama(device, layers=1)
+    with ulpbench.use({"blocks": "bf16"}, model=model):
+        report = ulpbench.check_model(model, (ids,))
+    assert (faults(report), report.to_dict()["judged"]["ulpbench.layer"]) == ([], 6)
+    with ulpbench.use("bf16"):
+        assert "bf16-operands" in ulpbench.check_model(model.head, (torch.randn(20, 64, device=device),)).__repr__()
+        assert faults(ulpbench.check_model(model, (ids,), expect="bf16")) == []
+
+
+@pytest.mark.parametrize("by_module", [False, True])
+def test_memory_does_not_grow_with_depth(monkeypatch, by_module):
+    def most_tensor_bytes(layers):
+        model, ids = small_llama("cpu", layers=layers, tokens=64)
+        plain = copy.deepcopy(model)
+
+        def held():
+            tensors = (one for one in gc.get_objects() if type(one) is torch.Tensor)
+            return sum({tensor.data_ptr(): tensor.nbytes for tensor in tensors}.values())
+
+        seen = []
+        gc.collect()
+        gc.freeze()  # Only what comes to exist from here on is counted.
+        monkeypatch.setattr(judging, "check", lambda *_, **__: seen.append(held()) or passed)
+        try:
+            ulpbench.check_model(model, (ids,), reference=plain if by_module else None, gradients=True)
+        finally:
+            gc.unfreeze()
+        return max(seen)
+
+    passed = ulpbench.check(torch.neg, torch.neg, (torch.ones(1),))
+    assert 0 < most_tensor_bytes(6) <= 1.05 * most_tensor_bytes(2)
+
+
+@pytest.mark.parametrize(
+    ("changes", "error", "message"),
+    [
+        ({"model": print}, TypeError, "model: expected a torch.nn.Module"),
+        ({"args": torch.ones(2)}, TypeError, "args: expected a tuple"),
+        ({"kwargs": [1]}, TypeError, "kwargs: expected a dictionary"),
+        ({"reference": print}, TypeError, "reference: expected a torch.nn.Module"),
+        ({"reference": nn.Linear(3, 3)}, ValueError, "reference: it must take the model's arguments"),
+        ({"expect": "fp7"}, ValueError, "expect: .*fp7"),
+        ({"gradients": True}, ValueError, "gradients: no parameter or argument requires one"),
+    ],
+)
+def test_bad_input_is_named(changes, error, message):
+    with pytest.raises(error, match=message):
+        ulpbench.check_model(**{"model": nn.ReLU(), "args": (torch.ones(2),)} | changes)
+
+
+@pytest.mark.parametrize("by_module", [False, True])
+def test_an_exception_of_the_model_leaves_all_as_it_was(by_module):
+    model, ids = small_llama("cpu", layers=1)
+    before = [set(vars(module)) for module in model.modules()]
+    with pytest.raises(IndexError):
+        ulpbench.check_model(model, (ids + 1000,), reference=copy.deepcopy(model) if by_module else None)
+    assert [set(vars(module)) for module in model.modules()] == before
+    assert not nn.modules.module._global_forward_hooks and not nn.modules.module._global_forward_pre_hooks
+    assert (torch._C._len_torch_dispatch_stack(), torch._C._len_torch_function_stack()) == (0, 0)
+    model(ids).sum().backward()
