@@ -80,6 +80,8 @@ DType to_dtype(nb::handle type, std::string_view argument) {
 
 void bind_arrays(nb::module_& module) {
   module.def("has_default_float_mode", has_default_float_mode);
+  module.def("address_of",
+             [](const nb::ndarray<nb::ro>& capsule) { return reinterpret_cast<std::uintptr_t>(capsule.data()); });
 
   nb::class_<Tensor>(module, "Tensor")
       .def(

@@ -34,6 +34,7 @@ def matmul(
     On a GPU it queues its work on the framework's current stream. Arrays on the host get Hopper's bits, slowly.
     In PyTorch it is differentiable unless it has scales, and works under torch.compile and in a CUDA graph. Under
     autocast, and without a `variant`, it takes autocast's type for its arithmetic and its result.
+    In JAX it works under jit, grad and vmap.
     """
     refuse_quantized("matmul", a=a, b=b)
     choices = (_keywords.text(variant, "variant"), _result(result_dtype), _keywords.text(path, "path"), str(split_k))
@@ -43,6 +44,8 @@ def matmul(
         from . import _torch_operators
 
         return _torch_operators.matmul(a, b, *choices)
+    if xla := _through_xla(choices[1], a=a, b=b):
+        return xla.matmul(a, b, choices)
     return _launch.matmul(a, b, *choices)
 
 
@@ -63,6 +66,8 @@ def sum(x: Array, axis: int | None = None, variant: str = "shuffle", *, result_d
         from . import _torch_operators
 
         return _torch_operators.sum(x, *choices)
+    if xla := _through_xla(choices[2], x=x):
+        return xla.sum(x, *choices)
     return _launch.sum(x, *choices)
 
 
@@ -75,12 +80,24 @@ def _scaled_matmul(a: Array, b: Array, scale_a: Array, scale_b: Array, choices: 
         from . import _torch_operators
 
         return _torch_operators.scaled_matmul(a, b, scale_a, scale_b, *choices)
+    if xla := _through_xla(choices[1], a=a, b=b, scale_a=scale_a, scale_b=scale_b):
+        return xla.scaled_matmul(a, b, scale_a, scale_b, choices)
     return _launch.scaled_matmul(a, b, scale_a, scale_b, *choices)
 
 
 def _is_torch(value: object) -> bool:
     torch: Any = sys.modules.get("torch")
     return torch is not None and isinstance(value, torch.Tensor)
+
+
+def _through_xla(result_dtype: str, **arrays: Array) -> Any:
+    """The module of JAX's operators if the call is one for them, or else None."""
+    jax: Any = sys.modules.get("jax")
+    if jax is None or not any(isinstance(array, jax.Array) for array in arrays.values()):
+        return None
+    from . import _jax_operators
+
+    return _jax_operators if _jax_operators.takes(result_dtype, **arrays) else None
 
 
 def _result(dtype: DType) -> str:

@@ -92,8 +92,8 @@ def test_an_operator_is_invariant_and_keeps_its_meaning(torch_place, name):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("queries", [1, 512])
-def test_attention_over_many_keys_is_invariant(queries):
+@pytest.mark.parametrize(("queries", "kernel"), [(1, "efficient"), (512, "efficient"), (2560, "flash")])
+def test_attention_over_many_keys_is_invariant(queries, kernel):
     if not torch.cuda.is_available():
         pytest.skip("torch has no GPU here")
     torch.manual_seed(0)
@@ -103,7 +103,7 @@ def test_attention_over_many_keys_is_invariant(queries):
     )
     with ulpbench.use(invariant=True) as used:
         assert_invariant(partial(functional.scaled_dot_product_attention, enable_gqa=True), q, k, v)
-    assert list(used.left_alone) == ["aten::_scaled_dot_product_efficient_attention"]
+    assert list(used.left_alone) == [f"aten::_scaled_dot_product_{kernel}_attention"]
 
 
 def test_gradients_flow_as_they_do_outside(torch_place):
@@ -130,5 +130,6 @@ def test_it_names_what_it_cannot_make_invariant(torch_place):
         x.cumsum(-1), x.cumsum(-1), x.long().cumsum(-1), functional.conv1d(x, x), ulpbench.sum(x, -1, "atomic")
         assert list(used.not_invariant) == ["aten::cumsum", "aten::convolution", "ulpbench::sum"]
         functional.dropout(x)
-    assert len(caught) == 4
+        torch.ops.higher_order.cond(True, torch.sin, torch.cos, (x,))
+    assert len(caught) == 5
     assert "random" in str(used)

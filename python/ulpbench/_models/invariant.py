@@ -10,13 +10,13 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
-from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from .._torch_kernels import OUR_NAMES, Tensor, run_sum
+from .._torch_kernels import Tensor, run_sum
 from . import invariant_kernels as replacements
-from .use_products import PRODUCTS, STORED_TYPES
+from .invariant_attention import attention_is_invariant, invariant_attention
+from .use_products import PRODUCTS
 from .use_record import UseRecord
 
 # These move, pick or compare values, and round nothing that depends on an order.
@@ -38,38 +38,23 @@ _ATOMIC_SUMS = ("atomic", "shuffle-atomic")
 
 @contextmanager
 def invariant_operators(record: UseRecord) -> Iterator[None]:
-    # Flash and cuDNN attention split the keys when the batch is small. The memory-efficient kernel never does, and
-    # the plain one consists of our products. The reductions that torch.compile generates follow the shapes too.
-    with (
-        sdpa_kernel([SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]),
-        torch.compiler.set_stance("force_eager"),
-        _UngroupedAttention(),
-        _Invariant(record),
-    ):
+    # The reductions that torch.compile generates follow the shapes, and no mode sees them.
+    with torch.compiler.set_stance("force_eager"), invariant_attention(), _Invariant(record):
         yield
 
 
-class _UngroupedAttention(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
-    """The memory-efficient kernel needs a key for each head. PyTorch would fall back to the far slower plain one."""
-
-    def __torch_function__(self, function: Any, types: Any, arguments: Any = (), keywords: Any = None) -> Any:
-        keywords = keywords or {}
-        if function is torch.nn.functional.scaled_dot_product_attention and keywords.get("enable_gqa"):
-            names = ("query", "key", "value")
-            keywords = {**dict(zip(names, arguments, strict=False)), **keywords}
-            query, *shared = (keywords.pop(name) for name in names)
-            shared = [each.repeat_interleave(query.shape[-3] // each.shape[-3], -3) for each in shared]
-            return function(query, *shared, *arguments[3:], **{**keywords, "enable_gqa": False})
-        return function(*arguments, **keywords)
-
-
 class _Invariant(TorchDispatchMode):  # type: ignore[misc]
+    supports_higher_order_operators = True
+
     def __init__(self, record: UseRecord) -> None:
         super().__init__()
         self._record = record
 
     def __torch_dispatch__(self, operator: Any, types: Any, arguments: Any = (), keywords: Any = None) -> Any:
         keywords = keywords or {}
+        if isinstance(operator, torch._ops.HigherOrderOperator):
+            self._name(operator.name(), "the operators inside it cannot be seen")
+            return operator(*arguments, **keywords)
         if operator.namespace == "ulpbench":
             return self._ours(operator, *arguments)
         name = operator._opname.removesuffix("_") if operator.namespace == "aten" else operator.name()
@@ -119,19 +104,23 @@ def _why_not_invariant(operator: Any, name: str, arguments: Any, keywords: Any, 
         return None
     given = {argument.name: value for argument, value in zip(operator._schema.arguments, arguments, strict=False)}
     given |= keywords
-    if torch.Tag.nondeterministic_seeded in operator.tags and given.get("train", True):
-        if name != "_scaled_dot_product_efficient_attention" or given.get("dropout_p"):
-            return "it draws random numbers"
+    if torch.Tag.nondeterministic_seeded in operator.tags and given.get("train", True) and _draws(name, given):
+        return "it draws random numbers"
+    if attention_is_invariant(name, given):
         return None
     if not _has_floats(given) or not _has_floats(result) or name == "native_dropout":
         return None
     if name in _SCATTERS and not given.get("accumulate") and not given.get("reduce"):
         return None
-    if name in PRODUCTS and "out_dtype" not in given and OUR_NAMES.get(arguments[0].dtype) in STORED_TYPES:
+    if name in PRODUCTS and "out_dtype" not in given and all(map(replacements.is_plain_float, arguments)):
         return None
     if name in ("_softmax", "_log_softmax", "_safe_softmax") and replacements.softmax_is_invariant(*arguments[:2]):
         return None
     return "the order of its additions may follow the batch"
+
+
+def _draws(name: str, given: dict[str, Any]) -> bool:
+    return "attention" not in name or bool(given.get("dropout_p"))
 
 
 def _has_floats(values: Any) -> bool:

@@ -30,10 +30,10 @@ def pointwise(operator: Any, arguments: Any, keywords: Any) -> Any:
 
 
 def _is_float_on_host(value: Any) -> bool:
-    return _is_plain_float(value) and value.is_cpu and value.dim() > 0
+    return is_plain_float(value) and value.is_cpu and value.dim() > 0
 
 
-def _is_plain_float(value: Any) -> bool:
+def is_plain_float(value: Any) -> bool:
     if type(value) not in (torch.Tensor, torch.nn.Parameter) or value.layout is not torch.strided:
         return False
     return OUR_NAMES.get(value.dtype) in STORED_TYPES and (value.is_cpu or value.is_cuda)
@@ -45,7 +45,7 @@ def _with_gaps(x: Tensor) -> Tensor:
 
 def _reduce(x: Tensor, dims: Sequence[int] | None, keepdim: bool, dtype: Any, *, is_mean: bool) -> Any:
     dtype = dtype or x.dtype
-    if not _is_plain_float(x) or OUR_NAMES.get(dtype) not in STORED_TYPES or x.dim() == 0:
+    if not is_plain_float(x) or OUR_NAMES.get(dtype) not in STORED_TYPES or x.dim() == 0:
         return NotImplemented
     summed = sorted(range(x.dim())[dim] for dim in dims or range(x.dim()))
     kept = [dim for dim in range(x.dim()) if dim not in summed]
@@ -67,7 +67,7 @@ def _mean(x: Tensor, dim: Sequence[int] | None = None, keepdim: bool = False, *,
 
 
 def _var_mean(x: Tensor, dim: Sequence[int] | None = None, *, correction: Any = None, keepdim: bool = False) -> Any:
-    if not _is_plain_float(x) or x.numel() == 0:
+    if not is_plain_float(x) or x.numel() == 0:
         return NotImplemented
     wide = x.to(torch.promote_types(x.dtype, torch.float32))
     mean = wide.mean(dim, True)
@@ -93,7 +93,7 @@ def _decomposed(operator: Any, is_invariant: Callable[..., bool] = lambda *_: Fa
     """PyTorch's own statement of the operator in sums and pointwise functions, which then come to the mode."""
 
     def replacement(*arguments: Any, **keywords: Any) -> Any:
-        if not _is_plain_float(arguments[0]) or is_invariant(*arguments[:2]):
+        if not is_plain_float(arguments[0]) or is_invariant(*arguments[:2]):
             return NotImplemented
         return decomposition_table[operator](*arguments, **keywords)
 

@@ -1,0 +1,153 @@
+"""`matmul` and `sum` under `jax.jit`, `grad` and `vmap`."""
+
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.custom_batching import custom_vmap
+
+from . import _core, _launch
+from ._arrays import common_place, type_of
+from ._frameworks import framework_of
+from ._frameworks.jax_arrays import FRAMEWORK
+from ._jax_kernels import custom_call, geometry
+from ._launch import plan_matmul, plan_sum
+from ._types import Array, numpy_dtype
+
+
+def takes(result_dtype: str, **arrays: Array) -> bool:
+    """Whether these arrays go through XLA: under a transformation, and otherwise where that saves waiting for a GPU.
+
+    An eager call needs no jax_enable_x64 for 64 bits, and raises at once if integers overflow. XLA gives neither.
+    """
+    if not any(isinstance(array, jax.core.Tracer) for array in arrays.values()):
+        place, first = common_place(**arrays), next(iter(arrays.values()))
+        is_narrow_float = jnp.issubdtype(first.dtype, jnp.floating) and first.dtype.itemsize < 8
+        return place.gpu is not None and is_narrow_float and result_dtype != "fp64"
+    for name, array in arrays.items():
+        if (framework := framework_of(array, name)) is not FRAMEWORK:
+            raise TypeError(f"{name}: it is an array of {framework.name}, but JAX is tracing the call")
+    return True
+
+
+class _Product(NamedTuple):
+    choices: tuple[str, str, str, str]
+    """The variant, result_dtype, path and split_k."""
+    transposes: tuple[bool, bool] = False, False
+    """Whether A and B are given as their transposes, which the kernels read where they lie."""
+
+
+@partial(jax.jit, static_argnums=2)
+def matmul(a: Array, b: Array, choices: tuple[str, str, str, str]) -> Array:
+    shape = plan_matmul(geometry(a, "a"), geometry(b, "b"), *choices, None).result_shape
+    if b.ndim == 1:
+        b = b[:, None]
+    if a.ndim == 1 or b.ndim == 2:  # In a linear layer, the batch then joins the summed axis of B's gradient.
+        a = jax.lax.collapse(a, 0, a.ndim - 1)
+    return _matmul(a, b, _Product(choices)).reshape(shape)
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(2,))
+def _matmul(a: Array, b: Array, product: _Product) -> Array:
+    return _batched_matmul(a, b, product)
+
+
+def _batched_matmul(a: Array, b: Array, product: _Product) -> Array:
+    @custom_vmap
+    def multiply(a: Array, b: Array) -> Array:
+        layouts = geometry(a, "a", product.transposes[0]), geometry(b, "b", product.transposes[1])
+
+        def on_host(*operands: Array) -> Array:
+            left, right = (x.swapaxes(-2, -1) if t else x for x, t in zip(operands, product.transposes, strict=True))
+            return _launch.matmul(left, right, *product.choices)
+
+        return custom_call(partial(plan_matmul, *layouts, *product.choices), on_host, (a, b))
+
+    @multiply.def_vmap
+    def _(size: int, is_mapped: list[bool], *operands: Array) -> tuple[Array, bool]:
+        rank = 1 + max(x.ndim - mapped for x, mapped in zip(operands, is_mapped, strict=True))
+        left, right = (
+            jnp.expand_dims(x, range(1, 1 + rank - x.ndim)) if mapped else x
+            for x, mapped in zip(operands, is_mapped, strict=True)
+        )
+        return _batched_matmul(left, right, product), True
+
+    return multiply(a, b)
+
+
+def _matmul_backward(product: _Product, operands: tuple[Array, Array], grad: Array) -> tuple[Array, Array]:
+    """With the variants of PyTorch's backward pass. What was broadcast is summed in fp32 or fp64, and rounded once."""
+    variant, _, path, split_k = product.choices
+    stored = type_of(operands[0], "a")
+    if operands[0].dtype.itemsize == 1:
+        raise ValueError(
+            f"a: its gradient would be stored in {stored} too, and be lost outside that range; "
+            f'give the operands in bf16 or fp32, with variant="{stored}"'
+        )
+    variant, working = _core.plan_gradient(variant, stored, type_of(grad, "result"))
+    a, b, grad = (x.astype(numpy_dtype(working)) for x in (*operands, grad))
+    of_a, of_b = product.transposes
+
+    def gradient(first: Array, second: Array, transposes: tuple[bool, bool], operand: Array) -> Array:
+        shape = (1,) * (grad.ndim - operand.ndim) + operand.shape
+        summed = tuple(axis for axis in range(grad.ndim - 2) if shape[axis] != grad.shape[axis])
+        result = _matmul(first, second, _Product((variant, "" if summed else stored, path, split_k), transposes))
+        return (result.sum(summed) if summed else result).reshape(operand.shape).astype(operand.dtype)
+
+    return (
+        gradient(*((b, grad, (of_b, True)) if of_a else (grad, b, (False, not of_b))), operands[0]),
+        gradient(*((grad, a, (True, of_a)) if of_b else (a, grad, (not of_a, False))), operands[1]),
+    )
+
+
+_matmul.defvjp(lambda a, b, product: (_matmul(a, b, product), (a, b)), _matmul_backward)
+
+
+@partial(jax.jit, static_argnums=4)
+def scaled_matmul(a: Array, b: Array, scale_a: Array, scale_b: Array, choices: tuple[str, str, str, str]) -> Array:
+    _launch.check_scale_types(scale_a, scale_b)
+    layouts, shapes = (geometry(a, "a"), geometry(b, "b")), (scale_a.shape, scale_b.shape)
+
+    def plan_for(gpu: int | None) -> _core.Plan:
+        return plan_matmul(*layouts, *choices, gpu, shapes)
+
+    def on_host(a: Array, b: Array, *scales: Array) -> Array:
+        if not scales:  # K is zero.
+            return 0
+        given = (scale.swapaxes(1, 2).reshape(shape) for scale, shape in zip(scales, shapes, strict=True))
+        return _launch.scaled_matmul(a, b, *given, *choices)
+
+    return custom_call(
+        plan_for, on_host, (a, b), _launch.launcher_scales(FRAMEWORK, plan_for(None), (scale_a, scale_b))
+    )
+
+
+@partial(jax.jit, static_argnums=(1, 2, 3))
+def sum(x: Array, variant: str, axis: int | None, result_dtype: str) -> Array:
+    """Without jax_enable_x64, integers are summed into int32, as JAX sums them."""
+    usual = plan_sum(geometry(x, "x"), variant, axis, result_dtype, None).result_dtype
+    result_dtype = result_dtype or ("int32" if usual == "int64" and not jax.config.jax_enable_x64 else usual)
+    x, axis = (x.ravel(), 0) if axis is None else (x, axis % x.ndim)
+
+    @jax.custom_vjp
+    def total(terms: Array) -> Array:
+        return _batched_sum(terms, variant, axis, result_dtype)
+
+    shape, dtype = x.shape, x.dtype
+
+    def backward(_: None, grad: Array) -> tuple[Array]:
+        return (jnp.broadcast_to(jnp.expand_dims(grad.astype(dtype), axis), shape),)
+
+    total.defvjp(lambda terms: (total(terms), None), backward)
+    return total(x)
+
+
+def _batched_sum(x: Array, variant: str, axis: int, result_dtype: str) -> Array:
+    @custom_vmap
+    def add(x: Array) -> Array:
+        choices = variant, axis, result_dtype
+        return custom_call(partial(plan_sum, geometry(x, "x"), *choices), lambda x: _launch.sum(x, *choices), (x,))
+
+    add.def_vmap(lambda size, is_mapped, x: (_batched_sum(x, variant, axis + 1, result_dtype), True))
+    return add(x)
