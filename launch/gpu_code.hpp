@@ -38,6 +38,10 @@ class GpuLaunchers {
   virtual std::size_t workspace_bytes(int device, const Descriptor& descriptor) const = 0;
   virtual void launch(int device, const Descriptor& descriptor, kernels::Workspace workspace,
                       kernels::Stream stream) const = 0;
+  virtual std::size_t workspace_bytes(const kernels::WeightQuantisation& job) const = 0;
+  virtual void quantise(int device, const kernels::WeightQuantisation& job, kernels::Workspace workspace,
+                        kernels::Stream stream) const = 0;
+  virtual void dequantise(int device, const kernels::WeightDequantisation& job, kernels::Stream stream) const = 0;
   virtual void wait(int device, kernels::Stream stream) const = 0;
 };
 

@@ -15,6 +15,11 @@ struct PointTo {
     gemm.a = pointer(addresses.operands[0]);
     gemm.b = pointer(addresses.operands[1]);
     gemm.c = pointer(addresses.result);
+    if (gemm.b_is_quantised) {
+      gemm.weight_scales.tensor = static_cast<const float*>(pointer(addresses.scales[0]));
+      gemm.weight_scales.blocks = pointer(addresses.scales[1]);
+      return gemm;
+    }
     gemm.scales_a = static_cast<const float*>(pointer(addresses.scales[0]));
     gemm.scales_b = static_cast<const float*>(pointer(addresses.scales[1]));
     return gemm;

@@ -17,7 +17,8 @@ namespace ulpbench::launch {
 struct Addresses {
   std::array<std::uintptr_t, 2> operands{};
   std::uintptr_t result = 0;
-  std::array<std::uintptr_t, 2> scales{};  ///< of a product's quantised operands, which take one launch
+  /// Those of a product's quantised operands, which take one launch. For a weight: the tensor's, and then the blocks'.
+  std::array<std::uintptr_t, 2> scales{};
 };
 
 /// A batch axis that the launcher cannot take, so that the launch is repeated along it.

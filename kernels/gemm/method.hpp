@@ -62,9 +62,13 @@ struct Recipe {
   /// zero, so this keeps its error from growing with K.
   bool promotes = false;
   bool fp16_accumulator = false;
+  /// The formats that codes/ brings the operands to. Unless the element is int8, it decodes them again to the element.
+  WeightFormat a_codes = WeightFormat::none;
+  WeightFormat b_codes = WeightFormat::none;
 };
 
 constexpr Recipe recipe_of(GemmMethod method) {
+  using Codes = WeightFormat;
   switch (method) {
     case GemmMethod::fp64_fma: return {.element = Element::fp64};
     case GemmMethod::fp32_fma:
@@ -93,8 +97,25 @@ constexpr Recipe recipe_of(GemmMethod method) {
       return {.element = Element::tf32_even, .decomposition = Decomposition::high_low, .promotes = true};
     case GemmMethod::exact:
     case GemmMethod::fp64_int8: return {.element = Element::int8, .decomposition = Decomposition::residues};
+    case GemmMethod::int8: return {.element = Element::int8, .a_codes = Codes::int8, .b_codes = Codes::int8};
+    case GemmMethod::int4_weights: return {.element = Element::bf16, .b_codes = Codes::int4};
+    case GemmMethod::mxfp4_weights: return {.element = Element::bf16, .b_codes = Codes::mxfp4};
+    case GemmMethod::nvfp4_weights: return {.element = Element::bf16, .b_codes = Codes::nvfp4};
+    case GemmMethod::int8_weights: return {.element = Element::bf16, .b_codes = Codes::int8};
+    case GemmMethod::mxfp8_weights: return {.element = Element::bf16, .b_codes = Codes::mxfp8};
+    case GemmMethod::mxfp8: return {.element = Element::bf16, .a_codes = Codes::mxfp8, .b_codes = Codes::mxfp8};
+    case GemmMethod::mxfp4: return {.element = Element::bf16, .a_codes = Codes::mxfp4, .b_codes = Codes::mxfp4};
+    case GemmMethod::nvfp4: return {.element = Element::bf16, .a_codes = Codes::nvfp4, .b_codes = Codes::nvfp4};
   }
   return {};
+}
+
+/// The method whose mainloop runs. One that decodes its codes has that of bf16, or of fp16 if A stays in fp16.
+constexpr GemmMethod mainloop_method(const Gemm& problem) {
+  const Recipe recipe = recipe_of(problem.method);
+  if (recipe.b_codes == WeightFormat::none || recipe.element == Element::int8) return problem.method;
+  const bool stays_in_fp16 = recipe.a_codes == WeightFormat::none && problem.operand_type == Type::fp16;
+  return stays_in_fp16 ? GemmMethod::fp16 : GemmMethod::bf16;
 }
 
 /// Whether the guard follows its mainloop: see guard/rule.cuh.

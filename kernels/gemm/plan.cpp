@@ -16,6 +16,9 @@ namespace {
 /// A part of K is a whole number of k-tiles in every format.
 constexpr std::int64_t kSplitGranule = 128;
 
+/// int32 holds the sum of so many products of int8, each of at most 2^14.
+constexpr std::int64_t kLongestInt8Sum = INT32_MAX >> 14;
+
 Pipeline choose_pipeline(const Gemm& problem, Arch arch) {
   if (recipe_of(problem.method).element == Element::fp32) return Pipeline::cuda_cores;
   if (recipe_of(problem.method).element == Element::fp64) return Pipeline::dmma;
@@ -53,7 +56,8 @@ TileShape choose_tile(const Gemm& problem, std::span<const TileShape> tiles) {
 
 /// Splits K when the tiles leave most SMs idle and each part stays long enough to pay for the second launch.
 std::int64_t choose_splits(const Gemm& problem, Arch arch, const GemmPlan& plan) {
-  if (problem.split_k == kSplitInvariant) return 1;
+  // The reductions add floats, which would round an integer sum.
+  if (problem.split_k == kSplitInvariant || problem.method == GemmMethod::int8) return 1;
   if (problem.split_k != kSplitAuto) return std::min<std::int64_t>(problem.split_k, problem.k);
   if (const auto splits = thin_splits(problem, arch)) return *splits;
   const std::int64_t shortest_part = plan.pipeline == Pipeline::mma || plan.pipeline == Pipeline::wgmma ? 1024 : 256;
@@ -63,15 +67,33 @@ std::int64_t choose_splits(const Gemm& problem, Arch arch, const GemmPlan& plan)
 
 std::optional<std::string> why_scales_do_not_fit(const Gemm& problem) {
   if (problem.scales_a == nullptr && problem.scales_b == nullptr) return std::nullopt;
-  if (problem.method != GemmMethod::e4m3_scaled && problem.method != GemmMethod::e4m3_block) {
-    return "only e4m3-scaled and e4m3-block take scales";
+  if (problem.method == GemmMethod::int8) {
+    if (problem.operand_type != Type::int8) return "operands that come with scales must be stored in int8";
+    if (problem.result_type == Type::int32) return "with scales the result must be fp32, fp16 or bf16";
+  } else if (problem.method != GemmMethod::e4m3_scaled && problem.method != GemmMethod::e4m3_block) {
+    return "only e4m3-scaled, e4m3-block and int8 take scales";
+  } else if (problem.operand_type != Type::e4m3) {
+    return "operands that come with scales must be stored in e4m3";
   }
-  if (problem.operand_type != Type::e4m3) return "operands that come with scales must be stored in e4m3";
   if (problem.scales_a == nullptr || problem.scales_b == nullptr)
     return "give the scales of both operands, or of neither";
   const auto addresses =
       reinterpret_cast<std::uintptr_t>(problem.scales_a) | reinterpret_cast<std::uintptr_t>(problem.scales_b);
   if (addresses % 8 != 0) return "the scales must be aligned to 8 bytes";
+  return std::nullopt;
+}
+
+std::optional<std::string> why_weight_does_not_fit(const Gemm& problem) {
+  const WeightFormat format = recipe_of(problem.method).b_codes;
+  if (format == WeightFormat::none) return "this method takes no quantised weight";
+  if (problem.operand_type == Type::int8) return "beside a quantised weight, A must hold floats";
+  if (problem.ldb != 0 || (problem.batch_stride_b != 0 && problem.batch_stride_b != kSameMatrix))
+    return "a quantised weight must be dense";
+  const Type type = problem.weight_scales.type;
+  if (format == WeightFormat::int4 && type != Type::fp32 && type != Type::fp16 && type != Type::bf16)
+    return "the scales of int4 must be fp32, fp16 or bf16";
+  if (format == WeightFormat::int8 && reinterpret_cast<std::uintptr_t>(problem.weight_scales.blocks) % 8 != 0)
+    return "the scales must be aligned to 8 bytes";
   return std::nullopt;
 }
 
@@ -91,6 +113,10 @@ GemmPlan plan_residues(const Gemm& problem, GemmPlan plan) {
 }  // namespace
 
 std::optional<std::string> why_types_do_not_fit(GemmMethod method, Type in, Type out) {
+  if (method == GemmMethod::int8 && in == Type::int8) {
+    if (out == Type::int32) return std::nullopt;
+    in = Type::fp32;
+  }
   const bool is_fp64 = method == GemmMethod::fp64_fma || method == GemmMethod::fp64_int8;
   if (in != Type::fp32 && in != Type::fp16 && in != Type::bf16 && in != Type::e4m3 && in != Type::e5m2) {
     if (!is_fp64) return "operands must be stored in fp32, fp16, bf16, e4m3 or e5m2";
@@ -124,10 +150,23 @@ std::optional<std::string> why_unsupported(const Gemm& problem, Arch arch) {
   if (pipeline == Pipeline::mma && is_fp8(recipe_of(problem.method).element)) {
     return "the fp8 kernels need wgmma, on a Hopper GPU";
   }
+  if (problem.method == GemmMethod::int8 && problem.k > kLongestInt8Sum) {
+    return "int32 holds the sum of at most " + std::to_string(kLongestInt8Sum) + " products of int8";
+  }
+  if (auto reason = problem.b_is_quantised ? why_weight_does_not_fit(problem) : std::nullopt) return reason;
+  if (problem.operand_type == Type::int8 && problem.scales_a == nullptr && problem.result_type != Type::int32 &&
+      problem.k > 0)
+    return "int8 operands without scales give int32";
   return why_scales_do_not_fit(problem);
 }
 
 GemmPlan plan_gemm(const Gemm& problem, Arch arch) {
+  if (mainloop_method(problem) != problem.method) {
+    Gemm decoded = problem;
+    decoded.method = mainloop_method(problem);
+    decoded.layout = Layout::nt;  // Prepare leaves both operands K-major.
+    return plan_gemm(decoded, arch);
+  }
   GemmPlan plan{.pipeline = choose_pipeline(problem, arch)};
   if (is_modular(problem.method)) return plan_residues(problem, plan);
   const Recipe recipe = recipe_of(problem.method);

@@ -1,5 +1,7 @@
 #include "launch/gemm/binding.hpp"
 
+#include "kernels/gemm/method.hpp"
+
 namespace ulpbench::launch {
 namespace {
 
@@ -27,6 +29,15 @@ std::string_view gemm_variant_name(kernels::GemmMethod method) {
     case exact: return "exact";
     case fp64_int8: return "fp64-int8";
     case fp64_fma: return "fp64-fma";
+    case int8: return "int8";
+    case int4_weights: return "int4-weights";
+    case mxfp4_weights: return "mxfp4-weights";
+    case nvfp4_weights: return "nvfp4-weights";
+    case int8_weights: return "int8-weights";
+    case mxfp8_weights: return "mxfp8-weights";
+    case mxfp8: return "mxfp8";
+    case mxfp4: return "mxfp4";
+    case nvfp4: return "nvfp4";
   }
   return {};
 }
@@ -63,7 +74,21 @@ bool takes_operands(const Variant& variant, DType stored) {
 
 bool has_paths(const Variant& variant) {
   if (variant.peer || variant.operation() != Operation::gemm) return false;
-  return variant.gemm().multiplier == Multiplier::tensor_core || variant.gemm().multiplier == Multiplier::exact;
+  return variant.gemm().multiplier != Multiplier::fused && variant.gemm().multiplier != Multiplier::separate;
+}
+
+const Variant& variant_for_weight(std::string_view format, std::string_view name) {
+  const std::string only_b = std::string(format) + "-weights";
+  const Variant* both = variant_named(Operation::gemm, format);
+  if (name.empty() || name == only_b) return find_variant(Operation::gemm, only_b);
+  if (both != nullptr && name == format) return *both;
+  throw std::invalid_argument("variant: " + std::string(name) + " takes no weight in " + std::string(format) +
+                              "; choose " + only_b + (both != nullptr ? " or " + std::string(format) : "") +
+                              ", or give it b.dequantize()");
+}
+
+kernels::WeightFormat kernel_weight_format(std::string_view format) {
+  return kernels::recipe_of(gemm_method(variant_for_weight(format))).b_codes;
 }
 
 kernels::Gemm bind_gemm(const Variant& variant, const GemmExtents& extents, DType stored, DType result, Layout layout,

@@ -6,6 +6,7 @@
 
 #include "launch/gemm/binding.hpp"
 #include "launch/gemm/scale_shapes.hpp"
+#include "reference/gemm/quantised.hpp"
 #include "reference/numbers/broadcast.hpp"
 #include "reference/numbers/format.hpp"
 
@@ -82,7 +83,12 @@ kernels::Gemm planned_gemm(const ProductChoices& choices, const MatmulShape& sha
                                                 : GemmExtents{matrices, shape.m, shape.n, shape.k};
   kernels::Gemm gemm = bind_gemm(*choices.variant, extents, stored, choices.result, Layout::nt, choices.path);
   gemm.split_k = choices.split_k;
-  if (const auto reason = kernels::why_unsupported(gemm, kernel_arch(arch))) {
+  gemm.b_is_quantised = choices.weight_scales.has_value();
+  if (choices.weight_scales) gemm.weight_scales.type = kernel_type(*choices.weight_scales);
+  kernels::Gemm checked = gemm;
+  alignas(8) static constexpr float kAnyScale = 1;
+  if (stored == DType::int8 && !choices.scale_shapes.empty()) checked.scales_a = checked.scales_b = &kAnyScale;
+  if (const auto reason = kernels::why_unsupported(checked, kernel_arch(arch))) {
     throw std::invalid_argument(fmt::format("variant {} cannot multiply a and b into {} on {}: {}",
                                             choices.variant->name, name_of(choices.result), name_of(arch), *reason));
   }
@@ -135,7 +141,7 @@ kernels::Layout layout_of(const MatrixStorage& rows, const MatrixStorage& column
 
 const Variant& native_variant(DType type) {
   if (type == DType::fp64) return find_variant(Operation::gemm, "fp64-fma");
-  const bool has_its_own = type != DType::fp32 && is_float(type);
+  const bool has_its_own = type == DType::int8 || (type != DType::fp32 && is_float(type));
   return find_variant(Operation::gemm, has_its_own ? name_of(type) : "fp32-fma");
 }
 
@@ -144,6 +150,10 @@ ViewLaunch plan_product(const ProductChoices& choices, const View& a, const View
   kernels::Gemm gemm = planned_gemm(choices, shape, a.type, arch);
   ViewLaunch plan{.result_shape = shape.result, .result_type = choices.result, .descriptor = gemm};
   plan.scale_shapes = scales_to_take(choices, shape, a.type);
+  if (choices.weight_scales) {
+    const Shape scales = scale_shape(choices.variant->gemm().b.scaling, Operand::b, b.shape, Layout::nn);
+    fit_scales(*choices.variant, Operand::b, shape, scales, "b", true);
+  }
   if (element_count(shape.result) == 0) {
     plan.repeats = {{.count = 0}};
     return plan;
@@ -160,17 +170,24 @@ ViewLaunch plan_product(const ProductChoices& choices, const View& a, const View
     plan.to_copy.push_back(1);
   if (!plan.to_copy.empty()) return plan;
 
-  // Scales have no strides. So they need a single launch, with the batch folded into M exactly if B is one matrix.
-  const bool has_scales = !plan.scale_shapes.empty();
+  // Scales have no strides, and a tensor's scale spans its batch. So both need a single launch, with the batch folded
+  // into M exactly if B is one matrix.
+  const bool has_scales = !plan.scale_shapes.empty() || choices.weight_scales ||
+                          choices.variant->gemm().b.scaling.rule == ScaleRule::two_level;
   if (!has_scales || shape.has_one_b()) fold_into_m(axes, *rows, gemm);
   if (has_scales && axes.size() > (shape.has_one_b() ? 0 : 1)) {
-    plan.to_copy = shape.has_one_b() ? std::vector{0} : std::vector{0, 1};
+    if (!shape.has_one_b() && is_dense(a) && is_dense(b)) {
+      throw std::invalid_argument(fmt::format("a ({}) and b ({}): {} broadcasts only a single matrix",
+                                              to_string(a.shape), to_string(b.shape), choices.variant->name));
+    }
+    plan.to_copy = shape.has_one_b() || choices.weight_scales ? std::vector{0} : std::vector{0, 1};
     return plan;
   }
   take_batch(axes, gemm);
   gemm.layout = layout_of(*rows, *columns);
   gemm.lda = rows->leading;
   gemm.ldb = columns->leading;
+  if (choices.weight_scales) gemm.ldb = gemm.batch_stride_b = 0;
   plan.descriptor = gemm;
   for (const BatchAxis& axis : axes) {
     plan.repeats.push_back(

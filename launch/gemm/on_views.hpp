@@ -11,6 +11,8 @@ struct ProductChoices {
   std::optional<Path> path;
   int split_k = kernels::kSplitAuto;
   std::vector<Shape> scale_shapes;  ///< those of scale_a and scale_b, or empty
+  /// If set, B is the transpose of a dense weight in the variant's format, whose scales have this type.
+  std::optional<DType> weight_scales = {};
 };
 
 /// The variant that multiplies operands of this type as they are.

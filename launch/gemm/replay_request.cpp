@@ -31,10 +31,12 @@ ReplayChoices choices_of(const GemmReplayRequest& request) {
   if (stored && !takes_operands(variant, *stored)) {
     throw std::invalid_argument(
         "--dtype " + request.dtype +
-        ": a product's operands are fp32, fp16, bf16, e4m3 or e5m2, or for fp64-fma and fp64-int8 also fp64");
+        ": a product's operands are fp32, fp16, bf16, e4m3 or e5m2, or for fp64-fma and fp64-int8 also fp64, or for "
+        "int8 also int8");
   }
   const auto result = request.result_dtype.empty() ? std::nullopt : std::optional(parse_dtype(request.result_dtype));
-  if (result && kernels::why_types_do_not_fit(gemm_method(variant), kernels::Type::fp32, kernel_type(*result))) {
+  const kernels::Type operands = takes_operands(variant, DType::int8) ? kernels::Type::int8 : kernels::Type::fp32;
+  if (result && kernels::why_types_do_not_fit(gemm_method(variant), operands, kernel_type(*result))) {
     throw std::invalid_argument(
         "--result-dtype " + request.result_dtype +
         ": a product's result is fp32, fp16 or bf16, or for exact, fp64-fma and fp64-int8 also fp64");
@@ -49,7 +51,7 @@ DType stored_type(const Variant& variant, std::optional<DType> declared, io::Ten
     const DType type = a.tensor.dtype();
     const bool has_doubles = type == DType::fp64 || b.tensor.dtype() == DType::fp64;
     if (has_doubles && takes_operands(variant, DType::fp64)) return DType::fp64;
-    if (type == b.tensor.dtype() && is_float(type) && !has_doubles) return type;
+    if (type == b.tensor.dtype() && takes_operands(variant, type)) return type;
     if (gemm_method(variant) != kernels::GemmMethod::exact) return DType::fp32;
     declared = DType::fp32;  // Operands that fp32 would round are refused: the result would not be exact.
   }
@@ -88,6 +90,17 @@ void fit_scale_files(GivenScales& scales, const ReplayChoices& choices, io::Tens
   fit_scale_file(*scales.b, choices.variant, Operand::b, product);
 }
 
+/// Returns the stored type, which is that of A alone.
+DType fit_weight(GivenScales& scales, const ReplayChoices& choices, io::TensorFile& a, const io::TensorFile& b) {
+  const MatmulShape product = matmul_shape(a.tensor.shape(), b.tensor.shape(), a.argument + " and " + b.argument);
+  Tensor& factors = scales.b->tensor;
+  factors.reshape(fit_scales(choices.variant, Operand::b, product, factors.shape(), b.argument, true));
+  if (choices.stored) io::convert_exactly(a, *choices.stored);
+  if (is_float(a.tensor.dtype()) && takes_operands(choices.variant, a.tensor.dtype())) return a.tensor.dtype();
+  a.tensor = a.tensor.cast(DType::fp32);
+  return DType::fp32;
+}
+
 }  // namespace
 
 void check_flags(const GemmReplayRequest& request) { choices_of(request); }
@@ -96,18 +109,18 @@ ReplayedProduct replay_product(const GemmReplayRequest& request, io::TensorFile 
                                std::optional<io::TensorFile> add, GivenScales scales) {
   const ReplayChoices choices = choices_of(request);
   if (add && choices.split_k > 1) throw std::invalid_argument("--add does not go with a --split-k of several parts");
-  const bool has_scales = scales.a || scales.b;
+  const bool has_weight = scales.weight_tensor_scale.has_value();
+  const bool has_scales = !has_weight && (scales.a || scales.b);
   if (has_scales) fit_scale_files(scales, choices, a, b);
-  const DType stored =
-      stored_type(choices.variant, has_scales ? dtype_of(choices.variant.gemm().a.format) : choices.stored, a, b);
-  const DType result = choices.result.value_or(native_result(stored));
+  const std::optional<DType> declared = has_scales ? dtype_of(choices.variant.gemm().a.format) : choices.stored;
+  const DType stored = has_weight ? fit_weight(scales, choices, a, b) : stored_type(choices.variant, declared, a, b);
+  const DType result = choices.result.value_or(native_result(stored, has_scales));
   const io::ProductShape product = io::fit_product(a, b);
 
   GemmOptions options{.order = {choices.arch, choices.path}, .result_type = result};
-  if (has_scales) {
-    options.scale_a = &scales.a->tensor;
-    options.scale_b = &scales.b->tensor;
-  }
+  if (scales.a) options.scale_a = &scales.a->tensor;
+  if (scales.b) options.scale_b = &scales.b->tensor;
+  options.tensor_scale_b = scales.weight_tensor_scale.value_or(1);
   if (add) {
     io::broadcast(*add, product.result);
     add->tensor.reshape({product.batch, product.m, product.n});

@@ -20,10 +20,12 @@ struct GemmReplayRequest {
   std::string split_k;
 };
 
-/// The factors of operands that are already quantised to e4m3. Give both or neither.
+/// The factors of operands that are already quantised to e4m3 or int8. Give both or neither, or those of a weight.
 struct GivenScales {
   std::optional<io::TensorFile> a;
   std::optional<io::TensorFile> b;
+  /// If set, B alone is quantised: it holds the codes of a weight in the variant's format, under this second scale.
+  std::optional<float> weight_tensor_scale = {};
 };
 
 struct ReplayedProduct {

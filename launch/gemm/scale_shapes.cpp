@@ -9,18 +9,19 @@
 namespace ulpbench::launch {
 
 Shape fit_scales(const Variant& variant, Operand which, const MatmulShape& product, const Shape& given,
-                 std::string_view argument) {
+                 std::string_view argument, bool of_weight) {
   const auto refusal = [&](const std::string& cause) {
     return std::invalid_argument(fmt::format("{}: {}", argument, cause));
   };
-  if (!variant.gemm().takes_scales()) {
+  if (!of_weight && !variant.gemm().takes_scales()) {
     throw refusal(
         fmt::format("only the variants {} take scales, and this is {}", variants_that_take_scales(), variant.name));
   }
   const std::int64_t matrices = element_count(product.batch);
   if (!product.has_one_b() &&
       (element_count(product.a_batch) != matrices || element_count(product.b_batch) != matrices)) {
-    throw refusal("with scales, B must be one matrix or have the batch of A");
+    throw refusal(fmt::format("{} must be one matrix or have the batch of A",
+                              of_weight ? "a quantised weight" : "with scales, B"));
   }
   const Scaling& scaling = variant.gemm().of(which).scaling;
   const bool is_a = which == Operand::a;

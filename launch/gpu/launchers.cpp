@@ -64,6 +64,21 @@ class CudaLaunchers final : public GpuLaunchers {
     std::visit(Enqueue{workspace, stream}, descriptor);
   }
 
+  std::size_t workspace_bytes(const kernels::WeightQuantisation& job) const override {
+    return kernels::workspace_bytes(job);
+  }
+
+  void quantise(int device, const kernels::WeightQuantisation& job, kernels::Workspace workspace,
+                kernels::Stream stream) const override {
+    const CurrentDevice current(device);
+    kernels::quantise_weight(job, workspace, stream);
+  }
+
+  void dequantise(int device, const kernels::WeightDequantisation& job, kernels::Stream stream) const override {
+    const CurrentDevice current(device);
+    kernels::dequantise_weight(job, stream);
+  }
+
   void wait(int device, kernels::Stream stream) const override {
     const CurrentDevice current(device);
     kernels::check(cudaStreamSynchronize(stream), "running the kernel");

@@ -60,6 +60,14 @@ Plan finish(launch::ViewLaunch launches, const Variant& variant, std::optional<i
   return plan;
 }
 
+launch::ProductChoices product_choices(const Variant& variant, DType usual_result, std::string_view result_dtype,
+                                       std::string_view path, std::string_view split_k) {
+  return {.variant = &variant,
+          .result = result_dtype.empty() ? usual_result : parse_dtype(result_dtype),
+          .path = path.empty() ? std::nullopt : std::optional(naming("path", [&] { return parse_path(path); })),
+          .split_k = with_keywords([&] { return launch::parse_split(split_k); })};
+}
+
 Plan plan_matmul(const Geometry& a, const Geometry& b, std::string_view variant, std::string_view result_dtype,
                  std::string_view path, std::string_view split_k, std::optional<int> gpu,
                  std::vector<Shape> scale_shapes) {
@@ -71,20 +79,38 @@ Plan plan_matmul(const Geometry& a, const Geometry& b, std::string_view variant,
   if (!launch::takes_operands(chosen, left.type)) {
     throw nb::type_error(
         ("a: it holds " + type +
-         ", and the kernels take fp32, fp16, bf16, e4m3 or e5m2; fp64-fma and fp64-int8 also take fp64")
+         ", and the kernels take fp32, fp16, bf16, e4m3 or e5m2; fp64-fma and fp64-int8 also take fp64, and "
+         "int8 also int8")
             .c_str());
   }
   if (right.type != left.type) {
     throw nb::type_error(("b: it holds " + std::string(name_of(right.type)) + ", but a holds " + type).c_str());
   }
-  const launch::ProductChoices choices{
-      .variant = &chosen,
-      .result = result_dtype.empty() ? launch::native_result(left.type) : parse_dtype(result_dtype),
-      .path = path.empty() ? std::nullopt : std::optional(naming("path", [&] { return parse_path(path); })),
-      .split_k = with_keywords([&] { return launch::parse_split(split_k); }),
-      .scale_shapes = std::move(scale_shapes)};
+  launch::ProductChoices choices =
+      product_choices(chosen, launch::native_result(left.type, !scale_shapes.empty()), result_dtype, path, split_k);
+  choices.scale_shapes = std::move(scale_shapes);
   return finish(launch::plan_product(choices, left, right, arch_of(gpu, "a")), *choices.variant, gpu,
                 {{std::get<3>(a), std::get<3>(b)}});
+}
+
+/// `a` times the transpose of a quantised weight, which has this shape and this address modulo 16.
+Plan plan_weight_matmul(const Geometry& a, std::string_view format, const Shape& weight, std::uintptr_t alignment,
+                        std::string_view scale_dtype, std::string_view variant, std::string_view result_dtype,
+                        std::string_view path, std::string_view split_k, std::optional<int> gpu) {
+  const DefaultFloatMode mode;
+  const View left = view_of(a);
+  const Variant& chosen = launch::variant_for_weight(format, variant);
+  if (!is_float(left.type) || !launch::takes_operands(chosen, left.type)) {
+    const std::string type(name_of(left.type));
+    throw nb::type_error(("a: it holds " + type + ", and a quantised weight takes bf16, fp16, fp32 or fp8").c_str());
+  }
+  View right{.type = left.type, .shape = weight, .strides = row_major_strides(weight)};
+  std::swap(right.shape.end()[-2], right.shape.back());
+  std::swap(right.strides.end()[-2], right.strides.back());
+  launch::ProductChoices choices = product_choices(chosen, DType::fp32, result_dtype, path, split_k);
+  choices.weight_scales = parse_dtype(scale_dtype);
+  return finish(launch::plan_product(choices, left, right, arch_of(gpu, "a")), chosen, gpu,
+                {{std::get<3>(a), alignment}});
 }
 
 /// The variant of a backward product, and the type in which it takes the gradient and the other operand.
@@ -102,7 +128,7 @@ std::tuple<std::string_view, std::string_view> plan_gradient(std::string_view va
     return {launch::native_variant(DType::fp64).name, name_of(DType::fp64)};
   }
   std::string_view backward = forward.name;
-  if (format == Format::e4m3 || format == Format::e5m2) {
+  if (format == Format::e4m3 || format == Format::e5m2 || arithmetic.has_weight_format()) {
     backward = "bf16";
   } else if (format == Format::fp16 && arithmetic.decomposition == Decomposition::whole) {
     backward = gradient == DType::fp16 && !arithmetic.has_scales() ? "fp16" : "tf32-rne";
@@ -176,6 +202,8 @@ void bind_launch(nb::module_& module) {
       .def("wait", wait, without_gil);
   module.def("plan_matmul", plan_matmul, "a"_a, "b"_a, "variant"_a, "result_dtype"_a, "path"_a, "split_k"_a,
              "gpu"_a.none(), "scale_shapes"_a = std::vector<Shape>());
+  module.def("plan_weight_matmul", plan_weight_matmul, "a"_a, "format"_a, "weight"_a, "alignment"_a, "scale_dtype"_a,
+             "variant"_a, "result_dtype"_a, "path"_a, "split_k"_a, "gpu"_a.none());
   module.def("plan_gradient", plan_gradient);
   module.def("plan_sum", plan_sum, "x"_a, "variant"_a, "axis"_a.none(), "result_dtype"_a, "gpu"_a.none());
   module.def("sum_on_host", sum_on_host, "x"_a, "variant"_a, "axis"_a.none(), "result_dtype"_a);

@@ -25,8 +25,8 @@ std::optional<io::TensorFile> operand_if_given(nb::handle array, const std::stri
 std::pair<Tensor, std::vector<std::string>> replay_product(nb::handle a, nb::handle b, nb::handle add,
                                                            std::string variant, std::string dtype,
                                                            std::string result_dtype, std::string arch, std::string path,
-                                                           std::string split_k, nb::handle scale_a,
-                                                           nb::handle scale_b) {
+                                                           std::string split_k, nb::handle scale_a, nb::handle scale_b,
+                                                           std::optional<float> weight_tensor_scale) {
   const launch::GemmReplayRequest request{.variant = std::move(variant),
                                           .dtype = std::move(dtype),
                                           .result_dtype = std::move(result_dtype),
@@ -36,8 +36,8 @@ std::pair<Tensor, std::vector<std::string>> replay_product(nb::handle a, nb::han
   with_keywords([&] { launch::check_flags(request); });
   auto [result, order, notes] = LongCall("replay").run_apart(
       [request, left = operand(a, "a"), right = operand(b, "b"), initial = operand_if_given(add, "add"),
-       scales =
-           launch::GivenScales{operand_if_given(scale_a, "scale_a"), operand_if_given(scale_b, "scale_b")}]() mutable {
+       scales = launch::GivenScales{operand_if_given(scale_a, "scale_a"), operand_if_given(scale_b, "scale_b"),
+                                    weight_tensor_scale}]() mutable {
         return with_keywords([&] {
           return launch::replay_product(request, std::move(left), std::move(right), std::move(initial),
                                         std::move(scales));
@@ -57,7 +57,8 @@ Tensor replay_one_sum(nb::handle x, std::string variant, std::optional<int> axis
 
 void bind_replay(nb::module_& module) {
   module.def("replay_gemm", replay_product, "a"_a.none(), "b"_a.none(), "add"_a.none(), "variant"_a, "dtype"_a,
-             "result_dtype"_a, "arch"_a, "path"_a, "split_k"_a, "scale_a"_a.none(), "scale_b"_a.none());
+             "result_dtype"_a, "arch"_a, "path"_a, "split_k"_a, "scale_a"_a.none(), "scale_b"_a.none(),
+             "weight_tensor_scale"_a = nb::none());
   module.def("replay_sum", replay_one_sum, "x"_a.none(), "variant"_a, "axis"_a.none(), "result_dtype"_a);
 }
 

@@ -3,9 +3,9 @@
 import sys
 from typing import Any
 
-from . import _keywords, _launch
+from . import _keywords, _launch, _weights
 from ._arrays import type_name
-from ._quantized import refuse_quantized
+from ._quantized import Quantized, weight_of
 from ._types import FRAMEWORK_NAMES, Array, DType
 
 
@@ -23,20 +23,24 @@ def matmul(
     """A·B by one of our variants, with the shapes and broadcasting of `torch.matmul`.
 
         matmul(x, w.T, variant="fp16x3")
+        matmul(x, quantize(w, "nvfp4").T)
 
-    variant       one of `ulpbench list`; by default the one that multiplies the operands as they are stored
-    result_dtype  fp32, fp16 or bf16, or for exact and fp64-* also fp64; by default fp32, or fp64 for fp64 operands
+    variant       one of `ulpbench list`; by default the one that multiplies the operands as they are stored. With a
+                  `Quantized` b that is, say, nvfp4-weights, and nvfp4 quantises `a` too
+    result_dtype  fp32, fp16 or bf16, or for exact and fp64-* also fp64; by default fp32, or fp64 for fp64 operands,
+                  and int32 for int8 operands without scales
     split_k       "auto", a number of parts, or "invariant", where a row's bits depend on nothing but that row and B
     path          "wgmma" or "mma"; by default wgmma on Hopper
-    scale_a       fp32 factors of an `a` that is already in e4m3: M for e4m3-scaled, or (M, ⌈K/128⌉) for e4m3-block
+    scale_a       fp32 factors of an `a` that is already in e4m3 or int8: M, or (M, ⌈K/128⌉) for e4m3-block
     scale_b       the same for `b`: N, or (⌈K/128⌉, ⌈N/128⌉). Each has its operand's batch axes in front
 
     On a GPU it queues its work on the framework's current stream. Arrays on the host get Hopper's bits, slowly.
     In PyTorch it is differentiable unless it has scales, and works under torch.compile and in a CUDA graph. Under
     autocast, and without a `variant`, it takes autocast's type for its arithmetic and its result.
     """
-    refuse_quantized("matmul", a=a, b=b)
     choices = (_keywords.text(variant, "variant"), _result(result_dtype), _keywords.text(path, "path"), str(split_k))
+    if (weight := weight_of(a, b, scale_a, scale_b)) is not None:
+        return _weight_matmul(a, weight, choices)
     if scale_a is not None or scale_b is not None:
         return _scaled_matmul(a, b, scale_a, scale_b, choices)
     if _is_torch(a) and _is_torch(b):
@@ -64,6 +68,14 @@ def sum(x: Array, axis: int | None = None, variant: str = "shuffle", *, result_d
 
         return _torch_operators.sum(x, *choices)
     return _launch.sum(x, *choices)
+
+
+def _weight_matmul(a: Array, weight: Quantized, choices: tuple[str, str, str, str]) -> Array:
+    if _is_torch(a) and _is_torch(weight.data):
+        from . import _torch_operators
+
+        return _torch_operators.weight_matmul(a, weight, *choices)
+    return _weights.matmul(a, weight._packed, choices, weight._read)
 
 
 def _scaled_matmul(a: Array, b: Array, scale_a: Array, scale_b: Array, choices: tuple[str, str, str, str]) -> Array:

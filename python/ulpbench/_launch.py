@@ -10,6 +10,7 @@ from ._types import Array
 
 _KEPT_PLANS = 4096
 plan_matmul = lru_cache(_KEPT_PLANS)(_core.plan_matmul)
+plan_weight_matmul = lru_cache(_KEPT_PLANS)(_core.plan_weight_matmul)
 plan_sum = lru_cache(_KEPT_PLANS)(_core.plan_sum)
 
 Geometry = tuple[str, tuple[int, ...], tuple[int, ...], int]
@@ -52,8 +53,8 @@ def _multiply(
 
     if place.gpu is not None:
         with place.framework.on_device(place.device):
-            return _launch(place, {"a": a, "b": b}, plan, scales)
-    checked = plan([_geometry(_core.BorrowedArray(a, "a")), _geometry(_core.BorrowedArray(b, "b"))])
+            return launch(place, {"a": a, "b": b}, plan, scales)
+    checked = plan([geometry(_core.BorrowedArray(a, "a")), geometry(_core.BorrowedArray(b, "b"))])
     scale_a, scale_b = scales or (None, None)
     result, _ = _core.replay_gemm(
         a,
@@ -76,10 +77,10 @@ def sum(x: Array, variant: str, axis: int | None, result_dtype: str) -> Array:
     if place.gpu is None:
         return place.put(_core.sum_on_host(x, variant, axis, result_dtype))
     with place.framework.on_device(place.device):
-        return _launch(place, {"x": x}, lambda operands: plan_sum(operands[0], variant, axis, result_dtype, place.gpu))
+        return launch(place, {"x": x}, lambda operands: plan_sum(operands[0], variant, axis, result_dtype, place.gpu))
 
 
-def _geometry(array: _core.BorrowedArray) -> Geometry:
+def geometry(array: _core.BorrowedArray) -> Geometry:
     return array.dtype, tuple(array.shape), tuple(array.strides), array.address % ALIGNMENT
 
 
@@ -88,21 +89,23 @@ def _aligned(framework: Framework, scale: Array) -> _core.BorrowedArray:
     return _core.BorrowedArray(framework.copy(scale), "scale") if borrowed.address % SCALE_ALIGNMENT else borrowed
 
 
-def _launch(
+def launch(
     place: Place,
     arrays: dict[str, Array],
     plan_for: Callable[[list[Geometry]], _core.Plan],
     scales: Sequence[Array] = (),
+    weight: Sequence[Array] = (),
 ) -> Array:
+    """`scales` are those of both operands, and `weight` the tensor's and the blocks' scales of a quantised B."""
     framework = place.framework
     operands = [_core.BorrowedArray(array, name) for name, array in arrays.items()]
-    plan = plan_for([_geometry(operand) for operand in operands])
+    plan = plan_for([geometry(operand) for operand in operands])
     if plan.to_copy:
         dense = {
             name: framework.dense(array) if index in plan.to_copy else array
             for index, (name, array) in enumerate(arrays.items())
         }
-        return _launch(place, dense, plan_for, scales)
+        return launch(place, dense, plan_for, scales, weight)
 
     result = place.empty(plan.result_shape, plan.result_dtype)
     # The framework's allocator keeps freed memory for later work on the same stream, so this may go at once.
@@ -115,6 +118,9 @@ def _launch(
     if scales and plan.scale_shapes:
         scales_a, scales_b = (_aligned(framework, scale) for scale in launcher_scales(framework, plan, scales))
         plan.launch_with_scales(*addresses, stream, scales_a.address, scales_b.address)
+    elif weight:
+        of_tensor, of_blocks = (_core.BorrowedArray(scale, "scales") for scale in weight)
+        plan.launch_with_scales(*addresses, stream, of_tensor.address, of_blocks.address)
     else:
         plan.launch(*addresses, stream)
     if not framework.shows_stream:

@@ -4,10 +4,11 @@ from typing import Any, TypeAlias
 
 import torch
 
-from . import _core, _launch
+from . import _core, _launch, _weights
 from ._arrays import common_place, type_of
 from ._frameworks.torch_arrays import FRAMEWORK, TORCH_TYPES
-from ._launch import ALIGNMENT, SCALE_ALIGNMENT, Geometry, plan_matmul, plan_sum
+from ._launch import ALIGNMENT, SCALE_ALIGNMENT, Geometry, plan_matmul, plan_sum, plan_weight_matmul
+from ._weights import Packed
 
 Tensor: TypeAlias = Any
 OUR_NAMES = {theirs: ours for ours, theirs in TORCH_TYPES.items()}
@@ -60,6 +61,23 @@ def run_scaled_matmul(a: Tensor, b: Tensor, scale_a: Tensor, scale_b: Tensor, *c
     )
 
 
+def run_weight_matmul(
+    a: Tensor, codes: Tensor, scales: Tensor, tensor_scale: Tensor, format: str, k: int, *choices: str
+) -> Tensor:
+    device = a.get_device()
+    if device < 0 or codes.get_device() != device:
+        return _weights.matmul(a, Packed(codes, scales, tensor_scale, format, k), choices)
+    weight = format, (*codes.shape[:-1], k), codes.data_ptr() % ALIGNMENT, OUR_NAMES[scales.dtype]
+    plan = plan_weight_matmul(_geometry(a, "a"), *weight, *choices, device)
+    if plan.to_copy:
+        return run_weight_matmul(a.contiguous(), codes, scales, tensor_scale, format, k, *choices)
+    return _queue(plan, a, codes, device, tensor_scale, scales)
+
+
+def run_dequantize(codes: Tensor, scales: Tensor, tensor_scale: Tensor, format: str, k: int, dtype: str) -> Tensor:
+    return _weights.dequantize(Packed(codes, scales, tensor_scale, format, k), dtype)
+
+
 def run_sum(x: Tensor, variant: str, axis: int | None, result_dtype: str) -> Tensor:
     device = x.get_device()
     if device < 0:
@@ -74,11 +92,23 @@ def run_sum(x: Tensor, variant: str, axis: int | None, result_dtype: str) -> Ten
 def fake_matmul(a: Tensor, b: Tensor, variant: str, result_dtype: str, path: str, split_k: str) -> Tensor:
     common_place(a=a, b=b)
     shape = torch.matmul(torch.empty(a.shape, device="meta"), torch.empty(b.shape, device="meta")).shape
-    return a.new_empty(shape, dtype=TORCH_TYPES[result_dtype or ("fp64" if a.dtype == torch.float64 else "fp32")])
+    usual = "fp64" if a.dtype == torch.float64 else "int32" if a.dtype == torch.int8 else "fp32"
+    return a.new_empty(shape, dtype=TORCH_TYPES[result_dtype or usual])
 
 
 def fake_scaled_matmul(a: Tensor, b: Tensor, scale_a: Tensor, scale_b: Tensor, *choices: str) -> Tensor:
-    return fake_matmul(a, b, *choices)
+    variant, result_dtype, path, split_k = choices
+    return fake_matmul(a, b, variant, result_dtype or "fp32", path, split_k)
+
+
+def fake_weight_matmul(
+    a: Tensor, codes: Tensor, scales: Tensor, tensor_scale: Tensor, format: str, k: int, *choices: str
+) -> Tensor:
+    return fake_matmul(a, fake_dequantize(codes, scales, tensor_scale, format, k, "bf16").transpose(-2, -1), *choices)
+
+
+def fake_dequantize(codes: Tensor, scales: Tensor, tensor_scale: Tensor, format: str, k: int, dtype: str) -> Tensor:
+    return codes.new_empty((*codes.shape[:-1], k), dtype=TORCH_TYPES[dtype])
 
 
 def fake_sum(x: Tensor, variant: str, axis: int | None, result_dtype: str) -> Tensor:

@@ -1,4 +1,4 @@
-"""`matmul` and `sum` as PyTorch's custom operators, ulpbench::matmul, ::scaled_matmul and ::sum."""
+"""`matmul` and `sum` as PyTorch's custom operators, ulpbench::matmul, ::scaled_matmul, ::weight_matmul and ::sum."""
 
 import math
 from collections.abc import Callable
@@ -9,9 +9,10 @@ from typing import Any
 import torch
 from torch.autograd import forward_ad
 
-from . import _core
+from . import _core, _weights
 from . import _torch_kernels as kernels
 from ._frameworks.torch_arrays import TORCH_TYPES
+from ._quantized import Quantized
 from ._torch_kernels import OUR_NAMES, Tensor
 
 _plan_gradient = cache(_core.plan_gradient)
@@ -47,6 +48,21 @@ def scaled_matmul(a: Tensor, b: Tensor, scale_a: Tensor, scale_b: Tensor, *choic
     if not _is_eager(*tensors) or _needs_gradient(*tensors):
         return torch.ops.ulpbench.scaled_matmul.default(*tensors, *choices)
     return kernels.run_scaled_matmul(*tensors, *choices)
+
+
+def weight_matmul(a: Tensor, weight: Quantized, variant: str, result_dtype: str, path: str, split_k: str) -> Tensor:
+    device = "cuda" if a.is_cuda else "cpu"
+    if not variant and torch.is_autocast_enabled(device) and _autocast_takes(a):
+        a = a.to(torch.get_autocast_dtype(device))
+        result_dtype = result_dtype or OUR_NAMES[a.dtype]
+    codes, scales, tensor_scale, format, k = packed = weight._packed
+    choices = variant, result_dtype, path, split_k
+    if not _is_eager(a):
+        return torch.ops.ulpbench.weight_matmul.default(a, codes, scales, tensor_scale, format, k, *choices)
+    run = kernels.run_weight_matmul if a.is_cuda else lambda a, *_: _weights.matmul(a, packed, choices, weight._read)
+    if _needs_gradient(a):
+        return _eager_weight_matmul(run, a, codes, scales, tensor_scale, (format, k, *choices))
+    return run(a, *packed, *choices)
 
 
 def sum(x: Tensor, *choices: Any) -> Tensor:
@@ -119,6 +135,27 @@ class _Matmul(torch.autograd.Function):  # type: ignore[misc]
         return None, of_a, of_b, None
 
 
+class _WeightMatmul(torch.autograd.Function):  # type: ignore[misc]
+    @staticmethod
+    def forward(
+        ctx: Any, run: Any, a: Tensor, codes: Tensor, scales: Tensor, tensor_scale: Tensor, choices: tuple[Any, ...]
+    ) -> Tensor:
+        ctx.choices, ctx.shape, ctx.dtype = choices, a.shape, a.dtype
+        ctx.save_for_backward(codes, scales, tensor_scale)
+        return run(a, codes, scales, tensor_scale, *choices)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        """The weight is decoded again, so that no decoded copy waits for the backward pass."""
+        format, k, _, _, path, split_k = ctx.choices
+        decoded = "fp16" if ctx.dtype == torch.float16 else "bf16"
+        variant, working = _plan_gradient(decoded, decoded, OUR_NAMES[grad.dtype])
+        weight = torch.ops.ulpbench.dequantize.default(*ctx.saved_tensors, format, k, working)
+        result_dtype = "" if ctx.dtype.itemsize == 1 else OUR_NAMES[ctx.dtype]
+        of_a = _matmul(grad.to(weight.dtype), weight, variant, result_dtype, path, split_k)
+        return None, _stored_as(of_a.reshape(ctx.shape), ctx.dtype, "a"), None, None, None, None
+
+
 # The batched gradients of `jacobian(vectorize=True)` have neither `flatten` nor `mT`.
 
 
@@ -159,6 +196,7 @@ class _Sum(torch.autograd.Function):  # type: ignore[misc]
 
 # Function.apply first looks for functorch's transforms, which _is_eager has ruled out.
 _eager_matmul = super(torch.autograd.Function, _Matmul).apply
+_eager_weight_matmul = super(torch.autograd.Function, _WeightMatmul).apply
 _eager_sum = super(torch.autograd.Function, _Sum).apply
 
 
@@ -200,4 +238,14 @@ _register("matmul", "a b", _PRODUCT_OPTIONS, kernels.run_matmul, kernels.fake_ma
 _register(
     "scaled_matmul", "a b scale_a scale_b", _PRODUCT_OPTIONS, kernels.run_scaled_matmul, kernels.fake_scaled_matmul
 )
+_WEIGHT = "codes scales tensor_scale"
+_register(
+    "weight_matmul",
+    f"a {_WEIGHT}",
+    f"str format, int k, {_PRODUCT_OPTIONS}",
+    kernels.run_weight_matmul,
+    kernels.fake_weight_matmul,
+    _WeightMatmul,
+)
+_register("dequantize", _WEIGHT, "str format, int k, str dtype", kernels.run_dequantize, kernels.fake_dequantize)
 _register("sum", "x", "str variant, int? axis, str result_dtype", kernels.run_sum, kernels.fake_sum, _Sum)

@@ -5,16 +5,18 @@
 #include "reference/architectures/table.hpp"
 #include "reference/gemm/integer_lines.hpp"
 #include "reference/gemm/step.hpp"
+#include "reference/gemm/weight_formats.hpp"
 #include "ulpbench/replay.hpp"
 
 namespace ulpbench {
 namespace {
 
 std::optional<std::string> why_no_tensor_core(const GemmArithmetic& arithmetic, Arch arch) {
-  const Format format = arithmetic.a.format;
+  const Format format = arithmetic.a.multiplied();
+  const Format other = arithmetic.b.multiplied();
   const std::string name(name_of(format));
-  if (format != arithmetic.b.format && !(is_fp8(format) && is_fp8(arithmetic.b.format))) {
-    return "no tensor core multiplies " + name + " by " + std::string(name_of(arithmetic.b.format));
+  if (format != other && !(is_fp8(format) && is_fp8(other))) {
+    return "no tensor core multiplies " + name + " by " + std::string(name_of(other));
   }
   if (format == Format::fp64 || format == Format::fp32) return "there is no model of a tensor core for " + name;
   const TensorCoreGeneration generation = traits_of(arch).tensor_cores;
@@ -30,6 +32,10 @@ std::optional<std::string> why_no_tensor_core(const GemmArithmetic& arithmetic, 
 
 std::optional<std::string> why_not_scaled(const GemmArithmetic& arithmetic, const Conversion& operand) {
   const Scaling& scaling = operand.scaling;
+  if (operand.is_decoded() || arithmetic.multiplier == Multiplier::integer) {
+    const bool is_plain = arithmetic.decomposition == Decomposition::whole && arithmetic.chain_length == 0;
+    return is_plain && is_weight_format(operand) ? std::nullopt : std::optional("there is no replay of this quantiser");
+  }
   const Scaling replayed{scaling.rule,   scaling.lines,    scaling.terms,
                          scaling.format, scaling.headroom, scaling.min_absmax};
   if (operand.format > Format::e5m2 || scaling.rule > ScaleRule::absmax || scaling != replayed)
@@ -66,6 +72,12 @@ std::optional<std::string> why_unsupported(const GemmArithmetic& arithmetic, con
     if (!is_plain || arithmetic.chain_length > 0) return "an exact product has no scales, parts or chains";
     return std::nullopt;
   }
+  if (arithmetic.multiplier == Multiplier::integer) {
+    if (arithmetic.a.multiplied() != Format::int8 || arithmetic.b.multiplied() != Format::int8)
+      return "only int8 codes are added as integers";
+    if (!traits_of(order.arch).tensor_cores.has_only_fp16) return std::nullopt;
+    return std::string(name_of(order.arch)) + " has no int8 tensor cores";
+  }
   if (arithmetic.multiplier == Multiplier::tensor_core) return why_no_tensor_core(arithmetic, order.arch);
   if (arithmetic.accumulator == Format::fp64) {
     if (!arithmetic.only_converts()) return "scaled and split operands need an accumulator narrower than fp64";
@@ -77,19 +89,20 @@ std::optional<std::string> why_unsupported(const GemmArithmetic& arithmetic, con
 
 TensorCore tensor_core_of(const GemmArithmetic& arithmetic, const GemmOrder& order) {
   const TensorCoreGeneration generation = traits_of(order.arch).tensor_cores;
+  const Format format = arithmetic.a.multiplied();
   TensorCore core{
       .block_length = generation.block_length,
       .aligned_bits = generation.aligned_bits,
       .floor = arithmetic.accumulator == Format::fp16 ? generation.fp16_floor : generation.fp32_floor,
-      .min_exponent_a = traits_of(arithmetic.a.format).min_exponent,
-      .min_exponent_b = traits_of(arithmetic.b.format).min_exponent,
+      .min_exponent_a = traits_of(format).min_exponent,
+      .min_exponent_b = traits_of(arithmetic.b.multiplied()).min_exponent,
   };
-  if (arithmetic.a.format == Format::tf32) {
+  if (format == Format::tf32) {
     core.block_length /= 2;
-  } else if (is_fp8(arithmetic.a.format) && generation.widens_fp8_mma && order.path == Path::mma) {
+  } else if (is_fp8(format) && generation.widens_fp8_mma && order.path == Path::mma) {
     core.fp8_on_fp16_unit = true;
     core.min_exponent_a = core.min_exponent_b = traits_of(Format::fp16).min_exponent;
-  } else if (is_fp8(arithmetic.a.format)) {
+  } else if (is_fp8(format)) {
     core.block_length *= 2;
     core.aligned_bits = generation.fp8_aligned_bits;
   }

@@ -33,6 +33,7 @@ Format total_format(const GemmArithmetic& arithmetic) {
 double chain_bound(const GemmArithmetic& arithmetic, const GemmOrder& order, std::int64_t length) {
   const double passes = pass_count(arithmetic.decomposition);
   const double roundoff = unit_roundoff({arithmetic.accumulator});
+  if (arithmetic.multiplier == Multiplier::integer) return roundoff;
   if (arithmetic.multiplier != Multiplier::tensor_core) {
     return (passes * static_cast<double>(length) + (arithmetic.multiplier == Multiplier::separate)) * roundoff;
   }
@@ -57,8 +58,11 @@ double summing_bound(const GemmArithmetic& arithmetic, const GemmOrder& order, s
 double unscaling_bound(const GemmArithmetic& arithmetic, const GemmOptions& options) {
   const double roundoff = unit_roundoff({Format::fp32});
   if (arithmetic.scales_chains()) return roundoff;
-  const bool rounds = options.scale_a != nullptr || options.scale_b != nullptr ||
-                      arithmetic.a.scaling.rule == ScaleRule::absmax || arithmetic.b.scaling.rule == ScaleRule::absmax;
+  const auto is_any_number = [](const Conversion& operand) {
+    return operand.scaling.rule == (operand.is_decoded() ? ScaleRule::two_level : ScaleRule::absmax);
+  };
+  const bool rounds = options.scale_a != nullptr || options.scale_b != nullptr || is_any_number(arithmetic.a) ||
+                      is_any_number(arithmetic.b);
   return rounds ? compound(roundoff, roundoff) : 0;
 }
 
@@ -77,7 +81,8 @@ Magnitudes magnitudes_of(const Lines& lines, const GemmArithmetic& arithmetic, d
   Planes<double> planes = planes_of<double>(lines, arithmetic.decomposition);
   Magnitudes result{.stored = true_values(lines), .largest_unscale = std::vector<double>(lines.count())};
   // A tensor core aligns a subnormal operand as if it were the smallest normal one.
-  const double least = arithmetic.multiplier == Multiplier::tensor_core ? smallest_normal(lines.conversion.format) : 0;
+  const double least =
+      arithmetic.multiplier == Multiplier::tensor_core ? smallest_normal(lines.conversion.multiplied()) : 0;
   const auto aligned = [&](double part) { return part == 0 ? 0 : std::max(std::abs(part), least); };
   result.error.resize(result.stored.size());
   result.size.resize(result.stored.size());
@@ -186,8 +191,9 @@ std::vector<double> with_nan_as_infinity(std::vector<double> bounds) {
 
 }  // namespace
 
-std::vector<double> error_bounds(const GemmArithmetic& arithmetic, const Tensor& a, const Tensor& b,
+std::vector<double> error_bounds(const GemmArithmetic& declared, const Tensor& a, const Tensor& b,
                                  const GemmOptions& options) {
+  const GemmArithmetic arithmetic = on_operands(declared, a.dtype());
   if (const auto reason = why_unsupported(arithmetic, options.order)) throw std::invalid_argument(*reason);
   const LineProduct product = line_product(a, b, options, arithmetic);
   if (arithmetic.multiplier == Multiplier::exact) {

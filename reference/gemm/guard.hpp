@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "reference/gemm/integer_lines.hpp"
-#include "reference/gemm/scaling.hpp"
+#include "reference/gemm/quantiser.hpp"
 
 namespace ulpbench {
 

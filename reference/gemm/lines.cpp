@@ -103,7 +103,8 @@ std::vector<double> true_values(const Lines& lines) {
   const LineScales scales = gather_scales(lines, *lines.scales);
   const std::int64_t length = lines.length();
   for (std::int64_t line = 0; line < lines.count(); ++line) {
-    for (std::int64_t k = 0; k < length; ++k) values[line * length + k] *= scales.at(line, k);
+    for (std::int64_t k = 0; k < length; ++k)
+      values[line * length + k] *= double{scales.at(line, k)} * lines.tensor_scale;
   }
   return values;
 }
@@ -132,6 +133,7 @@ LineProduct line_product(const Tensor& a, const Tensor& b, const GemmOptions& op
   LineProduct product{.a = {&a, Operand::a, options.layout, arithmetic.a, options.scale_a},
                       .b = {&b, Operand::b, options.layout, arithmetic.b, options.scale_b},
                       .result_shape = whole};
+  product.b.tensor_scale = options.tensor_scale_b;
   product.initial = selected_initial(options, whole);
   if (element_count(whole) == 0) return product;
 

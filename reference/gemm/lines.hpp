@@ -20,6 +20,7 @@ struct Lines {
   Conversion conversion = {};
   const Tensor* scales = nullptr;  ///< the caller's, if the operand is already quantised
   std::vector<std::int64_t> indices;
+  float tensor_scale = 1;  ///< the caller's second scale
 
   bool k_last() const { return has_k_last(which, layout); }
   std::int64_t count() const { return std::ssize(indices); }

@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "reference/gemm/quantiser.hpp"
 #include "reference/numbers/bulk.hpp"
 #include "reference/numbers/threads.hpp"
 #include "ulpbench/variants.hpp"
@@ -35,7 +36,7 @@ void check_scale(const Conversion& conversion, const Tensor* scales, Operand whi
   if (!conversion.is_scaled() && scales == nullptr) return;
   if (!conversion.is_scaled()) throw refusal("was given, but this arithmetic does not scale that operand");
   if (scales == nullptr) throw std::invalid_argument("give both scale_a and scale_b, or neither");
-  if (operand.dtype() != dtype_of(conversion.format)) {
+  if (!conversion.is_decoded() && operand.dtype() != dtype_of(conversion.format)) {
     throw refusal("needs an operand in " + std::string(name_of(conversion.format)) + ", not in " +
                   std::string(name_of(operand.dtype())));
   }
@@ -100,7 +101,7 @@ Tensor choose_scales(const Conversion& conversion, Operand which, const Tensor& 
 
 bool GemmArithmetic::takes_scales() const {
   const auto may_come_quantised = [](const Conversion& operand) {
-    return !operand.is_scaled() || is_fp8(operand.format);
+    return !operand.is_scaled() || (!operand.is_decoded() && size_of(dtype_of(operand.format)) == 1);
   };
   return has_scales() && decomposition == Decomposition::whole && may_come_quantised(a) && may_come_quantised(b);
 }
@@ -108,13 +109,15 @@ bool GemmArithmetic::takes_scales() const {
 std::string variants_that_take_scales() {
   std::string names;
   for (const Variant& variant : variants(Operation::gemm)) {
-    if (!variant.peer && variant.gemm().takes_scales()) names.append(names.empty() ? "" : " and ").append(variant.name);
+    if (!variant.peer && variant.gemm().takes_scales()) names.append(names.empty() ? "" : ", ").append(variant.name);
   }
-  return names;
+  return names.replace(names.rfind(','), 1, " and");
 }
 
 void check_scales(const GemmArithmetic& arithmetic, const Tensor& a, const Tensor& b, const GemmOptions& options) {
   if (options.scale_a == nullptr && options.scale_b == nullptr) return;
+  if (options.scale_a == nullptr && arithmetic.has_weight_format())
+    return check_scale(arithmetic.b, options.scale_b, Operand::b, b, options.layout);
   if (!arithmetic.takes_scales()) {
     throw std::invalid_argument("only " + variants_that_take_scales() + " take scale_a and scale_b");
   }

@@ -32,7 +32,7 @@ Tensor dequantise(const Conversion& conversion, Operand which, const Tensor& val
 /// arithmetic takes with these operands.
 void check_scales(const GemmArithmetic& arithmetic, const Tensor& a, const Tensor& b, const GemmOptions& options);
 
-/// Our variants that take scales, as in "x and y".
+/// Our variants that take scales, as in "x, y and z".
 std::string variants_that_take_scales();
 
 }  // namespace ulpbench

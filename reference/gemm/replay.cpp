@@ -17,6 +17,9 @@
 namespace ulpbench {
 namespace {
 
+/// A product of int8 is at most 2^14.
+constexpr std::int64_t kLongestIntegerSum = INT32_MAX >> 14;
+
 /// What all the tiles of one product share.
 template <class Real>
 struct Job {
@@ -115,17 +118,49 @@ void replay_tiles(const GemmArithmetic& arithmetic, const LineProduct& product, 
   });
 }
 
+ULPBENCH_VECTORISED std::int32_t dot_of_codes(const std::int16_t* a, const std::int16_t* b, std::int64_t length) {
+  std::int32_t sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (std::int64_t k = 0; k < length; ++k) sum += a[k] * b[k];
+  return sum;
+}
+
+void replay_integers(const LineProduct& product, Tensor& result) {
+  const std::int64_t k = product.k();
+  if (k > kLongestIntegerSum) {
+    throw std::invalid_argument("int32 holds the sum of at most " + std::to_string(kLongestIntegerSum) +
+                                " products of int8, but K is " + std::to_string(k));
+  }
+  const Planes<float> a = planes_of<float>(product.a, Decomposition::whole);
+  const Planes<float> b = planes_of<float>(product.b, Decomposition::whole);
+  const std::vector<std::int16_t> rows(a.values[0].begin(), a.values[0].end());
+  const std::vector<std::int16_t> columns(b.values[0].begin(), b.values[0].end());
+  product.for_each_element([&](std::int64_t index, std::int64_t row, std::int64_t column) {
+    const std::int32_t sum = dot_of_codes(rows.data() + row * k, columns.data() + column * k, k);
+    const double initial = product.initial.empty() ? -0.0 : product.initial[index];
+    if (result.dtype() == DType::int32) return result.set_integer(index, sum + nearest_integer(initial));
+    const float value = times_scales(static_cast<float>(sum), a.scales.at(row, 0), b.scales.at(column, 0));
+    result.set(index, value + static_cast<float>(initial));
+  });
+}
+
 }  // namespace
 
-Tensor replay_gemm(const GemmArithmetic& arithmetic, const Tensor& a, const Tensor& b, const GemmOptions& options) {
+Tensor replay_gemm(const GemmArithmetic& declared, const Tensor& a, const Tensor& b, const GemmOptions& options) {
   const DefaultFloatMode mode;
+  const GemmArithmetic arithmetic = on_operands(declared, a.dtype());
   if (const auto reason = why_unsupported(arithmetic, options.order)) throw std::invalid_argument(*reason);
-  if (!is_float(options.result_type)) throw std::invalid_argument("a product's result must have a float type");
+  const bool is_plain_int8 = arithmetic.multiplier == Multiplier::integer && a.dtype() == DType::int8 &&
+                             b.dtype() == DType::int8 && options.scale_b == nullptr;
+  if (!is_float(options.result_type) && !(is_plain_int8 && options.result_type == DType::int32))
+    throw std::invalid_argument("a product's result must have a float type, or int32 for int8 operands without scales");
   const LineProduct product = line_product(a, b, options, arithmetic);
   Tensor result(options.result_type, product.result_shape);
   if (arithmetic.multiplier == Multiplier::exact) {
     const std::vector<double> values = replay_exactly(arithmetic, product, format_of(options.result_type));
     for (std::int64_t i = 0; i < result.size(); ++i) result.set(i, values[i]);
+  } else if (arithmetic.multiplier == Multiplier::integer) {
+    replay_integers(product, result);
   } else if (arithmetic.accumulator == Format::fp64) {
     replay_tiles<double>(arithmetic, product, options.order, result);
   } else {

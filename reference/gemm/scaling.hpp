@@ -1,5 +1,5 @@
-// The scale of each block of an operand: how it is chosen, where it is stored, and how it leaves the result again.
-// The CPU and GPU replays share this.
+// The scale of each block of an operand: where it is stored, and how it leaves the result again. quantiser.hpp chooses
+// it. The CPU and GPU replays share this.
 #pragma once
 
 #include <algorithm>
@@ -46,35 +46,10 @@ ULPBENCH_HOST_DEVICE constexpr std::uint32_t finite_magnitude(float value) {
   return magnitude < 0x7f800000U ? magnitude : 0;
 }
 
-/// A block's scale by a ScaleRule that the replay has, from its largest `finite_magnitude`. quantiser.hpp has all
-/// rules.
-ULPBENCH_HOST_DEVICE constexpr float block_scale(std::uint32_t largest, const Conversion& conversion) {
-  const Scaling& scaling = conversion.scaling;
-  const float absmax = std::max(std::bit_cast<float>(largest), scaling.min_absmax);
-  double scale = 1;
-  switch (scaling.rule) {
-    case ScaleRule::power_of_two:
-      if (absmax == 0) break;
-      scale = power_of_two(std::min(exponent_of(absmax) - traits_of(conversion.format).max_exponent + scaling.headroom,
-                                    traits_of(scaling.format).max_exponent));
-      break;
-    case ScaleRule::absmax: scale = absmax / static_cast<float>(largest_finite(conversion.format)); break;
-    default: break;
-  }
-  scale = std::min(std::max(scale, smallest_normal(scaling.format)), largest_finite(scaling.format));
-  return static_cast<float>(round_to(scale, scaling.format));
-}
-
 /// x·y, rounded to fp32. The product is exact in fp64, and going through fp64 leaves nothing that a compiler could
 /// fuse.
 ULPBENCH_HOST_DEVICE constexpr float rounded_product(float x, float y) {
   return static_cast<float>(static_cast<double>(x) * y);
-}
-
-/// What is rounded in place of `value`, to a format whose largest number is `top`.
-ULPBENCH_HOST_DEVICE constexpr float over_scale(float value, float scale, float top) {
-  const float scaled = rounded_product(value, 1.0F / scale);
-  return finite_magnitude(value) == 0 ? scaled : std::min(std::max(scaled, -top), top);
 }
 
 /// A finished sum times both scales. The smaller comes first, so that no finite result overflows on the way.

@@ -14,19 +14,8 @@ namespace {
 
 constexpr std::string_view kBytes = "uint8";
 
-/// `min_absmax` gives a block of zeros the smallest scale.
-constexpr Scaling kMxScaling{
-    .rule = ScaleRule::power_of_two, .terms = 32, .format = Format::e8m0, .min_absmax = 0x1p-126F};
-
 constexpr Named<Conversion> kWeightFormats[] = {
-    {{.format = Format::int8, .scaling = {.rule = ScaleRule::absmax, .division = Division::quotient}}, "int8"},
-    {{.format = Format::int4,
-      .scaling = {.rule = ScaleRule::absmax, .terms = 128, .top = 7.5, .division = Division::narrow_quotient}},
-     "int4"},
-    {{.format = Format::e4m3, .scaling = kMxScaling}, "mxfp8"},
-    {{.format = Format::e2m1, .scaling = kMxScaling}, "mxfp4"},
-    {{.format = Format::e2m1, .scaling = {.rule = ScaleRule::two_level, .terms = 16, .format = Format::e4m3}}, "nvfp4"},
-};
+    {kInt8, "int8"}, {kInt4, "int4"}, {kMxfp8, "mxfp8"}, {kMxfp4, "mxfp4"}, {kNvfp4, "nvfp4"}};
 
 [[noreturn]] void refuse_argument(std::string_view argument, const std::string& cause) {
   throw std::invalid_argument(std::string(argument) + ": " + cause);
@@ -70,11 +59,14 @@ Tensor first_columns(const Tensor& tensor, std::int64_t width) {
   return result;
 }
 
+bool has_pairs(Format format) { return format == Format::e2m1 || format == Format::int4; }
+
 /// Writes a row of codes as `quantise_weight` returns them.
 void store_codes(std::span<const float> codes, Format format, std::span<std::uint8_t> bytes) {
   for (std::size_t at = 0; at < codes.size(); ++at) {
-    if (format == Format::e2m1) {
-      bytes[at / 2] |= encode(codes[at], format) << (at % 2 * 4);
+    if (has_pairs(format)) {
+      bytes[at / 2] |= (is_integer(format) ? nearest_integer(codes[at]) + 8 : encode(codes[at], format))
+                       << (at % 2 * 4);
     } else {
       bytes[at] = is_integer(format) ? nearest_integer(codes[at]) : encode(codes[at], format);
     }
@@ -151,6 +143,22 @@ Conversion weight_format(std::string_view format, DType weight) {
   return conversion;
 }
 
+std::int64_t bytes_in_row(Format codes, std::int64_t k) { return has_pairs(codes) ? (k + 1) / 2 : k; }
+
+bool is_weight_format(Conversion conversion) {
+  conversion.scaling.decoded = Format::fp64;
+  if (conversion.format == Format::int4 && size_of(dtype_of(conversion.scaling.format)) == 2)
+    conversion.scaling.format = Format::fp32;
+  return std::ranges::count(kWeightFormats, conversion, &Named<Conversion>::value) > 0;
+}
+
+GemmArithmetic on_operands(GemmArithmetic arithmetic, DType stored) {
+  if (!arithmetic.quantises_only_b() || (stored != DType::fp16 && stored != DType::bf16)) return arithmetic;
+  arithmetic.a.format = arithmetic.b.scaling.decoded = format_of(stored);
+  if (arithmetic.b.format == Format::int4) arithmetic.b.scaling.format = format_of(stored);
+  return arithmetic;
+}
+
 StoredWeight quantise_weight(std::string_view format, const Tensor& weight) {
   const Conversion conversion = weight_format(format, weight.dtype());
   if (!is_float(weight.dtype()))
@@ -160,7 +168,7 @@ StoredWeight quantise_weight(std::string_view format, const Tensor& weight) {
   Tensor values = weight.cast(DType::fp32);
   const float tensor_scale = tensor_scale_of(block_range(values.as<float>()).absmax(), conversion);
   const BlockGrid grid = row_grid(conversion, weight.shape().back());
-  const std::int64_t width = conversion.format == Format::e2m1 ? (grid.k + 1) / 2 : grid.k;
+  const std::int64_t width = bytes_in_row(conversion.format, grid.k);
   Tensor data(DType::int8, with_width(weight.shape(), width));
   Tensor scales(DType::fp32, with_width(weight.shape(), grid.k_blocks));
   parallel_for(element_count(with_width(weight.shape(), 1)), weight.size() > kWorthThreads, [&](std::int64_t row) {
@@ -180,7 +188,10 @@ StoredWeight quantise_weight(std::string_view format, const Tensor& weight) {
     const std::string type = scale_format == Format::fp32   ? "float32"
                              : scale_format == Format::fp16 ? "float16"
                                                             : "bfloat16";
-    return {{std::move(data), "int8"}, {scales.cast(dtype_of(scale_format)), type}, std::nullopt, grid.k};
+    return {{std::move(data), std::string(has_pairs(conversion.format) ? kBytes : "int8")},
+            {scales.cast(dtype_of(scale_format)), type},
+            std::nullopt,
+            grid.k};
   }
   Tensor scale_bytes(DType::int8, scales.shape());
   std::ranges::transform(scales.as<float>(), scale_bytes.as<std::uint8_t>().begin(), [&](float scale) -> std::uint8_t {
@@ -192,7 +203,7 @@ StoredWeight quantise_weight(std::string_view format, const Tensor& weight) {
           grid.k};
 }
 
-Quantised read_weight(std::string_view format, const StoredWeight& stored) {
+UnpackedWeight read_weight(std::string_view format, const StoredWeight& stored) {
   const Conversion conversion = weight_format(format);
   require_matrix(stored.data.values, "data");
   Tensor scales = scales_of(stored.scales, conversion, format);
@@ -217,9 +228,6 @@ Quantised read_weight(std::string_view format, const StoredWeight& stored) {
     refuse_argument("scales", "its shape is " + to_string(scales.shape()) + ", but " + to_string(codes.shape()) +
                                   " codes of " + std::string(format) + " need " + to_string(wanted));
   }
-  const float tensor_scale = tensor_scale_in(stored, conversion, format);
-  for (float& scale : scales.as<float>()) scale *= tensor_scale;
-  require_finite(scales, "scales");
   if (conversion.format == Format::e4m3) require_finite(codes, "data");
   // The scale of a whole line is divided by, so a line of zeros gets another than zero.
   for (std::int64_t row = 0; conversion.scaling.terms == kWhole && row < scales.size(); ++row) {
@@ -227,15 +235,37 @@ Quantised read_weight(std::string_view format, const StoredWeight& stored) {
     scales.set(row, 1);
     std::ranges::fill(codes.as<std::int8_t>().subspan(row * width, width), 0);
   }
-  return {std::move(codes), std::move(scales)};
+  UnpackedWeight weight{std::move(codes), std::move(scales), tensor_scale_in(stored, conversion, format)};
+  require_finite(weight.whole_scales(), "scales");
+  return weight;
 }
 
-Tensor dequantise_weight(std::string_view format, const Quantised& weight) {
-  Tensor values = weight.values.cast(DType::fp32);
+Tensor UnpackedWeight::whole_scales() const {
+  Tensor whole = scales;
+  for (float& scale : whole.as<float>()) scale *= tensor_scale;
+  return whole;
+}
+
+Tensor pack_codes(std::string_view format, const Tensor& codes) {
+  const Format code_format = weight_format(format).format;
+  const std::int64_t k = codes.shape().back();
+  const std::int64_t width = bytes_in_row(code_format, k);
+  const Tensor values = codes.cast(DType::fp32);
+  Tensor data(DType::int8, with_width(codes.shape(), width));
+  parallel_for(element_count(with_width(codes.shape(), 1)), codes.size() > kWorthThreads, [&](std::int64_t row) {
+    store_codes(values.as<float>().subspan(row * k, k), code_format,
+                data.as<std::uint8_t>().subspan(row * width, width));
+  });
+  return data;
+}
+
+Tensor dequantise_weight(std::string_view format, const UnpackedWeight& weight) {
+  Tensor values = weight.codes.cast(DType::fp32);
+  const Tensor scales = weight.whole_scales();
   const BlockGrid grid = row_grid(weight_format(format), values.shape().back());
   const std::span<float> all = values.as<float>();
   for (std::int64_t at = 0; at < std::ssize(all); ++at)
-    all[at] *= weight.scales.as<float>()[at / grid.k * grid.k_blocks + at % grid.k / grid.block_terms];
+    all[at] *= scales.as<float>()[at / grid.k * grid.k_blocks + at % grid.k / grid.block_terms];
   return values;
 }
 

@@ -10,8 +10,26 @@
 
 namespace ulpbench {
 
+/// `min_absmax` gives a block of zeros the smallest scale.
+inline constexpr Scaling kMxScaling{
+    .rule = ScaleRule::power_of_two, .terms = 32, .format = Format::e8m0, .min_absmax = 0x1p-126F};
+
+inline constexpr Conversion kInt8{.format = Format::int8,
+                                  .scaling = {.rule = ScaleRule::absmax, .division = Division::quotient}};
+inline constexpr Conversion kInt4{
+    .format = Format::int4,
+    .scaling = {.rule = ScaleRule::absmax, .terms = 128, .top = 7.5, .division = Division::narrow_quotient}};
+inline constexpr Conversion kMxfp8{.format = Format::e4m3, .scaling = kMxScaling};
+inline constexpr Conversion kMxfp4{.format = Format::e2m1, .scaling = kMxScaling};
+inline constexpr Conversion kNvfp4{.format = Format::e2m1,
+                                   .scaling = {.rule = ScaleRule::two_level, .terms = 16, .format = Format::e4m3}};
+
 /// Of "int8", "int4", "mxfp8", "mxfp4" or "nvfp4", for a weight of this type.
 Conversion weight_format(std::string_view format, DType weight = DType::fp32);
+/// Whether it is one of those, decoded or not.
+bool is_weight_format(Conversion conversion);
+/// The bytes that K codes take.
+std::int64_t bytes_in_row(Format codes, std::int64_t k);
 
 /// An array of a checkpoint.
 struct WeightPart {
@@ -29,13 +47,23 @@ struct StoredWeight {
   std::optional<std::int64_t> k;
 };
 
-/// Integer codes come as int8, with float scales. All other codes and scales come as "uint8", and e2m1 in pairs.
+/// int8's codes come as int8, and the scales of integers as floats. All else comes as "uint8", and 4 bits in pairs.
 StoredWeight quantise_weight(std::string_view format, const Tensor& weight);
 
-/// The codes, with e2m1 as bf16 and int4 as int8, and each block's scale in fp32, times the tensor's.
-Quantised read_weight(std::string_view format, const StoredWeight& stored);
+/// A weight with one value for each code.
+struct UnpackedWeight {
+  Tensor codes;   ///< e2m1 as bf16, and int4 as int8
+  Tensor scales;  ///< in fp32
+  float tensor_scale = 1;
 
+  /// Each block's scale times the tensor's.
+  Tensor whole_scales() const;
+};
+
+UnpackedWeight read_weight(std::string_view format, const StoredWeight& stored);
+/// The bytes that `quantise_weight` gives for these codes.
+Tensor pack_codes(std::string_view format, const Tensor& codes);
 /// Each code times its scale, in fp32.
-Tensor dequantise_weight(std::string_view format, const Quantised& weight);
+Tensor dequantise_weight(std::string_view format, const UnpackedWeight& weight);
 
 }  // namespace ulpbench

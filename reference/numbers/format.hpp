@@ -102,6 +102,7 @@ ULPBENCH_HOST_DEVICE constexpr DType dtype_of(Format format) {
     case Format::bf16: return DType::bf16;
     case Format::e4m3: return DType::e4m3;
     case Format::e5m2: return DType::e5m2;
+    case Format::int8: return DType::int8;
     default: return DType::fp32;
   }
 }

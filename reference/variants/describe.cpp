@@ -13,8 +13,9 @@ std::string describe(const Scaling& scaling, Operand which) {
   const std::string block = scaling.lines == 1 && scaling.terms == kWhole ? "line"
                             : which == Operand::a                         ? lines + "x" + terms
                                                                           : terms + "x" + lines;
-  return "scaled per " + block + (scaling.rule == ScaleRule::absmax ? " by absmax" : " by a power of two") +
-         (scaling.format == Format::fp32 ? "" : " in " + std::string(name_of(scaling.format))) + ", ";
+  return "scaled per " + block + (scaling.rule == ScaleRule::power_of_two ? " by a power of two" : " by absmax") +
+         (scaling.format == Format::fp32 ? "" : " in " + std::string(name_of(scaling.format))) +
+         (scaling.rule == ScaleRule::two_level ? " and per tensor, " : ", ");
 }
 
 std::string describe(const GemmArithmetic& arithmetic, Operand which) {
@@ -33,6 +34,9 @@ std::string describe_operands(const GemmArithmetic& arithmetic) {
   if (a == b && !arithmetic.has_scales() && (format == Format::fp32 || format == Format::fp64)) {
     return std::string(name_of(format)) + " operands";
   }
+  if (arithmetic.quantises_only_b()) return "A in bf16 or fp16; B " + b + ", decoded to A's type";
+  if (arithmetic.a.is_decoded() && arithmetic.a == arithmetic.b)
+    return "operands " + a + ", decoded to " + std::string(name_of(arithmetic.a.multiplied()));
   return (a == b ? "operands " + a : "A " + a + "; B " + b) +
          (arithmetic.decomposition == Decomposition::high_low ? ", three products" : "");
 }
@@ -41,6 +45,7 @@ std::string describe_accumulation(const GemmArithmetic& arithmetic) {
   const std::string format(name_of(arithmetic.accumulator));
   if (arithmetic.multiplier == Multiplier::fused) return "fused multiply-adds in " + format;
   if (arithmetic.multiplier == Multiplier::separate) return "products rounded, then added in " + format;
+  if (arithmetic.multiplier == Multiplier::integer) return "tensor cores, int32 accumulator";
   if (arithmetic.chain_length == 0) return "tensor cores, " + format + " accumulator";
   return "tensor cores, sums moved to fp32 every " + std::to_string(arithmetic.chain_length) + " of K";
 }
@@ -59,7 +64,7 @@ std::string describe(const GemmArithmetic& arithmetic) {
 
 std::string describe(const Variant& variant) {
   std::string text = std::visit([](const auto& arithmetic) { return describe(arithmetic); }, variant.arithmetic);
-  if (!variant.peer) return text;
+  if (!variant.peer) return variant.emulated ? "emulated: " + text : text;
   if (variant.emulated) return "cuBLAS: fp64 emulated in fixed point, on the int8 tensor cores";
   return (variant.operation() == Operation::gemm ? "cuBLAS: " : "CUB: ") + text;
 }

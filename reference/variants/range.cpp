@@ -31,6 +31,10 @@ std::optional<std::string> limit_of(const Conversion& operand, Format data) {
 std::optional<std::string> limit_of(const GemmArithmetic& arithmetic, Format data) {
   if (arithmetic.guard != Guard::none) return std::nullopt;
   if (arithmetic.moduli > 0) return "rows and columns whose values are of like size";
+  if (arithmetic.has_weight_format()) {
+    return arithmetic.b.scaling.terms == kWhole ? "rows and columns whose values are of like size"
+                                                : "blocks whose values are of like size";
+  }
   if (has_less_range(arithmetic.accumulator, Format::fp32)) {
     return "values and sums from " + normal_numbers_of(arithmetic.accumulator);
   }

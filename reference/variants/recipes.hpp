@@ -115,6 +115,13 @@ inline constexpr Equivalents kE4m3Block{
         ".reshape(b.T.shape).T, sa[:, :, 0].T.contiguous().T, sb[:, 0, :, 0].T, out_dtype=torch.float32)`, with b "
         "column-major, N a multiple of 128 and K of 512 (Hopper, from CUDA 12.9)"};
 
+inline constexpr Equivalents kInt8{
+    .cublas = "cublasLtMatmul on CUDA_R_8I operands with CUBLAS_COMPUTE_32I, and the scales in a pass of your own",
+    .pytorch =
+        "`sa = a.abs().amax(1, keepdim=True).clamp(min=1e-30) / 127` and `sb = b.abs().amax(0, keepdim=True)"
+        ".clamp(min=1e-30) / 127`, then `torch._int_mm((a / sa).round().char(), (b / sb).round().char()) * sa * sb`, "
+        "with b column-major"};
+
 // Triton's chains are as long as BLOCK_K.
 inline constexpr Equivalents kBf16x3{.triton =
                                          R"(`acc = tl.dot(a, b, acc, input_precision="bf16x3")`, with BLOCK_K of 64)"};

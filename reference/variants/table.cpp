@@ -2,6 +2,7 @@
 #include <array>
 #include <vector>
 
+#include "reference/gemm/weight_formats.hpp"
 #include "reference/numbers/names.hpp"
 #include "reference/variants/recipes.hpp"
 #include "ulpbench/variants.hpp"
@@ -33,6 +34,22 @@ constexpr GemmArithmetic split(Conversion parts, int chain_length) {
                      {.chain_length = chain_length, .decomposition = Decomposition::high_low, .guard = Guard::fp64});
 }
 
+/// Each code times its block's scale, in bf16.
+constexpr Conversion decoded(Conversion codes) {
+  codes.scaling.decoded = Format::bf16;
+  return codes;
+}
+
+constexpr GemmArithmetic weights_in(Conversion codes) {
+  return {.a = {Format::bf16}, .b = decoded(codes), .multiplier = Multiplier::tensor_core};
+}
+
+/// Blackwell multiplies these codes. Our kernels have their error, but run in bf16.
+constexpr Variant emulation_of(std::string_view name, Conversion codes) {
+  return {.name = name, .arithmetic = tensor_core(decoded(codes)), .emulated = true};
+}
+
+constexpr GemmArithmetic kInt8Codes{.a = kInt8, .b = kInt8, .multiplier = Multiplier::integer};
 constexpr GemmArithmetic kE4m3Blocks{
     .a = e4m3_blocks(1, 128), .b = e4m3_blocks(128, 128), .multiplier = Multiplier::tensor_core, .chain_length = 128};
 constexpr GemmArithmetic kFp64Fmas{.a = {Format::fp64}, .b = {Format::fp64}, .accumulator = Format::fp64};
@@ -61,6 +78,13 @@ constexpr auto kVariants = std::to_array<Variant>({
     {"fp16-scaled", tensor_core(scaled_by_line(Format::fp16))},
     {"e4m3-scaled", tensor_core(scaled_by_line(Format::e4m3), {.chain_length = 128}), recipes::kE4m3Scaled},
     {"e4m3-block", kE4m3Blocks, recipes::kE4m3Block},
+    {"int8", kInt8Codes, recipes::kInt8},
+    {"int4-weights", weights_in(kInt4)},
+    {"mxfp4-weights", weights_in(kMxfp4)},
+    {"nvfp4-weights", weights_in(kNvfp4)},
+    emulation_of("mxfp8", kMxfp8),
+    emulation_of("mxfp4", kMxfp4),
+    emulation_of("nvfp4", kNvfp4),
     {"fp16x3", split(scaled_by_line(Format::fp16), 64)},
     {"bf16x3", split({Format::bf16}, 64), recipes::kBf16x3},
     {"tf32x3", split({Format::tf32}, 32), recipes::kTf32x3},
@@ -77,6 +101,7 @@ constexpr auto kVariants = std::to_array<Variant>({
     {"cublas-e4m3", tensor_core({Format::e4m3}, {.chain_length = 128}), recipes::kE4m3, true},
     {"cublas-e4m3-fast", tensor_core({Format::e4m3}), recipes::kE4m3Fast, true},
     {"cublas-e4m3-block", kE4m3Blocks, recipes::kE4m3Block, true},
+    {"cublas-int8", kInt8Codes, recipes::kInt8, true},
 
     {"sequential", SumArithmetic{Accumulator::wide, Schedule::sequential}, recipes::kSequentialSum},
     {"atomic", SumArithmetic{Accumulator::wide, Schedule::atomic}, recipes::kAtomicSum},
@@ -109,6 +134,9 @@ constexpr auto kModuliSweep = std::to_array<Variant>({
     {"fp64-int8x16", fp64_from_int8(16)},
 });
 
+constexpr auto kByteWeights =
+    std::to_array<Variant>({{"int8-weights", weights_in(kInt8)}, {"mxfp8-weights", weights_in(kMxfp8)}});
+
 constexpr Named<Operation> kOperations[] = {
     {Operation::gemm, "gemm"}, {Operation::sum, "sum"}, {Operation::affine, "affine"}};
 
@@ -126,8 +154,10 @@ std::span<const Variant> variants(Operation operation) {
 
 std::span<const Variant> moduli_sweep() { return kModuliSweep; }
 
+std::span<const Variant> byte_weight_variants() { return kByteWeights; }
+
 const Variant* variant_named(Operation operation, std::string_view name) {
-  for (const std::span<const Variant> list : {variants(), moduli_sweep()}) {
+  for (const std::span<const Variant> list : {variants(), moduli_sweep(), byte_weight_variants()}) {
     for (const Variant& variant : list) {
       if (variant.name == name && variant.operation() == operation) return &variant;
     }

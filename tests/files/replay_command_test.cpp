@@ -56,7 +56,7 @@ TEST_F(ReplayCommand, TakesTheScalesOfQuantisedOperands) {
               HasSubstr("columns.txt: it is 3, but e4m3-block needs 1x1"));
   EXPECT_THAT(refusal(blocks + " --scale-b negative.txt --out d.npy"), HasSubstr("negative.txt: it holds -7"));
   EXPECT_THAT(refusal("a.txt b.txt --variant e4m3 --scale-a rows.txt --scale-b columns.txt --out d.npy"),
-              HasSubstr("only the variants e4m3-scaled and e4m3-block"));
+              HasSubstr("only the variants e4m3-scaled, e4m3-block and int8"));
 }
 
 TEST_F(ReplayCommand, KeepsTheBatchAndBroadcastsTheFirstValue) {

@@ -92,7 +92,7 @@ def test_faults_of_decoding_are_named(dtype):
     for q, w, words in [
         (int4, int4.dequantize() + int4.scales.astype(F32).repeat(128, 1), "zero-point: .* 1 more"),
         (int8, int8.dequantize() - int8.scales, "zero-point: .* 1 less"),
-        (int4, (int4.data & 15) * int4.scales.astype(F32).repeat(128, 1), "zero-point: .* read as unsigned"),
+        (int4, (np.rint(int4.dequantize() / int4.scales.astype(F32).repeat(128, 1)) % 16) * int4.scales.astype(F32).repeat(128, 1), "zero-point: .* read as unsigned"),
         (fp4, fp4.dequantize()[:, np.arange(256) ^ 1], "misaligned-terms: the two halves of each byte of B"),
         (fp4, Quantized("nvfp4", fp4.data, tiled, fp4.tensor_scale).dequantize(), "scale-index: .* in tiles of 128x4"),
         (int4, Quantized("int4", int4.data, np.roll(int4.scales, 1, 0)).dequantize(), "scale-index: .* previous col"),

@@ -95,10 +95,3 @@ def test_pytorch_s_own_types_are_read_even_transposed():
 def test_bad_input_names_the_argument_and_the_cause(call, message):
     with pytest.raises(ValueError, match=message):
         call()
-
-
-def test_matmul_and_replay_point_to_dequantize():
-    with pytest.raises(TypeError, match=r"b\.dequantize\(\)"):
-        ulpbench.matmul(W, quantize(W, "nvfp4").T)
-    with pytest.raises(TypeError, match=r"b\.dequantize\(\)"):
-        ulpbench.replay("gemm", W, quantize(W, "nvfp4").T, variant="bf16")

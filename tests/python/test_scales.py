@@ -69,7 +69,7 @@ def test_scales_that_do_not_fit_are_refused_with_the_cause(place: Place) -> None
     wide = [put(place, values_of(operand), "fp32") for operand in (a, b)]
     cases: list[tuple[Any, str | None, dict[str, Array], type[Exception], str]] = [
         ((a, b), "e4m3-block", {"scale_b": None}, TypeError, "scale_b: give the scales of both"),
-        ((a, b), None, {}, ValueError, "scale_a: only the variants e4m3-scaled and e4m3-block"),
+        ((a, b), None, {}, ValueError, "scale_a: only the variants e4m3-scaled, e4m3-block and int8"),
         ((a, b), "e4m3-block", {"scale_b": scales["scale_b"].T}, ValueError, "scale_b: it is 2x4, .* needs 4x2"),
         ((a, b), "e4m3-block", {"scale_a": put(place, np.ones((8, 4)), "fp16")}, TypeError, "scale_a: it holds fp16"),
         (wide, "e4m3-block", {}, ValueError, "must hold e4m3, but a holds fp32"),

@@ -263,7 +263,7 @@ TEST(CallersScales, AreRefusedWithTheCause) {
                 ThrowsMessage<std::invalid_argument>(HasSubstr(cause)));
   };
   refuses("e4m3-block", a, nullptr, "or neither");
-  refuses("fp16-scaled", a, &scale_b, "only e4m3-scaled and e4m3-block");
+  refuses("fp16-scaled", a, &scale_b, "only e4m3-scaled, e4m3-block and int8");
   refuses("e4m3-block", a.cast(DType::bf16), &scale_b, "in e4m3, not in bf16");
   refuses("e4m3-block", a, &scale_a, "scale_b is 2x2, but this variant needs 2x1");
   refuses("e4m3-scaled", a, &scale_b, "scale_a is 2x2, but this variant needs 2x1");

@@ -17,9 +17,10 @@ Shape matrices(const Problem& problem, std::int64_t rows, std::int64_t columns) 
 std::string_view cublas_peer(const GemmArithmetic& arithmetic) {
   if (arithmetic.decomposition != Decomposition::whole) return "cublas-fp32";
   if (arithmetic.accumulator == Format::fp16) return "cublas-fp16-acc16";
+  if (arithmetic.multiplier == Multiplier::integer) return "cublas-int8";
   if (arithmetic.scales_chains()) return "cublas-e4m3-block";
   const bool is_one_chain = arithmetic.multiplier == Multiplier::tensor_core && arithmetic.chain_length == 0;
-  switch (arithmetic.a.format) {
+  switch (arithmetic.a.multiplied()) {
     case Format::fp64: return "cublas-fp64";
     case Format::tf32: return "cublas-tf32";
     case Format::fp16: return arithmetic.has_scales() ? "cublas-tf32" : "cublas-fp16";
@@ -91,8 +92,10 @@ class GemmModule final : public OperationModule {
         cublas_peer(contender.variant ? contender.variant->gemm() : GemmArithmetic{.a = {format_of(problem.stored)}});
     if (contender.user) return;
     // No split of K changes the bits of an exact sum.
-    const bool is_exact = contender.variant->gemm().multiplier == Multiplier::exact;
-    row.batch_invariant = is_exact || contender.split_k != kernels::kSplitAuto;
+    const GemmArithmetic& arithmetic = contender.variant->gemm();
+    const bool is_exact = arithmetic.multiplier == Multiplier::exact || arithmetic.multiplier == Multiplier::integer;
+    const bool rows_share_a_scale = arithmetic.a.scaling.rule == ScaleRule::two_level;
+    row.batch_invariant = (is_exact || contender.split_k != kernels::kSplitAuto) && !rows_share_a_scale;
   }
 
   std::optional<std::string> why_unsupported(const Problem& problem, const Contender& ours,
@@ -103,17 +106,19 @@ class GemmModule final : public OperationModule {
     };
     if (platform.on_gpu) return why_no_kernel(ours);
     // The replay also does what this architecture has no kernel for, so it takes the limits of fp32-fma, which all
-    // kernels have. The exact and the fp64 variants run anywhere, and take other types.
+    // kernels have. The exact, int8 and fp64 variants run anywhere, and take other types.
     const Contender general{.variant = &find_variant(Operation::gemm, "fp32-fma"), .split_k = ours.split_k};
-    const bool runs_anywhere =
-        ours.variant->gemm().multiplier == Multiplier::exact || ours.variant->gemm().accumulator == Format::fp64;
+    const GemmArithmetic& arithmetic = ours.variant->gemm();
+    const bool runs_anywhere = arithmetic.multiplier == Multiplier::exact ||
+                               arithmetic.multiplier == Multiplier::integer || arithmetic.accumulator == Format::fp64;
     if (auto reason = why_no_kernel(runs_anywhere ? ours : general)) return reason;
     if (ours.path && !has_path(arch, *ours.path)) return "wgmma exists only on Hopper";
     return ulpbench::why_unsupported(ours.variant->gemm(), gemm_options(problem, ours, arch, {}).order);
   }
 
   std::string describe_plan(const Problem& problem, const Contender& ours, Arch arch) const override {
-    return kernels::describe(kernels::plan_gemm(bind_gemm(problem, ours), launch::kernel_arch(arch)));
+    const std::string plan = kernels::describe(kernels::plan_gemm(bind_gemm(problem, ours), launch::kernel_arch(arch)));
+    return ours.variant->emulated ? "emulated in bf16, " + plan : plan;
   }
 
   Tensor replay(const Problem& problem, const Contender& ours, const Operands& operands, Arch arch,

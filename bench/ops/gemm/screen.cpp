@@ -4,7 +4,7 @@
 #include <array>
 
 #include "reference/gemm/decomposition.hpp"
-#include "reference/gemm/scaling.hpp"
+#include "reference/gemm/quantiser.hpp"
 
 namespace ulpbench::bench {
 namespace {
@@ -48,7 +48,7 @@ Screen screen_for(const GemmArithmetic& arithmetic, DType result, std::span<cons
   if (arithmetic.multiplier == Multiplier::exact) {
     return screen_for({.a = arithmetic.a, .b = arithmetic.b, .accumulator = Format::fp64}, result);
   }
-  const Format format = arithmetic.a.format;
+  const Format format = arithmetic.a.multiplied();
   Screen screen{.a = arithmetic.a,
                 .b = arithmetic.b,
                 .smallest_operand = smallest_normal(format),
@@ -75,7 +75,8 @@ Screen screen_for(const GemmArithmetic& arithmetic, DType result, std::span<cons
     // No result need be exact under scales that round, which absmax scales do. Nor need it be where a converted value
     // was subnormal: a tensor core aligns it as a normal one, which costs the other terms their last bits.
     const auto may_round = [&](const Tensor& operand, const Conversion& conversion) {
-      return conversion.scaling.rule == ScaleRule::absmax || may_hold_subnormals(operand, conversion);
+      return conversion.scaling.rule == ScaleRule::absmax || conversion.is_decoded() ||
+             may_hold_subnormals(operand, conversion);
     };
     if (operands.empty() || may_round(operands[0], arithmetic.a) || may_round(operands[1], arithmetic.b)) {
       screen.exact_operand_bits = 0;

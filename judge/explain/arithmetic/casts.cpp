@@ -25,8 +25,10 @@ void add_once(std::vector<T>& values, const T& value) {
 /// Every conversion that a variant declares, and bf16 made by dropping the low half of an fp32.
 std::vector<Conversion> known_conversions() {
   std::vector<Conversion> conversions = {kAsStored, kCutBf16};
-  for (const Variant& variant : variants(Operation::gemm))
-    add_once(conversions, {variant.gemm().a.format, variant.gemm().a.rounding});
+  for (const Variant& variant : variants(Operation::gemm)) {
+    if (!variant.gemm().has_weight_format())
+      add_once(conversions, {variant.gemm().a.format, variant.gemm().a.rounding});
+  }
   return conversions;
 }
 
@@ -85,7 +87,9 @@ std::vector<Casts> CastChoices::all() const {
     for (const Format format : {Format::fp32, Format::fp16, Format::bf16}) add({{format}, {format}});
     return choices;
   }
-  for (const Variant& variant : variants(Operation::gemm)) add(of(variant.gemm()));
+  for (const Variant& variant : variants(Operation::gemm)) {
+    if (!variant.gemm().has_weight_format()) add(of(variant.gemm()));  // quantisers.cpp searches for those.
+  }
   const std::vector<Conversion> conversions = known_conversions();
   for (const Conversion a : conversions) {
     for (const Conversion b : conversions) {

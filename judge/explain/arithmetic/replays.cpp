@@ -51,6 +51,7 @@ std::vector<NamedArithmetic> product_arithmetics(const Formula& formula, const C
   for (const Variant& variant : variants(Operation::gemm)) {
     GemmArithmetic arithmetic = variant.gemm();
     if (arithmetic.b.scaling.lines != 1) continue;             // A sample of columns lacks the rest of their blocks.
+    if (arithmetic.has_weight_format()) continue;              // Its quantiser is fitted, whatever the order.
     if (arithmetic.multiplier == Multiplier::exact) continue;  // It has no order to recognise.
     add(variant.peer ? std::string(name_of(arithmetic.accumulator)) + " FMAs" : std::string(variant.name), arithmetic);
     if (!arithmetic.only_converts() || arithmetic.multiplier != Multiplier::tensor_core) continue;

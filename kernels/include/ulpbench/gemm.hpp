@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "ulpbench/launch.hpp"
+#include "ulpbench/weight.hpp"
 
 namespace ulpbench::kernels {
 
@@ -31,6 +32,15 @@ enum class GemmMethod {
   exact,
   fp64_int8,
   fp64_fma,
+  int8,
+  int4_weights,
+  mxfp4_weights,
+  nvfp4_weights,
+  int8_weights,
+  mxfp8_weights,
+  mxfp8,
+  mxfp4,
+  nvfp4,
 };
 
 /// Every array is row-major, and C is M×N. The first letter is for A: `n` is M×K and `t` is K×M. The second is for B:
@@ -61,8 +71,10 @@ struct Gemm {
   const void* a = nullptr;
   const void* b = nullptr;
   void* c = nullptr;
-  Type operand_type = Type::fp32;  ///< fp32, fp16, bf16, e4m3 or e5m2; for fp64_fma and fp64_int8, fp64 too
-  Type result_type = Type::fp32;   ///< fp32, fp16 or bf16; for those two and exact, fp64 too
+  /// fp32, fp16, bf16, e4m3 or e5m2; for fp64_fma and fp64_int8, fp64 too; and for int8, int8 too.
+  Type operand_type = Type::fp32;
+  /// fp32, fp16 or bf16; for fp64_fma, fp64_int8 and exact, fp64 too. int8 operands without scales give int32.
+  Type result_type = Type::fp32;
   Layout layout = Layout::nt;
   Path path = Path::best;
   /// Elements from one row to the next. Zero means dense.
@@ -75,18 +87,23 @@ struct Gemm {
   std::int64_t batch_stride_b = 0;
   std::int64_t batch_stride_c = 0;
   /// Into how many parts K is cut. A part is a multiple of 128 long, so a short K gives fewer.
-  /// The bits of exact and fp64_int8 are the same for any cut, so they take no notice.
+  /// The bits of exact, fp64_int8 and int8 are the same for any cut, so they take no notice.
   int split_k = kSplitAuto;
-  /// The factors of operands that are already quantised to e4m3: a true value is the stored one times its factor. Give
+  /// The factors of operands that are already in e4m3 or int8: a true value is the stored one times its factor. Give
   /// both or neither. They are dense, aligned to 8 bytes, and shaped alike in every layout:
   ///
   ///                 scales_a                 scales_b
   ///   e4m3_scaled   batch × M                batch × N
+  ///   int8          batch × M                batch × N
   ///   e4m3_block    batch × ⌈K/128⌉ × M      batch × ⌈N/128⌉ × ⌈K/128⌉
   const float* scales_a = nullptr;
   const float* scales_b = nullptr;
   /// For fp64_int8: each further modulus costs one int8 product and gives about four bits.
   int moduli = 14;
+  /// For int8 and the methods after it: whether `b` holds the codes of a weight in the method's format, with these
+  /// scales. It is then dense and N×K, in any layout, and `operand_type` is that of A alone.
+  bool b_is_quantised = false;
+  WeightScales weight_scales = {};
 };
 
 /// The workspace that `gemm` needs on the current device. It depends on the alignment of `a` and `b`; null

@@ -57,6 +57,10 @@ class Framework(ABC):
         """The bits of an array of any one-byte type, as int8 on the host."""
         return self.to_host(array).view("int8")
 
+    def as_int8(self, array: Array) -> Array:
+        """The bits of an array of any one-byte type, where it lies."""
+        return array.view("int8")
+
     def as_bytes(self, array: Array) -> Array:
         """The bits of an int8 array, as uint8."""
         return array.view("uint8")

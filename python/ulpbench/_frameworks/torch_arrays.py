@@ -95,7 +95,10 @@ class Torch(Framework):
         return result.requires_grad_(array.requires_grad and result.is_floating_point())
 
     def host_bytes(self, array: Array) -> Array:
-        return array.detach().view(torch.int8).cpu()
+        return self.as_int8(array).cpu()
+
+    def as_int8(self, array: Array) -> Array:
+        return array.detach().view(torch.int8)
 
     def as_bytes(self, array: Array) -> Array:
         return array.view(torch.uint8)

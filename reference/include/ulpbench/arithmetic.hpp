@@ -65,8 +65,10 @@ struct Scaling {
   float min_absmax = 0;          ///< A smaller m counts as this.
   float top = 0;  ///< For `absmax`: what m is mapped to, if not the largest number of the operand's format.
   Division division = Division::reciprocal;
-  bool rounds_late = false;       ///< Whether the codes are chosen before the scale is rounded to its format.
-  Format decoded = Format::fp64;  ///< What a code times its scale is rounded to, before it is multiplied.
+  bool rounds_late = false;  ///< Whether the codes are chosen before the scale is rounded to its format.
+  /// What a code times its scale is rounded to, and multiplied in. fp64 means that the codes themselves are multiplied.
+  /// In a replay the second scale of `two_level` waits for the finished sum.
+  Format decoded = Format::fp64;
   auto operator<=>(const Scaling&) const = default;
 };
 
@@ -79,6 +81,11 @@ struct Conversion {
   auto operator<=>(const Conversion&) const = default;
 
   constexpr bool is_scaled() const { return scaling.rule != ScaleRule::none; }
+  constexpr bool is_decoded() const { return scaling.decoded != Format::fp64; }
+  /// The format that the multiplier gets.
+  constexpr Format multiplied() const { return is_decoded() ? scaling.decoded : format; }
+  /// Whether it multiplies codes whose scale changes along K.
+  constexpr bool scales_chains() const { return scaling.terms != kWhole && !is_decoded(); }
 };
 
 enum class Operand { a, b };
@@ -88,6 +95,7 @@ enum class Multiplier {
   separate,     ///< CUDA cores, the product rounded before it is added
   tensor_core,  ///< blocks of products, aligned and cut as the architecture does it
   exact,        ///< Nothing is rounded but the result. Our kernels do it on the int8 tensor cores.
+  integer,      ///< int8 codes, added exactly in int32. The sum is rounded to fp32 before the scales are undone.
 };
 
 /// The planes that stand for an operand. A plane holds one narrow value for each stored one.
@@ -121,7 +129,11 @@ struct GemmArithmetic {
   constexpr bool has_scales() const { return a.is_scaled() || b.is_scaled(); }
   /// Whether a scale changes along K. Each chain, which must lie within one block, is then multiplied by both scales as
   /// it joins the total. Otherwise the finished sum is.
-  constexpr bool scales_chains() const { return a.scaling.terms != kWhole || b.scaling.terms != kWhole; }
+  constexpr bool scales_chains() const { return a.scales_chains() || b.scales_chains(); }
+  /// Whether B is in one of the formats of weights: int8, int4, MX or NVFP4. It may then come already quantised alone.
+  constexpr bool has_weight_format() const { return b.is_decoded() || multiplier == Multiplier::integer; }
+  /// Whether only B is quantised, and A is multiplied in 16 bits.
+  constexpr bool quantises_only_b() const { return b.is_decoded() && !a.is_scaled(); }
   /// Whether each operand is only rounded to its format: neither scaled nor decomposed.
   constexpr bool only_converts() const { return !has_scales() && decomposition == Decomposition::whole && moduli == 0; }
   /// Whether the operands that it scales may come already quantised, with their scales. Those in 8 bits may.

@@ -33,7 +33,14 @@ struct GemmOptions {
   /// takes all of K, that axis may be left out.
   const Tensor* scale_a = nullptr;
   const Tensor* scale_b = nullptr;
+  /// Where B has a format of weights, `scale_b` may come alone, and B then holds the codes in any type. This is the
+  /// second scale of such a B.
+  float tensor_scale_b = 1;
 };
+
+/// The arithmetic on operands of this stored type, as the replay applies it. Only those that quantise B alone depend on
+/// it: they multiply fp16 in fp16 and all else in bf16, and int4's scales take the type if it has 16 bits.
+GemmArithmetic on_operands(GemmArithmetic arithmetic, DType stored);
 
 /// Why this arithmetic does not exist on that architecture and path, or nothing if it does. The path matters only
 /// to fp8 on `hopper` and `blackwell`, where `wgmma` stands for the native fp8 unit.
@@ -41,6 +48,7 @@ std::optional<std::string> why_unsupported(const GemmArithmetic& arithmetic, con
 
 /// A·B, for operands of any stored type. They may have leading batch dimensions: the same in both, or in one only.
 /// The result is batch×M×N, or rows×columns if anything is selected.
+/// Under Multiplier::integer, int8 operands without scales are their own codes, and the result may then be int32.
 /// Throws std::invalid_argument if the shapes do not fit or the arithmetic is unsupported.
 Tensor replay_gemm(const GemmArithmetic& arithmetic, const Tensor& a, const Tensor& b, const GemmOptions& options = {});
 

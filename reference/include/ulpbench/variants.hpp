@@ -32,8 +32,9 @@ struct Variant {
   /// A peer's is the arithmetic that its result is screened against. Its order, and so its bits, are unknown.
   std::variant<GemmArithmetic, SumArithmetic, AffineArithmetic> arithmetic;
   Equivalents elsewhere;
-  bool peer = false;      ///< the vendor's kernel, not ours
-  bool emulated = false;  ///< a peer that reaches its arithmetic's accuracy by other means
+  bool peer = false;  ///< the vendor's kernel, not ours
+  bool emulated =
+      false;  ///< It reaches its arithmetic by other means. The speed of such a variant of ours says nothing.
 
   Operation operation() const {
     struct Of {
@@ -53,6 +54,8 @@ std::span<const Variant> variants();
 std::span<const Variant> variants(Operation operation);
 /// `fp64-int8` with each number of moduli, from `fp64-int8x6` to `fp64-int8x16`. The lists above leave them out.
 std::span<const Variant> moduli_sweep();
+/// `int8-weights` and `mxfp8-weights`, with which `matmul` takes such a weight. The lists above leave them out too.
+std::span<const Variant> byte_weight_variants();
 /// A name is unique within its operation. Null if there is no such variant.
 const Variant* variant_named(Operation operation, std::string_view name);
 /// The same, but it throws std::invalid_argument, listing the valid names.
