@@ -231,7 +231,7 @@ def test_our_own_variants_are_held_to_what_they_declare(device):
         report = ulpbench.check_model(model, (ids,))
     assert (faults(report), report.to_dict()["judged"]["ulpbench.layer"]) == ([], 6)
     with ulpbench.use("bf16"):
-        assert "bf16-operands" in ulpbench.check_model(model.head, (torch.randn(20, 64, device=device),)).__repr__()
+        assert "bf16-operands" in str(ulpbench.check_model(model.head, (torch.randn(20, 64, device=device),)))
         assert faults(ulpbench.check_model(model, (ids,), expect="bf16")) == []
 
 

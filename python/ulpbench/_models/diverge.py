@@ -14,7 +14,7 @@ _SIDES = ("first", "second")
 _MEANINGS = {
     "same-operator": "The same operator gives other results on equal inputs.",
     "other-operators": "The two calls run different operators there.",
-    "other-arguments": "Its arguments differ already: a weight, an input, or what a kernel outside PyTorch wrote.",
+    "other-arguments": "Its arguments differ already: a weight, an index, an input, or a foreign kernel's result.",
     "unseen": "No operator shows why: an input differs, or a kernel outside PyTorch does.",
     "compiled": "They agree while they are watched, which runs them uncompiled and unfused. Try check_model with a "
     "reference.",

@@ -7,7 +7,7 @@ import torch
 
 from .findings import Finding, not_judged
 from .judging import judge_operator
-from .running import is_compiled
+from .running import holds_floats, is_compiled
 from .watching import Operator, Watcher, memory_of
 
 Record = Callable[[str, str, Finding], None]
@@ -36,8 +36,7 @@ class EachOperator(Watcher):
         for memory in operator.written:
             self._unwritten.pop(memory, None)
         self._note_custom_backward(operator.module, operator.inputs())
-        has_floats = any(tensor.is_floating_point() or tensor.is_complex() for tensor in operator.inputs())
-        if has_floats and any(tensor.numel() for tensor in operator.outputs()):
+        if any(map(holds_floats, operator.inputs())) and any(tensor.numel() for tensor in operator.outputs()):
             gradients = self._gradients and any(tensor.requires_grad for tensor in operator.outputs())
             self._record(operator.module, operator.name, judge_operator(operator, self._expect, gradients))
 

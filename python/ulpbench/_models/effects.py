@@ -25,7 +25,7 @@ _DRAWS = 8
 
 @dataclass
 class LayerCall:
-    """The gradients have one entry for each draw."""
+    """The gradients have one entry for each draw, and wait on the host."""
 
     input: Tensor
     result: Tensor
@@ -100,7 +100,7 @@ class Subject:
             zeros = [zero for _, zero in probes]
             found = torch.autograd.grad(output, zeros, vector.to(output), retain_graph=True, materialize_grads=True)
             for (call, _), gradient in zip(probes, found, strict=True):
-                yield call, (gradient.float() * scale).bfloat16()
+                yield call, (gradient.float() * scale).bfloat16().cpu()
 
         p = output.detach().float().softmax(-1)
         rows = output.numel() // output.shape[-1]
@@ -142,13 +142,17 @@ def predict(layer: Any, variant: str | None, calls: list[LayerCall], truths: lis
     for call, result, truth in zip(calls, results, truths, strict=True):
         error, size = error + (result - truth).square().sum(), size + truth.square().sum()
         change = result.double() - call.result
-        kl += sum((gradient * change).sum(-1).square().sum() for gradient in call.kl_gradients)
-        output_error += sum((gradient * change).sum(-1).square().sum() for gradient in call.error_gradients)
+        kl += _squared_effect(call.kl_gradients, change)
+        output_error += _squared_effect(call.error_gradients, change)
     return {
         "rel_error": _figure(error / size) ** 0.5 if error else 0.0,
         "kl": _figure(kl),
         "output_error": _figure(output_error) ** 0.5,
     }
+
+
+def _squared_effect(gradients: list[Tensor], change: Tensor) -> Tensor:
+    return sum((gradient.to(change.device) * change).sum(-1).square().sum() for gradient in gradients)
 
 
 def _norm(values: Tensor) -> Tensor:

@@ -43,7 +43,14 @@ def judge_operator(operator: Operator, expect: str | None, gradients: bool) -> F
     def function(*args: Any, **kwargs: Any) -> Any:
         return result_or_arguments(operator.function, args, kwargs)
 
-    finding = judge(function, function, args, kwargs, operator.result, expect, gradients)
+    def only_in_fp64(a: Tensor, *others: Any) -> Any:
+        """`check` allows what the reference loses in fp32, so the kernel under test would excuse itself."""
+        if a.is_floating_point() and a.dtype != torch.float64:
+            raise TypeError("it takes only fp64")
+        return function(a, *others)
+
+    reference = only_in_fp64 if operator.name in _PRODUCTS and not kwargs else function
+    finding = judge(function, reference, args, kwargs, operator.result, expect, gradients)
     if finding.verdict == "fault" and operator.name in _PRODUCTS:
         with suppress(TypeError):  # With a keyword such as alpha, it is no plain product.
             return with_cause(finding, _PRODUCTS[operator.name](*args, **kwargs), operator.result)

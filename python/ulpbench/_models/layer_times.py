@@ -24,8 +24,10 @@ class LayerTimes:
         """With no variant, as PyTorch runs the layer."""
         key = type(layer), layer.weight.shape, layer.bias is None, variant, x.shape, x.dtype, x.device
         if key not in self._times_us:
-            with torch.cuda.device(x.device), use(variant, model=layer) if variant else nullcontext():
-                self._times_us[key] = _median_us(layer, x)
+            # A capture in inference mode would leave PyTorch's generator unfit for any capture outside it.
+            with torch.inference_mode(False), torch.no_grad(), torch.cuda.device(x.device):
+                with use(variant, model=layer) if variant else nullcontext():
+                    self._times_us[key] = _median_us(layer, x)
         return self._times_us[key]
 
 

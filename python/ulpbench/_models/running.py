@@ -65,6 +65,10 @@ def tensors_in(value: object, name: str = "") -> dict[str, Tensor]:
     return {path: leaf for path, leaf in leaves(value, name) if isinstance(leaf, torch.Tensor)}
 
 
+def holds_floats(tensor: Tensor) -> bool:
+    return bool(tensor.is_floating_point() or tensor.is_complex())
+
+
 def snapshot(value: Any) -> Any:
     """A copy that a call may change freely, also of objects such as a cache of keys and values."""
     copies: dict[int, Any] = {}

@@ -27,6 +27,7 @@ def difference(first: Tensor, second: Tensor) -> Difference | None:
     if first is second or first.numel() == 0 or second.numel() == 0:
         return None
     same_shape = first.shape == second.shape
+    first, second = first.detach().to_dense(), second.detach().to_dense()
     if same_shape and (first.dtype, first.device) == (second.dtype, second.device) and torch.equal(first, second):
         return None
     few, many = sorted((_as_rows(first), _as_rows(second)), key=len)
@@ -50,7 +51,7 @@ def difference(first: Tensor, second: Tensor) -> Difference | None:
 
 
 def _as_rows(tensor: Tensor) -> Tensor:
-    tensor = tensor.detach().cpu().to_dense()
+    tensor = tensor.cpu()
     tensor = torch.view_as_real(tensor.resolve_conj()).flatten(-2) if tensor.is_complex() else tensor
     return tensor.double().reshape(-1, tensor.shape[-1] if tensor.dim() else 1)
 

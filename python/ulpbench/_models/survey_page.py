@@ -50,6 +50,8 @@ def _totals(table: Survey) -> list[list[str]]:
     own = table.predicted({})
     totals = [table.predicted(dict.fromkeys(table.layers, variant)) for variant in table.variants]
     lines = [["all layers", *(f"{total[table.effect]:.1e}" for total in totals)]]
+    errors = (max(rows[variant]["rel_error"] for rows in table.layers.values()) for variant in table.variants)
+    lines.append(["largest error of a layer", *(f"{error:.1e}" for error in errors)])
     if table.context["device"]:
         lines.append([f"time, µs (now {own['time_us']:.0f})", *(f"{total['time_us']:.0f}" for total in totals)])
     bits = (f"{total['bits_per_weight']:.2f}" for total in totals)

@@ -11,7 +11,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 from .._torch_kernels import Tensor
 from .findings import Finding, not_judged
 from .judging import judge_operator
-from .running import same_random_numbers, tensors_in
+from .running import holds_floats, same_random_numbers, tensors_in
 from .shared_rows import Difference, difference
 from .watching import Operator, Watcher, memory_of
 
@@ -21,7 +21,7 @@ _MOST_JUDGED = 32
 
 @dataclass
 class Step:
-    """An operator, or the boundary of a module. `sources` are the earlier steps that gave its inputs."""
+    """An operator, or the boundary of a module. `sources` are the earlier steps that gave its floats."""
 
     module: str
     name: str
@@ -37,13 +37,12 @@ class Step:
     @property
     def takes_values(self) -> bool:
         """Unlike a step that makes a constant or a mask."""
-        return any(tensor.is_floating_point() and tensor.dim() for tensor in self.inputs)
+        return any(holds_floats(tensor) and tensor.dim() for tensor in self.inputs)
 
 
 def _is_step(operator: Operator) -> bool:
     """Integers that come from integers are positions and masks, which may differ where results do not."""
-    tensors = operator.inputs() + operator.outputs()
-    return not operator.only_allocates and any(one.is_floating_point() or one.is_complex() for one in tensors)
+    return not operator.only_allocates and any(map(holds_floats, operator.inputs() + operator.outputs()))
 
 
 class Trace(Watcher):
@@ -62,7 +61,8 @@ class Trace(Watcher):
         if _is_step(operator):
             inputs, outputs = map(self._kept, operator.inputs()), map(self._kept, operator.outputs())
             kernels = list(dict.fromkeys(kernel._opname for kernel in operator.kernels))
-            step = Step(operator.module, operator.name, [*inputs], [*outputs], self._sources(operator.read), kernels)
+            floats = [memory for memory, one in zip(operator.read, operator.inputs(), strict=True) if holds_floats(one)]
+            step = Step(operator.module, operator.name, [*inputs], [*outputs], self._sources(floats), kernels)
             self._writers |= dict.fromkeys([*map(memory_of, operator.outputs()), *operator.written], len(self.steps))
             self.steps.append(step)
 

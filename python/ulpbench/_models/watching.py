@@ -28,8 +28,8 @@ _BACKWARD_PASSES = (torch.Tensor.backward, torch.autograd.backward, torch.autogr
 def memory_of(tensor: Tensor) -> object:
     """A key that views share, and that no later tensor gets."""
     with suppress(RuntimeError):  # A sparse tensor has no storage.
-        return StorageWeakRef(tensor.untyped_storage())
-    return id(tensor)
+        return "storage", StorageWeakRef(tensor.untyped_storage())
+    return "tensor", id(tensor)
 
 
 @dataclass
