@@ -76,8 +76,9 @@ def compare_training(sizes: dict[str, int], layers: int) -> None:
     (ours, our_host), (theirs, their_host) = milliseconds(
         2, (lambda: ulpbench.use("fp16x3"), step), (nullcontext, step)
     )
+    width = sizes["hidden_size"]
     print(
-        f"fp32 training step, width {sizes['hidden_size']}, {layers} layers, 8x512 tokens: {theirs / ours:.2f}x PyTorch\n"
+        f"fp32 training step, width {width}, {layers} layers, 8x512 tokens: {theirs / ours:.2f}x PyTorch\n"
         f"  fp16x3  {ours:6.1f} ms, queued in {our_host:6.1f} ms, first loss {our_loss:.6f}\n"
         f"  PyTorch {theirs:6.1f} ms, queued in {their_host:6.1f} ms, first loss {their_loss:.6f}"
     )

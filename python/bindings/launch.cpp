@@ -136,6 +136,18 @@ std::tuple<std::string_view, std::string_view> plan_gradient(std::string_view va
   return {backward, name_of(operand == gradient ? operand : backward == "bf16" ? DType::bf16 : DType::fp32)};
 }
 
+/// The format in which this variant takes a quantised weight, or else nothing.
+std::string_view weight_format_of(std::string_view variant) {
+  const Variant& chosen = our_variant(Operation::gemm, variant);
+  return chosen.gemm().has_weight_format() ? chosen.name.substr(0, chosen.name.rfind("-weights")) : "";
+}
+
+/// Whether this variant gives all of A one scale, and all of B.
+std::tuple<bool, bool> has_tensor_scales(std::string_view variant) {
+  const GemmArithmetic& arithmetic = our_variant(Operation::gemm, variant).gemm();
+  return {arithmetic.a.scaling.rule == ScaleRule::two_level, arithmetic.b.scaling.rule == ScaleRule::two_level};
+}
+
 launch::SumChoices sum_choices(DType type, std::string_view variant, std::optional<int> axis,
                                std::string_view result_dtype, bool invariant) {
   if (is_float(type) && !kernels::is_summed_float(launch::kernel_type(type))) {
@@ -206,6 +218,8 @@ void bind_launch(nb::module_& module) {
   module.def("plan_weight_matmul", plan_weight_matmul, "a"_a, "format"_a, "weight"_a, "alignment"_a, "scale_dtype"_a,
              "variant"_a, "result_dtype"_a, "path"_a, "split_k"_a, "gpu"_a.none());
   module.def("plan_gradient", plan_gradient);
+  module.def("weight_format_of", weight_format_of);
+  module.def("has_tensor_scales", has_tensor_scales);
   module.def("plan_sum", plan_sum, "x"_a, "variant"_a, "axis"_a.none(), "result_dtype"_a, "gpu"_a.none(),
              "invariant"_a = false);
   module.def("sum_on_host", sum_on_host, "x"_a, "variant"_a, "axis"_a.none(), "result_dtype"_a, "invariant"_a);

@@ -1,18 +1,18 @@
 """`matmul` and `sum` under `jax.jit`, `grad` and `vmap`."""
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax.custom_batching import custom_vmap
 
-from . import _core, _launch
+from . import _core, _launch, _weights
 from ._arrays import common_place, type_of
 from ._frameworks import framework_of
 from ._frameworks.jax_arrays import FRAMEWORK
 from ._jax_kernels import custom_call, geometry
-from ._launch import plan_matmul, plan_sum
+from ._launch import plan_matmul, plan_sum, plan_weight_matmul
 from ._types import Array, numpy_dtype
 
 
@@ -54,7 +54,7 @@ def _matmul(a: Array, b: Array, product: _Product) -> Array:
 
 
 def _batched_matmul(a: Array, b: Array, product: _Product) -> Array:
-    @custom_vmap
+    @custom_vmap  # type: ignore[untyped-decorator]
     def multiply(a: Array, b: Array) -> Array:
         layouts = geometry(a, "a", product.transposes[0]), geometry(b, "b", product.transposes[1])
 
@@ -64,7 +64,7 @@ def _batched_matmul(a: Array, b: Array, product: _Product) -> Array:
 
         return custom_call(partial(plan_matmul, *layouts, *product.choices), on_host, (a, b))
 
-    @multiply.def_vmap
+    @multiply.def_vmap  # type: ignore[untyped-decorator]
     def _(size: int, is_mapped: list[bool], *operands: Array) -> tuple[Array, bool]:
         rank = 1 + max(x.ndim - mapped for x, mapped in zip(operands, is_mapped, strict=True))
         left, right = (
@@ -107,6 +107,7 @@ _matmul.defvjp(lambda a, b, product: (_matmul(a, b, product), (a, b)), _matmul_b
 @partial(jax.jit, static_argnums=4)
 def scaled_matmul(a: Array, b: Array, scale_a: Array, scale_b: Array, choices: tuple[str, str, str, str]) -> Array:
     _launch.check_scale_types(scale_a, scale_b)
+    a, b, scale_a, scale_b = _without_gradient((a, b, scale_a, scale_b))
     layouts, shapes = (geometry(a, "a"), geometry(b, "b")), (scale_a.shape, scale_b.shape)
 
     def plan_for(gpu: int | None) -> _core.Plan:
@@ -123,6 +124,34 @@ def scaled_matmul(a: Array, b: Array, scale_a: Array, scale_b: Array, choices: t
     )
 
 
+@partial(jax.jit, static_argnums=(2, 3, 4))
+def weight_matmul(a: Array, parts: tuple[Array, Array, Array], format: str, k: int, choices: tuple[str, ...]) -> Array:
+    """`parts` are a quantised weight's codes, its tensor's scale and its blocks' scales."""
+
+    def on_host(a: Array, codes: Array, tensor_scale: Array, scales: Array) -> Array:
+        return _weights.matmul(a, _weights.Packed(codes, scales, tensor_scale, format, k), choices)
+
+    def multiply(a: Array, codes: Array, *scales: Array) -> Array:
+        weight = format, (*codes.shape[:-1], k), 0, type_of(scales[1], "scales")
+        return custom_call(
+            partial(plan_weight_matmul, geometry(a, "a"), *weight, *choices), on_host, (a, codes), scales
+        )
+
+    mapped = custom_vmap(multiply)
+    mapped.def_vmap(lambda size, is_mapped, a, *parts: (weight_matmul(a, parts, format, k, choices), True))
+    return (mapped if parts[0].ndim == 2 else multiply)(_without_gradient(a), *parts)
+
+
+@jax.custom_jvp  # type: ignore[untyped-decorator]
+def _without_gradient(operands: Any) -> Any:
+    return operands
+
+
+@_without_gradient.defjvp  # type: ignore[untyped-decorator]
+def _refuse_gradient(*_: Any) -> Any:
+    raise ValueError("a: in JAX, a product with scales or with a Quantized weight has no gradient")
+
+
 @partial(jax.jit, static_argnums=(1, 2, 3))
 def sum(x: Array, variant: str, axis: int | None, result_dtype: str) -> Array:
     """Without jax_enable_x64, integers are summed into int32, as JAX sums them."""
@@ -130,7 +159,7 @@ def sum(x: Array, variant: str, axis: int | None, result_dtype: str) -> Array:
     result_dtype = result_dtype or ("int32" if usual == "int64" and not jax.config.jax_enable_x64 else usual)
     x, axis = (x.ravel(), 0) if axis is None else (x, axis % x.ndim)
 
-    @jax.custom_vjp
+    @jax.custom_vjp  # type: ignore[untyped-decorator]
     def total(terms: Array) -> Array:
         return _batched_sum(terms, variant, axis, result_dtype)
 
@@ -144,7 +173,7 @@ def sum(x: Array, variant: str, axis: int | None, result_dtype: str) -> Array:
 
 
 def _batched_sum(x: Array, variant: str, axis: int, result_dtype: str) -> Array:
-    @custom_vmap
+    @custom_vmap  # type: ignore[untyped-decorator]
     def add(x: Array) -> Array:
         choices = variant, axis, result_dtype
         return custom_call(partial(plan_sum, geometry(x, "x"), *choices), lambda x: _launch.sum(x, *choices), (x,))

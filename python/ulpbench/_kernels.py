@@ -80,6 +80,9 @@ def _weight_matmul(a: Array, weight: Quantized, choices: tuple[str, str, str, st
         from . import _torch_operators
 
         return _torch_operators.weight_matmul(a, weight, *choices)
+    if xla := _through_xla(choices[1], a=a, b=weight.data):
+        codes, scales, tensor_scale, format, k = weight._packed
+        return xla.weight_matmul(a, (codes, tensor_scale, scales), format, k, choices)
     return _weights.matmul(a, weight._packed, choices, weight._read)
 
 

@@ -48,6 +48,13 @@ def test_a_product_with_scales_works_under_jit(place):
     assert_same_bits(result, ulpbench.replay("gemm", a, b, variant="e4m3-block", **scales))
 
 
+def test_a_quantised_weight_works_under_jit_and_vmap_but_has_no_gradient(place):
+    x, w = put(place, normal(3, 5, 128), "bf16"), ulpbench.quantize(put(place, normal(16, 128), "bf16"), "nvfp4")
+    assert_same_bits(jax.jit(jax.vmap(lambda x: ulpbench.matmul(x, w.T)))(x), ulpbench.replay("gemm", x, w.T))
+    with pytest.raises(ValueError, match="has no gradient"):
+        jax.grad(lambda x: ulpbench.matmul(x, w.T).sum())(x)
+
+
 def test_sums_under_jit_and_vmap_have_the_replays_bits(place):
     x = put(place, normal(3, 40_000), "fp32")
     for _ in range(2):  # The second call gets the first one's workspace.

@@ -203,7 +203,7 @@ def test_other_kinds_of_linear_layers_keep_their_own_forward(device):
     assert (list(used.taken), list(used.left_alone)) == (["0", "1", "2"], ["3"])
 
 
-@pytest.mark.parametrize("variant", ["bf16"])
+@pytest.mark.parametrize("variant", ["bf16", "int8", "int4-weights", "nvfp4-weights", "mxfp4"])
 def test_a_weight_is_converted_once_and_again_after_a_step(device, variant, monkeypatch):
     conversions, convert = [], use_layers._convert
     monkeypatch.setattr(use_layers, "_convert", lambda *arguments: conversions.append(1) or convert(*arguments))
@@ -235,13 +235,13 @@ def test_an_exception_restores_everything_and_blocks_nest(device):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("keywords", [{}, {"invariant": True}], ids=["auto", "invariant"])
-def test_a_cuda_graph_keeps_our_kernels_after_the_block(keywords):
+@pytest.mark.parametrize(("variant", "invariant"), [("bf16", False), ("bf16", True), ("nvfp4-weights", False)])
+def test_a_cuda_graph_keeps_our_kernels_after_the_block(variant, invariant):
     if not torch.cuda.is_available():
         pytest.skip("torch has no GPU here")
     model, ids = small_llama("cuda")
     graph = torch.cuda.CUDAGraph()
-    with torch.no_grad(), ulpbench.use("bf16", model=model, **keywords):
+    with torch.no_grad(), ulpbench.use(variant, model=model, invariant=invariant):
         expected = model(ids)
         with torch.cuda.graph(graph):
             logits = model(ids)

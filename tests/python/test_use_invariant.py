@@ -131,5 +131,17 @@ def test_it_names_what_it_cannot_make_invariant(torch_place):
         assert list(used.not_invariant) == ["aten::cumsum", "aten::convolution", "ulpbench::sum"]
         functional.dropout(x)
         torch.ops.higher_order.cond(True, torch.sin, torch.cos, (x,))
-    assert len(caught) == 5
+    assert sum("not batch-invariant" in str(each.message) for each in caught) == 5
     assert "random" in str(used)
+
+
+@pytest.mark.parametrize("by_module", [False, True])
+def test_it_names_a_variant_whose_rows_share_a_scale(torch_place, by_module):
+    layer, x = torch.nn.Linear(64, 8).to(torch_place.device), put(torch_place, normal(5, 64), "fp32")
+    with ulpbench.use("nvfp4-weights", model=layer if by_module else None, invariant=True):
+        assert_invariant(layer, x)
+    with (
+        pytest.warns(UserWarning, match="nvfp4 gives the whole batch one scale"),
+        ulpbench.use("nvfp4", model=layer if by_module else None, invariant=True),
+    ):
+        layer(x)

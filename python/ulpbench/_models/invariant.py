@@ -13,6 +13,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
+from .. import _core
 from .._torch_kernels import Tensor, run_sum
 from . import invariant_kernels as replacements
 from .invariant_attention import attention_is_invariant, invariant_attention
@@ -37,18 +38,19 @@ _ATOMIC_SUMS = ("atomic", "shuffle-atomic")
 
 
 @contextmanager
-def invariant_operators(record: UseRecord) -> Iterator[None]:
+def invariant_operators(variant: str, record: UseRecord) -> Iterator[None]:
+    """`variant` is that of aten's products."""
     # The reductions that torch.compile generates follow the shapes, and no mode sees them.
-    with torch.compiler.set_stance("force_eager"), invariant_attention(), _Invariant(record):
+    with torch.compiler.set_stance("force_eager"), invariant_attention(), _Invariant(variant, record):
         yield
 
 
 class _Invariant(TorchDispatchMode):  # type: ignore[misc]
     supports_higher_order_operators = True
 
-    def __init__(self, record: UseRecord) -> None:
+    def __init__(self, variant: str, record: UseRecord) -> None:
         super().__init__()
-        self._record = record
+        self._variant, self._record = variant, record
 
     def __torch_dispatch__(self, operator: Any, types: Any, arguments: Any = (), keywords: Any = None) -> Any:
         keywords = keywords or {}
@@ -71,6 +73,8 @@ class _Invariant(TorchDispatchMode):  # type: ignore[misc]
         result = operator(*arguments, **keywords)
         if reason := _why_not_invariant(operator, name, arguments, keywords, result):
             self._name(operator._schema.name, reason)
+        elif name in PRODUCTS and _has_floats(result):
+            self._check_scales(operator, self._variant, arguments[-1])
         return result
 
     def _ours(self, operator: Any, *arguments: Any) -> Tensor:
@@ -85,7 +89,13 @@ class _Invariant(TorchDispatchMode):  # type: ignore[misc]
         given = dict(zip(names, arguments, strict=True))
         if given.get("split_k") == "auto":
             given["split_k"] = "invariant"
+        self._check_scales(operator, given.get("variant", ""), given.get("b"))
         return operator(*given.values())
+
+    def _check_scales(self, operator: Any, variant: str, b: Tensor | None) -> None:
+        of_a, of_b = _core.has_tensor_scales(variant) if variant else (False, False)
+        if of_a or (of_b and b is not None and b.dim() > 2):
+            self._name(operator._schema.name, f"the variant {variant} gives the whole batch one scale")
 
     def _name(self, operator: str, reason: str) -> None:
         if operator not in self._record.not_invariant:

@@ -67,5 +67,5 @@ def _block(variant: str, invariant: bool, layers: Mapping[str, tuple[Any, str]])
             restore.enter_context(use_products.overridden(settings[0], split_k, record))
         restore.enter_context(use_layers.replaced(layers, split_k, record))
         if invariant:
-            restore.enter_context(invariant_operators(record))
+            restore.enter_context(invariant_operators(settings[0], record))
         yield record

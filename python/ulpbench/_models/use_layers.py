@@ -9,10 +9,11 @@ from weakref import WeakKeyDictionary
 import torch
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from .. import _torch_kernels as kernels
+from .. import _core
 from .._frameworks.torch_arrays import TORCH_TYPES
-from .._torch_kernels import OUR_NAMES, Tensor
-from .._torch_operators import define_product
+from .._quantized import Quantized, quantize
+from .._torch_kernels import OUR_NAMES, Tensor, run_matmul
+from .._torch_operators import define_product, weight_matmul
 from .use_products import STORED_TYPES, check_variant
 from .use_record import UseRecord
 
@@ -130,18 +131,18 @@ class _Layer:
         y = _multiply(x, b, self.variant, result_dtype, "", self.split_k, self.key, trains)
         return y if bias is None else (y + bias.to(x.dtype)).to(x.dtype)
 
-    def converted(self, b: Tensor, dtype: Any, trains: bool) -> Any:
-        """`b` as the variant takes it. It is kept if it is the module's parameter, whose changes PyTorch counts."""
+    def kept_weight(self, b: Tensor, dtype: Any, trains: bool) -> Any:
+        """`b` converted, if it is the module's parameter, whose changes PyTorch counts. Otherwise None."""
         weight = self.module._parameters.get("weight")
         if weight is None or weight.data_ptr() != b.data_ptr():
-            return _convert(b, dtype, self.variant)
+            return None
         state = b.data_ptr(), b.shape, b.stride(), b.dtype, dtype, None if weight.is_inference() else weight._version
         if b.is_cuda and torch.cuda.is_current_stream_capturing():
             if trains or state != self.kept_state:
-                return _convert(b, dtype, self.variant)
+                return None
             _read_by_graphs.setdefault(self.module, {})[id(self._kept)] = self._kept
         elif state != self.kept_state:
-            self._kept = _convert(b, dtype, self.variant)
+            self._kept = _convert(b.detach().to(dtype), self.variant)
             self.kept_state = state
         return self._kept
 
@@ -152,27 +153,25 @@ def _forget_weights(*_: Any) -> None:
         layer.kept_state = None
 
 
-def _convert(b: Tensor, dtype: Any, variant: str) -> Any:
-    return _rounded(b.detach().to(dtype), variant)
-
-
-def _rounded(operand: Tensor, variant: str) -> Tensor:
-    """A variant that is named after a 16-bit type only rounds its operands to that."""
-    return (
-        operand.to(TORCH_TYPES[variant]) if variant in TORCH_TYPES and TORCH_TYPES[variant].itemsize == 2 else operand
-    )
+def _convert(b: Tensor, variant: str) -> Any:
+    """The kernels of the other variants convert B together with A, so those get it as it is."""
+    if format := _core.weight_format_of(variant):
+        return quantize(b.t(), format)
+    return b.to(TORCH_TYPES[variant]) if variant in ("bf16", "fp16") else b
 
 
 def _run(
     x: Tensor, b: Tensor, variant: str, result_dtype: str, path: str, split_k: str, key: str, trains: bool
 ) -> Tensor:
-    if layer := _layers_by_key.get(key):
-        weight = layer.converted(b, x.dtype, trains)
+    weight = None
+    if layer := _layers_by_key.get(key):  # A traced program may outlive the block.
+        weight = layer.kept_weight(b, x.dtype, trains)
         layer.record.count(layer.name, variant)
         layer.record.left_alone.pop(layer.name, None)
-    else:  # A traced program may outlive the block.
-        weight = _convert(b, x.dtype, variant)
-    return kernels.run_matmul(_rounded(x, variant), weight, variant, result_dtype, path, split_k)
+    if isinstance(weight, Quantized):
+        return weight_matmul(x, weight, variant, result_dtype, path, split_k)
+    weight = b.to(x.dtype) if weight is None else weight
+    return run_matmul(x.to(weight.dtype), weight, variant, result_dtype, path, split_k)
 
 
 # The CUDA graphs of torch.compile allow no tensor, such as a converted weight, to outlive its operator.
