@@ -147,11 +147,13 @@ def test_it_lists_what_it_took_and_what_it_left_alone(device):
     assert "fp16x3, 2 calls" in str(used)
 
 
-def test_pytorchs_own_transformer_is_taken_in_inference(device):
+@pytest.mark.parametrize("by_module", [False, True])
+def test_pytorchs_own_transformer_is_taken_in_inference(device, by_module):
     layer = nn.TransformerEncoderLayer(16, 2, 32, batch_first=True).to(device).eval()
-    with ulpbench.use("fp16x3") as used, torch.no_grad():
+    with ulpbench.use("fp16x3", model=layer if by_module else None) as used, torch.no_grad():
         layer(torch.ones(2, 3, 16, device=device))
-    assert used.calls.total() >= 4, used
+    assert used.calls.total() >= (2 if by_module else 4), used
+    assert ("self_attn.out_proj" in used.left_alone) == by_module
 
 
 def test_the_innermost_choice_wins_and_the_rest_is_left_alone(device):

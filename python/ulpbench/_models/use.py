@@ -53,6 +53,8 @@ def use(
 @contextmanager
 def _block(variant: str, invariant: bool, layers: Mapping[str, tuple[Any, str]]) -> Iterator[UseRecord]:
     """A block inside another keeps the outer one's variant unless it has its own, and stays invariant."""
+    import torch
+
     from . import use_layers, use_products
     from .invariant import invariant_operators
 
@@ -63,6 +65,9 @@ def _block(variant: str, invariant: bool, layers: Mapping[str, tuple[Any, str]])
     with ExitStack() as restore:
         _open_blocks.append(settings)
         restore.callback(_open_blocks.pop)
+        # The fast path of nn.MultiheadAttention and nn.TransformerEncoderLayer hides their products in one operator.
+        restore.callback(torch.backends.mha.set_fastpath_enabled, torch.backends.mha.get_fastpath_enabled())
+        torch.backends.mha.set_fastpath_enabled(False)
         if variant or invariant:
             restore.enter_context(use_products.overridden(settings[0], split_k, record))
         restore.enter_context(use_layers.replaced(layers, split_k, record))

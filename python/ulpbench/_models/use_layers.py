@@ -164,7 +164,7 @@ def _run(
     x: Tensor, b: Tensor, variant: str, result_dtype: str, path: str, split_k: str, key: str, trains: bool
 ) -> Tensor:
     weight = None
-    if layer := _layers_by_key.get(key):  # A traced program may outlive the block.
+    if (layer := _layers_by_key.get(key)) and layer.variant == variant:  # A traced program may outlive the block.
         weight = layer.kept_weight(b, x.dtype, trains)
         layer.record.count(layer.name, variant)
         layer.record.left_alone.pop(layer.name, None)

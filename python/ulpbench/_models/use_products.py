@@ -62,10 +62,6 @@ def overridden(variant: str, split_k: str, record: UseRecord) -> Iterator[None]:
     with ExitStack() as restore:
         library = torch.library.Library("aten", "IMPL")
         restore.callback(library._destroy)
-        # The fast path of nn.MultiheadAttention and nn.TransformerEncoderLayer hides their products in one operator.
-        restore.callback(torch.backends.mha.set_fastpath_enabled, torch.backends.mha.get_fastpath_enabled())
-        torch.backends.mha.set_fastpath_enabled(False)
-
         for key in ("CPU", "CUDA") if torch.backends.cuda.is_built() else ("CPU",):
             for name in PRODUCTS:
                 for overload in (name, f"{name}.out", f"{name}_"):
