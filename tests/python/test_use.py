@@ -147,11 +147,13 @@ def test_it_lists_what_it_took_and_what_it_left_alone(device):
     assert "fp16x3, 2 calls" in str(used)
 
 
-def test_pytorchs_own_transformer_is_taken_in_inference(device):
+@pytest.mark.parametrize("by_module", [False, True])
+def test_pytorchs_own_transformer_is_taken_in_inference(device, by_module):
     layer = nn.TransformerEncoderLayer(16, 2, 32, batch_first=True).to(device).eval()
-    with ulpbench.use("fp16x3") as used, torch.no_grad():
+    with ulpbench.use("fp16x3", model=layer if by_module else None) as used, torch.no_grad():
         layer(torch.ones(2, 3, 16, device=device))
-    assert used.calls.total() >= 4, used
+    assert used.calls.total() >= (2 if by_module else 4), used
+    assert ("self_attn.out_proj" in used.left_alone) == by_module
 
 
 def test_the_innermost_choice_wins_and_the_rest_is_left_alone(device):
@@ -203,7 +205,7 @@ def test_other_kinds_of_linear_layers_keep_their_own_forward(device):
     assert (list(used.taken), list(used.left_alone)) == (["0", "1", "2"], ["3"])
 
 
-@pytest.mark.parametrize("variant", ["bf16"])
+@pytest.mark.parametrize("variant", ["bf16", "int8", "int4-weights", "nvfp4-weights", "mxfp4"])
 def test_a_weight_is_converted_once_and_again_after_a_step(device, variant, monkeypatch):
     conversions, convert = [], use_layers._convert
     monkeypatch.setattr(use_layers, "_convert", lambda *arguments: conversions.append(1) or convert(*arguments))
@@ -235,13 +237,13 @@ def test_an_exception_restores_everything_and_blocks_nest(device):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("keywords", [{}, {"invariant": True}], ids=["auto", "invariant"])
-def test_a_cuda_graph_keeps_our_kernels_after_the_block(keywords):
+@pytest.mark.parametrize(("variant", "invariant"), [("bf16", False), ("bf16", True), ("nvfp4-weights", False)])
+def test_a_cuda_graph_keeps_our_kernels_after_the_block(variant, invariant):
     if not torch.cuda.is_available():
         pytest.skip("torch has no GPU here")
     model, ids = small_llama("cuda")
     graph = torch.cuda.CUDAGraph()
-    with torch.no_grad(), ulpbench.use("bf16", model=model, **keywords):
+    with torch.no_grad(), ulpbench.use(variant, model=model, invariant=invariant):
         expected = model(ids)
         with torch.cuda.graph(graph):
             logits = model(ids)
