@@ -43,7 +43,8 @@ def measure_survey(device: str) -> Iterator[bool]:
     model, ids = load(GPT2, torch.float32, device)
     start = time.process_time()
     table = ulpbench.survey(model, (ids,), variants=VARIANTS)
-    print(f"{len(table.layers)} layers, {ids.numel()} tokens, {len(VARIANTS)} variants: {time.process_time() - start:.0f} s")
+    seconds = time.process_time() - start
+    print(f"{len(table.layers)} layers, {ids.numel()} tokens, {len(VARIANTS)} variants: {seconds:.0f} s")
     print("Rank correlations with the KL that is measured with one layer changed, and the KL with all changed:")
     for variant in VARIANTS:
         measured = [table.measure({name: variant}).kl for name in table.layers]

@@ -182,8 +182,8 @@ class Decoder(nn.Module):
 
 def test_a_namesake_keeps_its_own_mask_and_a_cache_is_filled_once():
     torch.manual_seed(0)
-    cache = Cache()
-    report = ulpbench.check_model(Decoder(Attention()), (torch.randn(9, 16), cache), reference=Decoder(PlainAttention()))
+    x, cache = torch.randn(9, 16), Cache()
+    report = ulpbench.check_model(Decoder(Attention()), (x, cache), reference=Decoder(PlainAttention()))
     assert (faults(report), not_judged(report), cache.keys.shape) == ([], {}, (9, 16))
 
 
@@ -222,7 +222,8 @@ def test_a_fused_module_without_namesakes_inside_is_judged_whole():
     plain, x = nn.Sequential(nn.Linear(32, 32), nn.SiLU()), torch.randn(8, 32)
     report = ulpbench.check_model(Fused(plain, functional.silu), (x,), reference=plain)
     assert report.passed and "no namesake" in not_judged(report)["inner", "Linear"]
-    assert faults(ulpbench.check_model(Fused(plain, functional.gelu), (x,), reference=plain)) == [("", "Fused", "forward")]
+    report = ulpbench.check_model(Fused(plain, functional.gelu), (x,), reference=plain)
+    assert faults(report) == [("", "Fused", "forward")]
 
 
 def test_our_own_variants_are_held_to_what_they_declare(device):

@@ -121,6 +121,12 @@ def test_a_variant_in_one_layer_is_found_and_is_honest(device):
     assert summary(report) == ("other-operators", "blocks.1.gate", "linear", "arithmetic", "arithmetic")
 
 
+def test_invariant_calls_agree(device):
+    model, ids = small_llama(device)
+    with ulpbench.use(invariant=True):
+        assert summary(ulpbench.diverge(lambda: model(ids[1:2]), lambda: model(ids))) == (None, None, None)
+
+
 def test_a_backward_pass_is_followed_and_has_its_modules(device):
     model, ids = small_llama(device, layers=1)
 

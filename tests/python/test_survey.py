@@ -81,7 +81,8 @@ def test_a_variant_that_overflows_in_a_layer_is_never_chosen_there():
 def test_the_frontier_has_the_best_mix_of_all():
     costs, effects = np.random.default_rng(0).random((2, 6, 4))
     effects[:, 0] = 0
-    mixes = [(costs[range(6), mix].sum(), effects[range(6), mix].sum()) for mix in itertools.product(range(4), repeat=6)]
+    every_mix = itertools.product(range(4), repeat=6)
+    mixes = [(costs[range(6), mix].sum(), effects[range(6), mix].sum()) for mix in every_mix]
     frontier = Frontier(costs, effects)
     for budget in 0, 0.3, 1, 2, 9:
         mix = frontier.options(frontier.last_within(budget))
@@ -94,7 +95,8 @@ def test_bits_count_the_scales_and_variants_come_from_the_table():
     bits = {variant: row["bits_per_weight"] for variant, row in table.layers[""].items()}
     assert (bits[None], bits["tf32-rne"], bits["bf16x3"], bits["bf16"], bits["e4m3"]) == (32, 32, 32, 16, 8)
     assert bits["e4m3-block"] == 8 + 32 / 128**2 and bits["e4m3-scaled"] == 8 + 32 / 256
-    assert not {"cublas-bf16", "exact"} & bits.keys()
+    assert (bits["mxfp4-weights"], bits["nvfp4-weights"]) == (4.25, 4.5)
+    assert not {"cublas-bf16", "exact", "mxfp4"} & bits.keys()
 
 
 def test_it_prints_and_gives_a_frame_and_a_page(device, tmp_path):
@@ -112,7 +114,8 @@ def test_it_prints_and_gives_a_frame_and_a_page(device, tmp_path):
     assert (len(chart.findall("circle")), len(chart.findall("path")), len(grid.findall(".//td"))) == (3, 1, 21)
     assert len(grid.findall(".//td[@class='chosen']")) == 2 and "&lt;unused&gt;" in page
     pytest.importorskip("pandas")
-    assert table.to_pandas().dropna(subset="variant").pivot(index="layer", columns="variant", values="kl").shape == (7, 3)
+    frame = table.to_pandas().dropna(subset="variant")
+    assert frame.pivot(index="layer", columns="variant", values="kl").shape == (7, 3)
 
 
 @pytest.mark.gpu

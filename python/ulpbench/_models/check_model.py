@@ -115,7 +115,8 @@ class _Tally:
         if self.faults:
             module, name, first = self.faults[0]
             in_pass = ", in its backward pass" * first.in_backward
-            lines = [f"fault in {shown_name(module)} ({name}){in_pass}. It is the first of {len(self.faults)} in {calls}."]
+            rank = "the only one" if len(self.faults) == 1 else f"the first of {len(self.faults)}"
+            lines = [f"fault in {shown_name(module)} ({name}){in_pass}. It is {rank} in {calls}."]
             lines.append(textwrap.indent(first.text, "  "))
             others = [f"{shown_name(module)} ({name}): {one.diagnosis}" for module, name, one in self.faults[1:]]
             lines += _section("Further faults", others)

@@ -70,7 +70,7 @@ def diverge(first: Callable[[], Any], second: Callable[[], Any], *, expect: str 
     lines = [
         f"The calls first differ in {running.shown_name(parting.module)}{f' ({names[0]})' if names else ''}.",
         _wrapped(_MEANINGS[parting.kind], "  "),
-        f"  {found.rows} of {found.shared_rows} shared rows differ, the first of them by {found.relative:.2g} relative.",
+        f"  {found.rows} of {found.shared_rows} shared rows differ, the first ones by {found.relative:.2g} relative.",
     ]
     for side, call, own, indices in zip(_SIDES, calls, steps, parting.steps, strict=True):
         findings = traces.Verdicts(call, own, indices, expect).findings

@@ -21,13 +21,14 @@ from .._torch_kernels import Tensor
 from .findings import Finding, not_judged
 from .judging import autocast_format, judge, with_cause
 from .running import intercepted, plain_name, same_random_numbers, snapshot, tensors_in
+from .use_layers import is_linear
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 Named = dict[str, Tensor]
 
 
 def by_position_or_name(arguments: Arguments) -> dict[int | str, Any]:
-    return {**dict(enumerate(arguments[0])), **arguments[1]}
+    return dict([*enumerate(arguments[0]), *arguments[1].items()])
 
 
 @dataclass
@@ -96,10 +97,11 @@ def judge_own_code(call: ModuleCall, expect: str | None, gradients: bool) -> tup
 
 def _product(call: ModuleCall) -> tuple[Tensor, Tensor, Tensor | None] | None:
     plain, inputs = call.namesake, list(tensors_in(call.arguments).values())
-    if type(plain) is not torch.nn.Linear or len(inputs) != 1 or not torch.is_tensor(call.result):
+    if not is_linear(plain) or len(inputs) != 1 or not torch.is_tensor(call.result):
         return None
     own_type = partial(torch.Tensor.to, dtype=inputs[0].dtype)
-    return inputs[0], own_type(plain.weight).t(), None if plain.bias is None else own_type(plain.bias)
+    b = plain.weight.t() if isinstance(plain, torch.nn.Linear) else plain.weight
+    return inputs[0], own_type(b), None if plain.bias is None else own_type(plain.bias)
 
 
 def _results(result: Any) -> Named:
@@ -194,7 +196,7 @@ class _Pair:
 
 def _slots(module: Any, left_out: Collection[Any], prefix: str = "") -> dict[str, tuple[dict[str, Any], str]]:
     """Where each parameter and buffer is held, by name."""
-    slots = {}
+    slots: dict[str, tuple[dict[str, Any], str]] = {}
     for table in (module._parameters, module._buffers):
         slots |= {plain_name(prefix + key): (table, key) for key, value in table.items() if value is not None}
     for name, child in module.named_children():

@@ -60,12 +60,12 @@ def survey(
                 weights, k = layer.weight.numel(), own_calls[0].input.shape[-1]
                 for variant in (None, *names):
                     line.update(len(rows) / (len(calls) * (len(names) + 1)), name)
-                    bits = _core.weight_bits(variant, weights / k, k) / weights if variant else layer.weight.itemsize * 8
+                    bits = _core.weight_bits(variant, weights / k, k) if variant else 8 * layer.weight.nbytes
                     rows.append(
                         {"layer": name, "variant": variant}
                         | effects.predict(layer, variant, own_calls, truths)
                         | {"time_us": times and sum(times.time_us(layer, variant, call.input) for call in own_calls)}
-                        | {"bits_per_weight": float(bits), "weights": weights}
+                        | {"bits_per_weight": bits / weights, "weights": weights}
                     )
     finally:
         line.close()

@@ -95,7 +95,7 @@ def _decades(values: Sequence[float]) -> tuple[int, int]:
 
 def _share(value: float, low: int, high: int) -> float:
     """Where a value lies between two powers of ten."""
-    return min(max((math.log10(value) - low) / (high - low), 0), 1) if value > 0 else 0
+    return min(max((math.log10(value) - low) / (high - low), 0.0), 1.0) if value > 0 else 0.0
 
 
 def _grid(table: Survey) -> str:
@@ -127,7 +127,7 @@ def _chart(table: Survey) -> str:
         return round(_LEFT + (_WIDTH - _LEFT - _RIGHT) * _share(effect, low, high), 1)
 
     def y(cost: float) -> float:
-        return round(_HEIGHT - _BOTTOM - (_HEIGHT - _TOP - _BOTTOM) * float(cost) / top, 1)
+        return round(_HEIGHT - _BOTTOM - (_HEIGHT - _TOP - _BOTTOM) * float(cost / top), 1)
 
     points = {round(x(effect)): y(cost) for effect, cost in zip(effects, frontier.costs, strict=True)}
     parts = _axes(table, x, y, range(low, high + 1), top)

@@ -89,7 +89,7 @@ class Survey:
         return self.measured[-1]
 
     def measure(self, choices: Mapping[str, str] | str) -> Choices:
-        """Runs the model with {a surveyed layer's name: a surveyed variant}, or with one variant in all those layers."""
+        """Runs the model with {a surveyed layer's name: a surveyed variant}, or with one variant in all of them."""
         if isinstance(choices, str):
             choices = dict.fromkeys(self.layers, choices)
         if not isinstance(choices, Mapping):
@@ -124,7 +124,7 @@ class Survey:
         table, weights = [list(own.values()) for own in self.layers.values()], self._weights()
 
         def cost(row: Row) -> float:
-            return float(row["time_us"] if self.context["device"] else row["bits_per_weight"] * row["weights"] / weights)
+            return float(row[self.cost] * (1 if self.context["device"] else row["weights"] / weights))
 
         effects = [[self._additive(row[self.effect]) for row in rows] for rows in table]
         return Frontier([[cost(row) for row in rows] for rows in table], effects)
@@ -153,7 +153,7 @@ class Survey:
         return frame
 
     def report(self, file: str | os.PathLike[str] = "survey.html") -> None:
-        """Writes a page that works offline: the layers against the variants, and the cost of a mix against its effect."""
+        """Writes a page that works offline: the layers against the variants, and a mix's cost against its effect."""
         from .survey_page import as_page
 
         Path(file).write_text(as_page(self), encoding="utf-8")

@@ -108,8 +108,8 @@ def first_difference(first: Sequence[Tensor], second: Sequence[Tensor]) -> Diffe
 
 def _pairs(first: list[Step], second: list[Step]) -> Iterator[tuple[int, int]]:
     """Of steps with the same module and name, in order. The last ones are the two calls' results."""
-    keys = ([(step.module, step.name) for step in steps[:-1]] for steps in (first, second))
-    for left, right, count in difflib.SequenceMatcher(None, *keys, autojunk=False).get_matching_blocks():
+    keys = [[(step.module, step.name) for step in steps[:-1]] for steps in (first, second)]
+    for left, right, count in difflib.SequenceMatcher(None, keys[0], keys[1], autojunk=False).get_matching_blocks():
         yield from zip(range(left, left + count), range(right, right + count), strict=True)
     yield len(first) - 1, len(second) - 1
 

@@ -14,6 +14,7 @@ from .._frameworks.torch_arrays import TORCH_TYPES
 from .._quantized import Quantized, quantize
 from .._torch_kernels import OUR_NAMES, Tensor, run_matmul
 from .._torch_operators import define_product, weight_matmul
+from .running import plain_name, require_module
 from .use_products import STORED_TYPES, check_variant
 from .use_record import UseRecord
 
@@ -32,26 +33,20 @@ def _is_conv1d(module: Any) -> bool:
     return hasattr(module, "nf") and any(base.__name__ == "Conv1D" for base in type(module).__mro__)
 
 
-def _plain_name(name: str) -> str:
-    """Without the wrappers that torch.compile adds."""
-    return ".".join(part for part in name.split(".") if part != "_orig_mod")
-
-
 def choose(model: Any, choices: str | Mapping[str, str]) -> dict[str, tuple[Any, str]]:
     """Each linear layer by name, with the variant of the innermost chosen module that holds it, or else with ""."""
-    if not isinstance(model, torch.nn.Module):
-        raise TypeError(f"model: expected a torch.nn.Module, but got {type(model).__name__}")
+    require_module(model, "model")
     if isinstance(choices, str):
         choices = {"": choices}
     if not isinstance(choices, Mapping) or not all(isinstance(text, str) for item in choices.items() for text in item):
         raise TypeError(f"variant: expected a variant's name, or {{a module's name: variant}}, but got {choices!r}")
-    modules = {_plain_name(name): module for name, module in model.named_modules(remove_duplicate=False)}
+    modules = {plain_name(name): module for name, module in model.named_modules(remove_duplicate=False)}
     if not any(map(is_linear, modules.values())):
         raise ValueError(f"model: this {type(model).__name__} has no linear layer")
 
     variants = {}
-    for name in sorted(choices, key=lambda name: len(_plain_name(name))):
-        if (chosen := modules.get(_plain_name(name))) is None:
+    for name in sorted(choices, key=lambda name: len(plain_name(name))):
+        if (chosen := modules.get(plain_name(name))) is None:
             near = "".join(f"; did you mean {other!r}?" for other in difflib.get_close_matches(name, modules, 1))
             raise ValueError(f"variant: the model has no module named {name!r}{near}")
         if not (layers := [module for module in chosen.modules() if is_linear(module)]):
@@ -60,7 +55,7 @@ def choose(model: Any, choices: str | Mapping[str, str]) -> dict[str, tuple[Any,
             _check(name, layer.weight, choices[name])
             variants[layer] = choices[name]
     return {
-        _plain_name(name): (module, variants.get(module, ""))
+        plain_name(name): (module, variants.get(module, ""))
         for name, module in model.named_modules()
         if is_linear(module)
     }

@@ -69,8 +69,9 @@ class Operator:
         """Called before each kernel runs."""
         if not kernel.is_view:
             self.kernels.append(kernel)
-        given = dict(zip((argument.name for argument in kernel._schema.arguments), args, strict=False)) | kwargs
-        targets = [given.get(one.name) for one in kernel._schema.arguments if one.alias_info and one.alias_info.is_write]
+        declared = kernel._schema.arguments
+        given = dict(zip((argument.name for argument in declared), args, strict=False)) | kwargs
+        targets = [given.get(one.name) for one in declared if one.alias_info and one.alias_info.is_write]
         if written := [memory for memory in map(memory_of, tensors_in(targets).values()) if memory in self.read]:
             if not self.written:
                 self.args, self.kwargs = map_arrays(FRAMEWORK.copy, (self.args, self.kwargs))
