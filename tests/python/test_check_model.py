@@ -209,6 +209,16 @@ def test_what_cannot_be_judged_is_listed():
     assert ulpbench.check_model(model[1], (torch.ones(4, 8),)).verdict == "inconclusive"
 
 
+def test_an_operator_that_has_no_wider_type_is_not_passed():
+    class Narrow(nn.Module):
+        def forward(self, x):
+            return torch._weight_int8pack_mm(x, x.to(torch.int8), x[0])
+
+    torch.manual_seed(0)
+    report = ulpbench.check_model(Narrow(), (torch.randn(16, 16),))
+    assert not_judged(report) == {("", "_weight_int8pack_mm"): "it does not run in fp64, so there is no true answer"}
+
+
 def test_a_fused_module_without_namesakes_inside_is_judged_whole():
     class Fused(nn.Module):
         def __init__(self, plain, activation):

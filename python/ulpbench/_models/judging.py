@@ -43,20 +43,29 @@ def judge_operator(operator: Operator, expect: str | None, gradients: bool) -> F
     def function(*args: Any, **kwargs: Any) -> Any:
         return result_or_arguments(operator.function, args, kwargs)
 
-    def only_in_fp64(a: Tensor, *others: Any) -> Any:
-        """`check` allows what the reference loses in fp32, so the kernel under test would excuse itself."""
-        if a.is_floating_point() and a.dtype != torch.float64:
+    def reference(*args: Any, **kwargs: Any) -> Any:
+        types = _float_types(args, kwargs)
+        # `check` allows what the reference loses in fp32, so a product in too narrow a format would excuse itself.
+        if operator.name in _PRODUCTS and not kwargs and types - {torch.float64}:
             raise TypeError("it takes only fp64")
-        return function(a, *others)
+        result = function(*args, **kwargs)
+        types_taken.update(types)
+        return result
 
-    reference = only_in_fp64 if operator.name in _PRODUCTS and not kwargs else function
+    types_taken: set[Any] = set()
     finding = judge(function, reference, args, kwargs, operator.result, expect, gradients)
     if finding.verdict == "fault" and operator.name in _PRODUCTS:
         with suppress(TypeError):  # With a keyword such as alpha, it is no plain product.
             return with_cause(finding, _PRODUCTS[operator.name](*args, **kwargs), operator.result)
     if finding.passed and operator.is_custom:
         return not_judged("it is a custom operator, which could only be held against itself in fp64")
+    if finding.passed and types_taken == _float_types(args, kwargs) == {torch.float32}:
+        return not_judged("it does not run in fp64, so there is no true answer")
     return finding
+
+
+def _float_types(*values: Any) -> set[Any]:
+    return {tensor.dtype for tensor in tensors_in(values).values() if tensor.is_floating_point()}
 
 
 def judge(

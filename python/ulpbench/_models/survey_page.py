@@ -4,6 +4,7 @@ import math
 import textwrap
 from collections.abc import Callable, Sequence
 from html import escape
+from itertools import pairwise
 
 from .survey_table import Survey
 
@@ -131,7 +132,8 @@ def _chart(table: Survey) -> str:
 
     points = {round(x(effect)): y(cost) for effect, cost in zip(effects, frontier.costs, strict=True)}
     parts = _axes(table, x, y, range(low, high + 1), top)
-    parts.append(f'<polyline points="{" ".join(f"{left},{down}" for left, down in points.items())}"/>')
+    steps = (f"{left},{points[left]} {right},{points[left]}" for left, right in pairwise([*points, _WIDTH - _RIGHT]))
+    parts.append(f'<polyline points="{" ".join(steps)}"/>')
     parts.append(f'<text x="{_WIDTH - _RIGHT + 6}" y="{y(own_cost) + 4}">← as it is now</text>')
     labels: list[tuple[float, float]] = []
     for name, effect, cost in uniform:
