@@ -68,13 +68,11 @@ def judged(label: str, model: Any, ids: Any, **options: Any) -> list[str]:
     return [fault["module"] for fault in report.to_dict()["faults"]]
 
 
-def measure_check(device: str) -> Iterator[bool]:
+def measure_check(device: str, gradients: bool) -> Iterator[bool]:
     for name, dtype in itertools.product((GPT2, SMOLLM2), (torch.float32, torch.bfloat16)):
         (model, ids), (plain, _) = load(name, dtype, device), load(name, dtype, device, "eager")
         for reference in None, plain:
-            yield not judged(f"{name} in {dtype}", model, ids, reference=reference)
-    for reference in None, plain:
-        yield not judged("The same with gradients", model, ids, reference=reference, gradients=True)
+            yield not judged(f"{name} in {dtype}", model, ids, reference=reference, gradients=gradients)
     layer = model.get_submodule(FAULTY_LAYER)
     layer.forward = lambda x: torch.nn.functional.linear(x[..., :-32], layer.weight[:, :-32])
     yield judged("With 32 terms dropped", model, ids, reference=plain) == [FAULTY_LAYER]
@@ -84,8 +82,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", choices=["survey", "check"])
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--gradients", action="store_true", help="let check judge the backward pass too")
     options = parser.parse_args()
-    met = list((measure_survey if options.part == "survey" else measure_check)(options.device))
+    device, gradients = options.device, options.gradients
+    met = list(measure_survey(device) if options.part == "survey" else measure_check(device, gradients))
     return 0 if all(met) else 1
 
 

@@ -140,6 +140,25 @@ def test_a_wrong_backward_pass_needs_gradients(device):
     assert faults(report) == [("norm", "ForgetfulNorm", "backward")]
 
 
+def test_flash_attention_on_keys_with_a_mean_is_unstable_but_a_wrong_bf16_gradient_is_a_fault(device):
+    class Attends(nn.Module):
+        factor = 1
+
+        def forward(self, q, k, v):
+            if self.factor != 1 and q.dtype == torch.bfloat16:
+                q = q.detach() + (q - q.detach()) * self.factor
+            return functional.scaled_dot_product_attention(q, k, v, is_causal=True)
+
+    torch.manual_seed(0)
+    q, k, v = ((torch.randn(1, 2, 32, 64) + mean).to(device, torch.bfloat16).requires_grad_() for mean in (0, 4, 4))
+    report = ulpbench.check_model(Attends(), (q, k, v), gradients=True)
+    assert (faults(report), report.verdict, report.passed) == ([], "unstable", True)
+    wrong = Attends()
+    wrong.factor = 1.25
+    report = ulpbench.check_model(wrong, (q, k, v), reference=Attends(), gradients=True)
+    assert faults(report) == [("", "Attends", "backward")]
+
+
 def test_a_compiled_module_is_judged_as_compiled(device):
     def miscompile(graph, _):
         return lambda *inputs: [result * 1.05 for result in graph(*inputs)]

@@ -14,7 +14,7 @@ _MOST_LISTED = 8
 
 
 class ModelReport(Report):
-    """The verdict on a model: "fault", "arithmetic", or "inconclusive" if nothing could be judged."""
+    """The verdict on a model: "arithmetic" or "unstable", which have `passed`; "fault"; or "inconclusive"."""
 
     def __init__(self, text: str, fields: dict[str, Any]) -> None:
         super().__init__(text, json.dumps(fields))
@@ -80,6 +80,7 @@ class _Tally:
         self.unit, self.progress = unit, progress
         self.judged: Counter[str] = Counter()
         self.faults: list[tuple[str, str, Finding]] = []
+        self.unstable: list[tuple[str, str, Finding]] = []
         self.not_judged: Counter[tuple[str, str, str]] = Counter()
 
     def record(self, module: str, operator: str, finding: Finding) -> None:
@@ -87,21 +88,24 @@ class _Tally:
             self.not_judged[module, operator, "backward: " * finding.in_backward + finding.diagnosis] += 1
         else:
             self.judged[operator] += 1
-        if finding.verdict == "fault":
-            self.faults.append((module, operator, finding))
+        if finding.verdict in ("fault", "unstable"):
+            (self.unstable if finding.passed else self.faults).append((module, operator, finding))
         self.progress.update(-1, module)
 
     @property
     def verdict(self) -> str:
-        return "fault" if self.faults else "arithmetic" if self.judged else "inconclusive"
+        if self.faults or self.unstable:
+            return "fault" if self.faults else "unstable"
+        return "arithmetic" if self.judged else "inconclusive"
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "schema": 1,
             "verdict": self.verdict,
-            "passed": self.verdict == "arithmetic",
+            "passed": self.verdict in ("arithmetic", "unstable"),
             "judged": dict(self.judged),
             "faults": [{"module": module, "operator": name, **one.to_dict()} for module, name, one in self.faults],
+            "unstable": [{"module": module, "operator": name, **one.to_dict()} for module, name, one in self.unstable],
             "not_judged": [
                 {"module": module, "operator": name, "reason": reason, "calls": calls}
                 for (module, name, reason), calls in self.not_judged.items()
@@ -111,6 +115,9 @@ class _Tally:
     def to_text(self) -> str:
         from .running import shown_name
 
+        def listed(findings: list[tuple[str, str, Finding]]) -> list[str]:
+            return [f"{shown_name(module)} ({name}): {one.diagnosis}" for module, name, one in findings]
+
         calls = f"{self.judged.total()} {self.unit} call{'s' * (self.judged.total() != 1)}"
         if self.faults:
             module, name, first = self.faults[0]
@@ -118,8 +125,9 @@ class _Tally:
             rank = "the only one" if len(self.faults) == 1 else f"the first of {len(self.faults)}"
             lines = [f"fault in {shown_name(module)} ({name}){in_pass}. It is {rank} in {calls}."]
             lines.append(textwrap.indent(first.text, "  "))
-            others = [f"{shown_name(module)} ({name}): {one.diagnosis}" for module, name, one in self.faults[1:]]
-            lines += _section("Further faults", others)
+            lines += _section("Further faults", listed(self.faults[1:]))
+        elif self.unstable:
+            lines = [f"unstable. There is no fault in {calls}, but some lose digits."]
         elif self.judged:
             lines = [f"arithmetic. Honest rounding gives the results of {calls}."]
         else:
@@ -131,7 +139,7 @@ class _Tally:
             f"{modules[0]}{f' and {len(modules) - 1} more' * (len(modules) > 1)} ({name}): {reason}"
             for (name, reason), modules in places.items()
         ]
-        return "\n".join(lines + _section("Not judged", skipped))
+        return "\n".join(lines + _section("Unstable", listed(self.unstable)) + _section("Not judged", skipped))
 
 
 def _section(title: str, entries: list[str]) -> list[str]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 NOT_JUDGED = "not judged"
-_GRAVITY = ("exact", "arithmetic", NOT_JUDGED, "fault")
+_GRAVITY = ("exact", "arithmetic", "unstable", NOT_JUDGED, "fault")
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Finding:
 
     @property
     def passed(self) -> bool:
-        return self.verdict in ("exact", "arithmetic")
+        return self.verdict in ("exact", "arithmetic", "unstable")
 
     @property
     def gravity(self) -> int:

@@ -87,9 +87,36 @@ def judge(
         if finding.passed and gradients and any(tensor.requires_grad for tensor in inputs):
             with torch.enable_grad(), torch.autograd.graph.saved_tensors_hooks(torch.Tensor.detach, lambda x: x):
                 backward = _checked(function, reference, args, kwargs, None, expect, gradients=True)
+                if _only_loses_digits(backward):
+                    plain_args, plain_kwargs = _with_normal_activations((args, kwargs))
+                    if _checked(function, reference, plain_args, plain_kwargs, None, expect, gradients=True).passed:
+                        backward = replace(backward, verdict="unstable", diagnosis=_unstable(backward))
             if backward.gravity > finding.gravity:
                 return replace(backward, in_backward=True)
     return finding
+
+
+def _only_loses_digits(finding: Finding) -> bool:
+    """Whether it is right in fp32, and finite. Flash attention's backward pass does so on keys with a large mean."""
+    outputs = [one for one in (finding.details or {}).get("outputs", []) if one["verdict"] == "fault"]
+    return {cause["tag"] for output in outputs for cause in output["causes"]} == {"narrow-type-fails"}
+
+
+def _unstable(finding: Finding) -> str:
+    error = (finding.details or {})["rel_error"]
+    return f"its backward pass loses digits (relative error {error:.2g}), but not on normal values or in fp32"
+
+
+def _with_normal_activations(arguments: Any) -> Any:
+    random = torch.Generator().manual_seed(0)
+
+    def normal(tensor: Tensor) -> Tensor:
+        if isinstance(tensor, torch.nn.Parameter) or not tensor.requires_grad:
+            return tensor
+        values = torch.randn(tensor.shape, generator=random, device="cpu")
+        return torch.empty_like(tensor).copy_(values).requires_grad_()
+
+    return map_arrays(normal, arguments)
 
 
 def _checked(
@@ -126,7 +153,9 @@ def _checked(
     details = report.to_dict()
     if report.verdict == "inconclusive":
         return not_judged(details["diagnosis"])
-    return Finding(report.verdict, details["diagnosis"], str(report), details)
+    # A module has many outputs, and the page has a paragraph for each.
+    faulty = [paragraph for paragraph in str(report).split("\n\n") if ": fault." in paragraph]
+    return Finding(report.verdict, details["diagnosis"], "\n\n".join(faulty) or str(report), details)
 
 
 def _may_use_tf32(*values: Any) -> bool:
