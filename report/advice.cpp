@@ -29,7 +29,13 @@ const Variant* our_equivalent(const Variant& variant) {
 
 /// Whether the row was measured on operands that were already quantised. The advised call must then pass their scales.
 bool came_with_scales(const Variant& variant, const Row& row) {
-  return variant.operation() == Operation::gemm && variant.gemm().takes_scales() && row.dtype == "e4m3";
+  return variant.operation() == Operation::gemm && variant.gemm().takes_scales() &&
+         row.dtype == name_of(variant.gemm().a.format);
+}
+
+/// Whether its B was quantised outside the time, as it must be for the advised call.
+bool came_with_weight(const Variant& variant) {
+  return variant.operation() == Operation::gemm && variant.gemm().quantises_only_b();
 }
 
 std::string cpp_call(const Variant& variant, const Row& row) {
@@ -50,13 +56,15 @@ std::string cpp_call(const Variant& variant, const Row& row) {
     fields += ", .split_k = " + (split == "invariant" ? "kSplitInvariant" : split);
   }
   if (came_with_scales(variant, row)) fields += ", .scales_a = sa, .scales_b = sb";
+  if (came_with_weight(variant)) fields += ", .b_is_quantised = true, .weight_scales = scales";
   if (moduli > 0) fields += fmt::format(", .moduli = {}", moduli);
   return fmt::format("kernels::{0} of <ulpbench/{0}.hpp>, with {1}", row.op, fields);
 }
 
 std::string python_call(const Variant& variant, const Row& row) {
-  const std::string_view opening = presentation_of(row.op).python_call;
+  std::string opening(presentation_of(row.op).python_call);
   if (opening.empty()) return {};
+  if (came_with_weight(variant)) opening = "matmul(a, q.T";
   std::string call = fmt::format(R"(ulpbench.{}, variant="{}")", opening, variant.name);
   if (came_with_scales(variant, row)) call += ", scale_a=sa, scale_b=sb";
   if (row.axis) call += fmt::format(", axis={}", *row.axis);

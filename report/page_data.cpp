@@ -86,6 +86,7 @@ Json page_row(const Repeats& repeats) {
                {"runs", repeats.runs},
                {"speed", or_null(speed_of(row))},
                {"intervalFactor", interval_factor_of(row)},
+               {"emulated", is_emulated(row)},
                {"lacksDraws", lacks_draws(row)},
                {"sameBits", is_deterministic(row)},
                {"sharesSource", shares_source_across_types(row)}});

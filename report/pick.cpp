@@ -123,6 +123,7 @@ const Row& closest_to(const Rows& rows, const Budget& budget) {
 std::string_view obstacle_of(const Row& row) {
   if (row.status == io::Status::failed) return "failed";
   if (row.status == io::Status::unsupported) return "lacks a product";
+  if (is_emulated(row)) return "emulated, so its time is not the format's";
   if (is_contended(row)) return "timed while another process used the GPU";
   if (!io::is_timed(row)) return "no time";
   return std::isfinite(error_of(row)) ? "" : "no finite error";

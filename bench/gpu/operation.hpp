@@ -34,6 +34,9 @@ struct Launcher {
   Launch launch;
   std::string algorithm;
   std::size_t workspace_bytes = 0;
+  /// Set if the kernel takes an operand in a form of its own, which is made outside the time. It queues that work, and
+  /// returns the arrays that `launch` then takes.
+  std::function<DeviceProblem(const DeviceProblem& stored, kernels::Stream)> pack = nullptr;
 };
 
 class GpuOperation {

@@ -8,6 +8,7 @@
 #include "bench/problem/operation.hpp"
 #include "bench/problem/user_kernel.hpp"
 #include "launch/binding.hpp"
+#include "reference/gemm/weight_formats.hpp"
 #include "reference/numbers/generator.hpp"
 #include "reference/numbers/names.hpp"
 
@@ -41,6 +42,17 @@ double operand_elements(const Problem& problem) {
 }
 
 double result_elements(const Problem& problem) { return elements_of(result_shape(problem)); }
+
+double bytes_moved(const Problem& problem, const Contender& contender) {
+  const auto* product = contender.user ? nullptr : std::get_if<GemmArithmetic>(&contender.variant->arithmetic);
+  if (product == nullptr || !product->quantises_only_b()) return bytes_moved(problem);
+  const Conversion codes = on_operands(*product, problem.stored).b;
+  const Shape weight = sizes_of(problem).operands[1].shape;
+  const BlockGrid grid = grid_of(codes.scaling, Operand::b, weight, problem.layout);
+  const std::int64_t scale_bytes = codes.scaling.format == Format::e8m0 ? 1 : size_of(dtype_of(codes.scaling.format));
+  const std::int64_t packed_line = bytes_in_row(codes.format, grid.k) + grid.k_blocks * scale_bytes;
+  return bytes_moved(problem) + elements_of(weight) * (1.0 * packed_line / grid.k - size_of(problem.stored));
+}
 
 double bytes_moved(const Problem& problem) {
   return operand_elements(problem) * size_of(problem.stored) + result_elements(problem) * size_of(problem.result);

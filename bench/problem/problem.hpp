@@ -114,6 +114,8 @@ double operand_elements(const Problem& problem);
 double result_elements(const Problem& problem);
 /// Of the operands and the result, once each.
 double bytes_moved(const Problem& problem);
+/// The same, but a weight that our kernel gets already quantised counts in its packed size.
+double bytes_moved(const Problem& problem, const Contender& contender);
 
 /// A problem's operands on the host, shaped as they lie in memory.
 struct Operands {

@@ -148,7 +148,7 @@ Row PendingRow::finish(std::span<const Timing> timings) const {
   Row row = row_;
   if (timings.empty() && first_timing_) timings = {&*first_timing_, 1};
   const Problem& problem = solved_.problem;
-  if (!timings.empty()) set_speed(row, timings, bytes_moved(problem), sizes_of(problem).flops);
+  if (!timings.empty()) set_speed(row, timings, bytes_moved(problem, contender_), sizes_of(problem).flops);
   if (row.draws) {
     set_errors(row, measured_);
     const std::int64_t among = is_whole_ ? *row.draws * element_count(result_shape(problem)) : measured_.results.size();

@@ -99,10 +99,30 @@ __device__ void spread_fragments(const float* sums, float* block) {
 
 /// The accumulator registers of a policy: floats, integers, or pairs of fp16.
 template <class Policy, int Sums>
-using Accumulators = std::conditional_t<Policy::kFp16Accumulator, std::uint32_t[Sums / 2],
-                                        std::conditional_t<Policy::kIsModular, std::int32_t, float>[Sums]>;
+using Accumulators =
+    std::conditional_t<Policy::kFp16Accumulator, std::uint32_t[Sums / 2],
+                       std::conditional_t<Policy::kElement == Element::int8, std::int32_t, float>[Sums]>;
 
 __device__ inline float sum_at(const float* accumulators, int index) { return accumulators[index]; }
+
+/// The first wgmma of a tile ignores its sums, but ptxas would keep the last tile's for it, beside their floats.
+template <int Count>
+__device__ void clear_integer_sums(std::int32_t (&sums)[Count]) {
+#pragma unroll
+  for (std::int32_t& sum : sums) sum = 0;
+}
+
+/// Turns finished int32 sums into the bits that the epilogue takes for floats. Without scales the result is int32, and
+/// the sums pass through it unchanged.
+template <int Count>
+__device__ void finish_integer_sums(std::int32_t (&sums)[Count], const Output& output) {
+  if (output.row_scales == nullptr) return;
+#pragma unroll
+  for (std::int32_t& sum : sums) sum = __float_as_int(__int2float_rn(sum));
+}
+
+/// After `finish_integer_sums`.
+__device__ inline float sum_at(const std::int32_t* finished, int index) { return __int_as_float(finished[index]); }
 
 __device__ inline float sum_at(const std::uint32_t* pairs, int index) {
   return __half2float(__ushort_as_half(pairs[index / 2] >> (index % 2 * 16)));

@@ -6,6 +6,7 @@
 #include <string>
 #include <tuple>
 
+#include "kernels/gemm/codes/stages.hpp"
 #include "kernels/gemm/policies.hpp"
 #include "kernels/gemm/residues/stages.hpp"
 #include "kernels/gemm/stages.hpp"
@@ -52,6 +53,7 @@ bool holds(Type stored, Element element) {
     case Element::bf16: return stored == Type::bf16;
     case Element::e4m3: return stored == Type::e4m3;
     case Element::e5m2: return stored == Type::e5m2;
+    case Element::int8: return stored == Type::int8;
     default: return stored == Type::fp32;
   }
 }
@@ -92,7 +94,7 @@ class Schedule {
     const Strides c = strides_of("C", problem.result_type, m, n, problem.ldc, problem.batch_stride_c);
 
     preparation = {.stored = in,
-                   .recipe = recipe_of(problem.method),
+                   .recipe = recipe_of(mainloop_method(problem)),
                    .k = static_cast<int>(k),
                    .batch = static_cast<int>(problem.batch)};
     mainloop = {.a = stored_operand(problem.a, m, a_k_major, a),
@@ -103,7 +105,7 @@ class Schedule {
                 .k_per_split = static_cast<int>(plan.splits > 1 ? plan.k_per_split : k),
                 .stored = in};
     result = {static_cast<std::byte*>(problem.c),
-              problem.result_type,
+              problem.result_type == Type::int32 ? Type::fp32 : problem.result_type,  // See finish_integer_sums.
               mainloop.a.rows,
               mainloop.b.rows,
               c.pitch_bytes,
@@ -111,6 +113,11 @@ class Schedule {
     if (is_modular(problem.method)) {
       mainloop.output = result;
       workspace_bytes = residues::Regions(plan.panels).end;
+      return;
+    }
+    if (recipe_of(problem.method).b_codes != WeightFormat::none) {
+      if (k > 0) prepare_codes(problem);
+      mainloop.output = has_second_launch() ? partial_sums() : result;
       return;
     }
     splits_in_registers =
@@ -134,6 +141,8 @@ class Schedule {
 
   GemmPlan plan;
   Preparation preparation;
+  codes::OperandStages codes_of_a;
+  codes::OperandStages codes_of_b;
   Mainloop mainloop;
   Output result;
   bool splits_in_registers = false;
@@ -144,6 +153,21 @@ class Schedule {
     const std::uintptr_t address = workspace_ + workspace_bytes;
     workspace_bytes += round_up(bytes, 256);
     return reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr): the base may be null
+  }
+
+  void prepare_codes(const Gemm& problem) {
+    const auto reads_codes = [&](const Operand& operand) {
+      return is_ready(operand, false, {.stored = Type::int8, .recipe = preparation.recipe, .k = preparation.k},
+                      plan.pipeline);
+    };
+    const auto allocate = [&](std::int64_t bytes) { return take(bytes); };
+    codes_of_b = {problem, false, mainloop.b, reads_codes, allocate};
+    codes_of_a = {problem, true, mainloop.a, reads_codes, allocate};
+    mainloop.b = codes_of_b.prepared();
+    const bool a_has_codes = recipe_of(problem.method).a_codes != WeightFormat::none;
+    mainloop.a = a_has_codes ? codes_of_a.prepared() : pack_unless_ready(mainloop.a, true, preparation.a);
+    result.row_scales = codes_of_a.line_scales();
+    result.column_scales = codes_of_b.line_scales();
   }
 
   Operand pack_unless_ready(const Operand& stored, bool is_a, Packing& packing) {
@@ -237,8 +261,17 @@ auto mainloop_of(GemmMethod method) -> void (*)(const Mainloop&, const GemmPlan&
     case GemmMethod::tf32x3: return run_mainloop<Tf32x3>;
     case GemmMethod::exact:
     case GemmMethod::fp64_int8: return run_mainloop<Int8>;
+    case GemmMethod::int8: return run_mainloop<Int8Sums>;
+    case GemmMethod::int4_weights:  // See mainloop_method.
+    case GemmMethod::mxfp4_weights:
+    case GemmMethod::nvfp4_weights:
+    case GemmMethod::int8_weights:
+    case GemmMethod::mxfp8_weights:
+    case GemmMethod::mxfp8:
+    case GemmMethod::mxfp4:
+    case GemmMethod::nvfp4: break;
   }
-  throw std::invalid_argument("unknown GemmMethod");
+  throw std::invalid_argument("this GemmMethod has no mainloop of its own");
 }
 
 }  // namespace
@@ -257,6 +290,11 @@ void gemm(const Gemm& problem, const GemmPlan& plan, Workspace workspace, Stream
   if (problem.c == nullptr || (problem.k > 0 && (problem.a == nullptr || problem.b == nullptr))) {
     throw std::invalid_argument("the pointers a, b and c must not be null");
   }
+  if (problem.b_is_quantised && problem.k > 0) {
+    const bool needs_tensor_scale = recipe_of(problem.method).b_codes == WeightFormat::nvfp4;
+    if (problem.weight_scales.blocks == nullptr || (needs_tensor_scale && problem.weight_scales.tensor == nullptr))
+      throw std::invalid_argument("the pointers to a quantised weight's scales must not be null");
+  }
   require_workspace(workspace, schedule.workspace_bytes);
 
   const Mainloop& mainloop = schedule.mainloop;
@@ -266,8 +304,10 @@ void gemm(const Gemm& problem, const GemmPlan& plan, Workspace workspace, Stream
   }
   if (problem.k == 0) return sum_parts({.type = Type::fp64}, 0, mainloop.batch, schedule.result, stream);
   if (schedule.splits_in_registers) return split_in_registers(mainloop, schedule.plan.thin, stream);
+  schedule.codes_of_b.queue(stream);
+  schedule.codes_of_a.queue(stream);
   prepare(schedule.preparation, stream);
-  mainloop_of(problem.method)(mainloop, schedule.plan, stream);
+  mainloop_of(mainloop_method(problem))(mainloop, schedule.plan, stream);
   if (schedule.has_second_launch())
     sum_parts(mainloop.output, mainloop.splits, mainloop.batch, schedule.result, stream);
   if (is_guarded(schedule.preparation.recipe))

@@ -43,5 +43,6 @@ struct Fp16x3 : PolicyOf<GemmMethod::fp16x3> {};
 struct Bf16x3 : PolicyOf<GemmMethod::bf16x3> {};
 struct Tf32x3 : PolicyOf<GemmMethod::tf32x3> {};
 struct Int8 : PolicyOf<GemmMethod::exact> {};
+struct Int8Sums : PolicyOf<GemmMethod::int8> {};
 
 }  // namespace ulpbench::kernels

@@ -316,7 +316,7 @@ void prepare(const Preparation& job, Stream stream) {
     case Element::e4m3: return pack<Element::e4m3>(job, stream);
     case Element::e5m2: return pack<Element::e5m2>(job, stream);
     case Element::fp64:          // Its mainloop reads any operand.
-    case Element::int8: return;  // Residues have stages of their own.
+    case Element::int8: return;  // Residues and codes have stages of their own.
   }
 }
 

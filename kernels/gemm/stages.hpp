@@ -3,7 +3,8 @@
 //   stored operands -> prepare (when needed) -> mainloop and epilogue -> sum of the parts (when K is split)
 //                   -> guard (when the operands were split)
 //
-// A product by residues has other stages around the same mainloop: see residues/stages.hpp.
+// A product by residues has other stages around the same mainloop: see residues/stages.hpp. The formats of 8
+// and 4 bits have a Prepare of their own: see codes/stages.hpp.
 #pragma once
 
 #include <cstddef>
@@ -35,7 +36,7 @@ struct Output {
   int columns = 0;
   std::int64_t pitch_bytes = 0;
   std::int64_t matrix_bytes = 0;
-  /// The powers of two that undo the scaling of A's rows and B's columns. Null when there was none.
+  /// The factors that undo the scaling of A's rows and B's columns. Null when there was none.
   const float* row_scales = nullptr;
   const float* column_scales = nullptr;
 };

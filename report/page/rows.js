@@ -105,6 +105,7 @@ function describeRow(row) {
     `${prettyShape(row.shape)}, stored as ${row.dtype}`,
     isTimed(row) && `${formatAmount(row.speed)} ${row.display.speedUnit}, ${formatTime(row.time_us)}`,
     row.contended && CONTENDED,
+    row.emulated && "emulated: the error is the format's, but the time is not",
     describeTimer(row),
     formatRatio(row),
     describeInterval(row),
@@ -124,9 +125,11 @@ const TIED_SPEEDS = 1.015;
 const tieInSpeed = (a, b) =>
   Math.max(a.time_us / b.time_us, b.time_us / a.time_us) <= Math.max(TIED_SPEEDS, a.intervalFactor * b.intervalFactor);
 
-/** The rows that have a time and an error, fastest first. */
+/** The rows that have a time and an error, and are not emulated, fastest first. */
 const rankable = (rows) =>
-  rows.filter((row) => isTimed(row) && row.error !== null).sort((a, b) => a.time_us - b.time_us || a.error - b.error);
+  rows
+    .filter((row) => isTimed(row) && !row.emulated && row.error !== null)
+    .sort((a, b) => a.time_us - b.time_us || a.error - b.error);
 
 /** The rows that no other beats in both time and error, and of those that tie the most accurate. Fastest first. */
 function frontierOf(rows) {

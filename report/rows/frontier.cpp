@@ -5,6 +5,8 @@
 #include <limits>
 #include <utility>
 
+#include "ulpbench/variants.hpp"
+
 namespace ulpbench::report {
 namespace {
 
@@ -20,6 +22,12 @@ Figure ranking_error(const Row& row) {
   if (row.status != Status::ok) return std::nullopt;
   const Figure error = row.source_rel_error ? row.source_rel_error : row.rel_error;
   return row.nonfinite > 0 || (error && std::isnan(*error)) ? std::numeric_limits<double>::infinity() : error;
+}
+
+bool is_emulated(const Row& row) {
+  if (row.origin != io::Origin::ours || row.op != name_of(Operation::gemm)) return false;
+  const Variant* variant = variant_named(Operation::gemm, row.variant);
+  return variant != nullptr && variant->emulated;
 }
 
 void keep_worst_errors(Row& worst, const Row& other) {
@@ -49,7 +57,7 @@ std::vector<bool> on_frontier(std::span<const Row* const> rivals) {
   std::vector<std::pair<Point, std::size_t>> points;
   for (std::size_t index = 0; index < rivals.size(); ++index) {
     const Figure error = ranking_error(*rivals[index]);
-    if (is_timed(*rivals[index]) && error && std::isfinite(*error)) {
+    if (is_timed(*rivals[index]) && !is_emulated(*rivals[index]) && error && std::isfinite(*error)) {
       points.emplace_back(Point{*rivals[index]->time_us, *error}, index);
     }
   }

@@ -9,14 +9,15 @@ namespace {
 using Peers = GpuRows;
 using Timer = GpuRows;
 
-const std::vector<std::string> kCublas = {"cublas-fp64", "cublas-fp32",      "cublas-tf32",
-                                          "cublas-fp16", "cublas-bf16",      "cublas-fp16-acc16",
-                                          "cublas-e4m3", "cublas-e4m3-fast", "cublas-e4m3-block"};
+const std::vector<std::string> kCublas = {"cublas-fp64",       "cublas-fp32",       "cublas-tf32", "cublas-fp16",
+                                          "cublas-bf16",       "cublas-fp16-acc16", "cublas-e4m3", "cublas-e4m3-fast",
+                                          "cublas-e4m3-block", "cublas-int8"};
 
-/// Only fp8 has shapes that cuBLASLt cannot do.
+/// Only the 8-bit types have shapes that cuBLASLt cannot do.
 void expect_ok_or_fp8(const std::vector<Row>& rows) {
   for (const Row& row : rows) {
-    if (row.status == Status::unsupported && row.variant.starts_with("cublas-e4m3")) continue;
+    if (row.status == Status::unsupported && (row.variant.starts_with("cublas-e4m3") || row.variant == "cublas-int8"))
+      continue;
     EXPECT_EQ(row.status, Status::ok) << row;
   }
 }
@@ -84,6 +85,38 @@ TEST_F(Peers, CublasHasTheErrorOfTheVariantThatItRaces) {
     if (rows[0].status == Status::unsupported || rows[1].status == Status::unsupported) continue;
     EXPECT_EQ(rows[0].peer, rows[1].variant);
     EXPECT_NEAR(rows[1].rel_error.value_or(0) / rows[0].rel_error.value_or(1), 1, 0.5) << rows[1];
+  }
+}
+
+TEST_F(Peers, CublasInt8HasTheBitsOfOurs) {
+  for (const char* layout : {"nt", "tn"}) {
+    const std::vector<Row> rows = measure({.operation = "gemm",
+                                           .variants = {"int8", "cublas-int8"},
+                                           .shapes = {"2x128x272x1152"},
+                                           .stored_types = {"bf16"},
+                                           .result_types = {"bf16"},
+                                           .layouts = {layout}});
+    EXPECT_EQ(rows[0].matches_replay, true) << rows[0];
+    EXPECT_EQ(rows[1].status, Status::ok) << rows[1];
+    EXPECT_EQ(rows[1].result_hash, rows[0].result_hash) << rows[1];
+  }
+}
+
+TEST_F(GpuRows, AWeightIsPackedAgainForEachDrawAndRotatesWhenSustained) {
+  Request request{.operation = "gemm",
+                  .variants = {"int4-weights", "mxfp4-weights", "nvfp4-weights", "nvfp4"},
+                  .shapes = {"2x12x1100"},
+                  .stored_types = {"bf16"},
+                  .layouts = {"nt", "nn"}};
+  const std::vector<Row> replayed = measure_on(*make_model_backend(backend().platform().arch), request);
+  for (const char* timing : {"cold", "sustained"}) {
+    request.timings = {timing};
+    const std::vector<Row> rows = measure(request);
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      EXPECT_EQ(rows[i].matches_replay, true) << rows[i];
+      EXPECT_GT(rows[i].draws, 1) << rows[i];
+      EXPECT_EQ(rows[i].rel_error, replayed[i].rel_error) << rows[i];
+    }
   }
 }
 

@@ -11,6 +11,7 @@
 #include "launch/gemm/binding.hpp"
 #include "reference/architectures/table.hpp"
 #include "reference/gemm/quantised.hpp"
+#include "reference/gemm/weight_formats.hpp"
 #include "ulpbench/replay.hpp"
 
 namespace ulpbench::testing {
@@ -86,7 +87,9 @@ std::string describe(const Product& p) {
   std::ostringstream text;
   text << p.variant->name << ' ' << to_string({p.batch, p.m, p.n, p.k}) << ' ' << name_of(p.draw.type) << " to "
        << name_of(p.result_type) << ' ' << name_of(p.layout) << ' ' << name_of(p.draw.distribution)
-       << (p.has_scales ? " with scales, " : ", ")
+       << (p.has_scales   ? " with scales, "
+           : p.has_weight ? " with a weight, "
+                          : ", ")
        << kernels::describe(kernels::plan_gemm(descriptor_of(p), kernels::current_arch())) << ", padding";
   for (const Padding& pad : {p.a, p.b, p.c})
     text << ' ' << pad.before << '/' << pad.after_row << '/' << pad.after_matrix;
@@ -162,6 +165,18 @@ std::vector<Product> every_kernel() {
     problem.scales_a = reinterpret_cast<const float*>(device_scales[0].data());
     problem.scales_b = reinterpret_cast<const float*>(device_scales[1].data());
   }
+  if (product.has_weight) {
+    const std::string_view name = product.variant->name;
+    const StoredWeight weight = quantise_weight(name.substr(0, name.find('-')), b);
+    const auto tensor_scale = static_cast<float>(weight.tensor_scale.value_or(1));
+    problem.b_is_quantised = true;
+    problem.ldb = problem.batch_stride_b = 0;
+    problem.b = device_scales.emplace_back(weight.data.values.bytes()).data();
+    problem.weight_scales = {
+        device_scales.emplace_back(weight.scales.values.bytes()).data(),
+        launch::kernel_type(weight.scales.values.dtype()),
+        reinterpret_cast<const float*>(device_scales.emplace_back(std::as_bytes(std::span(&tensor_scale, 1))).data())};
+  }
   const DeviceBytes workspace(kernels::workspace_bytes(problem), static_cast<int>(kPoison));
   kernels::gemm(problem, workspace.workspace(), nullptr);
   kernels::check(cudaDeviceSynchronize(), describe(product).c_str());
@@ -192,8 +207,16 @@ std::vector<Product> every_kernel() {
 }
 
 ::testing::AssertionResult equals_replay(const Product& p) {
-  return equals_replay(p, generate(product_input(p.draw, Operand::a, p.k), {p.batch, p.m, p.k}),
-                       generate(product_input(p.draw, Operand::b, p.k), {p.batch, p.n, p.k}));
+  const auto draw = [&](Operand which, std::int64_t lines) {
+    if (p.draw.type != DType::int8) return generate(product_input(p.draw, which, p.k), {p.batch, lines, p.k});
+    Tensor codes(DType::int8, {p.batch, lines, p.k});
+    std::mt19937_64 random(p.draw.seed + (which == Operand::a ? 2 : 3));
+    // The positive mean takes the sums beyond 2^24, where fp32 must round them.
+    for (std::int8_t& code : codes.as<std::int8_t>())
+      code = static_cast<std::int8_t>(random() % 4 == 0 ? random() : 127);
+    return codes;
+  };
+  return equals_replay(p, draw(Operand::a, p.m), draw(Operand::b, p.n));
 }
 
 }  // namespace ulpbench::testing

@@ -31,7 +31,8 @@ struct Product {
   Padding a;
   Padding b;
   Padding c;
-  bool has_scales = false;  ///< The operands, which must be drawn in e4m3, come with random factors.
+  bool has_scales = false;  ///< The operands, which must be drawn in e4m3 or int8, come with random factors.
+  bool has_weight = false;  ///< The host quantises B, and the kernel gets its codes.
 };
 
 /// Each of our variants on each path that this GPU has for it, with no shape yet.

@@ -108,7 +108,6 @@ TEST_F(GemmLauncher, ReachesPastTwoToThe31Elements) {
 
   // A is zero but for ones in its last row, which starts past element 2^31.
   const std::vector<float> ones(kN * kK, 1.0f);
-  const auto k = ::testing::FloatEq(kK);  // A block's scale, 1/448, is rounded.
   const DeviceBytes a(kM * kK * sizeof(float));
   const DeviceBytes b(std::as_bytes(std::span(ones)));
   const DeviceBytes workspace(2 * (kM + kN) * (kK + 3) * sizeof(float));
@@ -121,6 +120,9 @@ TEST_F(GemmLauncher, ReachesPastTwoToThe31Elements) {
     kernels::gemm(problem, workspace.workspace(), nullptr);
     std::vector<float> last_rows(2 * kN);
     c.download(std::as_writable_bytes(std::span(last_rows)), (kM - 2) * kN * sizeof(float));
+    // A block's scale, such as 1/448, is rounded, and int4 turns a block of ones into 7 / 7.5.
+    const auto k = kernel.variant->gemm().b.format == Format::int4 ? ::testing::FloatNear(kK * 7 / 7.5F, 4)
+                                                                   : ::testing::FloatEq(kK);
     EXPECT_THAT(last_rows, ::testing::ElementsAre(0, 0, 0, 0, k, k, k, k)) << kernel.variant->name;
   }
 }

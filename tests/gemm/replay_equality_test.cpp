@@ -7,6 +7,7 @@
 #include <map>
 #include <random>
 
+#include "reference/numbers/format.hpp"
 #include "tests/gemm/device_product.hpp"
 #include "ulpbench/gemm.hpp"
 
@@ -17,6 +18,7 @@ namespace {
 DType native_type(const Product& product) {
   const GemmArithmetic& arithmetic = product.variant->gemm();
   if (arithmetic.accumulator == Format::fp64) return DType::fp64;
+  if (arithmetic.has_weight_format()) return DType::bf16;
   if (!arithmetic.only_converts()) return DType::fp32;
   switch (arithmetic.a.format) {
     case Format::fp16: return DType::fp16;
@@ -91,7 +93,7 @@ TEST_P(GemmKernel, EqualsItsReplayWithTheCallersScales) {
   for (Product kernel : kernels()) {
     if (!kernel.variant->gemm().takes_scales()) continue;
     kernel.has_scales = true;
-    kernel.draw.type = DType::e4m3;
+    kernel.draw.type = dtype_of(kernel.variant->gemm().a.format);
     for (const Layout layout : {Layout::nt, Layout::nn, Layout::tn}) {
       kernel.layout = layout;
       kernel.result_type = layout == Layout::nt ? DType::bf16 : DType::fp32;
@@ -100,6 +102,39 @@ TEST_P(GemmKernel, EqualsItsReplayWithTheCallersScales) {
       EXPECT_TRUE(equals_replay(shaped(kernel, 2901, 2808, 400)));
     }
   }
+}
+
+TEST_P(GemmKernel, EqualsItsReplayWithAQuantisedWeight) {
+  std::vector<Product> products = kernels();
+  for (const Variant& variant : byte_weight_variants()) products.push_back({.variant = &variant, .path = GetParam()});
+  for (Product kernel : products) {
+    if (!kernel.variant->gemm().has_weight_format()) continue;
+    kernel.has_weight = true;
+    for (const DType type : {DType::bf16, DType::fp16}) {
+      kernel.draw.type = kernel.result_type = type;
+      EXPECT_TRUE(equals_replay(shaped(kernel, 1, 1, 1)));
+      EXPECT_TRUE(equals_replay(shaped(kernel, 7, 75, 1163)));
+      EXPECT_TRUE(equals_replay(shaped(kernel, 16, 264, 4096)));
+    }
+    kernel.draw.type = kernel.result_type = DType::fp32;
+    EXPECT_TRUE(equals_replay(shaped(kernel, 300, 520, 384)));
+    kernel.has_weight = false;
+    EXPECT_TRUE(equals_replay(shaped(kernel, 3, 10, 35000)));  // A block of threads cannot hold such a row.
+  }
+}
+
+TEST_P(GemmKernel, GivesTheExactProductOfPlainInt8) {
+  Product kernel{.variant = &find_variant(Operation::gemm, "int8"),
+                 .path = GetParam(),
+                 .draw = {.type = DType::int8},
+                 .result_type = DType::int32};
+  for (const Layout layout : {Layout::nt, Layout::nn, Layout::tn}) {
+    kernel.layout = layout;
+    EXPECT_TRUE(equals_replay(shaped(kernel, 33, 67, 4099)));
+    EXPECT_TRUE(equals_replay(shaped(kernel, 40, 72, 4096)));
+  }
+  kernel.layout = Layout::nt;
+  EXPECT_TRUE(equals_replay(shaped(kernel, 2900, 2808, 400)));
 }
 
 TEST_P(GemmKernel, EqualsItsReplayOnRandomProblems) {
@@ -124,7 +159,8 @@ TEST_P(GemmKernel, EqualsItsReplayOnRandomProblems) {
                                     : one_of(DType::fp32, DType::fp16, DType::bf16, DType::e4m3, DType::e5m2),
                       random()};
       product.has_scales = product.variant->gemm().takes_scales() && trial % 8 < 4;
-      if (product.has_scales) product.draw.type = DType::e4m3;
+      if (product.has_scales) product.draw.type = dtype_of(product.variant->gemm().a.format);
+      product.has_weight = product.variant->gemm().has_weight_format() && !product.has_scales && trial % 3 == 0;
       product.a = padding(product.layout == Layout::tn ? product.m : product.k);
       product.b = padding(product.layout == Layout::nt ? product.k : product.n);
       product.c = padding(product.n);
@@ -155,6 +191,7 @@ TEST_P(GemmKernel, GivesARowTheSameBitsAtAnyMPlaceAndBatchWhenInvariant) {
   for (const auto& [n, k] : {std::pair{1536, 7168}, {4096, 4096}, {200, 1008}}) {
     std::map<DType, std::pair<DeviceBytes, DeviceBytes>> operands;
     for (Product kernel : kernels()) {
+      if (kernel.variant->gemm().a.scaling.rule == ScaleRule::two_level) continue;  // Its rows share a scale.
       kernel.split_k = kernels::kSplitInvariant;
       kernel.draw.type = native_type(kernel);
       if (!operands.contains(kernel.draw.type)) {

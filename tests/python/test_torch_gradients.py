@@ -13,6 +13,7 @@ TOLERANCES = {
     **dict.fromkeys(["fp64-fma", "fp64-int8", "fp64-int8x6"], 1e-5),
     **dict.fromkeys(["tf32-trunc", "tf32-rna", "tf32-rne", "fp16", "fp16-acc16", "fp16-scaled", "bf16x3"], 2e-3),
     **dict.fromkeys(["bf16", "e4m3", "e5m2", "e4m3-fast", "e5m2-fast", "e4m3-scaled", "e4m3-block"], 1e-2),
+    **dict.fromkeys(["int8", "int4-weights", "nvfp4"], 1e-2),
 }
 
 

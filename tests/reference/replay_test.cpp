@@ -151,7 +151,10 @@ TEST(Replay, RoundsTheResultToItsType) {
 TEST(Replay, EveryVariantIsExactOnSmallIntegersAndAddsItsInitialValue) {
   const Tensor initial = row_of({100});
   for (const Variant& variant : variants(Operation::gemm)) {
-    if (variant.gemm().a.scaling.rule == ScaleRule::absmax) {  // Its scales are exact only if the largest value is 448.
+    if (variant.gemm().has_weight_format()) {  // No values are codes under exact scales in all of those formats.
+      EXPECT_EQ(dot(variant.gemm(), {0, 2}, {4, 0}, {.initial = &initial}), 100) << variant.name;
+    } else if (variant.gemm().a.scaling.rule ==
+               ScaleRule::absmax) {  // Its scales are exact only if the largest value is 448.
       EXPECT_EQ(dot(variant.gemm(), {448, 2, 3}, {4, -5, 448}, {.initial = &initial}), 3226) << variant.name;
     } else {
       EXPECT_EQ(dot(variant.gemm(), {1, 2, 3}, {4, -5, 6}, {.initial = &initial}), 112) << variant.name;

@@ -46,6 +46,14 @@ TEST(PickVariant, RanksByTimeWithinAnErrorAndByErrorWithinATime) {
               ElementsAre("fp16", "cublas-tf32", "fp16x3"));
 }
 
+TEST(PickVariant, LeavesOutEmulatedRowsAndAdvisesAQuantisedWeight) {
+  const Results results = results_with({product_row("mxfp4", 1, 0.1), product_row("int4-weights", 2, 0.1)});
+  const Pick chosen = pick(results, {}, {.max_error = 0.5});
+  EXPECT_EQ(chosen.ranking.front().variant, "int4-weights");
+  EXPECT_THAT(ranked(results, {.max_time_us = 1.5}), ElementsAre());
+  EXPECT_THAT(advice_for(chosen.ranking.front()).python, HasSubstr("matmul(a, q.T"));
+}
+
 TEST(PickVariant, GivesATieInSpeedToTheMoreAccurateAndSaysSo) {
   const Results sums{{run_of({sum_row("tree", 100, 3e-7), sum_row("fp64", 101.4, 3e-8), sum_row("exact", 102, 1e-8)})}};
   EXPECT_THAT(ranked(sums, {.max_error = 1e-6}), ElementsAre("fp64", "tree", "exact"));

@@ -48,6 +48,11 @@ TEST(Frontier, MarksExactlyTheRowsThatNoOtherBeats) {
   }
 }
 
+TEST(Frontier, HasNoEmulatedRowAndLetsNoneBeatAnother) {
+  const std::vector rows{product_row("nvfp4", 10, 1e-2), product_row("nvfp4-weights", 20, 1e-1)};
+  EXPECT_THAT(on_frontier(pointers_to(rows)), ElementsAre(false, true));
+}
+
 TEST(Frontier, TakesErrorsWithinAPercentForEqual) {
   const std::vector rows{product_row("fast", 10, 3.708e-2), product_row("same", 20, 3.694e-2),
                          product_row("better", 30, 3.66e-2)};

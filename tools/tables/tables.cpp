@@ -38,15 +38,16 @@ const GemmArithmetic& arithmetic_of(const Row& row) { return find_variant(Operat
 /// Hopper's dense rate for one SM. Split operands need three products for each useful one.
 double peak_flop_per_clock(const GemmArithmetic& arithmetic) {
   if (arithmetic.moduli > 0) return 8192.0 / arithmetic.moduli;
+  if (arithmetic.multiplier == Multiplier::integer) return 8192;
   if (arithmetic.multiplier != Multiplier::tensor_core) return 256;  // Also the rate of fp64 on the tensor cores.
-  const Format format = arithmetic.a.format;
+  const Format format = arithmetic.a.multiplied();
   const double rate = format == Format::tf32 ? 2048 : format == Format::fp16 || format == Format::bf16 ? 4096 : 8192;
   return rate / pass_count(arithmetic.decomposition);
 }
 
 std::string peak_cell(const Row& row, io::Count sm_count) {
   if (row.arch != "hopper" || !row.tflops || !row.sm_clock_mhz || !sm_count) return {};
-  // These two decide on the GPU how many int8 products to make.
+  // `exact` and cuBLAS's emulation decide on the GPU how many int8 products to make, and ours runs on other units.
   if (row.variant == "exact" || find_variant(Operation::gemm, row.variant).emulated) return {};
   const double peak_tflops = peak_flop_per_clock(arithmetic_of(row)) * *sm_count * *row.sm_clock_mhz / 1e6;
   return fmt::format("{:.0f}% at {:.0f} MHz", 100 * *row.tflops / peak_tflops, *row.sm_clock_mhz);

@@ -78,7 +78,7 @@ class AuditedKernel final : public audit::Kernel {
     if (contender_.user && std::exchange(last_problem_, name) != name) {
       check(cudaMemset(workspace_.data(), 0, launcher.workspace_bytes), "clearing the workspace");
     }
-    launcher.launch(device, kBenchStream);
+    launcher.launch(launcher.pack ? launcher.pack(device, kBenchStream) : device, kBenchStream);
     check(cudaDeviceSynchronize(), "running the kernel");
 
     Outcome outcome{.result = download(result_.array(), shape), .wrote_outside = !result_.bands_are_intact()};

@@ -148,6 +148,7 @@ class ColdKernel : public GpuKernel {
   }
 
   void launch_once() override {
+    if (launcher_.pack) packed_.emplace(launcher_.pack(shared_.device, kBenchStream));  // The operands may be new.
     launch();
     check(cudaDeviceSynchronize(), "running the kernel");
   }
@@ -175,10 +176,11 @@ class ColdKernel : public GpuKernel {
 
  protected:
   Launcher launcher_;
+  std::optional<DeviceProblem> packed_;  ///< what the launcher takes in place of the shared arrays
 
  private:
   void launch() const {
-    in_ranges([&] { launcher_.launch(shared_.device, kBenchStream); });
+    in_ranges([&] { launcher_.launch(packed_ ? *packed_ : shared_.device, kBenchStream); });
   }
   Timing time_a_launch() override {
     return shared_.run_state.stopwatch.time(
@@ -204,7 +206,9 @@ class SustainedKernel final : public ColdKernel {
   /// The graph is captured again if a later row has grown the shared workspace, which moves it.
   LaunchGraph& graph() try {
     if (!graph_ || captured_workspace_ != workspace_.data()) {
-      graph_.emplace(launcher_.launch, shared_.copies(), shared_.run_state.stopwatch);
+      if (packed_ && !packed_copies_) packed_copies_.emplace(*packed_);
+      graph_.emplace(launcher_.launch, packed_ ? packed_copies_->copies() : shared_.copies(),
+                     shared_.run_state.stopwatch);
       captured_workspace_ = workspace_.data();
       shared_.result.poison();  // Only the graph's own launches may write the result that is checked.
     }
@@ -216,6 +220,7 @@ class SustainedKernel final : public ColdKernel {
 
   const DeviceBuffer& workspace_;
   const std::byte* captured_workspace_ = nullptr;
+  std::optional<RotatingOperands> packed_copies_;  ///< They fill L2 in their packed size.
   std::optional<LaunchGraph> graph_;
 };
 

@@ -91,6 +91,7 @@ class GemmModule final : public OperationModule {
     row.peer =
         cublas_peer(contender.variant ? contender.variant->gemm() : GemmArithmetic{.a = {format_of(problem.stored)}});
     if (contender.user) return;
+    if (contender.variant->emulated) row.message = "emulated: the error is the format's, but the time is not";
     // No split of K changes the bits of an exact sum.
     const GemmArithmetic& arithmetic = contender.variant->gemm();
     const bool is_exact = arithmetic.multiplier == Multiplier::exact || arithmetic.multiplier == Multiplier::integer;
@@ -101,6 +102,8 @@ class GemmModule final : public OperationModule {
   std::optional<std::string> why_unsupported(const Problem& problem, const Contender& ours,
                                              const Platform& platform) const override {
     const Arch arch = platform.arch;
+    if (ours.variant->gemm().quantises_only_b() && !problem.pass.empty() && problem.pass != io::kPasses.front())
+      return "a weight that is quantised beforehand serves only --pass forward";
     const auto why_no_kernel = [&](const Contender& contender) {
       return kernels::why_unsupported(bind_gemm(problem, contender), launch::kernel_arch(arch));
     };
@@ -139,6 +142,7 @@ kernels::Gemm bind_gemm(const Problem& problem, const Contender& ours) {
   kernels::Gemm gemm = launch::bind_gemm(*ours.variant, gemm_extents(problem), problem.stored, problem.result,
                                          problem.layout, ours.path);
   gemm.split_k = ours.split_k;
+  gemm.b_is_quantised = ours.variant->gemm().quantises_only_b();
   return gemm;
 }
 

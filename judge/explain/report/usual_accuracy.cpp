@@ -56,7 +56,9 @@ std::vector<GemmOrder> usual_orders(const Formula& formula, const GemmArithmetic
 Casts usual_casts(const Formula& formula, const Casts& fitted) {
   const std::optional<Format> decoded = formula.decoded_format();
   const auto only_decodes = [&](const Conversion& operand) {
-    return operand == kAsStored || (decoded && operand == Conversion{*decoded});
+    // tf32 has the digits of fp16, so the fit may have chosen either.
+    const bool is_like_fp16 = decoded == Format::fp16 && operand == Conversion{Format::tf32};
+    return operand == kAsStored || (decoded && operand == Conversion{*decoded}) || is_like_fp16;
   };
   return fitted.only_converts() && only_decodes(fitted.a) && only_decodes(fitted.b) ? fitted : Casts{};
 }

@@ -177,6 +177,12 @@ __global__ void __launch_bounds__(Shape::kThreads, 256 / Shape::kThreads)
   const ResultIndex corner{work.output_matrix, work.row + row, work.column + column};
   if constexpr (Policy::kIsModular) {
     store_remainders<Shape>(sums, job, corner);
+  } else if constexpr (Policy::kElement == Element::int8) {
+    constexpr int kBlocksN = Fragments<Shape>::kBlocksN;
+#pragma unroll
+    for (int i = 0; i < Fragments<Shape>::kBlocksM * kBlocksN; ++i)
+      finish_integer_sums(sums[i / kBlocksN][i % kBlocksN], job.output);
+    store_sums<Shape>(sums, job.output, corner, stages);
   } else {
     store_sums<Shape>(Policy::kPromotes ? totals : sums, job.output, corner, stages);
   }

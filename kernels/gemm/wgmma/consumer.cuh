@@ -24,6 +24,7 @@ class Consumer {
     for_each_tile<Shape>(arguments_, [&](const Work& work) {
       const int k_tiles = ceil_div(work.k_end - work.k_begin, Policy::kTileK);
       Sums sums;
+      if constexpr (Policy::kMethod == GemmMethod::int8) clear_integer_sums(sums);
       if constexpr (Policy::kPromotes) {
         multiply_with_promotion(sums, k_tiles);
       } else if constexpr (Shape::kAInRegisters) {
@@ -33,6 +34,7 @@ class Consumer {
       } else {
         multiply_streaming(sums, k_tiles);
       }
+      if constexpr (Policy::kMethod == GemmMethod::int8) finish_integer_sums(sums, arguments_.output);
       if (Policy::kIsModular || __builtin_expect(arguments_.parts_in_cluster == 1, true)) {
         // If the stages cover the writer's buffers, all warps must have finished with them.
         if (!Shape::kHasFixedStages && arguments_.first_stage != Shape::kFirstStage) sync_consumers<Shape>();

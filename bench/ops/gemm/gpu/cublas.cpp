@@ -6,7 +6,6 @@
 #include <optional>
 #include <vector>
 
-#include "bench/ops/gemm/gpu/cast.hpp"
 #include "bench/ops/gemm/gpu/cublas_library.hpp"
 #include "bench/ops/gemm/gpu/emulation.hpp"
 #include "bench/ops/gemm/gpu/staging.hpp"
@@ -29,6 +28,8 @@ cudaDataType cuda_type(DType type) {
     case DType::fp16: return CUDA_R_16F;
     case DType::bf16: return CUDA_R_16BF;
     case DType::e4m3: return CUDA_R_8F_E4M3;
+    case DType::int8: return CUDA_R_8I;
+    case DType::int32: return CUDA_R_32I;
     default: return CUDA_R_32F;
   }
 }
@@ -72,8 +73,8 @@ class Matmul {
         cublas().cublasLtMatmulAlgoGetHeuristic(handle_, operation_.get(), b_.get(), a_.get(), c_.get(), c_.get(),
                                                 preference.get(), kMaxCandidates, found.data(), &count);
     if (status == CUBLAS_STATUS_NOT_SUPPORTED) return {};
-    // For row lengths that its fp8 cannot take, cuBLASLt may report an invalid value instead.
-    if (status == CUBLAS_STATUS_INVALID_VALUE && form_.operands == DType::e4m3) return {};
+    // For row lengths that its 8-bit types cannot take, cuBLASLt may report an invalid value instead.
+    if (status == CUBLAS_STATUS_INVALID_VALUE && size_of(form_.operands) == 1) return {};
     check_blas(status, "looking for an algorithm");
     std::vector<cublasLtMatmulAlgo_t> algorithms;
     for (int i = 0; i < count; ++i) {
@@ -87,9 +88,11 @@ class Matmul {
     static constexpr float kFloats[] = {1, 0};
     static constexpr double kDoubles[] = {1, 0};
     static constexpr std::uint16_t kHalves[] = {encode(1, Format::fp16), 0};
+    static constexpr std::int32_t kIntegers[] = {1, 0};
     const auto scalar = [&](int i) -> const void* {
       if (form_.accumulator == DType::fp16) return &kHalves[i];
       if (form_.accumulator == DType::fp64) return &kDoubles[i];
+      if (form_.accumulator == DType::int32) return &kIntegers[i];
       return &kFloats[i];
     };
     return cublas().cublasLtMatmul(handle_, operation_.get(), scalar(0), b, b_.get(), a, a_.get(), scalar(1), c,
@@ -119,6 +122,7 @@ class Matmul {
     if (peer.emulated) return Emulation::compute_type();
     if (form_.accumulator == DType::fp16) return CUBLAS_COMPUTE_16F;
     if (form_.accumulator == DType::fp64) return CUBLAS_COMPUTE_64F;
+    if (form_.accumulator == DType::int32) return CUBLAS_COMPUTE_32I;
     return peer.gemm().a.format == Format::tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
   }
 
@@ -210,7 +214,7 @@ Launcher Cublas::launcher(const DeviceProblem& device, const Variant& peer, Devi
     return [=, &workspace](const DeviceProblem& arrays, kernels::Stream stream) {
       const auto [a, b, c] = staging->prepare(arrays, workspace, stream);
       check_blas(matmul->launch(algorithm, a.data, b.data, c.data, workspace.data(), stream), "multiplying");
-      if (c.type != arrays.result.type) cast({c, arrays.result}, {}, stream);
+      staging->finish(c, arrays, stream);
     };
   };
   // Only a launch tells whether an algorithm emulates. One that does not is dropped, since the row claims emulation.

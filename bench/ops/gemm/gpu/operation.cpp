@@ -6,6 +6,7 @@
 
 #include "bench/ops/gemm/check.hpp"
 #include "bench/ops/gemm/gpu/cublas.hpp"
+#include "bench/ops/gemm/gpu/packed_weight.hpp"
 #include "bench/ops/gemm/gpu/screen.hpp"
 #include "bench/ops/gemm/operation.hpp"
 #include "bench/problem/user_kernel.hpp"
@@ -111,17 +112,24 @@ class GpuGemm final : public GpuOperation {
 
  private:
   Launcher our_launcher(const DeviceProblem& device, const Contender& ours, DeviceBuffer& workspace) override {
-    const auto bind = [unbound = bind_gemm(device.problem, ours),
-                       scales = std::make_shared<DeviceScales>(device)](const DeviceProblem& arrays) {
+    const kernels::Gemm unbound = bind_gemm(device.problem, ours);
+    const auto weight = unbound.b_is_quantised ? std::make_shared<const PackedWeight>(unbound) : nullptr;
+    const auto bind = [unbound, weight, scales = std::make_shared<DeviceScales>(device)](const DeviceProblem& arrays) {
       kernels::Gemm gemm = unbound;
       gemm.a = arrays.operands[0].data;
       gemm.b = arrays.operands[1].data;
       gemm.c = arrays.result.data;
       gemm.scales_a = scales->a();
       gemm.scales_b = scales->b();
+      if (weight) weight->attach_scales(gemm);
       return gemm;
     };
-    return call_ours(device, bind, kernels::gemm, workspace);
+    if (!weight) return call_ours(device, bind, kernels::gemm, workspace);
+    Launcher launcher = call_ours(weight->pack(device, nullptr), bind, kernels::gemm, workspace);
+    launcher.pack = [weight](const DeviceProblem& arrays, kernels::Stream stream) {
+      return weight->pack(arrays, stream);
+    };
+    return launcher;
   }
 
   Launcher vendor_launcher(const DeviceProblem& device, const Variant& peer, DeviceBuffer& workspace,

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "bench/ops/gemm/gpu/cast.hpp"
+#include "bench/ops/gemm/gpu/scale_sums.hpp"
 #include "bench/ops/gemm/operation.hpp"
 #include "kernels/gemm/stages.hpp"
 #include "kernels/runtime/integers.hpp"
@@ -47,12 +48,12 @@ Tensor padded_scales_b(const Tensor& scales, const GemmExtents& extents) {
 
 CublasForm::CublasForm(const Problem& problem, const GemmArithmetic& arithmetic)
     : operands(dtype_of(arithmetic.a.format)),
-      accumulator(dtype_of(arithmetic.accumulator)),
+      accumulator(operands == DType::int8 ? DType::int32 : dtype_of(arithmetic.accumulator)),
       result(problem.result == operands || (is_fp8(arithmetic.a.format) && size_of(problem.result) == 2)
                  ? problem.result
                  : accumulator),
-      layout(is_fp8(arithmetic.a.format) ? Layout::nt : problem.layout),
-      quantises(arithmetic.scales_chains() && !problem.quantised),
+      layout(size_of(operands) == 1 ? Layout::nt : problem.layout),
+      quantises(arithmetic.has_scales() && !problem.quantised),
       copies_a(quantises || operands != problem.stored ||
                has_k_last(Operand::a, layout) != has_k_last(Operand::a, problem.layout)),
       copies_b(copies_a || layout != problem.layout) {}
@@ -69,6 +70,10 @@ Staging::Staging(const DeviceProblem& device, const GemmArithmetic& arithmetic, 
       offset_b_(offset_a_ + bytes_of_copy(form_.copies_a, device.operands[0], form_.operands)),
       offset_c_(offset_b_ + bytes_of_copy(form_.copies_b, device.operands[1], form_.operands)),
       end_(offset_c_ + bytes_of_copy(form_.result != device.result.type, device.result, form_.result)) {
+  if (form_.operands == DType::int8) {
+    set_up_int8(device);
+    return;
+  }
   const GemmExtents extents = gemm_extents(device.problem);
   const bool can_quantise = device.problem.stored != DType::fp64 && extents.k % 16 == 0 &&
                             std::max({extents.batch, extents.m, extents.n, extents.k}) <= kernels::kMaxExtent;
@@ -91,7 +96,34 @@ Staging::Staging(const DeviceProblem& device, const GemmArithmetic& arithmetic, 
   }
 }
 
+void Staging::set_up_int8(const DeviceProblem& device) {
+  const Problem& problem = device.problem;
+  const Contender ours{.variant = &find_variant(Operation::gemm, "int8")};
+  if (const auto reason = problem.module->why_unsupported(problem, ours, {device.arch, true}))
+    throw Unsupported(*reason);
+  const GemmExtents extents = gemm_extents(problem);
+  scales_a_.grow_to(extents.batch * extents.m * sizeof(float));
+  scales_b_.grow_to(extents.batch * extents.n * sizeof(float));
+  for (const Operand which : {Operand::a, Operand::b})
+    int8_workspace_.grow_to(kernels::workspace_bytes(int8_job(device, which, nullptr)));
+}
+
+kernels::WeightQuantisation Staging::int8_job(const DeviceProblem& arrays, Operand which, void* codes) const {
+  const GemmExtents extents = gemm_extents(arrays.problem);
+  const bool is_a = which == Operand::a;
+  return {.format = kernels::WeightFormat::int8,
+          .batch = extents.batch,
+          .n = is_a ? extents.m : extents.n,
+          .k = extents.k,
+          .values = arrays.operands[is_a ? 0 : 1].data,
+          .type = launch::kernel_type(arrays.problem.stored),
+          .is_transposed = !has_k_last(which, arrays.problem.layout),
+          .codes = codes,
+          .scales = is_a ? scales_a() : scales_b()};
+}
+
 std::string_view Staging::describe() const {
+  if (form_.operands == DType::int8) return ", between quantising and a pass for the scales";
   if (form_.quantises) return transposes_ ? ", after quantising and transposing" : ", after quantising";
   if (transposes_) return ", after a transposing cast";
   return form_.copies_a ? ", after a cast" : "";
@@ -107,7 +139,11 @@ Staging::Arrays Staging::prepare(const DeviceProblem& arrays, const DeviceBuffer
   const Arrays found{staged(form_.copies_a, a, form_.operands, offset_a_),
                      staged(form_.copies_b, b, form_.operands, offset_b_),
                      staged(form_.result != arrays.result.type, arrays.result, form_.result, offset_c_)};
-  if (form_.quantises || transposes_) {
+  if (form_.operands == DType::int8) {
+    const kernels::Workspace scratch{int8_workspace_.data(), int8_workspace_.size()};
+    kernels::quantise_weight(int8_job(arrays, Operand::b, found.b.data), scratch, stream);
+    kernels::quantise_weight(int8_job(arrays, Operand::a, found.a.data), scratch, stream);
+  } else if (form_.quantises || transposes_) {
     const auto [batch, m, n, k] = gemm_extents(arrays.problem);
     const Layout layout = arrays.problem.layout;
     kernels::quantise(
@@ -122,6 +158,14 @@ Staging::Arrays Staging::prepare(const DeviceProblem& arrays, const DeviceBuffer
     cast({a, found.a}, {b, found.b}, stream);
   }
   return found;
+}
+
+void Staging::finish(const DeviceArray& c, const DeviceProblem& arrays, kernels::Stream stream) const {
+  if (c.type == DType::int32) {
+    scale_sums(c, scales_a(), scales_b(), gemm_extents(arrays.problem), arrays.result, stream);
+  } else if (c.type != arrays.result.type) {
+    cast({c, arrays.result}, {}, stream);
+  }
 }
 
 }  // namespace ulpbench::bench

@@ -14,8 +14,8 @@ struct CublasForm {
   DType operands;
   DType accumulator;
   DType result;
-  Layout layout;   ///< Its fp8 takes only `nt`.
-  bool quantises;  ///< The block scales are still to be found.
+  Layout layout;   ///< Its 8-bit types take only `nt`.
+  bool quantises;  ///< The scales are still to be found.
   bool copies_a;
   bool copies_b;
 
@@ -29,7 +29,7 @@ class Staging {
   Staging(const DeviceProblem& device, const GemmArithmetic& arithmetic, std::size_t offset);
 
   std::size_t end() const { return end_; }
-  /// In cuBLASLt's layouts; null unless the arithmetic scales blocks.
+  /// In cuBLASLt's layouts; null unless the arithmetic has scales.
   float* scales_a() const { return scales_a_.data<float>(); }
   float* scales_b() const { return scales_b_.data<float>(); }
   /// Such as ", after a cast".
@@ -42,8 +42,13 @@ class Staging {
   };
   /// Queues what must come before the product, and says where cuBLASLt finds its arrays.
   Arrays prepare(const DeviceProblem& arrays, const DeviceBuffer& workspace, kernels::Stream stream) const;
+  /// Queues what turns cuBLASLt's result `c` into the problem's.
+  void finish(const DeviceArray& c, const DeviceProblem& arrays, kernels::Stream stream) const;
 
  private:
+  void set_up_int8(const DeviceProblem& device);
+  kernels::WeightQuantisation int8_job(const DeviceProblem& arrays, Operand which, void* codes) const;
+
   CublasForm form_;
   bool transposes_;
   std::size_t offset_a_;
@@ -52,6 +57,7 @@ class Staging {
   std::size_t end_;
   DeviceBuffer scales_a_;
   DeviceBuffer scales_b_;
+  DeviceBuffer int8_workspace_;
 };
 
 }  // namespace ulpbench::bench

@@ -12,11 +12,11 @@
 namespace ulpbench::bench {
 namespace {
 
-/// In 32-bit words: the planes, and then the largest magnitudes.
+/// In 32-bit words: the planes, each block's largest magnitude, the largest of all, and each block's scale.
 std::size_t scratch_words(const GemmArithmetic& arithmetic, Operand which, const GemmExtents& extents) {
   const std::int64_t lines = which == Operand::a ? extents.m : extents.n;
-  return extents.batch * (lines * extents.k * plane_count(arithmetic.decomposition) +
-                          device_grid(arithmetic.of(which).scaling, which, lines, extents.k).per_matrix());
+  return 1 + extents.batch * (lines * extents.k * plane_count(arithmetic.decomposition) +
+                              2 * device_grid(arithmetic.of(which).scaling, which, lines, extents.k).per_matrix());
 }
 
 unsigned blocks_for(std::int64_t threads) { return static_cast<unsigned>(threads / kThreads + 1); }
@@ -35,12 +35,13 @@ DevicePlanes make_planes(const GemmArithmetic& arithmetic, Operand which, const 
                       .count = plane_count(arithmetic.decomposition),
                       .conversion = conversion,
                       .grid = device_grid(conversion.scaling, which, operand.lines, k),
-                      .given = which == Operand::a ? product.scales_a : product.scales_b,
-                      .largest = nullptr};
+                      .scales = which == Operand::a ? product.scales_a : product.scales_b};
   const unsigned blocks = blocks_for(planes.plane_size);
-  if (conversion.is_scaled() && planes.given == nullptr) {
+  if (conversion.is_scaled() && planes.scales == nullptr && k > 0) {
     planes.largest = reinterpret_cast<std::uint32_t*>(scratch + planes.count * planes.plane_size);
-    const std::size_t bytes = batch * planes.grid.per_matrix() * sizeof(std::uint32_t);
+    planes.largest_of_all = planes.largest + batch * planes.grid.per_matrix();
+    planes.scales = planes.chosen = reinterpret_cast<float*>(planes.largest_of_all + 1);
+    const std::size_t bytes = (batch * planes.grid.per_matrix() + 1) * sizeof(std::uint32_t);
     kernels::check(cudaMemsetAsync(planes.largest, 0, bytes, stream), "replaying a product");
     replay_find_largest<<<blocks, kThreads, 0, stream>>>(operand, planes);
   }
@@ -57,7 +58,7 @@ void require_supported(const GemmArithmetic& arithmetic, const GemmOrder& order)
     if (arithmetic.accumulator == Format::fp64 && arithmetic.multiplier == Multiplier::fused &&
         arithmetic.chain_length == 0)
       return;
-  } else if (!is_fp8(arithmetic.a.format) || tensor_core_of(arithmetic, order).aligned_bits < 24) {
+  } else if (!is_fp8(arithmetic.a.multiplied()) || tensor_core_of(arithmetic, order).aligned_bits < 24) {
     return;  // Ada's and Hopper's fp8 units keep so few bits that a block of 32 products fits in an int32.
   }
   throw std::invalid_argument("this arithmetic can be replayed only on the CPU");
@@ -70,9 +71,11 @@ void queue_tiles(const GemmArithmetic& arithmetic, const GemmOrder& order, const
   float* scratch_b = scratch + scratch_words(arithmetic, Operand::a, product.extents);
   const ReplayJob job{product, arithmetic, make_planes(arithmetic, Operand::a, product, scratch, stream),
                       make_planes(arithmetic, Operand::b, product, scratch_b, stream),
-                      KLoop(arithmetic, order.k_per_split, k)};
+                      KLoop(arithmetic, arithmetic.multiplier == Multiplier::integer ? 0 : order.k_per_split, k)};
 
-  if (arithmetic.multiplier != Multiplier::tensor_core) {
+  if (arithmetic.multiplier == Multiplier::integer) {
+    replay_tiles<<<tiles, kThreads, 0, stream>>>(job, IntegerCores{});
+  } else if (arithmetic.multiplier != Multiplier::tensor_core) {
     replay_tiles<<<tiles, kThreads, 0, stream>>>(job, CudaCores{arithmetic.multiplier == Multiplier::fused});
   } else if (arithmetic.accumulator == Format::fp16) {
     replay_tiles<<<tiles, kThreads, 0, stream>>>(job, TensorCores<Format::fp16>{tensor_core_of(arithmetic, order)});
@@ -126,9 +129,11 @@ std::size_t replay_scratch_bytes(const GemmArithmetic& arithmetic, const GemmExt
   return arithmetic.guard != Guard::none ? std::max(for_tiles, for_elements) : for_tiles;
 }
 
-void replay_on_device(const GemmArithmetic& arithmetic, const GemmOrder& order, const DeviceProduct& product,
+void replay_on_device(const GemmArithmetic& declared, const GemmOrder& order, const DeviceProduct& product,
                       kernels::Stream stream) {
+  const GemmArithmetic arithmetic = on_operands(declared, product.operand_type);
   require_supported(arithmetic, order);
+  if (product.operand_type == DType::int8) throw std::invalid_argument("int8 operands can be replayed only on the CPU");
   if (product.extents.batch * product.extents.m * product.extents.n == 0) return;
 
   float* scratch = nullptr;

@@ -1,4 +1,4 @@
-// The two kinds of hardware, imitated over a slice of K in shared memory. Each thread has 4×4 elements of the tile.
+// The kinds of hardware, imitated over a slice of K in shared memory. Each thread has 4×4 elements of the tile.
 #pragma once
 
 #include <algorithm>
@@ -68,6 +68,26 @@ struct CudaCores {
       } else {
         for_each_in_thread_tile([&](int i, int j) { sums[i][j] = __fadd_rn(__fmul_rn(x.of[i], y.of[j]), sums[i][j]); });
       }
+    }
+  }
+};
+
+/// Until the chain ends, the floats of its sums hold the bits of int32.
+struct IntegerCores {
+  using Slice = SliceField<int>;
+
+  __device__ bool put(Slice& slice, Operand /*which*/, int k, int line, float code) const {
+    slice.set(k, line, static_cast<int>(code));
+    return false;
+  }
+
+  __device__ void add(const Slice& a, const Slice& b, int length, bool /*specials*/, ThreadOrigin origin,
+                      ThreadTile<float>& sums) const {
+    for (int k = 0; k < length; ++k) {
+      const auto x = a.at(k, origin.row);
+      const auto y = b.at(k, origin.column);
+      for_each_in_thread_tile(
+          [&](int i, int j) { sums[i][j] = __int_as_float(__float_as_int(sums[i][j]) + x.of[i] * y.of[j]); });
     }
   }
 };

@@ -5,7 +5,7 @@
 
 #include "bench/ops/gemm/gpu/replay/device_replay.hpp"
 #include "reference/gemm/decomposition.hpp"
-#include "reference/gemm/scaling.hpp"
+#include "reference/gemm/quantiser.hpp"
 
 namespace ulpbench::bench {
 
@@ -21,15 +21,21 @@ struct DevicePlanes {
   int count;
   Conversion conversion;
   BlockGrid grid;
-  const float* given;      ///< the caller's scales, or null
-  std::uint32_t* largest;  ///< each block's largest `finite_magnitude`; null unless we choose the scales
+  const float* scales;  ///< what the planes are multiplied by, on the grid; null if by nothing
+  // These are null unless we choose the scales.
+  float* chosen;
+  std::uint32_t* largest;  ///< each block's largest `finite_magnitude`, or kSpoiled
+  std::uint32_t* largest_of_all;
 
   __device__ float* plane(int index) const { return values + index * plane_size; }
   __device__ float scale_of(std::int64_t line, std::int64_t k) const {
-    if (given != nullptr) return given[grid.index(line, k)];
-    return largest != nullptr ? block_scale(largest[grid.index(line, k)], conversion) : 1;
+    return scales != nullptr ? scales[grid.index(line, k)] : 1;
   }
+  __device__ bool has_codes() const { return conversion.is_decoded() || is_integer(conversion.format); }
 };
+
+/// The bits of an infinity. They mark a block of codes that holds a value that is not finite.
+inline constexpr std::uint32_t kSpoiled = 0x7f800000;
 
 /// The value that this thread takes. Threads are numbered as the values of a plane are.
 struct ThreadValue {
@@ -52,18 +58,37 @@ struct ThreadValue {
 static __global__ void replay_find_largest(StoredOperand operand, DevicePlanes planes) {
   const ThreadValue own(operand);
   if (!own.exists) return;
-  std::uint32_t& largest = planes.largest[planes.grid.index(own.line, own.k)];
-  // A stale value is too small, and only costs an atomic that was not needed.
-  if (finite_magnitude(own.value) > largest) atomicMax(&largest, finite_magnitude(own.value));
+  const auto raise = [](std::uint32_t& largest, std::uint32_t magnitude) {
+    // A stale value is too small, and only costs an atomic that was not needed.
+    if (magnitude > largest) atomicMax(&largest, magnitude);
+  };
+  const bool spoils = planes.has_codes() && !isfinite(own.value);
+  raise(planes.largest[planes.grid.index(own.line, own.k)], spoils ? kSpoiled : finite_magnitude(own.value));
+  raise(*planes.largest_of_all, finite_magnitude(own.value));
+}
+
+/// The value under the scale that we choose. Every thread of a block writes the same scale.
+__device__ inline float scaled_down(const ThreadValue& own, const DevicePlanes& planes) {
+  const Conversion& conversion = planes.conversion;
+  const std::int64_t block = planes.grid.index(own.line, own.k);
+  const bool is_spoiled = planes.largest[block] == kSpoiled;
+  const float tensor_scale = tensor_scale_of(__uint_as_float(*planes.largest_of_all), conversion);
+  const BlockQuantiser quantiser(conversion, {0, is_spoiled ? 0 : __uint_as_float(planes.largest[block])},
+                                 tensor_scale);
+  const float scale = is_spoiled ? __uint_as_float(kSpoiled) : quantiser.stored_scale();
+  planes.chosen[block] = conversion.is_decoded() ? tensor_scale : scale;
+  if (!planes.has_codes()) return quantiser.over_scale(own.value);
+  const float code = is_spoiled ? 0 : quantiser.code_of(own.value);
+  return conversion.is_decoded() ? __fmul_rn(code, scale) : code;
 }
 
 static __global__ void replay_convert(StoredOperand operand, DevicePlanes planes) {
   const ThreadValue own(operand);
   if (!own.exists) return;
-  const auto top = static_cast<float>(largest_finite(planes.conversion.format));
-  float rest = planes.largest != nullptr ? over_scale(own.value, planes.scale_of(own.line, own.k), top) : own.value;
+  float rest = planes.largest != nullptr ? scaled_down(own, planes) : own.value;
   for (int plane = 0; plane < planes.count; ++plane) {
-    const float part = convert(rest, planes.conversion);
+    const Format format = planes.conversion.multiplied();
+    const float part = is_integer(format) ? rest : convert(rest, {format, planes.conversion.rounding});
     planes.plane(plane)[own.index] = part;
     rest -= part;
   }

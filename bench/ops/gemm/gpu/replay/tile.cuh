@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "bench/ops/gemm/gpu/replay/device_replay.hpp"
 #include "bench/ops/gemm/gpu/replay/multipliers.cuh"
@@ -52,6 +53,8 @@ class ReplayTile {
         __syncthreads();
       }
     }
+    if constexpr (std::is_same_v<Hardware, IntegerCores>)
+      for_each_in_thread_tile([&](int i, int j) { chain_[i][j] = __int2float_rn(__float_as_int(chain_[i][j])); });
     if (!job_.arithmetic.scales_chains() || extents.k == 0) return move_into(part_, chain_);
     float scales_a[kThreadTileSide];
     float scales_b[kThreadTileSide];
