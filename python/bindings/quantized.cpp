@@ -1,4 +1,5 @@
 // `quantize` and `Quantized`. A part of a weight is a Tensor and the name of its type, as in WeightPart.
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -49,8 +50,9 @@ struct GpuQuantisation {
     workspace_bytes = launch::gpu_launchers().workspace_bytes(job);
   }
 
-  void launch(std::uintptr_t values, std::uintptr_t codes, std::uintptr_t scales, std::uintptr_t tensor_scale,
-              std::uintptr_t nonfinite, std::uintptr_t workspace, std::uintptr_t stream) {
+  /// It waits for the stream, since the caller reads `nonfinite` next.
+  void launch(const std::array<std::uintptr_t, 6>& addresses, std::uintptr_t stream) {
+    const auto [values, codes, scales, tensor_scale, nonfinite, workspace] = addresses;
     job.values = pointer(values);
     job.codes = pointer(codes);
     job.scales = pointer(scales);
@@ -69,8 +71,9 @@ struct GpuQuantisation {
 };
 
 void dequantize_on_gpu(const std::string& format, std::int64_t rows, std::int64_t k, std::string_view scale_dtype,
-                       std::string_view dtype, int gpu, std::uintptr_t codes, std::uintptr_t scales,
-                       std::uintptr_t tensor_scale, std::uintptr_t values, std::uintptr_t stream, bool wait) {
+                       std::string_view dtype, int gpu, const std::array<std::uintptr_t, 4>& addresses,
+                       std::uintptr_t stream, bool wait) {
+  const auto [codes, scales, tensor_scale, values] = addresses;
   const launch::GpuLaunchers& launchers = launch::gpu_launchers();
   launchers.dequantise(
       gpu,

@@ -82,7 +82,8 @@ def quantize_on_gpu(place: Place, gpu: int, w: Array, format: str) -> Packed | N
         )
         tensor_scale, nonfinite = _put_number(place, 1), place.empty([1], "int32")
         workspace = place.empty([job.workspace_bytes], "int8")
-        job.launch(*map(_address, (values, codes, scales, tensor_scale, nonfinite, workspace)), place.stream())
+        addresses = tuple(map(_address, (values, codes, scales, tensor_scale, nonfinite, workspace)))
+        job.launch(addresses, place.stream())
         return None if number(nonfinite, "w") else Packed(codes, scales, tensor_scale, format, k)
 
 
@@ -93,11 +94,16 @@ def dequantize(packed: Packed, dtype: str, read: Callable[[], _core.UnpackedWeig
         return place.put(_core.dequantize(packed.format, read() if read else unpack(packed)).cast(dtype))
     with place.framework.on_device(place.device):
         values = place.empty(packed.shape, dtype)
-        sizes = math.prod(packed.shape[:-1]), packed.k
-        types = type_of(packed.scales, "scales"), dtype
-        addresses = map(_address, (packed.codes, packed.scales, packed.tensor_scale, values))
         _core.dequantize_on_gpu(
-            packed.format, *sizes, *types, gpu, *addresses, place.stream(), not place.framework.shows_stream
+            packed.format,
+            math.prod(packed.shape[:-1]),
+            packed.k,
+            type_of(packed.scales, "scales"),
+            dtype,
+            gpu,
+            tuple(map(_address, (packed.codes, packed.scales, packed.tensor_scale, values))),
+            place.stream(),
+            not place.framework.shows_stream,
         )
     return values
 

@@ -35,12 +35,14 @@ TEST(AuditArithmetic, ReadsWhatEachOfOurProductsDeclares) {
     EXPECT_TRUE(report.is_sound()) << to_text(report);
     ASSERT_NE(report.base_reading(), nullptr) << to_text(report);
     const std::optional<Arithmetic>& found = report.base_reading()->arithmetic;
-    const bool is_readable = !variant.gemm().scales_chains();  // The probes model no scales of blocks.
+    // The probes model no scales of blocks, and no integer codes.
+    const bool is_readable = !variant.gemm().scales_chains() && !variant.gemm().has_weight_format();
     EXPECT_EQ(found ? variant_name(*found) : "", is_readable ? variant.name : "") << to_text(report);
     EXPECT_EQ(report.reproducibility.deterministic, true);
 
     const GemmArithmetic& declared = variant.gemm();
     if (declared.decomposition != Decomposition::whole || declared.a.format == format_of(stored)) continue;
+    if (declared.has_weight_format()) continue;  // The digits that a value keeps depend on its block.
     EXPECT_EQ(report.groundwork.precision.operands[1],
               (Width{traits_of(declared.b.format).fraction_bits, declared.b.rounding}));
   }

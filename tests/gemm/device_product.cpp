@@ -106,6 +106,13 @@ std::vector<std::int64_t> rows_to_compare(const Product& p) {
   return chosen;
 }
 
+bool is_finite(const Tensor& tensor) {
+  for (std::int64_t i = 0; i < tensor.size(); ++i) {
+    if (!std::isfinite(tensor.at(i))) return false;
+  }
+  return true;
+}
+
 /// Positive, with random significands, over some 20 binades. The operand has K last.
 Tensor random_scales(const Product& p, Operand which, const Tensor& operand) {
   Tensor scales(DType::fp32, scale_shape(p.variant->gemm().of(which).scaling, which, operand.shape(), Layout::nt));
@@ -165,7 +172,7 @@ std::vector<Product> every_kernel() {
     problem.scales_a = reinterpret_cast<const float*>(device_scales[0].data());
     problem.scales_b = reinterpret_cast<const float*>(device_scales[1].data());
   }
-  if (product.has_weight) {
+  if (product.has_weight && is_finite(b)) {
     const std::string_view name = product.variant->name;
     const StoredWeight weight = quantise_weight(name.substr(0, name.find('-')), b);
     const auto tensor_scale = static_cast<float>(weight.tensor_scale.value_or(1));

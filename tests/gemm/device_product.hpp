@@ -32,7 +32,7 @@ struct Product {
   Padding b;
   Padding c;
   bool has_scales = false;  ///< The operands, which must be drawn in e4m3 or int8, come with random factors.
-  bool has_weight = false;  ///< The host quantises B, and the kernel gets its codes.
+  bool has_weight = false;  ///< The host quantises B, if that is finite, and the kernel gets its codes.
 };
 
 /// Each of our variants on each path that this GPU has for it, with no shape yet.

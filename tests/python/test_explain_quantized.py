@@ -88,11 +88,12 @@ def test_the_assertion_allows_decoding_to_the_other_operand_s_type_and_no_more(n
 @pytest.mark.parametrize("dtype", [F32, BF16])
 def test_faults_of_decoding_are_named(dtype):
     int8, int4, fp4 = (quantize(W, name) for name in ("int8", "int4", "nvfp4"))
+    steps = int4.scales.astype(F32).repeat(128, 1)
     tiled = fp4.scales.reshape(4, 32, 4, 4).transpose(2, 1, 0, 3).reshape(128, 16)
     for q, w, words in [
         (int4, int4.dequantize() + int4.scales.astype(F32).repeat(128, 1), "zero-point: .* 1 more"),
         (int8, int8.dequantize() - int8.scales, "zero-point: .* 1 less"),
-        (int4, (np.rint(int4.dequantize() / int4.scales.astype(F32).repeat(128, 1)) % 16) * int4.scales.astype(F32).repeat(128, 1), "zero-point: .* read as unsigned"),
+        (int4, np.rint(int4.dequantize() / steps) % 16 * steps, "zero-point: .* read as unsigned"),
         (fp4, fp4.dequantize()[:, np.arange(256) ^ 1], "misaligned-terms: the two halves of each byte of B"),
         (fp4, Quantized("nvfp4", fp4.data, tiled, fp4.tensor_scale).dequantize(), "scale-index: .* in tiles of 128x4"),
         (int4, Quantized("int4", int4.data, np.roll(int4.scales, 1, 0)).dequantize(), "scale-index: .* previous col"),

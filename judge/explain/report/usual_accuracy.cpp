@@ -53,14 +53,16 @@ std::vector<GemmOrder> usual_orders(const Formula& formula, const GemmArithmetic
 }
 
 /// The fitted casts if they only decode a quantised operand to the other's 16 bits, which is usual. Otherwise none.
-Casts usual_casts(const Formula& formula, const Casts& fitted) {
+Casts usual_casts(const Formula& formula, Casts fitted) {
   const std::optional<Format> decoded = formula.decoded_format();
-  const auto only_decodes = [&](const Conversion& operand) {
+  if (!decoded || !fitted.only_converts()) return {};
+  for (Conversion* operand : {&fitted.a, &fitted.b}) {
+    if (*operand == kAsStored) continue;
     // tf32 has the digits of fp16, so the fit may have chosen either.
-    const bool is_like_fp16 = decoded == Format::fp16 && operand == Conversion{Format::tf32};
-    return operand == kAsStored || (decoded && operand == Conversion{*decoded}) || is_like_fp16;
-  };
-  return fitted.only_converts() && only_decodes(fitted.a) && only_decodes(fitted.b) ? fitted : Casts{};
+    if (unit_roundoff(*operand) != unit_roundoff({*decoded})) return {};
+    *operand = {*decoded};
+  }
+  return fitted;
 }
 
 class UsualAccuracy {
