@@ -152,7 +152,7 @@ Tensor replay_gemm(const GemmArithmetic& declared, const Tensor& a, const Tensor
   if (const auto reason = why_unsupported(arithmetic, options.order)) throw std::invalid_argument(*reason);
   const bool is_plain_int8 = arithmetic.multiplier == Multiplier::integer && a.dtype() == DType::int8 &&
                              b.dtype() == DType::int8 && options.scale_b == nullptr;
-  if (!is_float(options.result_type) && !(is_plain_int8 && options.result_type == DType::int32))
+  if (!is_float(options.result_type) && (!is_plain_int8 || options.result_type != DType::int32))
     throw std::invalid_argument("a product's result must have a float type, or int32 for int8 operands without scales");
   const LineProduct product = line_product(a, b, options, arithmetic);
   Tensor result(options.result_type, product.result_shape);

@@ -37,9 +37,9 @@ void replay_product(const ReplayArguments& arguments) {
                              {load_if_given(arguments.scale_a), load_if_given(arguments.scale_b)});
   for (const std::string& note : notes) std::cerr << "note: " << note << '\n';
   io::save_npy(arguments.out, result);
-  std::cout << "Wrote " << arguments.out << ": " << to_string(result.shape())
-            << (result.dtype() == DType::fp64 ? " float64, " : " float32, ") << arguments.request.variant << " on "
-            << name_of(order.arch);
+  const char* type = result.dtype() == DType::fp64 ? "float64" : result.dtype() == DType::int32 ? "int32" : "float32";
+  std::cout << "Wrote " << arguments.out << ": " << to_string(result.shape()) << ' ' << type << ", "
+            << arguments.request.variant << " on " << name_of(order.arch);
   if (order.k_per_split > 0) std::cout << ", K in parts of " << order.k_per_split;
   std::cout << ".\n";
 }
@@ -53,18 +53,19 @@ void add_replay_command(CLI::App& app) {
   gemm->add_option("A", arguments->a, "FILE[:name|:type[:shape]][:T], with any leading batch dimensions")->required();
   gemm->add_option("B", arguments->b, "The same; N×K is accepted when only that fits")->required();
   gemm->add_option("--variant", arguments->request.variant, "One of the products of `ulpbench list`")->required();
-  gemm->add_option("--out", arguments->out, "The result, as a .npy file of float32, or float64 for fp64 operands")
+  gemm->add_option("--out", arguments->out,
+                   "The result, as a .npy file of float32; float64 for fp64 operands, and int32 for plain int8")
       ->required();
   gemm->add_option("--add", arguments->add, "A file with the accumulator's first value; K is then never split");
   CLI::Option* scale_a =
       gemm->add_option("--scale-a", arguments->scale_a,
-                       "A file with the factors of an A in e4m3: M for e4m3-scaled, or M×⌈K/128⌉ for e4m3-block");
+                       "A file with the factors of an A in e4m3 or int8: M, or M×⌈K/128⌉ for e4m3-block");
   CLI::Option* scale_b = gemm->add_option("--scale-b", arguments->scale_b, "The same for B: N, or ⌈K/128⌉×⌈N/128⌉");
   scale_a->needs(scale_b);
   scale_b->needs(scale_a);
-  gemm->add_option(
-      "--dtype", arguments->request.dtype,
-      "The operands already hold values of this type: fp32, fp16, bf16, e4m3 or e5m2, or for the fp64 variants fp64");
+  gemm->add_option("--dtype", arguments->request.dtype,
+                   "The operands already hold values of this type: fp32, fp16, bf16, e4m3 or e5m2, for the fp64 "
+                   "variants fp64, or for int8 int8");
   gemm->add_option("--arch", arguments->request.arch, "volta, ampere, ada, hopper, blackwell or sm120")
       ->capture_default_str();
   gemm->add_option("--path", arguments->request.path, "wgmma or mma; by default wgmma on Hopper");

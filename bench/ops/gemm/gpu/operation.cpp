@@ -100,7 +100,9 @@ class GpuGemm final : public GpuOperation {
     const GemmArithmetic& arithmetic = contender.variant->gemm();
     if (contender.variant->peer) return Cublas::workspace_bytes(problem, *contender.variant);
     const double replayed_result = result_elements(problem) * size_of(problem.result);
-    return replayed_result + kernels::workspace_bytes(bind_gemm(problem, contender)) +
+    // A packed weight, and the copy that packing may make, take less than twice the stored operands.
+    const double packing = arithmetic.quantises_only_b() ? 2 * operand_elements(problem) * size_of(problem.stored) : 0;
+    return replayed_result + packing + kernels::workspace_bytes(bind_gemm(problem, contender)) +
            replay_scratch_bytes(arithmetic, gemm_extents(problem));
   }
 
