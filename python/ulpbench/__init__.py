@@ -7,6 +7,12 @@ from ._explain import ExplainReport, explain
 from ._function_audit import FunctionAuditReport, audit_function
 from ._function_case import FunctionCase
 from ._kernels import matmul, sum
+from ._models.check_model import ModelReport, check_model
+from ._models.diverge import DivergenceReport, diverge
+from ._models.survey import survey
+from ._models.survey_table import Choices, Survey
+from ._models.use import use
+from ._models.use_record import UseRecord
 from ._quantized import Quantized, quantize
 from ._race import race
 from ._replay import replay
@@ -23,15 +29,22 @@ __all__ = [
     "Arithmetic",
     "AuditReport",
     "CheckReport",
+    "Choices",
+    "DivergenceReport",
     "ExplainReport",
     "FunctionAuditReport",
     "FunctionCase",
+    "ModelReport",
     "Quantized",
     "Reading",
     "Results",
+    "Survey",
+    "UseRecord",
     "audit",
     "audit_function",
     "check",
+    "check_model",
+    "diverge",
     "explain",
     "matmul",
     "quantize",
@@ -39,5 +52,7 @@ __all__ = [
     "replay",
     "run",
     "sum",
+    "survey",
     "testing",
+    "use",
 ]
