@@ -58,7 +58,7 @@ struct SharedOnGpu {
   Autotuner autotuner() {
     if (!run_state.time_cublas_candidates) return nullptr;
     return [this](std::span<const Launch> candidates) {
-      return is_sustained() ? fastest_sustained(candidates, copies(), run_state.stopwatch)
+      return is_sustained() ? fastest_sustained(candidates, copies(), run_state.stopwatch, run_state.sampler, monitor)
                             : fastest_cold(candidates, device, run_state.stopwatch);
     };
   }

@@ -9,8 +9,6 @@
 namespace ulpbench::bench {
 namespace {
 
-/// Long enough that the few microseconds between two graphs do not count.
-constexpr double kShortestGraphUs = 1500;
 /// If one launch on each copy takes longer than this, the kernel is not limited by memory, and some copies are left
 /// out.
 constexpr double kLongestGraphUs = 20e3;
@@ -20,8 +18,8 @@ constexpr double kShortestLaunchUs = 1;
 using Graph = std::unique_ptr<CUgraph_st, cudaError_t (*)(cudaGraph_t)>;
 
 /// The number of launches in a graph: a multiple of the copies, unless that would take too long.
-int launches_for(double launch_us, double copies) {
-  const double rounds = std::ceil(kShortestGraphUs / (launch_us * copies));
+int launches_for(double launch_us, double copies, double shortest_us = kShortestGraphUs) {
+  const double rounds = std::ceil(shortest_us / (launch_us * copies));
   return static_cast<int>(std::min(rounds * copies, std::ceil(kLongestGraphUs / launch_us)));
 }
 
@@ -49,11 +47,12 @@ Graph capture(const Launch& launch, std::span<const DeviceProblem> copies, int l
 
 }  // namespace
 
-LaunchGraph::LaunchGraph(const Launch& launch, std::span<const DeviceProblem> copies, Stopwatch& stopwatch)
+LaunchGraph::LaunchGraph(const Launch& launch, std::span<const DeviceProblem> copies, Stopwatch& stopwatch,
+                         double shortest_us)
     : stopwatch_(stopwatch),
       launch_us_(std::max(stopwatch.time_as_queued(kBenchStream, [&] { launch(copies[0], kBenchStream); }).time_us,
                           kShortestLaunchUs)),
-      launches_(launches_for(launch_us_, static_cast<double>(copies.size()))) {
+      launches_(launches_for(launch_us_, static_cast<double>(copies.size()), shortest_us)) {
   const Graph graph = capture(launch, copies, launches_);
   std::size_t nodes = 0;
   check(cudaGraphGetNodes(graph.get(), nullptr, &nodes), "reading a graph");

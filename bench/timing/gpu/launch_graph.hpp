@@ -11,12 +11,16 @@ struct NotCapturable : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// Long enough that the few microseconds between two graphs do not count.
+inline constexpr double kShortestGraphUs = 1500;
+
 /// Nothing lies between its launches, so one may overlap the next as it would in a model. It keeps the addresses that
 /// they used, the workspace's too.
 class LaunchGraph {
  public:
   /// `launch` must have run before, since a kernel cannot be loaded during a capture.
-  LaunchGraph(const Launch& launch, std::span<const DeviceProblem> copies, Stopwatch& stopwatch);
+  LaunchGraph(const Launch& launch, std::span<const DeviceProblem> copies, Stopwatch& stopwatch,
+              double shortest_us = kShortestGraphUs);
 
   /// The same for a function, which its framework captures. Its arguments hold so many bytes.
   LaunchGraph(Call& call, double argument_bytes, Stopwatch& stopwatch);

@@ -17,7 +17,8 @@ constexpr double kRecoverUs = 150e3;
 constexpr double kSampleUs = 8e3;
 constexpr double kTurnUs = kSamplesInALongTurn * kSampleUs;
 
-constexpr double kLongestBurstUs = 670e3;
+/// The hottest kernels wake the slow control soonest.
+constexpr double kLongestBurstUs = 600e3;
 constexpr std::chrono::milliseconds kRest{250};
 /// A longer pause lets the card cool. Hashing a result is shorter; checking one is not.
 constexpr std::chrono::milliseconds kLongestBreak{5};

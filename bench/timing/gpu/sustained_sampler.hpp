@@ -18,6 +18,8 @@ class SustainedSampler {
  public:
   /// After a rest, or another graph, it first runs until the clock has settled. The monitor probes during rests.
   Timing sample(LaunchGraph& graph, ContentionMonitor& monitor);
+  /// In the latest sample.
+  bool had_full_clock() const { return had_full_clock_; }
   /// See PreparedKernel::measure_joules.
   static Figure measure_joules(LaunchGraph& graph, int samples);
 
