@@ -48,6 +48,12 @@ __device__ inline void store_result(const Output& output, ResultIndex place, flo
   store_results<1>(output, place, {sum});
 }
 
+/// What may follow a mainloop that decodes a weight applies this first. The other kernels have no register for it.
+template <class Sum>
+__device__ Sum with_tensor_scale(const Output& output, Sum sum) {
+  return output.tensor_scale != nullptr ? sum * *output.tensor_scale : sum;
+}
+
 /// An fp64 sum has no scales, and is rounded only once.
 __device__ inline void store_result(const Output& output, ResultIndex place, double sum) {
   std::byte* row = output.data + place.matrix * output.matrix_bytes + place.row * output.pitch_bytes;
@@ -105,13 +111,6 @@ using Accumulators =
 
 __device__ inline float sum_at(const float* accumulators, int index) { return accumulators[index]; }
 
-/// The first wgmma of a tile ignores its sums, but ptxas would keep the last tile's for it, beside their floats.
-template <int Count>
-__device__ void clear_integer_sums(std::int32_t (&sums)[Count]) {
-#pragma unroll
-  for (std::int32_t& sum : sums) sum = 0;
-}
-
 /// Turns finished int32 sums into the bits that the epilogue takes for floats. Without scales the result is int32, and
 /// the sums pass through it unchanged.
 template <int Count>
@@ -121,8 +120,8 @@ __device__ void finish_integer_sums(std::int32_t (&sums)[Count], const Output& o
   for (std::int32_t& sum : sums) sum = __float_as_int(__int2float_rn(sum));
 }
 
-/// After `finish_integer_sums`.
-__device__ inline float sum_at(const std::int32_t* finished, int index) { return __int_as_float(finished[index]); }
+/// Its bits alone.
+__device__ inline float sum_at(const std::int32_t* sums, int index) { return __int_as_float(sums[index]); }
 
 __device__ inline float sum_at(const std::uint32_t* pairs, int index) {
   return __half2float(__ushort_as_half(pairs[index / 2] >> (index % 2 * 16)));

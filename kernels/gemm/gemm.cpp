@@ -2,15 +2,19 @@
 #include "ulpbench/gemm.hpp"
 
 #include <algorithm>
+#include <array>
 #include <stdexcept>
 #include <string>
 #include <tuple>
 
+#include "kernels/gemm/codes/coded_weight.hpp"
+#include "kernels/gemm/codes/plan.hpp"
 #include "kernels/gemm/codes/stages.hpp"
 #include "kernels/gemm/policies.hpp"
 #include "kernels/gemm/residues/stages.hpp"
 #include "kernels/gemm/stages.hpp"
 #include "kernels/gemm/thin/launch.hpp"
+#include "kernels/gemm/tiles.hpp"
 #include "kernels/runtime/device.hpp"
 #include "kernels/runtime/integers.hpp"
 
@@ -115,6 +119,14 @@ class Schedule {
       workspace_bytes = residues::Regions(plan.panels).end;
       return;
     }
+    if (codes::decodes_in_registers(problem, plan.pipeline)) {
+      coded_weight = {problem, mainloop.b, [&](std::int64_t bytes) { return take(bytes); }};
+      std::tie(mainloop.b, mainloop.code_scales) = std::pair(coded_weight.codes(), coded_weight.scales());
+      mainloop.a = pack_unless_ready(mainloop.a, true, preparation.a);
+      if (problem.method == GemmMethod::nvfp4_weights) result.tensor_scale = problem.weight_scales.tensor;
+      mainloop.output = has_second_launch() ? partial_sums() : result;
+      return;
+    }
     if (recipe_of(problem.method).b_codes != WeightFormat::none) {
       if (k > 0) prepare_codes(problem);
       mainloop.output = has_second_launch() ? partial_sums() : result;
@@ -125,8 +137,13 @@ class Schedule {
     const Scaling scaling = preparation.recipe.scaling;
     const bool is_quantised = problem.scales_a != nullptr;
     if (is_quantised) preparation.recipe.scaling = Scaling::none;
-    mainloop.b = pack_unless_ready(mainloop.b, false, preparation.b);
-    mainloop.a = pack_unless_ready(mainloop.a, true, preparation.a);
+    if (plan.pipeline == Pipeline::cuda_cores && plan.tile == kPackedTile) {
+      mainloop.a = with_k_outermost(mainloop.a, transpositions[0]);
+      mainloop.b = with_k_outermost(mainloop.b, transpositions[1]);
+    } else {
+      mainloop.b = pack_unless_ready(mainloop.b, false, preparation.b);
+      mainloop.a = pack_unless_ready(mainloop.a, true, preparation.a);
+    }
     const float* scales_a = is_quantised ? problem.scales_a : preparation.a.scales;
     const float* scales_b = is_quantised ? problem.scales_b : preparation.b.scales;
     if (scaling == Scaling::per_block)
@@ -141,8 +158,10 @@ class Schedule {
 
   GemmPlan plan;
   Preparation preparation;
+  std::array<Preparation, 2> transpositions;  ///< In its place, for a mainloop that wants k outermost.
   codes::OperandStages codes_of_a;
   codes::OperandStages codes_of_b;
+  codes::CodedWeight coded_weight;
   Mainloop mainloop;
   Output result;
   bool splits_in_registers = false;
@@ -186,6 +205,20 @@ class Schedule {
     }
     if (is_guarded(recipe)) packing.ranges = reinterpret_cast<LineRange*>(take(rows * std::int64_t{sizeof(LineRange)}));
     return {packing.planes, stored.rows, true, pitch_bytes, stored.rows * pitch_bytes};
+  }
+
+  /// Prepare makes any operand K-major, so it is given this one with its rows and K exchanged.
+  Operand with_k_outermost(const Operand& stored, Preparation& job) {
+    if (!stored.k_major && preparation.stored == Type::fp32 && is_aligned(stored) && stored.rows % 4 == 0)
+      return stored;
+    const std::int64_t pitch_bytes = round_up(std::int64_t{stored.rows} * size_of(Type::fp32), kKTileBytes);
+    const std::int64_t matrix_bytes = preparation.k * pitch_bytes;
+    job = preparation;
+    job.k = stored.rows;
+    job.a = {{stored.data, preparation.k, !stored.k_major, stored.pitch_bytes, stored.matrix_bytes},
+             take(preparation.batch * matrix_bytes),
+             pitch_bytes};
+    return {job.a.planes, stored.rows, false, pitch_bytes, matrix_bytes};
   }
 
   std::int64_t scale_count(const Operand& operand, bool is_a) const {
@@ -238,7 +271,10 @@ void run_mainloop(const Mainloop& job, const GemmPlan& plan, Stream stream) {
   }
 }
 
-auto mainloop_of(GemmMethod method) -> void (*)(const Mainloop&, const GemmPlan&, Stream) {
+auto mainloop_of(const Gemm& problem, const GemmPlan& plan) -> void (*)(const Mainloop&, const GemmPlan&, Stream) {
+  const GemmMethod method = mainloop_method(problem);
+  if (codes::decodes_in_registers(problem, plan.pipeline))
+    return method == GemmMethod::fp16 ? run_mainloop<Fp16By4Bits> : run_mainloop<Bf16By4Bits>;
   switch (method) {
     case GemmMethod::fp64_fma: return run_mainloop<Fp64Fma>;
     case GemmMethod::fp32_fma: return run_mainloop<Fp32Fma>;
@@ -299,15 +335,20 @@ void gemm(const Gemm& problem, const GemmPlan& plan, Workspace workspace, Stream
 
   const Mainloop& mainloop = schedule.mainloop;
   if (is_modular(problem.method)) {
-    return residues::multiply(mainloop, problem.operand_type, plan, mainloop_of(problem.method), workspace.data,
-                              stream);
+    return residues::multiply(mainloop, problem.operand_type, plan, mainloop_of(problem, plan), workspace.data, stream);
   }
   if (problem.k == 0) return sum_parts({.type = Type::fp64}, 0, mainloop.batch, schedule.result, stream);
   if (schedule.splits_in_registers) return split_in_registers(mainloop, schedule.plan.thin, stream);
   schedule.codes_of_b.queue(stream);
   schedule.codes_of_a.queue(stream);
-  prepare(schedule.preparation, stream);
-  mainloop_of(mainloop_method(problem))(mainloop, schedule.plan, stream);
+  schedule.coded_weight.queue(stream);
+  if (can_multiply_few_results(schedule.preparation, plan.thin)) {
+    multiply_few_results(schedule.preparation, mainloop, stream);
+  } else {
+    prepare(schedule.preparation, stream);
+    for (const Preparation& job : schedule.transpositions) prepare(job, stream);
+    mainloop_of(problem, plan)(mainloop, schedule.plan, stream);
+  }
   if (schedule.has_second_launch())
     sum_parts(mainloop.output, mainloop.splits, mainloop.batch, schedule.result, stream);
   if (is_guarded(schedule.preparation.recipe))

@@ -110,6 +110,15 @@ constexpr Recipe recipe_of(GemmMethod method) {
   return {};
 }
 
+/// A stays as it is beside it.
+constexpr bool has_4_bit_weight(const Recipe& recipe) {
+  using enum WeightFormat;
+  return recipe.a_codes == none && (recipe.b_codes == int4 || recipe.b_codes == mxfp4 || recipe.b_codes == nvfp4);
+}
+
+/// A k-tile of such a weight stands beside one of A in 16 bits.
+constexpr int kCodesInKTile = kKTileBytes / 2;
+
 /// The method whose mainloop runs. One that decodes its codes has that of bf16, or of fp16 if A stays in fp16.
 constexpr GemmMethod mainloop_method(const Gemm& problem) {
   const Recipe recipe = recipe_of(problem.method);

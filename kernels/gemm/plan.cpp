@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <span>
 #include <stdexcept>
+#include <tuple>
 
+#include "kernels/gemm/codes/plan.hpp"
 #include "kernels/gemm/method.hpp"
 #include "kernels/gemm/tiles.hpp"
 #include "kernels/gemm/wgmma/plan.hpp"
@@ -164,6 +166,11 @@ GemmPlan plan_gemm(const Gemm& problem, Arch arch) {
   if (mainloop_method(problem) != problem.method) {
     Gemm decoded = problem;
     decoded.method = mainloop_method(problem);
+    if (has_4_bit_weight(recipe_of(problem.method))) {
+      const Pipeline pipeline = choose_pipeline(problem, arch);
+      if (codes::decodes_in_registers(problem, pipeline)) return codes::plan_decoding(problem, pipeline);
+      decoded.split_k = static_cast<int>(codes::choose_parts(problem, pipeline));
+    }
     decoded.layout = Layout::nt;  // Prepare leaves both operands K-major.
     return plan_gemm(decoded, arch);
   }
@@ -175,6 +182,7 @@ GemmPlan plan_gemm(const Gemm& problem, Arch arch) {
   plan.tile = choose_tile(problem, tiles_of(plan.pipeline, recipe, false));
   plan = with_parts(plan, problem.k, choose_splits(problem, arch, plan));
   plan.thin = plan_thin(problem, arch, plan);
+  if (packing_pays(problem, plan)) std::tie(plan.tile, plan.thin) = std::pair(kPackedTile, ThinPlan{});
   return is_wgmma && plan.thin.kernel == ThinKernel::none ? hopper::with_clusters(problem, plan) : plan;
 }
 
@@ -189,6 +197,7 @@ GemmPlan with_parts(GemmPlan plan, std::int64_t k, std::int64_t parts) {
 std::string describe(const GemmPlan& plan) {
   std::string text = name_of(plan.pipeline);
   text += " " + std::to_string(plan.tile.m) + "x" + std::to_string(plan.tile.n);
+  if (plan.exchanged) text += " exchanged";
   if (plan.thin.kernel != ThinKernel::none) text = describe(plan.thin);
   if (const residues::Panels& panels = plan.panels; panels.moduli > 0) {
     text += (panels.usual_moduli > 0 ? ", up to " : ", ") + std::to_string(panels.moduli) + " moduli, panels of " +

@@ -56,6 +56,9 @@ struct GemmPlan {
   std::int64_t k_per_split = 0;  ///< Zero when K is not split.
   ThinPlan thin;
   // Only the wgmma pipeline has these choices.
+  /// The kernel computes Bᵀ·Aᵀ and stores the transpose, so the tile's width, which moves in steps of 8, runs along M.
+  /// The tile and the multicast are given as the kernel sees them.
+  bool exchanged = false;
   SplitKReduction reduction = SplitKReduction::second_launch;
   Multicast multicast;
   residues::Panels panels;

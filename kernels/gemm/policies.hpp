@@ -15,6 +15,7 @@ struct PolicyOf {
   static constexpr bool kPromotes = recipe_of(Method).promotes;
   static constexpr bool kFp16Accumulator = recipe_of(Method).fp16_accumulator;
   static constexpr bool kIsModular = is_modular(Method);
+  static constexpr bool kDecodes = has_4_bit_weight(recipe_of(Method));
   static constexpr GemmMethod kMethod = Method;
   /// How much of K one k-tile holds.
   static constexpr int kTileK = kKTileBytes / size_of(kElement);
@@ -44,5 +45,10 @@ struct Bf16x3 : PolicyOf<GemmMethod::bf16x3> {};
 struct Tf32x3 : PolicyOf<GemmMethod::tf32x3> {};
 struct Int8 : PolicyOf<GemmMethod::exact> {};
 struct Int8Sums : PolicyOf<GemmMethod::int8> {};
+// These two decode a weight in any of the 4-bit formats.
+struct Bf16By4Bits : PolicyOf<GemmMethod::int4_weights> {};
+struct Fp16By4Bits : Bf16By4Bits {
+  static constexpr Element kElement = Element::fp16;
+};
 
 }  // namespace ulpbench::kernels

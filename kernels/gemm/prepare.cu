@@ -135,6 +135,7 @@ __global__ void __launch_bounds__(1024) pack_rows(const __grid_constant__ Prepar
     scale = scale_for<To>(largest, job.recipe);
     counter = {__uint_as_float(largest), scale};
     if (threadIdx.x == 0) write_measures<To>(job, packing, row_of_batch, largest);
+    if (job.only_measures) return;
   }
 #pragma unroll 1
   for (unsigned k = blockIdx.y * span + own; k < padded_length<To>(job); k += gridDim.y * span) {

@@ -29,8 +29,10 @@ class Scheduler {
   constexpr Scheduler(const Mainloop& job, TileShape tile, unsigned run = 1)
       : tile_(tile), run_(run), k_(job.k), k_per_split_(job.k_per_split) {
     const unsigned tiles_m = ceil_div(job.a.rows, tile.m);
-    const unsigned height = std::min<unsigned>(kBandRows / tile.m, tiles_m);
-    tiles_n_ = ceil_div(job.b.rows, tile.n);
+    const unsigned tiles_n = ceil_div(job.b.rows, tile.n);
+    const unsigned height =
+        tiles_m * tiles_n <= kNominalSms ? tiles_m : std::min<unsigned>(kBandRows / tile.m, tiles_m);
+    tiles_n_ = tiles_n;
     last_tile_ = tiles_m * tiles_n_ - 1;
     matrix_runs_ = Divisor(last_tile_ / run + 1);
     count_ = matrix_runs_.value() * job.splits * job.batch;
@@ -43,6 +45,15 @@ class Scheduler {
 
   /// Of runs.
   constexpr unsigned count() const { return count_; }
+
+  constexpr TileShape tile() const { return tile_; }
+  constexpr int k() const { return k_; }
+
+  /// If there is one matrix with one band, and no run turns, the runs in each column. Otherwise zero.
+  constexpr unsigned runs_in_column() const {
+    const bool is_plain = count_ == matrix_runs_.value() && last_band_ == 0 && height_.value() % run_ == 0;
+    return is_plain ? height_.value() / run_ : 0;
+  }
 
   /// The tensor cores stand still while this runs, hence the prepared divisors.
   constexpr Work operator()(unsigned index, unsigned in_run = 0) const {

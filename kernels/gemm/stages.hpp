@@ -39,6 +39,7 @@ struct Output {
   /// The factors that undo the scaling of A's rows and B's columns. Null when there was none.
   const float* row_scales = nullptr;
   const float* column_scales = nullptr;
+  const float* tensor_scale = nullptr;  ///< In their place, beside a weight that is decoded in registers.
 };
 
 /// Whether every row starts on 16 bytes, as TMA, cp.async and vector accesses need.
@@ -71,6 +72,7 @@ struct Preparation {
   Recipe recipe;
   int k = 0;
   int batch = 0;
+  bool only_measures = false;  ///< It finds the scales and largest values of K-major lines, and writes no planes.
 };
 
 /// Under Decomposition::residues the mainloop's batch is `most` × `products`.
@@ -78,6 +80,23 @@ struct Moduli {
   int most = 0;
   const int* chosen = nullptr;  ///< On the device: only so many are used. Null if all are.
   int products = 1;
+};
+
+/// The block scales of a 4-bit B whose codes the mainloop decodes. The rows of both hold whole k-tiles.
+struct CodeScales {
+  WeightFormat format = WeightFormat::none;
+  Type type = Type::fp32;    ///< of int4's
+  bool fit_16_bits = false;  ///< whether the mainloop's element holds each of them exactly
+  int load_bytes = 0;        ///< of the scales of one k-tile of a row, which are aligned to that
+  int last_k_tile = 0;
+  const std::byte* data = nullptr;
+  std::int64_t pitch_bytes = 0;
+  std::int64_t matrix_bytes = 0;
+
+  /// In a row. A block of int4 is two k-tiles long.
+  constexpr int offset_of(int k_tile) const {
+    return (format == WeightFormat::int4 ? k_tile / 2 : k_tile) * load_bytes;
+  }
 };
 
 /// If a second launch does the split-K reduction, `output` holds one matrix for each part of each product.
@@ -91,6 +110,7 @@ struct Mainloop {
   int k_per_split = 0;
   Moduli moduli;
   Type stored = Type::fp32;  ///< Only the fp64 pipeline asks: the others read their own element.
+  CodeScales code_scales;
 };
 
 void prepare(const Preparation& job, Stream stream);

@@ -24,7 +24,7 @@ __global__ void __launch_bounds__(kThreads) sum_split_k(Output parts, int splits
     for (int part = 0; part < splits; ++part) {
       total += reinterpret_cast<const Real*>(first + part * parts.matrix_bytes)[place.column];
     }
-    store_result(output, place, total);
+    store_result(output, place, with_tensor_scale(output, total));
   }
 }
 

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "kernels/gemm/plan.hpp"
+#include "kernels/gemm/tiles.hpp"
 #include "kernels/runtime/arch.hpp"
 #include "kernels/runtime/integers.hpp"
 
@@ -22,6 +23,8 @@ bool is_thin(const Gemm& problem, int rows) {
 
 // fp32-fma
 
+constexpr double kLaunchCost = 2e7;
+
 std::int64_t tile_count(const Gemm& problem, TileShape tile) {
   return problem.batch * ceil_div(problem.m, tile.m) * ceil_div(problem.n, tile.n);
 }
@@ -34,6 +37,10 @@ double time_of(const Gemm& problem, TileShape tile, int fma_cost, std::int64_t s
   const std::int64_t depth = splits > 1 ? round_up(ceil_div(problem.k, splits), 128) : problem.k;
   return (blocks == 1 && tile.m * tile.n < 128 * 128 ? kLoneBlock : 1.0 * blocks) * tile.m * tile.n * fma_cost *
          (depth + kEpilogueK);
+}
+
+double time_of_square(const Gemm& problem, const GemmPlan& plan) {
+  return time_of(problem, plan.tile, plan.tile.m == 128 ? 54 : 80, plan.splits);  // As in OblongTile.
 }
 
 struct TimedPlan {
@@ -55,7 +62,6 @@ TimedPlan fastest_oblong(const Gemm& problem, std::int64_t splits, bool b_may_be
 
 /// More parts fill the card, but each one's sums are written and read again, by a second launch.
 std::optional<std::int64_t> fma_splits(const Gemm& problem) {
-  constexpr double kLaunchCost = 2e7;
   constexpr double kPartialSumCost = 27;
   constexpr std::int64_t kShortestPart = 256;
   if (!is_thin(problem, 128)) return std::nullopt;
@@ -79,8 +85,7 @@ ThinPlan plan_fma(const Gemm& problem, const GemmPlan& usual) {
   if (problem.k % 4 != 0) return {};
   const bool b_is_k_major = problem.layout == Layout::nt || problem.layout == Layout::tt;
   const TimedPlan oblong = fastest_oblong(problem, usual.splits, b_is_k_major);
-  const int square_cost = usual.tile.m == 128 ? 54 : 80;  // As in OblongTile.
-  return oblong.time < time_of(problem, usual.tile, square_cost, usual.splits) ? oblong.plan : ThinPlan{};
+  return oblong.time < time_of_square(problem, usual) ? oblong.plan : ThinPlan{};
 }
 
 // fp16x3
@@ -100,6 +105,12 @@ bool has_long_rows(const Gemm& problem, Arch arch) {
          problem.batch <= kNominalSms / kLargestCluster;
 }
 
+/// With a shorter K the planes stay in L2.
+bool has_few_results(const Gemm& problem) {
+  return std::max(problem.m, problem.n) <= 64 && problem.k >= 65536 && problem.k % 4 == 0 &&
+         problem.layout == Layout::nt && problem.batch <= kLargestBatch;
+}
+
 ThinPlan plan_fp16x3(const Gemm& problem, Arch arch, const GemmPlan& usual) {
   if (!traits_of(arch).has_thin_kernels || problem.operand_type != Type::fp32) return {};
   const bool long_is_b = problem.n > problem.m;
@@ -108,11 +119,12 @@ ThinPlan plan_fp16x3(const Gemm& problem, Arch arch, const GemmPlan& usual) {
     if (!is_thin(problem, kMostRowsBesideShortRows) || usual.splits > 1 || problem.batch > kLargestBatch) return {};
     return {ThinKernel::short_rows, long_is_b, 16, round_up(rows, 16)};
   }
+  if (has_few_results(problem) && usual.splits > kMaxBlocksInCluster) return {ThinKernel::few_results, false, 64, 64};
   const std::int64_t part = usual.splits > 1 ? usual.k_per_split : problem.k;
   // A lone block would send its messages to itself, which fails under compute-sanitizer.
   const bool fits = usual.splits > 1 && part <= longest_part(problem) && usual.splits <= kLargestCluster;
   if (!has_long_rows(problem, arch) || !fits || problem.layout != Layout::nt) return {};
-  return {ThinKernel::long_rows, long_is_b, 16, static_cast<int>(std::bit_ceil<unsigned>(std::max(rows, 16)))};
+  return {ThinKernel::long_rows, long_is_b, 16, static_cast<int>(std::bit_ceil<unsigned>(std::max(rows, 8)))};
 }
 
 }  // namespace
@@ -126,6 +138,19 @@ std::optional<std::int64_t> thin_splits(const Gemm& problem, Arch arch) {
 ThinPlan plan_thin(const Gemm& problem, Arch arch, const GemmPlan& usual) {
   if (problem.method == GemmMethod::fp32_fma) return plan_fma(problem, usual);
   return problem.method == GemmMethod::fp16x3 ? plan_fp16x3(problem, arch, usual) : ThinPlan{};
+}
+
+bool packing_pays(const Gemm& problem, const GemmPlan& otherwise) {
+  constexpr int kFmaCost = 48;
+  constexpr double kTransposeCost = 30;  // Of one value.
+  if (problem.method != GemmMethod::fp32_fma || otherwise.thin.kernel == ThinKernel::tiny_rows) return false;
+  // Prepare takes each k as a line.
+  if (problem.batch * problem.k > kMaxExtent) return false;
+  const double values = 1.0 * problem.batch * (problem.m + problem.n) * problem.k;
+  const double time =
+      time_of(problem, kPackedTile, kFmaCost, otherwise.splits) + 2 * kLaunchCost + kTransposeCost * values;
+  const bool is_oblong = otherwise.thin.kernel == ThinKernel::oblong;
+  return time < (is_oblong ? fastest_oblong(problem, otherwise.splits, true).time : time_of_square(problem, otherwise));
 }
 
 std::string describe(const ThinPlan& plan) {

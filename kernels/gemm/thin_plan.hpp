@@ -14,10 +14,11 @@ struct GemmPlan;
 
 enum class ThinKernel {
   none,
-  tiny_rows,   ///< fp32-fma: a thread takes whole rows
-  oblong,      ///< fp32-fma: tiles that are not square
-  short_rows,  ///< fp16x3: a warp holds whole rows
-  long_rows,   ///< fp16x3: a cluster holds whole rows
+  tiny_rows,    ///< fp32-fma: a thread takes whole rows
+  oblong,       ///< fp32-fma: tiles that are not square
+  short_rows,   ///< fp16x3: a warp holds whole rows
+  long_rows,    ///< fp16x3: a cluster holds whole rows
+  few_results,  ///< fp16x3: a block takes a part of a very long K
 };
 
 /// The kernel gives the same bits as the pipeline that it stands in for, which runs if it cannot read the operands.
@@ -52,6 +53,9 @@ std::optional<std::int64_t> thin_splits(const Gemm& problem, Arch arch);
 
 /// For a product whose tile and split are already planned.
 ThinPlan plan_thin(const Gemm& problem, Arch arch, const GemmPlan& usual);
+
+/// Whether fp32-fma gains more from kPackedTile than it costs to transpose the operands for it.
+bool packing_pays(const Gemm& problem, const GemmPlan& otherwise);
 
 /// Such as "ffma 32x128".
 std::string describe(const ThinPlan& plan);

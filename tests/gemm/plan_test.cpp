@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "kernels/gemm/scheduler.hpp"
+#include "kernels/gemm/wgmma/cost.hpp"
 
 namespace ulpbench::kernels {
 namespace {
@@ -24,9 +25,39 @@ TEST(GemmPlan, LargeProductsTakeTheWidestTileAndOnePart) {
   EXPECT_EQ(describe(plan_gemm(product(GemmMethod::fp16, 4096, 4096, 4096), Arch::hopper)), "wgmma 128x256");
 }
 
-TEST(GemmPlan, ANarrowerTileIsTakenWhenItNeedsNoMoreWaves) {
-  EXPECT_EQ(describe(plan_gemm(product(GemmMethod::fp16, 3000, 3064, 200), Arch::hopper)), "wgmma 128x192");
-  EXPECT_EQ(describe(plan_gemm(product(GemmMethod::fp16, 2900, 2808, 400), Arch::hopper)), "wgmma 128x256");
+TEST(GemmPlan, TheTilesOfALargeLayerFillWholeWaves) {
+  std::mt19937 random(2);
+  for (int trial = 0; trial < 300; ++trial) {
+    const Gemm problem = product(GemmMethod::bf16, 1500 + random() % 5000, 128 * (16 + random() % 80), 4096);
+    const GemmPlan plan = plan_gemm(problem, Arch::hopper);
+    const std::int64_t room = hopper::count_waves(problem, plan) * kNominalSms * plan.tile.m * plan.tile.n;
+    ASSERT_GT(static_cast<double>(problem.m * problem.n), 0.8 * static_cast<double>(room))
+        << problem.m << "x" << problem.n << ": " << describe(plan);
+  }
+}
+
+TEST(GemmPlan, OnlyOperandsThatAreBothKMajorAreExchanged) {
+  Gemm problem = product(GemmMethod::bf16, 5000, 1536, 7168);
+  EXPECT_TRUE(plan_gemm(problem, Arch::hopper).exchanged);
+  problem.layout = Layout::nn;
+  EXPECT_FALSE(plan_gemm(problem, Arch::hopper).exchanged);
+}
+
+TEST(GemmPlan, Fp32IsTransposedOnlyForLargeProducts) {
+  EXPECT_EQ(describe(plan_gemm(product(GemmMethod::fp32_fma, 4096, 4096, 4096), Arch::ampere)), "ffma 128x256");
+  EXPECT_NE(describe(plan_gemm(product(GemmMethod::fp32_fma, 128, 33792, 4096), Arch::hopper)), "ffma 128x256");
+}
+
+TEST(GemmPlan, A4BitWeightHasTheSamePartsWhetherOrNotItComesQuantised) {
+  std::mt19937 random(6);
+  for (int trial = 0; trial < 500; ++trial) {
+    Gemm problem = product(GemmMethod::nvfp4_weights, 1 + random() % 300, 1 + random() % 9000, 1 + random() % 9000);
+    problem.split_k = trial % 5 + kSplitInvariant;
+    const Arch arch = trial % 2 == 0 ? Arch::hopper : Arch::ampere;
+    const std::int64_t part = plan_gemm(problem, arch).k_per_split;
+    problem.b_is_quantised = true;
+    ASSERT_EQ(plan_gemm(problem, arch).k_per_split, part);
+  }
 }
 
 TEST(GemmPlan, OnlyHopperGetsWgmma) {
@@ -82,14 +113,16 @@ TEST(GemmPlan, TheInvariantSplitIsTheSameInEveryRelease) {
 TEST(GemmPlan, ALayerKeepsMostOfTheCardBusyAtAnyM) {
   for (std::int64_t m = 1; m <= 5000; m += 7) {
     const GemmPlan plan = plan_gemm(product(GemmMethod::bf16, m, 5120, 5120), Arch::hopper);
-    const std::int64_t tiles = ceil_div(m, plan.tile.m) * ceil_div(5120, plan.tile.n);
+    const auto [rows, columns] =
+        plan.exchanged ? std::pair(plan.tile.n, plan.tile.m) : std::pair(plan.tile.m, plan.tile.n);
+    const std::int64_t tiles = ceil_div(m, rows) * ceil_div(5120, columns);
     // One row of tiles waits for memory, whose bandwidth about 50 SMs use up.
     ASSERT_GE(tiles * (plan.reduction == SplitKReduction::registers ? 1 : plan.splits), m <= 64 ? 50 : 80)
         << m << ": " << describe(plan);
   }
 }
 
-TEST(GemmPlan, AClusterFitsAnyCardAndEachBlockFetchesWholeGroupsOfLines) {
+TEST(GemmPlan, AClusterFitsAnyCardAndHasLinesForEachBlockToFetch) {
   std::mt19937 random(4);
   std::set<int> patches;
   for (int trial = 0; trial < 5000; ++trial) {  // More than are remembered.
@@ -97,7 +130,7 @@ TEST(GemmPlan, AClusterFitsAnyCardAndEachBlockFetchesWholeGroupsOfLines) {
     problem.split_k = trial % 12 + kSplitInvariant;
     const GemmPlan plan = plan_gemm(problem, Arch::hopper);
     ASSERT_LE(cluster_size(plan), 8) << describe(plan);
-    ASSERT_EQ(plan.tile.n % (8 * plan.multicast.down), 0) << describe(plan);
+    ASSERT_GE(plan.tile.n, 8 * plan.multicast.down) << describe(plan);
     ASSERT_EQ(plan.tile.m % (8 * plan.multicast.across), 0) << describe(plan);
     patches.insert(plan.multicast.blocks());
   }

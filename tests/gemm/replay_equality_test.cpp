@@ -73,6 +73,15 @@ TEST_P(GemmKernel, EqualsItsReplayWhenBlocksTakeSeveralLargeTiles) {
   }
 }
 
+TEST_P(GemmKernel, EqualsItsReplayWhereATileReachesIntoTwoBlocksOfScales) {
+  for (Product kernel : kernels()) {
+    if (kernel.variant->gemm().a.format != Format::e4m3) continue;
+    kernel.result_type = DType::bf16;
+    EXPECT_TRUE(equals_replay(shaped(kernel, 1024, 2432, 300)));  // Tiles of 128x160, and the last one moves back.
+    EXPECT_TRUE(equals_replay(shaped(kernel, 1000, 2500, 300)));
+  }
+}
+
 TEST_P(GemmKernel, EqualsItsReplayWhenKIsSplit) {
   for (Product kernel : kernels()) {
     kernel.batch = 2;

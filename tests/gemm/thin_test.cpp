@@ -54,6 +54,16 @@ TEST_F(ThinGemm, LongRowsEqualTheReplayInClustersOfEverySize) {
   }
 }
 
+TEST_F(ThinGemm, FewResultsOfAVeryLongKEqualTheReplay) {
+  expect_replay_both_ways_round("fp16x3", {{64, 9, 70004}});
+  for (const Distribution distribution : {Distribution::wide, Distribution::units}) {  // The guard acts on these.
+    Product product = product_of("fp16x3", {19, 35, 66000});
+    product.batch = 2;
+    product.draw.distribution = distribution;
+    EXPECT_TRUE(equals_replay(product));
+  }
+}
+
 TEST_F(ThinGemm, AGivenSplitIsObeyed) {
   for (const char* variant : {"fp32-fma", "fp16x3"}) {
     for (const int split_k : {kernels::kSplitInvariant, 2, 3, 5, 40}) {
@@ -104,7 +114,7 @@ Tensor awkward_rows(Operand operand, std::int64_t rows, std::int64_t k) {
 }
 
 TEST_F(ThinGemm, EachRowIsScaledByItsLargestValueOverAllOfK) {
-  for (const auto& [m, n, k] : {Extents{2100, 30, 60}, Extents{30, 2100, 1500}}) {
+  for (const auto& [m, n, k] : {Extents{2100, 30, 60}, Extents{30, 2100, 1500}, Extents{20, 28, 65540}}) {
     EXPECT_TRUE(
         equals_replay(product_of("fp16x3", {m, n, k}), awkward_rows(Operand::a, m, k), awkward_rows(Operand::b, n, k)));
   }

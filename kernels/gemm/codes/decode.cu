@@ -39,7 +39,8 @@ __device__ float load_scale(const Decoding& job, std::int64_t row, int k) {
 }
 
 template <WeightFormat Format>
-__global__ void __launch_bounds__(kSpanThreads) decode_blocks(const __grid_constant__ Decoding job) {
+__global__ void __launch_bounds__(kSpanThreads, 1024 / kSpanThreads)
+    decode_blocks(const __grid_constant__ Decoding job) {
   const SpanPlace place(job.k);
   if (place.row >= job.rows) return;
   CodeWord<Format> words[kChunksInLane];

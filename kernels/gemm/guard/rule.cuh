@@ -55,13 +55,15 @@ class Counter {
     for (const float value : values) small_ += is_small(value, scale_, To);
   }
 
-  /// The whole warp must call it, for one line.
+  /// So many neighbouring lanes must call it together, for one line.
+  template <int Lanes = 32>
   __device__ void add_to(LineRange& range) const {
     constexpr auto kTermsForSmall =
         static_cast<float>(2 * loss_of_small(To) / kToleratedLoss / kMinorShare / kMinorShare);
-    const std::uint32_t small = __reduce_add_sync(~0u, small_);
-    unsigned long long spent = __reduce_add_sync(~0u, minor_);
-    if (threadIdx.x % 32 != 0 || largest_ == 0.0f) return;
+    const unsigned lanes = ~0U >> (32 - Lanes) << (threadIdx.x % 32 / Lanes * Lanes);
+    const std::uint32_t small = __reduce_add_sync(lanes, small_);
+    unsigned long long spent = __reduce_add_sync(lanes, minor_);
+    if (threadIdx.x % Lanes != 0 || largest_ == 0.0f) return;
     if (small != 0) {
       atomicAdd(&range.small, small);
       spent += 1ULL + __float2uint_ru(small * (kTermsForSmall / (largest_ * scale_)));

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "kernels/gemm/epilogue.cuh"
+#include "kernels/gemm/mma/decoding.cuh"
 #include "kernels/gemm/mma/loader.cuh"
 #include "kernels/gemm/ptx/mma.cuh"
 #include "kernels/gemm/residues/remainders.cuh"
@@ -199,8 +200,13 @@ void launch(const Mainloop& job, Stream stream) {
 
 template <class Policy>
 void run_mma(const Mainloop& job, TileShape tile, Stream stream) {
-  with_tile<Pipeline::mma, Policy>(tile,
-                                   [&]<int M, int N>() { ampere::launch<ampere::Config<Policy, M, N>>(job, stream); });
+  with_tile<Pipeline::mma, Policy>(tile, [&]<int M, int N>() {
+    if constexpr (Policy::kDecodes) {
+      ampere::launch_decoding<Policy, M, N>(job, stream);
+    } else {
+      ampere::launch<ampere::Config<Policy, M, N>>(job, stream);
+    }
+  });
 }
 
 }  // namespace ulpbench::kernels

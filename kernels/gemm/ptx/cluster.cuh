@@ -7,16 +7,16 @@ namespace ulpbench::kernels::ptx {
 
 // These are volatile so that the compiler reads them again where it needs them, and spends no register between.
 
+__device__ inline unsigned lane() {
+  unsigned lane = 0;
+  asm volatile("mov.u32 %0, %%laneid;" : "=r"(lane));
+  return lane;
+}
+
 __device__ inline int rank_in_cluster() {
   int rank = 0;
   asm volatile("mov.u32 %0, %%cluster_ctarank;" : "=r"(rank));
   return rank;
-}
-
-__device__ inline unsigned cluster_index() {
-  unsigned index = 0;
-  asm volatile("mov.u32 %0, %%clusterid.x;" : "=r"(index));
-  return index;
 }
 
 /// What block `rank` holds at this address.

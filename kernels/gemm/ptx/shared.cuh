@@ -26,6 +26,27 @@ __device__ inline void load_matrices(std::uint32_t (&fragment)[4], SharedAddress
                : "memory");
 }
 
+/// The reverse, on Hopper, with each matrix of 16-bit values transposed if asked.
+template <bool Transposed>
+__device__ void store_matrices(SharedAddress row, const std::uint32_t* fragment) {
+  if constexpr (Transposed) {
+    asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row), "r"(fragment[0]),
+                 "r"(fragment[1]), "r"(fragment[2]), "r"(fragment[3])
+                 : "memory");
+  } else {
+    asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row), "r"(fragment[0]),
+                 "r"(fragment[1]), "r"(fragment[2]), "r"(fragment[3])
+                 : "memory");
+  }
+}
+
+__device__ inline void load_words(std::uint32_t* four, SharedAddress from) {
+  asm volatile("ld.shared.v4.b32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(four[0]), "=r"(four[1]), "=r"(four[2]), "=r"(four[3])
+               : "r"(from)
+               : "memory");
+}
+
 __device__ inline float load_float(SharedAddress from) {
   float value = 0;
   asm volatile("ld.shared.f32 %0, [%1];" : "=f"(value) : "r"(from) : "memory");
@@ -37,6 +58,10 @@ __device__ inline const std::byte* offset_by(const std::byte* base, std::uint32_
   const std::byte* address = nullptr;
   asm("mad.wide.u32 %0, %1, %2, %3;" : "=l"(address) : "r"(count), "r"(bytes), "l"(base));
   return address;
+}
+
+__device__ inline void prefetch_into_l2(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
 /// Starts a copy of 16 bytes, or writes zeros.

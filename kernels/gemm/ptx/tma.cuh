@@ -18,26 +18,30 @@ __device__ inline void prefetch(const CUtensorMap& map) {
   asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
 }
 
-__device__ inline void prefetch_into_l2(const void* address) {
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-}
+// clang-format off
+#define ULPBENCH_LOAD_BOX(qualifiers, more)                                                                      \
+  asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes" qualifiers          \
+               " [%0], [%1, {%2, %3, %4}], [%5]" more ";" ::"r"(to), "l"(&map), "r"(at.inner), "r"(at.outer),    \
+               "r"(at.matrix), "r"(landed.address), "h"(blocks), "l"(policy) : "memory")
+// clang-format on
 
-__device__ inline void load_box(SharedAddress to, const CUtensorMap& map, Coordinates at, Barrier landed) {
-  asm volatile(
-      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3, %4}], [%5];" ::
-          "r"(to),
-      "l"(&map), "r"(at.inner), "r"(at.outer), "r"(at.matrix), "r"(landed.address)
-      : "memory");
-}
-
-/// One read of L2 lands in each block whose rank's bit is set in `blocks`, at the same address and on the same barrier.
-__device__ inline void load_box_for(std::uint16_t blocks, SharedAddress to, const CUtensorMap& map, Coordinates at,
-                                    Barrier landed) {
-  asm volatile(
-      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
-      " [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(to),
-      "l"(&map), "r"(at.inner), "r"(at.outer), "r"(at.matrix), "r"(landed.address), "h"(blocks)
-      : "memory");
+/// With `Multicast`, one read of L2 lands in each block whose rank's bit is set in `blocks`, at the same address and on
+/// the same barrier. With `EvictFirst`, L2 gives these lines up before any other. Other loads must name no policy at
+/// all: even evict_normal makes tiles that share an operand a fifth slower.
+template <bool Multicast, bool EvictFirst>
+__device__ void load_box(SharedAddress to, const CUtensorMap& map, Coordinates at, Barrier landed,
+                         std::uint16_t blocks) {
+  std::uint64_t policy = 0;
+  if constexpr (EvictFirst) asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+  if constexpr (Multicast && EvictFirst) {
+    ULPBENCH_LOAD_BOX(".multicast::cluster.L2::cache_hint", ", %6, %7");
+  } else if constexpr (Multicast) {
+    ULPBENCH_LOAD_BOX(".multicast::cluster", ", %6");
+  } else if constexpr (EvictFirst) {
+    ULPBENCH_LOAD_BOX(".L2::cache_hint", ", %7");
+  } else {
+    ULPBENCH_LOAD_BOX("", "");
+  }
 }
 
 /// Each thread that wrote a box must call this before TMA may read it.

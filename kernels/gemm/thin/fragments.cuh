@@ -88,8 +88,8 @@ template <int Registers>
 struct alignas(16) Fragment {
   std::uint32_t planes[2][Registers];  // High, low.
 
-  __device__ void set(int index, float first, float second, Scale scale) {
-    const float2 scaled{__fmul_rn(first, scale.factor()), __fmul_rn(second, scale.factor())};
+  __device__ void set(int index, float first, float second, float factor) {
+    const float2 scaled{__fmul_rn(first, factor), __fmul_rn(second, factor)};
     const __half2 high = __float22half2_rn(scaled);
     const __half2 low =
         __floats2half2_rn(__fsub_rn(scaled.x, __low2float(high)), __fsub_rn(scaled.y, __high2float(high)));
@@ -103,18 +103,18 @@ using BandFragment = Fragment<2>;
 
 __device__ inline BandFragment split(float4 values, Scale scale) {
   BandFragment fragment;
-  fragment.set(0, values.x, values.y, scale);
-  fragment.set(1, values.z, values.w, scale);
+  fragment.set(0, values.x, values.y, scale.factor());
+  fragment.set(1, values.z, values.w, scale.factor());
   return fragment;
 }
 
 /// A lane's lower row lies 8 below its upper one.
 __device__ inline TileFragment split(float4 upper, Scale upper_scale, float4 lower, Scale lower_scale) {
   TileFragment fragment;
-  fragment.set(0, upper.x, upper.y, upper_scale);
-  fragment.set(1, lower.x, lower.y, lower_scale);
-  fragment.set(2, upper.z, upper.w, upper_scale);
-  fragment.set(3, lower.z, lower.w, lower_scale);
+  fragment.set(0, upper.x, upper.y, upper_scale.factor());
+  fragment.set(1, lower.x, lower.y, lower_scale.factor());
+  fragment.set(2, upper.z, upper.w, upper_scale.factor());
+  fragment.set(3, lower.z, lower.w, lower_scale.factor());
   return fragment;
 }
 

@@ -15,4 +15,8 @@ bool can_split_in_registers(const Mainloop& job, const ThinPlan& plan);
 /// `job.output` is the result itself, even when K is split.
 void split_in_registers(const Mainloop& job, const ThinPlan& plan, Stream stream);
 
+/// The same for a kernel that stands in for Prepare and the mainloop.
+bool can_multiply_few_results(const Preparation& job, const ThinPlan& plan);
+void multiply_few_results(Preparation job, const Mainloop& mainloop, Stream stream);
+
 }  // namespace ulpbench::kernels

@@ -12,23 +12,38 @@ namespace ulpbench::kernels::hopper {
 template <class Shape>
 class ClusterReduction {
  public:
-  static constexpr int kPitch = Shape::kTileN + 8;  // The padding spreads a fragment over the banks.
-  static constexpr int kBytes = Shape::kTileM * kPitch * sizeof(float);
+  // The padding spreads a fragment over the banks.
+  static constexpr int kPitch = Shape::kTileN | 8;
+  static constexpr int kExchangedPitch = Shape::kTileM + 4;
+  static constexpr int kBytes = std::max(Shape::kTileM * kPitch, Shape::kTileN* kExchangedPitch) * sizeof(float);
 
   __device__ ClusterReduction(const Arguments& arguments, std::byte* shared, const Work& work)
       : arguments_(arguments),
         part_(reinterpret_cast<float*>(shared + Shape::kFirstStage)),
-        corner_{work.output_matrix, work.row, work.column},
-        rows_(min(Shape::kTileM, arguments.output.rows - work.row)) {}
+        corner_(in_memory<Shape>(arguments, {work.output_matrix, work.row, work.column})),
+        rows_(
+            min(is_exchanged<Shape>(arguments) ? Shape::kTileN : Shape::kTileM, arguments.output.rows - corner_.row)) {}
 
+  /// The part lies as the result does in memory.
   template <class Register>
   __device__ void leave_part(const Register* accumulators, int warp) const {
     sync_consumers<Shape>();
-    if (warp * kChunkRows >= rows_) return;
-    float sums[Shape::kSums];
+    const int row = warp * kBoxRows + ptx::lane() / 4;
+    const int column = ptx::lane() % 4 * 2;
+    const auto for_each_pair = [&](auto put) {
 #pragma unroll
-    for (int i = 0; i < Shape::kSums; ++i) sums[i] = sum_at(accumulators, i);
-    spread_fragments<Shape::kTileN, kPitch>(sums, part_ + warp * kChunkRows * kPitch);
+      for (int i = 0; i < Shape::kSums; i += 2) {
+        put(row + i % 4 * 4, column + i / 4 * 8, float2{sum_at(accumulators, i), sum_at(accumulators, i + 1)});
+      }
+    };
+    if (is_exchanged<Shape>(arguments_)) {
+      for_each_pair([&](int r, int c, float2 pair) {
+        part_[c * kExchangedPitch + r] = pair.x;
+        part_[(c + 1) * kExchangedPitch + r] = pair.y;
+      });
+    } else if (warp * kBoxRows < rows_) {
+      for_each_pair([&](int r, int c, float2 pair) { *reinterpret_cast<float2*>(part_ + r * kPitch + c) = pair; });
+    }
   }
 
   /// The producers leave by themselves, and a cluster's barrier does not wait for threads that have left.
@@ -45,24 +60,25 @@ class ClusterReduction {
     }
     ptx::arrive_in_cluster();
 #pragma unroll 1
-    for (int index = first; index < rows_ * kQuadsInRow; index += parts * kThreads) {
-      const ResultIndex place{corner_.matrix, corner_.row + index / kQuadsInRow,
-                              corner_.column + index % kQuadsInRow * 4};
-      store(*quad(index), place);
+    for (int index = first; index < quads(); index += parts * kThreads) {
+      const bool exchanged = is_exchanged<Shape>(arguments_);
+      const int row = exchanged ? index * 4U / kExchangedPitch : index * 4U / kPitch;
+      const int column = index * 4 - row * (exchanged ? kExchangedPitch : kPitch);
+      if (column >= (exchanged ? Shape::kTileM : Shape::kTileN)) continue;
+      store(index, {corner_.matrix, corner_.row + row, corner_.column + column});
     }
     ptx::wait_for_cluster();  // A block's shared memory must outlive the others' reads.
   }
 
  private:
   using Quad = Packet<float, 4>;
-  static constexpr int kQuadsInRow = Shape::kTileN / 4;
   static constexpr int kThreads = Shape::kConsumers * kWarpgroup;
   /// A read from another block takes long, so a thread has this many in flight.
-  static constexpr int kLoads = 16;
+  static constexpr int kLoads = Shape::kConsumers > 2 || Shape::kBlocksPerSm > 1 ? 8 : 16;
 
-  __device__ Quad* quad(unsigned index) const {
-    return reinterpret_cast<Quad*>(part_ + index / kQuadsInRow * kPitch) + index % kQuadsInRow;
-  }
+  /// They are counted with the padding, whose sums are never stored.
+  __device__ int quads() const { return rows_ * (is_exchanged<Shape>(arguments_) ? kExchangedPitch : kPitch) / 4; }
+  __device__ Quad* quad(unsigned index) const { return reinterpret_cast<Quad*>(part_) + index; }
 
   /// No other block reads this thread's elements of our own part, so the totals may replace them.
   template <int MostParts>
@@ -70,7 +86,7 @@ class ClusterReduction {
     constexpr int kQuads = kLoads / MostParts;
     const int in_multicast = ptx::rank_in_cluster() & (arguments_.multicast_blocks - 1);
     const int step = parts * kThreads;
-    const int end = rows_ * kQuadsInRow;
+    const int end = quads();
 #pragma unroll 1
     for (; first < end; first += kQuads * step) {
       float4 values[kQuads][MostParts] = {};
@@ -95,12 +111,15 @@ class ClusterReduction {
     }
   }
 
-  __device__ void store(Packet<float, 4> totals, ResultIndex place) const {
+  __device__ void store(int index, ResultIndex place) const {
     const Output& output = arguments_.output;
-    if (is_aligned(output) && place.column + 4 <= output.columns) return store_results(output, place, totals);
-#pragma unroll
-    for (int i = 0; i < 4; ++i, ++place.column) {
-      if (place.column < output.columns) store_results<1>(output, place, {totals.values[i]});
+    if constexpr (Shape::Policy::kDecodes) {
+      for (float& sum : quad(index)->values) sum = with_tensor_scale(output, sum);
+    }
+    if (is_aligned(output) && place.column + 4 <= output.columns) return store_results(output, place, *quad(index));
+#pragma unroll 1
+    for (int i = 0; i < 4 && place.column < output.columns; ++i, ++place.column) {
+      store_result(output, place, part_[index * 4 + i]);
     }
   }
 

@@ -14,34 +14,126 @@ namespace {
 constexpr std::array<std::int64_t, kMaxBlocksInCluster + 1> kRoom{0,  kNominalSms, kNominalSms / 2, 39, 30, 22, 17,
                                                                   15, 15};
 
-/// The limits overlap, but not perfectly: two that are equal cost a fifth more than one.
+/// The places in `Weights`. A time is that of the largest tile, 128x256, or of one line of 128 bytes.
+enum Weight : std::uint8_t {
+  // What a k-tile may wait for.
+  kTensorCores,
+  kSharedRead,
+  kHandshake,  ///< between producers and consumers
+  kLatency,    ///< of a load, which the stages share
+  kLatencyOfMemory,
+  kL2,
+  kLink,    ///< from L2 to a pair of SMs
+  kMemory,  ///< for a million bytes
+  // What changes those.
+  kMergingInOneWave,
+  kMergingLater,  ///< Blocks fall out of step after their first tile.
+  kCrowding,      ///< Blocks that wait for the same lines of a weight get in each other's way.
+  kLockstep,      ///< of a multicast to more than two blocks
+  kFewReaders,    ///< Memory reaches its bandwidth only if all SMs ask for lines.
+  // Once for each tile.
+  kNextTile,
+  kStore,
+  kTransposedStore,
+  kSplitLines,    ///< where a tile's rows start inside a cache line
+  kSplitSectors,  ///< or even inside a sector of 32 bytes
+  kPartInTurn,
+  kClusterBarriers,
+  kClusterStore,
+  // Once.
+  kLaunch,
+  kClusterLaunch,
+  kLastStore,
+  kSecondLaunch,
+  kPartInWorkspace,
+};
+static_assert(kPartInWorkspace + 1 == Weights().size());
+
+/// The limits overlap, but not perfectly: two that are equal cost a tenth more than one.
 double slowest_of(std::initializer_list<double> times) {
   double sum = 0;
-  for (const double time : times) sum += time * time * time * time;
-  return std::sqrt(std::sqrt(sum));
+  for (const double time : times) sum += time * time * time * time * time * time * time * time;
+  return std::sqrt(std::sqrt(std::sqrt(sum)));
 }
+
+/// What one block does.
+struct Share {
+  Share(const Gemm& problem, const GemmPlan& plan)
+      : tiles(count_tiles(problem, plan)),
+        waves(static_cast<double>(count_waves(problem, plan))),
+        blocks(static_cast<double>(count_pieces(problem, plan) * cluster_size(plan)) / waves),
+        rows(static_cast<double>(
+            std::min<std::int64_t>(plan.tile.m, round_up(plan.exchanged ? problem.n : problem.m, 8)))),
+        results(rows * plan.tile.n / (128 * 256)) {
+    const bool takes_one_part = plan.splits > 1 && plan.reduction != SplitKReduction::registers;
+    k_tiles =
+        static_cast<double>(ceil_div(std::max<std::int64_t>(takes_one_part ? plan.k_per_split : problem.k, 1), 64));
+  }
+
+  TileCounts tiles;
+  double waves;
+  double blocks;  ///< at a time
+  double rows;    ///< that it loads of the kernel's A
+  double results;
+  double k_tiles = 0;
+};
 
 /// The lines that L2 sends for one block's k-tile. It merges some requests for the same line that come at the same
 /// time, but none that a multicast makes for several blocks. So it pays to share the operand that fewer tiles need.
-double lines_from_l2(const Gemm& problem, const GemmPlan& plan, double rows, double waves) {
-  const double merging = waves > 1 ? 0.09 : 0.41;  // Blocks fall out of step after their first tile.
+double lines_from_l2(const GemmPlan& plan, const Share& share, double merging) {
   const auto unmerged = [&](std::int64_t tiles) { return 1 / (1 + merging * std::log2(tiles)); };
   const auto [down, across] = plan.multicast;
-  const std::int64_t row_tiles = ceil_div(problem.m, plan.tile.m);
-  const double turning = static_cast<double>(down - std::gcd(row_tiles, down)) / static_cast<double>(row_tiles);
-  return rows * (across > 1 ? 1.0 / across : unmerged(ceil_div(problem.n, plan.tile.n))) +
-         plan.tile.n * (down > 1 ? turning + (1 - turning) / down : unmerged(row_tiles));
+  const double turning =
+      static_cast<double>(down - std::gcd(share.tiles.down, down)) / static_cast<double>(share.tiles.down);
+  return share.rows * (across > 1 ? 1.0 / across : unmerged(share.tiles.across)) +
+         plan.tile.n * (down > 1 ? turning + (1 - turning) / down : unmerged(share.tiles.down));
+}
+
+double cost_of_k_tile(const Gemm& problem, const GemmPlan& plan, const Share& share, const Weights& weight) {
+  const double m = plan.tile.m;
+  const double n = plan.tile.n;
+  const auto [down, across] = plan.multicast;
+  const double stages = std::min(std::floor(226.0 * 8 / (m + n)), 12.0);
+  const double merging = weight[share.waves > 1 ? kMergingLater : kMergingInOneWave];
+  // SMs come in pairs with one link to L2. Lone blocks take a pair each while there are enough.
+  const double blocks_on_link = cluster_size(plan) > 1 || 2 * share.blocks > kNominalSms ? 2 : 1;
+  const double megabytes =
+      2e-6 * static_cast<double>(problem.batch * (problem.m + problem.n)) * static_cast<double>(problem.k);
+  const double few_readers = 1 + weight[kFewReaders] * (kNominalSms / share.blocks - 1);
+  const double time = slowest_of({
+      weight[kTensorCores] * m * n / (128 * 256),
+      weight[kSharedRead] * (m + n * m / 64) + weight[kHandshake],
+      weight[problem.m <= kFewRows ? kLatencyOfMemory : kLatency] / stages,
+      weight[kL2] * lines_from_l2(plan, share, merging) * share.blocks / kNominalSms,
+      weight[kLink] * (share.rows / across + n / down) * blocks_on_link,
+      weight[kMemory] * few_readers * megabytes / (share.waves * share.k_tiles),
+  });
+  const auto fetches_of_weight =
+      static_cast<double>(plan.exchanged ? ceil_div(share.tiles.across, across) : ceil_div(share.tiles.down, down));
+  return time * (1 + (problem.m <= kFewRows ? weight[kCrowding] * (fetches_of_weight - 1) : 0) +
+                 (plan.multicast.blocks() > 2 ? weight[kLockstep] : 0));
 }
 
 }  // namespace
+
+// clang-format off
+const Weights kFittedWeights{
+#include "kernels/gemm/wgmma/weights.inc"
+};
+// clang-format on
 
 std::int64_t room_for_clusters(const GemmPlan& plan, std::int64_t sms) {
   return std::max<std::int64_t>(kRoom.at(cluster_size(plan)) * sms / kNominalSms, 1);
 }
 
+TileCounts count_tiles(const Gemm& problem, const GemmPlan& plan) {
+  return {ceil_div(plan.exchanged ? problem.n : problem.m, plan.tile.m),
+          ceil_div(plan.exchanged ? problem.m : problem.n, plan.tile.n)};
+}
+
 std::int64_t count_pieces(const Gemm& problem, const GemmPlan& plan) {
-  const std::int64_t tiles =
-      ceil_div(problem.m, plan.tile.m) * ceil_div(problem.n, plan.tile.n * plan.multicast.across);
+  const auto [down, across] = count_tiles(problem, plan);
+  const std::int64_t tiles = down * ceil_div(across, plan.multicast.across);
   return problem.batch * ceil_div(tiles, plan.multicast.down) *
          (plan.reduction == SplitKReduction::second_launch ? plan.splits : 1);
 }
@@ -50,39 +142,25 @@ std::int64_t count_waves(const Gemm& problem, const GemmPlan& plan) {
   return std::max<std::int64_t>(ceil_div(count_pieces(problem, plan), room_for_clusters(plan, kNominalSms)), 1);
 }
 
-double cost_of(const Gemm& problem, const GemmPlan& plan) {
-  const auto waves = static_cast<double>(count_waves(problem, plan));
-  const double blocks = static_cast<double>(count_pieces(problem, plan) * cluster_size(plan)) / waves;
-  const bool takes_one_part = plan.splits > 1 && plan.reduction != SplitKReduction::registers;
-  const auto k_tiles =
-      static_cast<double>(ceil_div(std::max<std::int64_t>(takes_one_part ? plan.k_per_split : problem.k, 1), 64));
-  const double m = plan.tile.m;
-  const double n = plan.tile.n;
-  const double rows = std::min(m, static_cast<double>(round_up(problem.m, 8)));
-  const double results = rows * n / (128 * 256);  // As a share of the largest tile's.
-  const double operand_bytes =
-      2.0 * static_cast<double>(problem.batch * (problem.m + problem.n)) * static_cast<double>(problem.k);
-  const bool has_few_rows = problem.m <= kFewRows;
-
-  const double tensor_cores = 0.61 * m * n / (128 * 256);
-  const double shared_memory = 0.4e-3 * (m + n * m / 64) + 0.055e-3 * (330 + rows + n);  // Consumers read; TMA writes.
-  const double l2 = 2.8e-3 * lines_from_l2(problem, plan, rows, waves) * blocks / kNominalSms;
-  // SMs come in pairs with one link to L2. Lone blocks take a pair each while there are enough.
-  const double blocks_on_link = cluster_size(plan) > 1 || 2 * blocks > kNominalSms ? 2 : 1;
-  const double link = 0.69e-3 * (rows / plan.multicast.across + n / plan.multicast.down) * blocks_on_link;
-  const double memory = operand_bytes / 9e6 / (waves * k_tiles);  // A fitted weight, and not the bandwidth.
-  // Blocks that wait for the same lines of B get in each other's way.
-  const auto fetches_of_b = static_cast<double>(ceil_div(problem.m, plan.tile.m * plan.multicast.down));
-  const double crowding = has_few_rows ? 1 + 0.35 * (fetches_of_b - 1) : 1;
-  const double lockstep = plan.multicast.blocks() > 2 ? 1.033 : 1;
-  double tile =
-      k_tiles * crowding * lockstep * slowest_of({tensor_cores, shared_memory, l2, link, memory}) + 3.8 * results;
+double cost_of(const Gemm& problem, const GemmPlan& plan, const Weights& weights) {
+  const Share share(problem, plan);
+  double tile = share.k_tiles * cost_of_k_tile(problem, plan, share, weights) + weights[kNextTile];
+  double once = weights[kLaunch] + (cluster_size(plan) > 1 ? weights[kClusterLaunch] : 0);
   if (plan.reduction == SplitKReduction::cluster) {
-    tile += 0.11 + 0.018 * plan.splits + 6.2 * results + (has_few_rows ? 0.06 * tile : 0);
+    tile += weights[kClusterBarriers] + weights[kClusterStore] * share.results;
+    return share.waves * tile + once;
   }
-  if (plan.reduction == SplitKReduction::registers) tile += 0.34 * (plan.splits - 1) * results;
-  const bool launches_twice = plan.splits > 1 && plan.reduction == SplitKReduction::second_launch;
-  return waves * tile + (launches_twice ? 4 + 0.1 * waves * blocks * results : 0);
+  const double awkwardness = plan.exchanged ? weights[kTransposedStore]
+                                            : (plan.tile.n % 64 != 0 ? weights[kSplitLines] : 0) +
+                                                  (plan.tile.n % 16 != 0 ? weights[kSplitSectors] : 0);
+  tile += (weights[kStore] + awkwardness) * share.results;
+  once += weights[kLastStore] * share.results;
+  if (plan.reduction == SplitKReduction::registers) {
+    tile += weights[kPartInTurn] * (plan.splits - 1) * share.results;
+  } else if (plan.splits > 1) {
+    once += weights[kSecondLaunch] + weights[kPartInWorkspace] * share.waves * share.blocks * share.results;
+  }
+  return share.waves * tile + once;
 }
 
 }  // namespace ulpbench::kernels::hopper

@@ -1,7 +1,7 @@
 // The Hopper pipeline, which every tensor-core variant shares.
 //
 // A block stays on its SM and works through many tiles. Two producer threads fill the pipeline stages through TMA;
-// one or two consumer warpgroups empty them with wgmma. The blocks of neighbouring tiles may form a cluster and
+// one to three consumer warpgroups empty them with wgmma. The blocks of neighbouring tiles may form a cluster and
 // multicast each k-tile to all, which takes load off L2. A cluster may also share out K.
 //
 // With programmatic dependent launch, the kernel sets itself up while the one before it is still ending.
@@ -27,7 +27,7 @@ __device__ void set_up_barriers(const Arguments& arguments, const PipelineState<
 #pragma unroll
   for (int stage = 0; stage < Shape::kMostStagesOverBuffers; ++stage) {
     state.at(stage).full().initialise(1 + (kScalesBlocks ? 32 : 0));
-    state.at(stage).empty().initialise(Shape::kConsumers * 4 * (kScalesBlocks ? 32 : arguments.multicast_blocks));
+    state.at(stage).empty().initialise(Shape::kConsumers * 4 * arguments.multicast_blocks);
   }
   ptx::publish_barriers();
 }
@@ -41,7 +41,8 @@ __device__ inline void await_start() {
 }
 
 template <class Shape>
-__global__ void __launch_bounds__(Shape::kThreads, 1) wgmma_gemm(const __grid_constant__ Arguments arguments) {
+__global__ void __launch_bounds__(Shape::kThreads, Shape::kBlocksPerSm)
+    wgmma_gemm(const __grid_constant__ Arguments arguments) {
   extern __shared__ __align__(1024) std::byte shared[];  // The swizzle repeats every 1024 bytes.
   // The shuffle tells the compiler that the value is the same in all lanes.
   const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
@@ -52,37 +53,38 @@ __global__ void __launch_bounds__(Shape::kThreads, 1) wgmma_gemm(const __grid_co
   ptx::arrive_in_cluster();
 
   // Each role waits in its own branch, so that a producer finds its first tile while the barriers are being set up.
-  if (warp < 4) {
+  if (warp >= 4) {
+    if (Shape::kBIsKMajor && arguments.streams_weight && warp - 4 < kPrefetchingWarps) {
+      prefetch_weight<Shape>(arguments, first_work<Shape>(arguments), warp - 4);
+    }
+    await_start();
+    if constexpr (Shape::kMovesRegisters) ptx::grow_registers<Shape::kConsumerRegisters>();
+    Consumer<Shape>(arguments, shared, warp - 4).run();
+  } else {
     if constexpr (Shape::kMovesRegisters) ptx::shrink_registers<Shape::kProducerRegisters>();
-    const Work first_tile = own_work<Shape>(arguments, ptx::cluster_index());
+    const Work first_tile = first_work<Shape>(arguments);
     await_start();
     if (warp == 0 && ptx::elect_one()) produce_a(arguments, state, first_tile);
     if (warp == 1 && ptx::elect_one()) produce_b(arguments, state, first_tile);
     if constexpr (Shape::Policy::kScalesBlocks) {
       if (warp == 2) produce_scales(arguments, state, first_tile);
     }
-  } else {
-    if (Shape::kBIsKMajor && arguments.prefetches_b && warp - 4 < kPrefetchedKTiles) {
-      prefetch_k_tile<Shape>(arguments.b_source, own_work<Shape>(arguments, ptx::cluster_index()), warp - 4);
-    }
-    await_start();
-    if constexpr (Shape::kMovesRegisters) ptx::grow_registers<Shape::kConsumerRegisters>();
-    Consumer<Shape>(arguments, shared, warp - 4).run();
   }
 }
 
 template <class Shape>
 void launch(const Mainloop& job, const GemmPlan& plan, Stream stream) {
   // This comes first: it also gives a new thread the context that the tensor maps need.
-  check(cudaFuncSetAttribute(wgmma_gemm<Shape>, cudaFuncAttributeMaxDynamicSharedMemorySize, kWholeSharedBytes),
+  check(cudaFuncSetAttribute(wgmma_gemm<Shape>, cudaFuncAttributeMaxDynamicSharedMemorySize, Shape::kSharedBytes),
         "reserving shared memory");
   const Arguments arguments = arguments_for<Shape>(job, plan);
   const unsigned blocks_in_cluster = cluster_size(plan);
+  const unsigned down = arguments.grid_is_result ? arguments.scheduler.runs_in_column() : 1;
   cudaLaunchAttribute attributes[] = {{.id = cudaLaunchAttributeClusterDimension},
                                       {.id = cudaLaunchAttributeProgrammaticStreamSerialization}};
   attributes[0].val.clusterDim = {blocks_in_cluster, 1, 1};
   attributes[1].val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{.gridDim = arguments.clusters * blocks_in_cluster,
+  const cudaLaunchConfig_t config{.gridDim = {blocks_in_cluster, down, arguments.clusters / down},
                                   .blockDim = Shape::kThreads,
                                   .dynamicSmemBytes = shared_bytes_for<Shape>(arguments),
                                   .stream = stream,
@@ -101,7 +103,7 @@ void launch_in_layout(const Mainloop& job, const GemmPlan& plan, Stream stream) 
 
 template <class Policy>
 void run_wgmma(const Mainloop& job, const GemmPlan& plan, Stream stream) {
-  if constexpr (size_of(Policy::kElement) == 2 && Policy::kDecomposition == Decomposition::whole) {
+  if constexpr (size_of(Policy::kElement) == 2 && Policy::kDecomposition == Decomposition::whole && !Policy::kDecodes) {
     if (!job.a.k_major) return hopper::launch_in_layout<Policy, Layout::tn>(job, plan, stream);
     if (!job.b.k_major) return hopper::launch_in_layout<Policy, Layout::nn>(job, plan, stream);
   }

@@ -9,7 +9,10 @@ namespace ulpbench::kernels::hopper {
 template <class Shape>
 class PipelineState {
  public:
-  __device__ PipelineState(const Arguments& arguments, ptx::SharedAddress base) : arguments_(arguments), base_(base) {}
+  __device__ PipelineState(const Arguments& arguments, ptx::SharedAddress base) : arguments_(arguments), base_(base) {
+    // Left to itself, the compiler works this out again for each k-tile, from a special register that is slow to read.
+    base_ = __shfl_sync(~0U, base_, 0);
+  }
 
   __device__ ptx::SharedAddress a(int plane) const {
     return base_ + first_stage() + stage_ * Shape::kStageBytes + plane * Shape::kABytes;

@@ -1,18 +1,20 @@
 // The choices that only the wgmma pipeline has.
 #pragma once
 
-#include <array>
+#include <vector>
 
 #include "kernels/gemm/plan.hpp"
 
 namespace ulpbench::kernels::hopper {
 
-inline constexpr auto kMulticasts = std::to_array<Multicast>({{1, 1}, {2, 1}, {1, 2}, {4, 1}, {1, 4}, {2, 4}, {4, 2}});
+/// Every tile, orientation, multicast and reduction that has a kernel, with K in so many parts. All give the same bits.
+std::vector<GemmPlan> launchable_plans(const Gemm& problem, std::int64_t parts);
 
-/// The cluster must fit any card, and each block that shares B must fetch whole groups of eight lines.
-constexpr bool can_launch(const GemmPlan& plan) {
-  return cluster_size(plan) <= kMaxBlocksInCluster && plan.tile.n % (8 * plan.multicast.down) == 0;
-}
+/// Those of them that are worth a cost.
+std::vector<GemmPlan> candidate_plans(const Gemm& problem, std::int64_t parts);
+
+/// The numbers of parts among which kSplitAuto chooses.
+std::vector<std::int64_t> candidate_parts(const Gemm& problem);
 
 /// Plans a product of fp16 or bf16 with an fp32 accumulator and no promotion, the arithmetic of a model's layers.
 GemmPlan plan_layer(const Gemm& problem);

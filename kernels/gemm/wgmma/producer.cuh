@@ -6,42 +6,61 @@
 
 namespace ulpbench::kernels::hopper {
 
-/// One box of a k-tile of `Lines` rows of A or columns of B. It starts after `skipped` lines if the operand is K-major,
-/// and otherwise after so many values of k. It lands in this block alone if `blocks` is zero.
-template <int Lines, bool KMajor>
-__device__ void load_k_tile(ptx::SharedAddress to, const CUtensorMap& map, int skipped, int blocks, int k, int line,
-                            int matrix, ptx::Barrier landed) {
-  const auto load = [&](ptx::SharedAddress box, ptx::Coordinates at) {
-    if (blocks != 0) {
-      ptx::load_box_for(blocks, box + skipped * kKTileBytes, map, at, landed);
-    } else {
-      ptx::load_box(box + skipped * kKTileBytes, map, at, landed);
-    }
-  };
-  if constexpr (KMajor) {
-    load(to, {k, line + skipped, matrix});
-  } else {
+/// How a producer thread fetches a tile's operand.
+template <bool Multicast, bool EvictFirst>
+struct Fetch {
+  std::uint16_t blocks;
+
+  /// One box of a k-tile of `Lines` rows of A or columns of B. It starts after `skipped` lines if the operand is
+  /// K-major, and otherwise after so many values of k.
+  template <int Lines, bool KMajor>
+  __device__ void load(ptx::SharedAddress to, const CUtensorMap& map, int skipped, int k, int line, int matrix,
+                       ptx::Barrier landed) const {
 #pragma unroll
-    for (int strip = 0; strip < Lines / kStripLines; ++strip) {
-      load(to + strip * kStripBytes, {line + strip * kStripLines, k + skipped, matrix});
+    for (int first = 0; first < (KMajor ? 1 : Lines); first += kStripLines) {
+      const ptx::Coordinates at =
+          KMajor ? ptx::Coordinates{k, line + skipped, matrix} : ptx::Coordinates{line + first, k + skipped, matrix};
+      ptx::load_box<Multicast, EvictFirst>(to + (first + skipped) * kKTileBytes, map, at, landed, blocks);
     }
+  }
+};
+
+/// The box lands in this block alone if `blocks` is zero. The choice comes before the loop over K, whose length sets
+/// the pace of small tiles.
+__device__ void with_fetch(std::uint16_t blocks, bool evict_first, auto body) {
+  if (evict_first) {
+    blocks != 0 ? body(Fetch<true, true>{blocks}) : body(Fetch<false, true>{blocks});
+  } else {
+    blocks != 0 ? body(Fetch<true, false>{blocks}) : body(Fetch<false, false>{blocks});
   }
 }
 
-constexpr int kPrefetchedKTiles = 4;
+constexpr int kPrefetchingWarps = 4;
 
-/// One warp asks L2 for one k-tile of B while the launch before this one ends. L2 is coherent, so this is safe even if
-/// that launch still writes B. Of the blocks that need a k-tile, only the first asks.
+/// One warp asks L2 for 128 bytes of each of the weight's lines while the launch before this one ends. L2 is coherent,
+/// so this is safe even if that launch still writes them. Of the blocks that need them, only the first asks. Beside
+/// codes, the last warp asks for their scales.
 template <class Shape>
-__device__ void prefetch_k_tile(const Operand& b, const Work& work, int k_tile) {
-  const int k = work.k_begin + k_tile * Shape::Policy::kTileK;
-  if (k >= work.k_end || work.row != 0) return;
-  const std::byte* start = b.data + work.batch * Shape::Policy::kPlanes * b.matrix_bytes +
-                           std::int64_t{k} * size_of(Shape::Policy::kElement);
+__device__ void prefetch_weight(const Arguments& arguments, const Work& work, int warp) {
+  using Policy = Shape::Policy;
+  const bool exchanged = is_exchanged<Shape>(arguments);
+  const Operand& weight = exchanged ? arguments.a_source : arguments.b_source;
+  const ResultIndex corner = in_memory<Shape>(arguments, {work.batch, work.row, work.column});
+  const auto prefetch = [&](const auto& matrices, std::int64_t offset) {
+    const std::byte* start = matrices.data + work.batch * Policy::kPlanes * matrices.matrix_bytes + offset;
+    const int end = min(corner.column + (exchanged ? Shape::kTileM : Shape::kTileN), weight.rows);
 #pragma unroll 1
-  for (int line = work.column + threadIdx.x % 32; line < min(work.column + Shape::kTileN, b.rows); line += 32) {
-    ptx::prefetch_into_l2(start + line * b.pitch_bytes);
+    for (int line = corner.column + threadIdx.x % 32; line < end; line += 32) {
+      ptx::prefetch_into_l2(start + line * matrices.pitch_bytes);
+    }
+  };
+  if (corner.row != 0) return;
+  if (Policy::kDecodes && warp == kPrefetchingWarps - 1) {
+    return prefetch(arguments.code_scales, arguments.code_scales.offset_of(work.k_begin / kCodesInKTile));
   }
+  constexpr int kBits = Policy::kDecodes ? 4 : 8 * size_of(Policy::kElement);
+  const int k = work.k_begin + warp * (8 * 128 / kBits);
+  if (k < work.k_end) prefetch(weight, std::int64_t{k / 8} * kBits);
 }
 
 /// Calls `load(k)` for each k-tile of a tile, once its stage is empty.
@@ -62,13 +81,16 @@ __device__ void produce_a(const Arguments& arguments, PipelineState<Shape> state
   const int skipped = sharers.own_place() * sharers.box;
   const int blocks = sharers.rank_bits != 0 ? sharers.own_set() : 0;
   for_each_tile<Shape>(arguments, first_tile, [&](const Work& work) {
-    fill_stages(state, work, [&](int k) {
-      state.full().arrive_and_expect(arguments.loaded_bytes);
+    with_fetch(blocks, arguments.streams_weight && is_exchanged<Shape>(arguments), [&](auto fetch) {
+      fill_stages(state, work, [&](int k) {
+        state.full().arrive_and_expect(arguments.loaded_bytes);
 #pragma unroll
-      for (int plane = 0; plane < kPlanes; ++plane) {
-        load_k_tile<Shape::kTileM, Shape::kAIsKMajor>(state.a(plane), arguments.a, skipped, blocks, k, work.row,
-                                                      work.batch * kPlanes + plane, state.full());
-      }
+        for (int plane = 0; plane < kPlanes; ++plane) {
+          fetch.template load<Shape::kTileM, Shape::kAIsKMajor>(state.a(plane), arguments.a, skipped,
+                                                                Shape::Policy::kDecodes ? k >> 1 : k, work.row,
+                                                                work.batch * kPlanes + plane, state.full());
+        }
+      });
     });
   });
   // A block may not leave while the others' consumers can still arrive on its barriers.
@@ -83,20 +105,26 @@ __device__ void produce_b(const Arguments& arguments, PipelineState<Shape> state
   constexpr int kPlanes = Shape::Policy::kPlanes;
   const Sharers& sharers = arguments.of_b;
   for_each_tile<Shape>(arguments, first_tile, [&](const Work& work) {
-    const bool shares = sharers.rank_bits != 0 && work.run_is_straight;
-    const int blocks = shares ? sharers.own_set() : 0;
-    const int first = shares ? sharers.own_place() * sharers.box : 0;
-    const int last = shares ? first : sharers.rank_bits * sharers.box;  // B's sharers have adjacent ranks.
-    fill_stages(state, work, [&](int k) {
-#pragma unroll 1
-      for (int skipped = first; skipped <= last; skipped += sharers.box) {
+    const auto load = [&](auto fetch, int k, int skipped) {
 #pragma unroll
-        for (int plane = 0; plane < kPlanes; ++plane) {
-          load_k_tile<Shape::kTileN, Shape::kBIsKMajor>(state.b(plane), arguments.b, skipped, blocks, k, work.column,
-                                                        work.batch * kPlanes + plane, state.full());
-        }
+      for (int plane = 0; plane < kPlanes; ++plane) {
+        fetch.template load<Shape::kTileN, Shape::kBIsKMajor>(state.b(plane), arguments.b,
+                                                              min(skipped, sharers.last_box), k, work.column,
+                                                              work.batch * kPlanes + plane, state.full());
       }
-    });
+    };
+    if (sharers.rank_bits != 0 && !work.run_is_straight) {
+      return fill_stages(state, work, [&](int k) {
+#pragma unroll 1
+        for (int place = 0; place <= sharers.rank_bits; ++place) {  // B's sharers have adjacent ranks.
+          load(Fetch<false, false>{}, k, place * sharers.box);
+        }
+      });
+    }
+    const int skipped = sharers.own_place() * sharers.box;
+    with_fetch(sharers.rank_bits != 0 ? sharers.own_set() : 0,
+               arguments.streams_weight && !is_exchanged<Shape>(arguments),
+               [&](auto fetch) { fill_stages(state, work, [&](int k) { load(fetch, k, skipped); }); });
   });
 }
 

@@ -2,8 +2,6 @@
 // sums' registers, so the whole tile can wait there and trickle out during the next one.
 #pragma once
 
-#include <climits>
-
 #include "kernels/gemm/residues/remainders.cuh"
 #include "kernels/gemm/wgmma/pipeline_state.cuh"
 
@@ -12,35 +10,40 @@ namespace ulpbench::kernels::hopper {
 template <class Shape>
 class RemainderWriter {
  public:
+  static constexpr int kHeld = Shape::kTileN / residues::kBlockColumns;
+
   __device__ RemainderWriter(const Arguments& arguments, std::byte* /*buffers*/) : arguments_(arguments) {}
 
   /// Takes a finished tile. The accumulators are free again when this returns.
   __device__ void take(const std::int32_t* sums, ResultIndex corner) {
     const residues::Modulus modulus = residues::modulus_of_matrix(arguments_.moduli, corner.matrix);
-    corner_ = corner;
+    next_ = corner;
+    left_ = kHeld;
 #pragma unroll
-    for (int i = 0; i < kBlocks; ++i) held_[i] = residues::remainders_of(sums + i * kChunkSums, modulus);
+    for (int i = 0; i < kHeld; ++i) held_[i] = residues::remainders_of(sums + i * residues::kBlockColumns / 2, modulus);
   }
 
-  /// Calls `multiply` for each k-tile of the next tile, and stores the held blocks at even intervals between them.
-  __device__ void drain_during(int k_tiles, auto multiply) {
-    interleave<kBlocks>(k_tiles, multiply, [&](int i) {
-      const ResultIndex place{corner_.matrix, corner_.row, corner_.column + i * residues::kBlockColumns};
-      residues::store_remainders(arguments_.output, place, held_[i]);
-    });
+  __device__ bool holds_results() const { return left_ > 0; }
+
+  __device__ void store_next() {
+    residues::store_remainders(arguments_.output, next_, held_[0]);
+#pragma unroll
+    for (int i = 1; i < kHeld; ++i) held_[i - 1] = held_[i];
+    next_.column += residues::kBlockColumns;
+    --left_;
   }
 
-  __device__ void finish() {
-    drain_during(0, [](int) {});
+  __device__ void finish(std::byte* /*stages*/, int /*warp*/) {
+    while (holds_results()) store_next();
   }
 
  private:
-  static_assert(kChunkRows == residues::kBlockRows && kChunkColumns == residues::kBlockColumns);
-  static constexpr int kBlocks = Shape::kTileN / residues::kBlockColumns;
+  static_assert(kBoxRows == residues::kBlockRows);
 
   const Arguments& arguments_;
-  ResultIndex corner_{.row = INT_MAX};  // Past the edge, until there is a tile.
-  uint4 held_[kBlocks] = {};
+  ResultIndex next_{};
+  int left_ = 0;
+  uint4 held_[kHeld] = {};
 };
 
 }  // namespace ulpbench::kernels::hopper

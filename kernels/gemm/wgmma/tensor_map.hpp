@@ -7,13 +7,13 @@
 
 namespace ulpbench::kernels {
 
-/// How much L2 brings from memory when it misses a line of 128 bytes.
-enum class Fetch { line, two_lines };
-
 /// A box has `box_lines` lines of 128 bytes: rows of a K-major operand, or values of k of an N-major one.
-CUtensorMap map_operand(const Operand& operand, Element element, int k, int matrices, int box_lines, Fetch fetch);
+CUtensorMap map_operand(const Operand& operand, Element element, int k, int matrices, int box_lines);
 
-/// A box has `box_rows` rows of 128 bytes.
-CUtensorMap map_output(const Output& output, int matrices, int box_rows);
+/// A box has one k-tile of so many rows of a 4-bit weight, with no swizzle.
+CUtensorMap map_codes(const Operand& weight, int k, int matrices, int box_lines);
+
+/// A box has `box_rows` rows of 32, 64 or 128 bytes, and the swizzle of that length.
+CUtensorMap map_output(const Output& output, int matrices, int box_rows, int row_bytes);
 
 }  // namespace ulpbench::kernels

@@ -1,6 +1,7 @@
 // The arguments of a wgmma kernel, and which tiles each of its blocks takes.
 #pragma once
 
+#include "kernels/gemm/epilogue.cuh"
 #include "kernels/gemm/ptx/cluster.cuh"
 #include "kernels/gemm/ptx/tma.cuh"
 #include "kernels/gemm/residues/remainders.cuh"
@@ -16,6 +17,7 @@ struct Sharers {
   int first_set = 1;    ///< A bit for each rank that shares with rank 0.
   int apart_shift = 0;  ///< log2 of the step from one of their ranks to the next
   int box = 0;          ///< Each fetches so many of a k-tile's rows in memory, for all of them.
+  int last_box = 0;     ///< Where the last one starts. Boxes are whole groups of eight rows, so it may overlap.
 
   /// This block's place among them.
   __device__ int own_place() const { return (ptx::rank_in_cluster() & rank_bits) >> apart_shift; }
@@ -26,9 +28,11 @@ struct Arguments {
   CUtensorMap a;
   CUtensorMap b;
   CUtensorMap c;  ///< Set only if `tma_stores`.
-  Output output;
+  Output output;  ///< As it lies in memory, also when the operands are exchanged.
+  bool exchanged;
   Scheduler scheduler;  ///< It counts in tiles as wide as a multicast, and hands out a whole one as one run.
   unsigned clusters;
+  bool grid_is_result;  ///< Each block has one tile, and lies in the grid as that does in the result.
   Sharers of_a;
   Sharers of_b;
   /// TMA is slow to fill in zeros past an edge. So a tile starts no later than this, and overlaps the one before it.
@@ -40,24 +44,40 @@ struct Arguments {
   int parts_in_cluster;  ///< 1 unless the split-K reduction is there
   int k_tiles_in_part;   ///< All of them, unless the split-K reduction is in registers.
   int stages;
-  int first_stage;    ///< in bytes of shared memory
-  int loaded_bytes;   ///< of a stage; a thin A loads only the rows that it has
-  bool prefetches_b;  ///< Only where A has few rows. With more, asking early delays the first k-tile.
+  int first_stage;   ///< in bytes of shared memory
+  int loaded_bytes;  ///< of a stage; a thin A loads only the rows that it has
+  /// The caller's A has few rows, so each byte of the other operand, the weight, comes from memory and is used once.
+  /// L2 is asked for it early, and told to give it up first.
+  bool streams_weight;
   bool tma_stores;
   Operand a_source;
   Operand b_source;
   int k_blocks;
   Moduli moduli;
+  CodeScales code_scales;
 };
+
+/// The grid's first side is a cluster.
+__device__ inline unsigned cluster_index() { return blockIdx.y + blockIdx.z * gridDim.y; }
+
+template <class Shape>
+__device__ bool is_exchanged(const Arguments& arguments) {
+  return Shape::Policy::kDecodes || (Shape::kCanExchange && arguments.exchanged);
+}
+
+/// From a place in the result as the kernel sees it.
+template <class Shape>
+__device__ ResultIndex in_memory(const Arguments& arguments, ResultIndex place) {
+  return is_exchanged<Shape>(arguments) ? ResultIndex{place.matrix, place.column, place.row} : place;
+}
 
 __device__ inline int own_part(const Arguments& arguments) {
   return ptx::rank_in_cluster() >> __popc(arguments.multicast_blocks - 1);
 }
 
-/// This block's share of a cluster's piece of work.
+/// This block's share of a piece of work, given where its row of the multicast starts.
 template <class Shape>
-__device__ Work own_work(const Arguments& arguments, unsigned index) {
-  Work work = arguments.scheduler(index, ptx::rank_in_cluster() & arguments.of_b.rank_bits);
+__device__ Work share_of(const Arguments& arguments, Work work) {
   work.row = min(work.row, arguments.last_row);
   work.column = min(work.column + arguments.of_a.own_place() * Shape::kTileN, arguments.last_column);
   if (arguments.parts_in_cluster > 1) {
@@ -65,6 +85,23 @@ __device__ Work own_work(const Arguments& arguments, unsigned index) {
     work.k_end = work.k_begin + min(arguments.k_per_part, work.k_end - work.k_begin);
   }
   return work;
+}
+
+template <class Shape>
+__device__ Work own_work(const Arguments& arguments, unsigned index) {
+  return share_of<Shape>(arguments, arguments.scheduler(index, ptx::rank_in_cluster() & arguments.of_b.rank_bits));
+}
+
+/// The scheduler's divisions would hold up a small product's first load for a tenth of its time.
+template <class Shape>
+__device__ Work first_work(const Arguments& arguments) {
+  if (!__builtin_expect(arguments.grid_is_result, true)) return own_work<Shape>(arguments, cluster_index());
+  const int last_in_run = arguments.of_b.rank_bits;
+  const int down = blockIdx.y * (last_in_run + 1) + (ptx::rank_in_cluster() & last_in_run);
+  return share_of<Shape>(arguments, {.row = down * Shape::kTileM,
+                                     .column = static_cast<int>(blockIdx.z) * arguments.scheduler.tile().n,
+                                     .k_end = arguments.scheduler.k(),
+                                     .run_is_straight = true});
 }
 
 /// Comes before the shared memory of the stages is put to another use, since the other warps may still be reading it.
@@ -77,7 +114,7 @@ __device__ void sync_consumers() {
 template <class Shape>
 __device__ void for_each_tile(const Arguments& arguments, auto body) {
   const int matrices = Shape::Policy::kIsModular ? residues::matrices_in_use(arguments.moduli) : 0;
-  for (unsigned index = ptx::cluster_index(); index < arguments.scheduler.count(); index += arguments.clusters) {
+  for (unsigned index = cluster_index(); index < arguments.scheduler.count(); index += arguments.clusters) {
     const Work work = own_work<Shape>(arguments, index);
     if (Shape::Policy::kIsModular && work.batch >= matrices) return;
     body(work);
@@ -88,29 +125,12 @@ __device__ void for_each_tile(const Arguments& arguments, auto body) {
 template <class Shape>
 __device__ void for_each_tile(const Arguments& arguments, Work work, auto body) {
   const int matrices = Shape::Policy::kIsModular ? residues::matrices_in_use(arguments.moduli) : 0;
-  for (unsigned index = ptx::cluster_index(); !Shape::Policy::kIsModular || work.batch < matrices;) {
+  for (unsigned index = cluster_index(); !Shape::Policy::kIsModular || work.batch < matrices;) {
     body(work);
     index += arguments.clusters;
     if (index >= arguments.scheduler.count()) return;
     work = own_work<Shape>(arguments, index);
   }
-}
-
-/// Calls `multiply` for each k-tile, and `store` for 0 to Stores - 1 at even intervals between them.
-template <int Stores>
-__device__ void interleave(int k_tiles, auto multiply, auto store) {
-  const int interval = max(k_tiles / (Stores + 1), 1);
-  int k_tile = 0;
-  const auto multiply_until = [&](int end) {
-#pragma unroll 1
-    for (; k_tile < end; ++k_tile) multiply(k_tile);
-  };
-#pragma unroll
-  for (int i = 0; i < Stores; ++i) {
-    multiply_until(min(k_tile + interval, k_tiles));
-    store(i);
-  }
-  multiply_until(k_tiles);
 }
 
 }  // namespace ulpbench::kernels::hopper
