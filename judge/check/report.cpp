@@ -20,10 +20,10 @@ std::string text_of(const OutputJudgement& output) {
       fmt::format("{}: {}. {}\n", output.name, name_of(output.verdict), name_in(kMeanings, output.verdict));
   text += cause_fields("cause", output.causes);
   if (!output.where.empty()) text += field("where", output.where + ".");
+  for (const Cause& cause : output.causes) text += field("to do", cause.advice);
   const ErrorMetrics& metrics = output.metrics;
   text += error_field(output.verdict, metrics.rel_error, metrics.max_abs_error, metrics.checked_elements);
   text += evidence_fields(output.evidence);
-  for (const Cause& cause : output.causes) text += field("to do", cause.advice);
   return text;
 }
 
