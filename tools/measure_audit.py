@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures the figures of docs/audit-cublas.md on a GPU, in at most four minutes.
+"""Measures the figures of docs/audit.md on a GPU, in at most four minutes.
 
     PYTHONPATH=build/python python tools/measure_audit.py --log audit.jsonl
 

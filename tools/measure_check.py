@@ -6,6 +6,11 @@
 
 A round tries a right and a wrong version of every function in check_battery.py, forward and backward, in fp32, fp16
 and bf16. Each trial draws its sizes, values and version from the seed. It exits with 1 if a rate misses its target.
+
+A right version is PyTorch's own kernel, the formula in fp32 rounded once, or the formula in the arguments' type. A
+wrong one has a planted fault, which counts if in fp64 it changes some output by more than three times what rounding
+that output does. Half of all versions refuse every type but their own, as most kernels do. `inconclusive`
+counts as failing.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""The speed of `use` on the Llama of transformers, and of `matmul` in JAX, on a GPU. See docs/use.md.
+"""The speed of `use` on the Llama of transformers, and of `matmul` in JAX, on a GPU. See docs/models.md.
 
 python tools/measure_use.py [training] [invariant] [jax]
 """

@@ -1,4 +1,4 @@
-"""What the Python package adds to a product, on a GPU. docs/python-kernels.md has the figures.
+"""What the Python package adds to a product, on a GPU. docs/python.md has the figures.
 
 python tools/python_overhead.py
 """

@@ -1,9 +1,13 @@
 #!/usr/bin/env bash
-# One sweep as a Slurm job array, with a shard for each task. See docs/clusters.md.
+# One sweep as a Slurm job array, with a shard for each task. See docs/running.md.
 #
 #   sbatch --array=1-8 --gpus=1 sweep.sbatch FOLDER [ARGUMENTS OF ulpbench run]
 #
 # Submitting it again measures only the rows that FOLDER lacks. $ULPBENCH is the program, if it is not on the PATH.
+# All nodes must share FOLDER. Submit the whole array: one with gaps, or of another size than FOLDER's, is refused.
+#
+# Ask for one model of card, and add --exclusive if other jobs disturb the times. Slurm shows each task only its own
+# card, so do not pass --device. For errors alone, on CPU nodes, leave out --gpus and add --backend model.
 #
 #SBATCH --job-name=ulpbench
 #SBATCH --output=ulpbench-%A-%a.log

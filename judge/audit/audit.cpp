@@ -1,4 +1,12 @@
 // Orders the trials and probes of an audit, and collects its report. audit.hpp gives the method.
+//
+// A trial of 0 and ±1 has at most 127 nonzero terms in each element, or as many as the kernel is seen to count exactly.
+// Even a bf16 accumulator is then exact in any order, and scales move a result by far less than 1. The elements cover K
+// together, and each has its first and last terms. Denser inputs only raise a suspicion, which a sparse one must
+// confirm. Random values fill the same places, at both ends of the range and at scales between.
+//
+// A fixed list of shapes comes first: tails of tiles, then each axis at its limit. Drawn extents lie on, just under and
+// just over multiples of a tile. A short audit keeps 100 calls back for a diagnosis.
 #include "judge/audit/audit.hpp"
 
 #include <fmt/format.h>

@@ -8,7 +8,7 @@
 // 4. Between trials, run probes: dot products of a few chosen terms, which show the bits that each step keeps and the
 //    order of the additions. An order is reported only if its replay gives the kernel's bits (arithmetic/reading.hpp).
 //
-// audit.cpp orders these steps so that it can report after any call. Nothing here prints. See docs/judging.md.
+// audit.cpp orders these steps so that it can report after any call. Nothing here prints.
 #pragma once
 
 #include "judge/audit/calls/caller.hpp"

@@ -11,7 +11,7 @@
 // 6. After a fault, further calls look for its cause (reruns.hpp).
 //
 // Of a large array on a GPU, the judge gets only a part (Excerpt, and Arguments).
-// The caller makes the calls. One Baseline serves any number of implementations. See docs/judging.md.
+// The caller makes the calls. One Baseline serves any number of implementations.
 #pragma once
 
 #include <functional>

@@ -1,4 +1,12 @@
 // The verdict on an output of floats. check.hpp gives the method.
+//
+// In 16 bits or less, an error over 2.75 roundings of the result is a fault if it stays the same in six calls on nearby
+// arguments, unless the reference shares it in the arguments' own types.
+//
+// An error beyond the limits still passes in two cases, if it does not repeat:
+// - In 16 bits it is at most 2% and spread evenly, and the function is right in fp32 or errs just as the reference does
+//   in 16 bits. That is `narrow-intermediates`, as in PyTorch's cumsum on a GPU.
+// - In fp32 or fp64 it is within the limits for the longest sums, and under an eighth of what tf32 would cost.
 #include <fmt/format.h>
 
 #include <algorithm>

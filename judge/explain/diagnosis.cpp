@@ -10,6 +10,10 @@
 // 3. Otherwise compare every element with the fitted arithmetic (arithmetic/misfits.hpp). Those beyond its noise are
 //    misfits, and where they lie and what they hold names a local fault (faults/local_faults.hpp).
 // 4. With no misfits the result is honest, and its causes are ranked by their shares of the error (report/causes.hpp).
+//
+// Where no replay matches, an element is held to the noise of the noisiest likely order. The worst-case bound is far
+// looser, and would hide a dropped term. Where all terms are equal only their count shows, so missing, repeated, extra
+// and scaled terms can tie.
 #include "judge/explain/diagnosis.hpp"
 
 #include <fmt/format.h>

@@ -1,4 +1,13 @@
-// docs/tensor-cores.md derives these bounds.
+// Worst-case errors of products. With S = |c| + Σ|a||b|, a chain of n blocks of a tensor core errs by at most γ·S:
+//
+//   fp32 accumulator   n·((L+1)·2^−F + 2^−23), with 2^−13 as the last term if F is 13
+//   fp16 accumulator   2n·((L+1)·2^−F + 2^−11), since rounding to nearest can at most double a running sum
+//   K fused terms      K·2^−24 in fp32 and K·2^−53 in fp64; with rounded products, (K+1)·2^−24
+//
+// step.hpp defines L and F. Split operands run three times as many blocks. Each fp32 addition of a chain or a part adds
+// 2^−24, as does each multiplication by a scale that need not be a power of two. An element's own bound charges each
+// operand the error that its conversion really made, and adds the omitted low-by-low products, sums in the subnormal
+// range and the result's rounding. No bound holds once something overflows.
 #include "reference/gemm/bound.hpp"
 
 #include <algorithm>

@@ -1,5 +1,11 @@
-// The guard of a split product: which elements are computed again in fp64. The CPU and GPU replays share this, and
-// docs/variants.md states the rule.
+// The guard of a split product: which elements are computed again in fp64. The CPU and GPU replays share this.
+//
+// A value is small if it is not zero and, after scaling, lies below 2^−3 in fp16, 2^−115 in tf32 or 2^−118 in bf16. Its
+// low part is then subnormal, so it may lose half of the format's smallest number. A line's loss is that much for each
+// of its small values. The element of row a and column b is computed again if
+// - loss(a)·max|b| + loss(b)·max|a| is over 2^−20·Σ|a||b|; or
+// - a line holds an infinity or NaN, or after scaling a value reaches 2^127 or K·max|a|·max|b| reaches 2^126.
+// It is then a chain of fp64 fused multiply-adds in rising k, rounded to fp32.
 #pragma once
 
 #include <cmath>

@@ -1,4 +1,4 @@
-// One block of a tensor core's dot product, bit for bit (docs/tensor-cores.md has the rules).
+// One block of a tensor core's dot product, bit for bit (docs/replay.md has the rules).
 // It is 32-bit integer arithmetic without branches, so that it runs on a CPU's vectors and on a GPU alike.
 #pragma once
 

@@ -1,4 +1,4 @@
-// A small run of explain_rates, held to the rates that docs/explain-rates.md promises.
+// A small run of explain_rates, held to rates near those in docs/explain.md.
 #include <gtest/gtest.h>
 
 #include "tests/explain/rates/trials.hpp"

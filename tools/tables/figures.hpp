@@ -1,4 +1,19 @@
-// The documentation's tables and its picture's points, from recorded results. docs/developing.md lists the markers.
+// The documentation's tables and its picture's points, from recorded results.
+//
+// A marker is <!-- figures:NAME CONDITIONS -->, with one of these names:
+//
+//   headline            our kernels at 4096³ beside their peers
+//   context             the device, the versions and the commands
+//   gemm, sum, affine   a table for each problem that is not part of a sweep
+//   OP-error-sweeps     a table for each sweep of five or more shapes; of products, a sweep of K alone
+//   OP-speed-sweeps     the same for speeds; of products, any other sweep
+//   layer-totals        a table of totals for each setting of `run --layer`
+//   ratios              for each variant, timing and peer, our speed over the peer's: mean, slowest and fastest
+//   ratios-by-tokens    the same for each M
+//   rows                a line for each row, with its timing, clock and joules
+//
+// Only the last four show sustained rows, and only layer-totals and ratios those of --layer. Conditions are on any
+// fields, as in `gemm layout=nt dist=wide,uniform`. A comma at the end also admits rows that lack the field.
 #pragma once
 
 #include <filesystem>

@@ -1,3 +1,7 @@
+// Noise is the second difference f(x + d) − 2f(x) + f(x − d), and the bound is widened to 8 times that. Only rounding
+// and other nonlinear steps show in it, so a wrong factor, offset or term cannot excuse itself. Nor can a clamp or a
+// fixed step, since a kernel may not be much noisier at one scale than near 32. Quantisation may put a factor on ±1,
+// which is a fault only if random values have the same one.
 #include "judge/audit/faults/rounding.hpp"
 
 #include <cmath>

@@ -1,5 +1,10 @@
-// Measures how often `explain` is right, and prints the tables of docs/explain-rates.md.
+// Measures how often `explain` is right, and prints tables. docs/explain.md has their totals.
 // Usage: explain_rates KIND SEED TRIALS. Each trial that goes wrong, or whose fault is not named, is listed on stderr.
+//
+// The trials simulate libraries: tensor cores and CUDA cores, K split into up to 48 parts that meet in fp32 or 16 bits,
+// and orders that no replay has. They draw products of up to 64×64 and 1 to 64 sums, with K from 32 to 16384. A fault
+// makes the error more than three times the honest one. The assertions' honest trials have a single element, which is
+// their hardest case.
 #include <fmt/format.h>
 
 #include <algorithm>

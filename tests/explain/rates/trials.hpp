@@ -1,4 +1,4 @@
-// Seeded trials of `explain`, and how they came out. docs/explain-rates.md has the rates.
+// Seeded trials of `explain`, and how they came out. docs/explain.md has the rates.
 #pragma once
 
 #include <cstdint>
