@@ -5,9 +5,9 @@ from typing import Any, Unpack
 
 from . import _keywords
 from ._batch import BatchAxis
-from ._check import Function, check
+from ._check import check
 from ._explain import Options, explain_named
-from ._types import Array
+from ._types import Array, Function
 
 __tracebackhide__ = True  # pytest then shows the test's own line, and none of this file.
 

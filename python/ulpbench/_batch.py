@@ -6,7 +6,7 @@ from typing import Any
 
 from . import _core, _on_device
 from ._arrays import Place
-from ._nested import arrays_in
+from ._nested import arrays_in, arrays_of
 from ._outputs import as_output
 from ._types import Array
 
@@ -28,13 +28,17 @@ class Batch:
 
     def __init__(self, batch_axis: BatchAxis, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
         self._axes: dict[str, int] = {}
-        arrays = arrays_in(args, "args") | arrays_in(kwargs, "kwargs")
+        arrays = arrays_of(args, kwargs)
         for name, axis in _axes_by_name(batch_axis, args, arrays).items():
             if not -arrays[name].ndim <= axis < arrays[name].ndim:
                 raise ValueError(f"batch_axis: {name} has no axis {axis}; give one for each argument, or None")
             self._axes[name] = axis
         if not self._axes:
             raise ValueError("batch_axis: it names no axis of any array")
+        first_names: dict[int, str] = {}
+        for name, array in arrays.items():
+            if self._axes.get(name) != self._axes.get(other := first_names.setdefault(id(array), name)):
+                raise ValueError(f"batch_axis: {other} and {name} are one array, but have different axes; pass a copy")
         first, self._axis_of_results = next(iter(self._axes.items()))
         self.extent = arrays[first].shape[self._axis_of_results]
         for name, axis in self._axes.items():

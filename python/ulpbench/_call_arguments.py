@@ -11,7 +11,7 @@ from . import _core, _on_device
 from ._arrays import Place, cast
 from ._batch import Batch
 from ._frameworks import framework_of
-from ._nested import arrays_in, map_arrays
+from ._nested import arrays_of, map_arrays
 from ._types import FLOAT_TYPES, Array, known_type
 
 Replacements = Sequence[_core.Tensor | _core.Mover]
@@ -26,7 +26,7 @@ class CallArguments:
     def __init__(self, args: Sequence[Any], kwargs: Mapping[str, Any], batch: Batch | None) -> None:
         self._given = (tuple(args), dict(kwargs))
         self._batch = batch
-        self.arrays = arrays_in(args, "args") | arrays_in(kwargs, "kwargs")
+        self.arrays = arrays_of(args, kwargs)
         self.upstream: dict[str, Array] = {}
         self.floats = {id(array): array for array in self.arrays.values() if float_type(array)}
         # An array that is given twice goes by its first name.

@@ -9,9 +9,7 @@ from . import _core
 from ._arrays import Place, on_host, type_of
 from ._frameworks import framework_of
 from ._nested import arrays_in, map_arrays
-from ._types import FLOAT_TYPES, Array
-
-Function = Callable[..., Any]
+from ._types import FLOAT_TYPES, Array, Function
 
 _LONGEST_MESSAGE = 600  # A compiler's error may hold pages of source. Its end says what is wrong.
 

@@ -17,11 +17,12 @@ from ._call_arguments import CallArguments, Moved, Replacements, float_type
 from ._frameworks import find_framework, framework_named, framework_of
 from ._gradients import both_passes, differentiated, draw_upstream, float_arrays
 from ._memory import before_each_pass, device_works, fill_free_memory, likely_sizes
-from ._nested import arrays_in, leaves, map_arrays
+from ._models.use import suspended
+from ._nested import arrays_of, leaves, map_arrays
 from ._outputs import Outputs, as_output, as_outputs, holds
 from ._report import Report
+from ._types import Function
 
-Function = Callable[..., Any]
 Result = TypeVar("Result")
 
 _LARGEST_REUSED_BLOCK = 1 << 25  # On the host, malloc takes fresh pages for more bytes than this.
@@ -218,7 +219,7 @@ class Baseline:
         """The outputs by name."""
         result = invoke(*args, **kwargs)
         if result is None:
-            return arrays_in(args, "args") | arrays_in(kwargs, "kwargs")
+            return arrays_of(args, kwargs)
         return dict(result if self.arguments.upstream else leaves(result, "result"))
 
     def _float_outputs(self, dtype: str) -> dict[str, tuple[Place, Sequence[int]]]:
@@ -260,6 +261,7 @@ class Baseline:
     def _full_precision(self, dtype: str | None) -> Iterator[None]:
         with ExitStack() as stack:
             stack.enter_context(np.errstate(all="ignore"))
+            stack.enter_context(suspended())
             # The reference may use another framework than its arguments do.
             for name in filter(sys.modules.get, ("torch", "jax")):
                 stack.enter_context(framework_named(name).full_precision())
@@ -281,7 +283,9 @@ class Baseline:
                     self._notes.append(f"The true answer is from fp32, since in fp64 the reference {_raised(error)}.")
                     return result
             message = f"reference: it must run on arguments in fp64 or fp32, but {_raised(error)}"
-            if not self._batch and re.search("allocate|out of memory", str(error), re.IGNORECASE):
+            if self._batch:
+                message += ". It ran on a piece of the batch, so check that batch_axis fits each array"
+            elif re.search("allocate|out of memory", str(error), re.IGNORECASE):
                 message += ". With batch_axis it runs in pieces"
             raise ValueError(message) from error
 

@@ -9,10 +9,11 @@ from . import _core, _keywords
 from ._autotuning import Turn, in_turns
 from ._batch import BatchAxis
 from ._calls import name_of
-from ._check import Function, require_callable
+from ._check import require_callable
 from ._function_case import FunctionCase
 from ._function_subject import Subject
 from ._report import Report
+from ._types import Function
 
 Sizes = Mapping[str, int | Iterable[int]]
 Marks = str | int | Iterable[str | int]

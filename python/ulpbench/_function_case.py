@@ -7,18 +7,14 @@ from typing import Any
 
 from ._arrays import Place, type_of
 from ._autotuning import Turn
-from ._check import Baseline, CheckReport, Function, require_callable
+from ._check import Baseline, CheckReport, require_callable
 from ._frameworks import framework_of
 from ._memory import before_each_pass, fill_free_memory, likely_sizes, view_into, words_of
-from ._nested import arrays_in, map_arrays
-from ._types import FLOAT_TYPES, Array
+from ._nested import arrays_in, arrays_of, map_arrays
+from ._types import FLOAT_TYPES, Array, Function
 
 Placement = tuple[int, list[int], int]
 """An offset and strides into a flat buffer, and the buffer's size. All count elements."""
-
-
-def arrays_of(args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Array]:
-    return arrays_in(args, "args") | arrays_in(kwargs, "kwargs")
 
 
 class Buffer:
@@ -95,6 +91,15 @@ class FunctionCase:
         for place in {Place.of(array, "arguments") for array in arrays}:
             fill_free_memory(place, sizes, -1 if self._nan_in_free_memory else 0)
 
+    def has_other_strides(self) -> bool:
+        """Whether it lays out an array of PyTorch otherwise than `arguments` did."""
+        arrays = arrays_of(*self._values)
+        return any(
+            hasattr(arrays[path], "stride") and extent > 1 and stride != own
+            for path, (_, strides, _) in self._placements.items()
+            for extent, stride, own in zip(arrays[path].shape, strides, arrays[path].stride(), strict=True)
+        )
+
     def __repr__(self) -> str:
         return f"FunctionCase({', '.join(f'{name}={size}' for name, size in self.sizes.items())})"
 
@@ -115,7 +120,7 @@ class PlacedFunction:
         views = [buffer.view for buffer in buffers.values()]
         result = before_each_pass(
             lambda: self._case.fill_free_memory(views, self._result_elements),
-            lambda: self._function(*new_args, **new_kwargs),
+            lambda: self._call(new_args, new_kwargs),
         )
         if result is None:  # The arguments are then the outputs.
             for path, array in arrays_of(args, kwargs).items():
@@ -123,3 +128,17 @@ class PlacedFunction:
                     framework = framework_of(array, path)
                     framework.detach(array)[...] = framework.detach(buffers[path].view)
         return result
+
+    def _call(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        """Autograd may hand a backward pass any strides. So where arguments are views, upstream gradients are too."""
+        result = self._function(*args, **kwargs)
+        for output in arrays_in(result, "result").values():
+            if getattr(output, "grad_fn", None) is not None and self._case.has_other_strides():
+                output.register_hook(_with_gaps)
+        return result
+
+
+def _with_gaps(gradient: Array) -> Array:
+    if gradient is None or not gradient.ndim or "sparse" in str(gradient.layout):
+        return gradient
+    return gradient.new_full((*gradient.shape, 2), math.nan)[..., 0].copy_(gradient)

@@ -14,12 +14,11 @@ import numpy as np
 from . import _core
 from ._arrays import Place
 from ._calls import message_of
-from ._check import Function
 from ._frameworks import framework_of
-from ._function_case import FunctionCase, PlacedFunction, Placement, arrays_of
+from ._function_case import FunctionCase, PlacedFunction, Placement
 from ._memory import device_works
-from ._nested import map_arrays
-from ._types import Array, known_type
+from ._nested import arrays_of, map_arrays
+from ._types import Array, Function, known_type
 
 
 class Stop(BaseException):

@@ -1,6 +1,6 @@
 """The backward pass of a function, as further outputs of it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,10 +8,8 @@ import numpy as np
 from . import _core, _on_device
 from ._arrays import Place
 from ._frameworks import find_framework, framework_of
-from ._nested import arrays_in, leaves, map_arrays
-from ._types import FLOAT_TYPES, Array, known_type
-
-Function = Callable[..., Any]
+from ._nested import arrays_in, arrays_of, leaves, map_arrays
+from ._types import FLOAT_TYPES, Array, Function, known_type
 
 
 def float_arrays(value: object, name: str) -> dict[str, Array]:
@@ -54,7 +52,7 @@ def both_passes(
     upstream: Mapping[str, Array],
 ) -> dict[str, Any]:
     """The outputs of `function(*args, **kwargs)`, and the gradients of the arguments in `names`, all by name."""
-    arrays = arrays_in(args, "args") | arrays_in(kwargs, "kwargs")
+    arrays = arrays_of(args, kwargs)
     inputs = [arrays[name] for name in names]
     outputs: dict[str, Any] = {}
 

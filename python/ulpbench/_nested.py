@@ -1,6 +1,6 @@
 """Arrays inside tuples, lists and dictionaries, as a function takes and returns them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ._frameworks import find_framework
@@ -18,6 +18,10 @@ def leaves(value: object, name: str) -> Iterator[tuple[str, Any]]:
 
 def arrays_in(value: object, name: str) -> dict[str, Array]:
     return {path: leaf for path, leaf in leaves(value, name) if find_framework(leaf)}
+
+
+def arrays_of(args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Array]:
+    return arrays_in(args, "args") | arrays_in(kwargs, "kwargs")
 
 
 def map_arrays(change: Callable[[Array], Array], value: Any) -> Any:

@@ -7,11 +7,11 @@ from typing import Any
 from . import _core, _keywords
 from ._arrays import Place
 from ._batch import BatchAxis
-from ._calls import Call, Function, name_of, named
+from ._calls import Call, name_of, named
 from ._check import Baseline, require_callable
-from ._nested import arrays_in
+from ._nested import arrays_of
 from ._results import Results
-from ._types import known_type
+from ._types import Function, known_type
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def race(
     name = _keywords.text(name, "name") or name_of(reference)
 
     baseline = Baseline(reference, args, kwargs, expect, gradients=gradients, batch_axis=batch_axis)
-    found = arrays_in(args, "args") | arrays_in(kwargs, "kwargs")
+    found = arrays_of(args, kwargs or {})
     arrays = {label: array for label, array in found.items() if known_type(array)}
     if not arrays:
         raise ValueError("args: there is no array among them")

@@ -1,5 +1,6 @@
 """The stored types, by our names and by the frameworks'."""
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -8,6 +9,7 @@ Array: TypeAlias = Any
 """An array of NumPy, PyTorch, JAX or CuPy."""
 DType: TypeAlias = Any
 """A name such as "bf16", or a framework's own type."""
+Function: TypeAlias = Callable[..., Any]
 
 # All four frameworks spell these alike.
 FRAMEWORK_NAMES = {

@@ -247,6 +247,26 @@ def test_a_backward_pass_is_audited_on_views(torch_place):
     assert only_fault(audit(Square.apply, torch.square, arguments, gradients=True, calls=200))["views"]
 
 
+def test_an_upstream_gradient_is_a_view_where_arguments_are(torch_place):
+    import torch
+
+    class Double(torch.autograd.Function):
+        @staticmethod
+        def forward(context, x):
+            return 2 * x
+
+        @staticmethod
+        def backward(context, dy):
+            return 2 * dy.as_strided(dy.shape, (dy.shape[1], 1))
+
+    def arguments(rows, columns):
+        return (torch.randn(rows, columns, device=torch_place.device),)
+
+    options = {"gradients": True, "calls": 200}
+    assert only_fault(audit(Double.apply, lambda x: 2 * x, arguments, **options))["views"]
+    assert audit(Double.apply, lambda x: 2 * x, arguments, views=False, **options).verdict == "sound"
+
+
 def test_a_gradient_that_cancels_at_two_columns_is_no_fault():
     torch = pytest.importorskip("torch")
 

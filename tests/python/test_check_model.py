@@ -98,6 +98,7 @@ def test_a_convolution_with_a_batch_norm_and_writes_in_place_passes(device):
     torch.testing.assert_close(model.state_dict(), unwatched.state_dict())
     report = ulpbench.check_model(model, (x,), reference=plain)
     assert (faults(report), not_judged(report)) == ([], {})
+    assert (model[1].num_batches_tracked, plain[1].num_batches_tracked) == (2, 0)
 
 
 def test_a_wrong_kernel_is_named_with_its_module_and_cause(device):
@@ -157,6 +158,104 @@ def test_flash_attention_on_keys_with_a_mean_is_unstable_but_a_wrong_bf16_gradie
     wrong.factor = 1.25
     report = ulpbench.check_model(wrong, (q, k, v), reference=Attends(), gradients=True)
     assert faults(report) == [("", "Attends", "backward")]
+
+
+class Square(nn.Module):
+    """In 16 bits, its backward pass sees `seen(x)` in place of x."""
+
+    def __init__(self, seen=torch.clone):
+        super().__init__()
+        self.seen = seen
+
+    def forward(self, x):
+        fixed = x.detach()
+        slope = 2 * (self.seen(fixed) if x.itemsize == 2 else fixed)
+        return fixed * fixed + (x - fixed) * slope
+
+
+@pytest.mark.parametrize(
+    ("scale", "seen"),
+    [
+        pytest.param(4, lambda x: x.clamp(-8, 8), id="clamp"),
+        pytest.param(1e-8, lambda x: x.half().to(x.dtype), id="underflow"),
+        pytest.param(400, lambda x: ((x + 1) ** 2 - (x - 1) ** 2) / 4, id="no digit left"),
+    ],
+)
+def test_a_wrong_bf16_gradient_that_needs_the_models_values_is_a_fault(device, scale, seen):
+    torch.manual_seed(0)
+    x = (scale * torch.randn(32, 256)).to(device, torch.bfloat16).requires_grad_()
+    report = ulpbench.check_model(Square(seen), (x,), reference=Square(), gradients=True)
+    assert faults(report) == [("", "Square", "backward")]
+
+
+class Wired(nn.Module):
+    """`wiring(x, *layers)` is its formula. All such models have the same weights."""
+
+    def __init__(self, wiring):
+        super().__init__()
+        torch.manual_seed(0)
+        self.wiring, self.layers = wiring, nn.ModuleList(nn.Linear(32, 32) for _ in range(3))
+
+    def forward(self, x):
+        return self.wiring(x, *self.layers)
+
+
+def check_wiring(wiring, plain_wiring):
+    return ulpbench.check_model(Wired(wiring), (torch.randn(16, 32),), reference=Wired(plain_wiring), gradients=True)
+
+
+@pytest.mark.parametrize(
+    "plain_wiring",
+    [lambda x, a, b, c: c(a(b(x))), lambda x, a, b, c: c((a(x), b(x))[1]), lambda x, a, b, c: c(b(a(x).mul_(2)))],
+    ids=["exchanged", "skipped", "scaled"],
+)
+def test_like_layers_that_are_connected_otherwise_are_a_fault(plain_wiring):
+    assert faults(check_wiring(lambda x, a, b, c: c(b(a(x))), plain_wiring)) == [("", "Wired", "forward")]
+
+
+def test_a_residual_that_is_added_in_place_is_no_fault():
+    def in_place(x, a, b, c):
+        return (h := a(x).relu().clone()).add_(b(h))
+
+    plain = Wired(lambda x, a, b, c: (h := a(x).relu()) + b(h))
+    report = ulpbench.check_model(Wired(in_place), (torch.randn(16, 32),), reference=plain)
+    assert (faults(report), not_judged(report)) == ([], {})
+
+
+def test_a_module_that_overwrites_what_its_parent_still_needs_is_a_fault():
+    model, plain = (Wired(lambda x, a, b, c: a(x) + x) for _ in range(2))
+    model.layers[0].register_forward_hook(lambda _, args, result: (args[0].zero_(), result)[1])
+    assert faults(ulpbench.check_model(model, (torch.randn(16, 32),), reference=plain)) == [("", "Wired", "forward")]
+
+
+def test_a_top_level_that_cannot_be_compared_does_not_pass():
+    report = check_wiring(lambda x, a, b, c: a(x)[:, :-1], lambda x, a, b, c: a(x))
+    assert (report.verdict, report.passed) == ("inconclusive", False) and "shape" in not_judged(report)["", "Wired"]
+
+
+def test_a_dropout_that_only_the_model_has_is_a_fault():
+    def drops(x, a, b, c):
+        return functional.dropout(a(x), 0.1)
+
+    assert faults(check_wiring(drops, lambda x, a, b, c: a(x))) == [("", "Wired", "forward")]
+    assert faults(check_wiring(drops, drops)) == []
+
+
+def test_a_padded_encoder_passes_with_gradients():
+    torch.manual_seed(0)
+    model = nn.TransformerEncoder(nn.TransformerEncoderLayer(32, 4, 64, batch_first=True), 1).eval()
+    args, kwargs = (torch.randn(2, 9, 32),), {"src_key_padding_mask": torch.arange(9) >= torch.tensor([[9], [5]])}
+    report = ulpbench.check_model(model, args, kwargs, reference=copy.deepcopy(model), gradients=True)
+    assert (faults(report), not_judged(report)) == ([], {})
+
+
+def test_a_reference_does_not_run_on_the_variant_in_use(device):
+    model, x = nn.Linear(64, 64).to(device), torch.randn(20, 64, device=device)
+    with ulpbench.use("bf16"):
+        assert faults(ulpbench.check_model(model, (x,), reference=copy.deepcopy(model))) == [("", "Linear", "forward")]
+        outputs = ulpbench.check(torch.mm, torch.mm, (x, x.T.clone()), gradients=True).to_dict()["outputs"]
+        assert [output["verdict"] for output in outputs] == ["fault"] * 3
+        assert ulpbench.check(torch.mm, torch.mm, (x, x.T.clone()), expect="bf16").passed
 
 
 def test_a_compiled_module_is_judged_as_compiled(device):

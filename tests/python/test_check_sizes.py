@@ -87,3 +87,14 @@ def test_what_cannot_fit_is_refused_with_its_size() -> None:
         ulpbench.check(never, never, (np.broadcast_to(np.float32(1), (1 << 20, 1 << 20)),))
     with pytest.raises(ValueError, match=r"^args: the check is too large: it needs 3.28e\+04 GiB"):
         ulpbench.check(never, lambda x: np.broadcast_to(x, (1 << 30, 1 << 10)), (normal(1 << 10),))
+
+
+def test_one_array_cannot_be_both_batched_and_shared() -> None:
+    x = normal(1100, 512)
+    with pytest.raises(ValueError, match=r"^batch_axis: args\[0\] and args\[1\] are one array"):
+        ulpbench.check(np.inner, np.inner, (x, x), batch_axis=(0, None))
+
+
+def test_a_reference_that_fails_on_a_piece_points_to_the_batch_axis() -> None:
+    with pytest.raises(ValueError, match=r"^reference: .* check that batch_axis fits"):
+        ulpbench.check(np.multiply, np.multiply, (normal(1024, 1024), normal(1024)), batch_axis=0)

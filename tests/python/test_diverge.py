@@ -145,6 +145,23 @@ def test_a_backward_pass_is_followed_and_has_its_modules(device):
     assert summary(ulpbench.diverge(gradient, wrong_gradient))[1] == "blocks.0"
 
 
+@pytest.mark.parametrize("convert", [torch.Tensor.item, torch.Tensor.numpy, torch.Tensor.tolist])
+def test_results_that_are_no_tensors_are_compared(convert):
+    x = torch.arange(4.0)
+    report = ulpbench.diverge(lambda: convert(x.sum()), lambda: convert(x.mean()))
+    assert summary(report)[:3] == ("other-operators", "", "sum")
+    assert ulpbench.diverge(lambda: convert(x.sum()), lambda: convert(x.sum())).passed
+
+
+def test_calls_that_return_nothing_pass_only_if_every_step_agrees():
+    def backward(factor):
+        (torch.ones(4, requires_grad=True) * factor).sum().backward()
+
+    assert ulpbench.diverge(lambda: backward(2), lambda: backward(2)).passed
+    with pytest.raises(ValueError, match="first: it returns no values"):
+        ulpbench.diverge(lambda: backward(2), lambda: torch.ones(4, requires_grad=True).exp().sum().backward())
+
+
 def test_a_difference_that_only_compiled_code_has_is_not_hidden():
     x = torch.ones(4)
     compiled = torch.compile(lambda x: x + 1, backend=lambda graph, _: lambda x: [x + 2])

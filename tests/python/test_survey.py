@@ -164,3 +164,10 @@ def test_a_bad_budget_or_choice_is_named():
     ]:
         with pytest.raises(error, match=message):
             call()
+
+
+def test_a_model_in_training_mode_keeps_its_statistics():
+    model = nn.Sequential(nn.Linear(32, 32), nn.BatchNorm1d(32), nn.Linear(32, 8))
+    before = {name: value.clone() for name, value in model.state_dict().items()}
+    ulpbench.survey(model, (torch.randn(16, 32),), variants="bf16").choose(max_error=0.1)
+    torch.testing.assert_close(model.state_dict(), before, rtol=0, atol=0)

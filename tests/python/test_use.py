@@ -1,6 +1,7 @@
 """`use` with one variant, and with one for each module."""
 
 import copy
+import pickle
 from functools import partial
 
 import pytest
@@ -289,3 +290,18 @@ def test_a_variant_that_the_card_lacks_is_refused(monkeypatch):
     for keywords in {}, {"model": model}:
         with pytest.raises(ValueError, match="need wgmma, on a Hopper GPU"):
             ulpbench.use("e4m3-block", **keywords)
+
+
+def test_a_copy_that_is_made_within_the_block_is_of_the_plain_model():
+    model, x = nn.Sequential(nn.Linear(32, 32), nn.Linear(32, 8)), torch.randn(4, 32)
+    attributes = set(vars(model[0]))
+    with ulpbench.use("nvfp4-weights", model=model), ulpbench.use({"1": "int8"}, model=model):
+        model(x)
+        copies = copy.deepcopy(model), pickle.loads(pickle.dumps(model))
+    for one in (model, *copies):
+        assert_same(one(x), model(x))
+        assert set(vars(one[0])) == set(vars(one[1])) == attributes
+    nn.utils.parametrizations.weight_norm(model[0])
+    with ulpbench.use("nvfp4-weights", model=model):
+        parametrised = copy.deepcopy(model)
+    assert_same(parametrised(x), model(x))

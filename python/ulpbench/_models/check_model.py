@@ -69,7 +69,7 @@ def check_model(
             if reference is None:
                 EachOperator(tally.record, expect, gradients).run(lambda: model(*arguments[0], **arguments[1]))
             else:
-                EachModule(model, reference, tally.record, expect, gradients).run(*arguments)
+                tally.is_whole = EachModule(model, reference, tally.record, expect, gradients).run(*arguments)
     finally:
         tally.progress.close()
     return ModelReport(tally.to_text(), tally.to_dict())
@@ -78,6 +78,7 @@ def check_model(
 class _Tally:
     def __init__(self, unit: str, progress: Progress) -> None:
         self.unit, self.progress = unit, progress
+        self.is_whole = True
         self.judged: Counter[str] = Counter()
         self.faults: list[tuple[str, str, Finding]] = []
         self.unstable: list[tuple[str, str, Finding]] = []
@@ -94,9 +95,11 @@ class _Tally:
 
     @property
     def verdict(self) -> str:
-        if self.faults or self.unstable:
-            return "fault" if self.faults else "unstable"
-        return "arithmetic" if self.judged else "inconclusive"
+        if self.faults:
+            return "fault"
+        if not (self.judged and self.is_whole):
+            return "inconclusive"
+        return "unstable" if self.unstable else "arithmetic"
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -126,6 +129,8 @@ class _Tally:
             lines = [f"fault in {shown_name(module)} ({name}){in_pass}. It is {rank} in {calls}."]
             lines.append(textwrap.indent(first.text, "  "))
             lines += _section("Further faults", listed(self.faults[1:]))
+        elif not self.is_whole:
+            lines = [f"inconclusive. There is no fault in {calls}, but the top level does not match the reference's."]
         elif self.unstable:
             lines = [f"unstable. There is no fault in {calls}, but some lose digits."]
         elif self.judged:

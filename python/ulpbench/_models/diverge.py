@@ -41,6 +41,7 @@ def diverge(first: Callable[[], Any], second: Callable[[], Any], *, expect: str 
     Each call runs twice, from the same random state, so it must not depend on what an earlier one changed.
     """
     from . import running, traces
+    from .shared_rows import first_difference
 
     calls = first, second
     for side, call in zip(_SIDES, calls, strict=True):
@@ -57,8 +58,11 @@ def diverge(first: Callable[[], Any], second: Callable[[], Any], *, expect: str 
         unwatched = []
         for call in calls:
             with running.same_random_numbers():
-                unwatched.append(list(running.tensors_in(call()).values()))
-        if not (found := traces.first_difference(*unwatched)):
+                unwatched.append(traces.returned_values(call()))
+        for side, values in zip(_SIDES, unwatched, strict=True):
+            if not any(value.numel() for value in values) and not traces.agree_throughout(*steps):
+                raise ValueError(f"{side}: it returns no values; return those that should agree, such as the gradients")
+        if not (found := first_difference(*unwatched)):
             text = f"same. The two calls agree in all shared rows, over {counts[0]} and {counts[1]} operator calls."
             return DivergenceReport(text, fields | {"passed": True, "kind": None})
         text = _wrapped(f"The results differ. {_MEANINGS['compiled']}")

@@ -13,7 +13,8 @@ from .._torch_kernels import Tensor
 from .each_operator import Record
 from .findings import not_judged
 from .own_code import Arguments, InnerCall, ModuleCall, by_position_or_name, judge_own_code
-from .running import intercepted, is_compiled, plain_name, same_random_numbers, snapshot
+from .running import intercepted, is_compiled, plain_name, snapshot, tensors_in, trial_run
+from .shared_rows import first_difference
 
 
 @dataclass
@@ -32,13 +33,16 @@ class EachModule:
         self._counts: Counter[str] = Counter()
         self._masks: dict[tuple[str, int], dict[int | str, Tensor]] = {}
         self._is_judging = False
+        self._is_comparable = False  # Of the call that ended last.
 
-    def run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    def run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+        """Whether the top level could be held against the reference. It has no parent to count as part of."""
         self._find_masks((args, kwargs))
         with ExitStack() as stack:
             for module in self._names:
                 stack.enter_context(intercepted(module, self._call))
             self._model(*args, **kwargs)
+        return self._is_comparable
 
     def _find_masks(self, arguments: Arguments) -> None:
         """A plain attention is given a mask of floats where a fused one gets None or booleans. It must keep that."""
@@ -71,7 +75,7 @@ class EachModule:
 
         if outer.inner_calls:
             outer.inner_calls[-1].release_if_passed_on(outer.last_result, module, (args, kwargs))
-        before = snapshot((args, kwargs))
+        before, given = snapshot((args, kwargs)), tensors_in((args, kwargs)).values()
         self._open_calls.append(_OpenCall())
         try:
             result = run(*args, **kwargs)
@@ -84,8 +88,11 @@ class EachModule:
         finally:
             self._is_judging = False
         self._record(name, type(getattr(module, "_orig_mod", module)).__name__, finding)
-        outer.inner_calls += [InnerCall(name, call)] if is_comparable else inner_calls
-        outer.last_result = result if is_comparable else None
+        # A recorded result would hide what the module wrote to its arguments, so its parent runs such a one again.
+        stands_in = is_comparable and not first_difference(tensors_in(before).values(), given)
+        outer.inner_calls += [InnerCall(name, call)] if stands_in else inner_calls
+        outer.last_result = result if stands_in else None
+        self._is_comparable = is_comparable
         return result
 
 
@@ -120,7 +127,7 @@ def _show_arguments(model: Any, names: dict[Any, str], arguments: Arguments, sho
         return run(*args, **kwargs)
 
     with ExitStack() as stack:
-        stack.enter_context(same_random_numbers())
+        stack.enter_context(trial_run(model))
         for module in names:
             stack.enter_context(intercepted(module, call))
         args, kwargs = snapshot(arguments)

@@ -9,7 +9,7 @@ thus scores every variant of every layer, and the layers' scores add up.
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,7 +17,7 @@ import torch
 
 from .._frameworks.torch_arrays import FRAMEWORK
 from .._torch_kernels import Tensor
-from .running import intercepted, same_random_numbers, snapshot, tensors_in
+from .running import intercepted, snapshot, tensors_in, trial_run, without_fast_path
 from .use import use
 
 _DRAWS = 8
@@ -46,7 +46,8 @@ class Subject:
 
     def _run(self) -> Tensor:
         args, kwargs = snapshot(self._arguments)
-        with same_random_numbers(), _layer_by_layer():
+        # Compiled code would not call the layers.
+        with trial_run(self.model), without_fast_path(), torch.compiler.set_stance("force_eager"):
             result = self.model(*args, **kwargs)
         if self._select:
             result = self._select(result)
@@ -113,16 +114,6 @@ class Subject:
                 call.kl_gradients.append(gradient)
             for call, gradient in gradients(signs, _DRAWS**-0.5 / (float(_norm(output.detach())) or 1)):
                 call.error_gradients.append(gradient)
-
-
-@contextmanager
-def _layer_by_layer() -> Iterator[None]:
-    """Compiled code and the fast path of nn.TransformerEncoderLayer would not call the layers."""
-    with ExitStack() as stack:
-        stack.enter_context(torch.compiler.set_stance("force_eager"))
-        stack.callback(torch.backends.mha.set_fastpath_enabled, torch.backends.mha.get_fastpath_enabled())
-        torch.backends.mha.set_fastpath_enabled(False)
-        yield
 
 
 def true_results(layer: Any, calls: list[LayerCall]) -> list[Tensor]:

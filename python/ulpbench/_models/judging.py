@@ -1,21 +1,23 @@
 """Has `check` judge one operator or module, and `explain` name the cause where that is a product."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils._python_dispatch import _disable_current_modes
 
-from .._calls import Function, message_of
-from .._check import check
+from .._calls import message_of
+from .._check import Baseline, check
 from .._explain import ExplainReport, explain
 from .._frameworks.torch_arrays import FRAMEWORK
 from .._nested import leaves, map_arrays
 from .._torch_kernels import OUR_NAMES, Tensor
+from .._types import Function
 from .findings import Finding, not_judged
 from .running import random_state, same_random_numbers, tensors_in
 from .watching import Operator, result_or_arguments
@@ -24,6 +26,9 @@ Product = tuple[Tensor, Tensor, Tensor | None]
 """A, B and a bias."""
 
 _RANDOM = "it draws random numbers"
+_NEARBY = 2**-6  # Two to four steps of bf16: enough to change every rounding, but not which values are large.
+_SAME_ERROR = 0.75  # The cosine between two errors. It is near 1 for a wrong formula, and up to 0.4 for roundings.
+_NO_DIGIT_LEFT = 0.5  # A gradient with such a relative error is of no use, whatever the cause.
 _PRODUCTS: dict[str, Callable[..., Product]] = {
     "linear": lambda input, weight, bias=None: (input, weight.t(), bias),
     "addmm": lambda input, mat1, mat2: (mat1, mat2, input),
@@ -87,19 +92,39 @@ def judge(
         if finding.passed and gradients and any(tensor.requires_grad for tensor in inputs):
             with torch.enable_grad(), torch.autograd.graph.saved_tensors_hooks(torch.Tensor.detach, lambda x: x):
                 backward = _checked(function, reference, args, kwargs, None, expect, gradients=True)
-                if _only_loses_digits(backward):
-                    plain_args, plain_kwargs = _with_normal_activations((args, kwargs))
-                    if _checked(function, reference, plain_args, plain_kwargs, None, expect, gradients=True).passed:
-                        backward = replace(backward, verdict="unstable", diagnosis=_unstable(backward))
+                if _only_loses_digits(backward, function, reference, (args, kwargs), expect):
+                    backward = replace(backward, verdict="unstable", diagnosis=_unstable(backward))
             if backward.gravity > finding.gravity:
                 return replace(backward, in_backward=True)
     return finding
 
 
-def _only_loses_digits(finding: Finding) -> bool:
-    """Whether it is right in fp32, and finite. Flash attention's backward pass does so on keys with a large mean."""
-    outputs = [one for one in (finding.details or {}).get("outputs", []) if one["verdict"] == "fault"]
-    return {cause["tag"] for output in outputs for cause in output["causes"]} == {"narrow-type-fails"}
+def _only_loses_digits(
+    finding: Finding, function: Function, reference: Function, arguments: Any, expect: str | None
+) -> bool:
+    """Whether a backward pass is right in fp32 and on normal values, and its error is that of roundings.
+
+    Flash attention's is so on keys with a large mean. A clamp, another epsilon, an overflow or an underflow in 16 bits
+    may also need the model's values, but its error stays the same on nearby ones.
+    """
+    faulty = [one for one in (finding.details or {}).get("outputs", []) if one["verdict"] == "fault"]
+    if {cause["tag"] for output in faulty for cause in output["causes"]} != {"narrow-type-fails"}:
+        return False
+    if any(output["rel_error"] >= _NO_DIGIT_LEFT for output in faulty):
+        return False
+    args, kwargs = _with_activations(arguments, lambda _, normal: normal)
+    if not _checked(function, reference, args, kwargs, None, expect, gradients=True).passed:
+        return False
+
+    def errors(arguments: Any) -> list[Any]:
+        baseline = Baseline(_plain(reference), *arguments, gradients=True, on_device=False)
+        sides = baseline.call(_Subject(function, None)), baseline.call_reference(baseline.true_type)
+        pairs = ([side[one["name"]][0].cast("fp64").bits().view("f8").ravel() for side in sides] for one in faulty)
+        return [np.nan_to_num(result - truth, posinf=0, neginf=0) for result, truth in pairs]
+
+    nearby = _with_activations(arguments, lambda values, normal: values * (1 + _NEARBY * normal.tanh()))
+    pairs = list(zip(errors(arguments), errors(nearby), strict=True))
+    return all(own @ other <= _SAME_ERROR * np.linalg.norm(own) * np.linalg.norm(other) for own, other in pairs)
 
 
 def _unstable(finding: Finding) -> str:
@@ -107,16 +132,15 @@ def _unstable(finding: Finding) -> str:
     return f"its backward pass loses digits (relative error {error:.2g}), but not on normal values or in fp32"
 
 
-def _with_normal_activations(arguments: Any) -> Any:
+def _with_activations(arguments: Any, change: Callable[[Tensor, Tensor], Tensor]) -> Any:
+    """Each activation becomes `change(its values, normal values)`."""
     random = torch.Generator().manual_seed(0)
-
-    def normal(tensor: Tensor) -> Tensor:
-        if isinstance(tensor, torch.nn.Parameter) or not tensor.requires_grad:
-            return tensor
-        values = torch.randn(tensor.shape, generator=random, device="cpu")
-        return torch.empty_like(tensor).copy_(values).requires_grad_()
-
-    return map_arrays(normal, arguments)
+    changed: dict[int, Tensor] = {}
+    for tensor in tensors_in(arguments).values():
+        if tensor.requires_grad and not isinstance(tensor, torch.nn.Parameter):
+            normal = torch.randn(tensor.shape, generator=random, device="cpu").to(tensor.device)
+            changed[id(tensor)] = torch.empty_like(tensor).copy_(change(tensor.detach(), normal)).requires_grad_()
+    return map_arrays(lambda tensor: changed.get(id(tensor), tensor), arguments)
 
 
 def _checked(
@@ -128,11 +152,14 @@ def _checked(
     expect: str | None,
     gradients: bool,
 ) -> Finding:
-    state = random_state()
+    state, reference_draws = random_state(), False
 
     def plain_reference(*args: Any, **kwargs: Any) -> Any:
-        with _plain_pytorch():
-            return reference(*args, **kwargs)
+        nonlocal reference_draws
+        before = random_state()
+        result = _plain(reference)(*args, **kwargs)
+        reference_draws |= random_state() != before
+        return result
 
     def in_full_precision(*args: Any, **kwargs: Any) -> Any:
         with FRAMEWORK.full_precision():
@@ -148,7 +175,8 @@ def _checked(
             report = run(function, result, "tf32") if run(in_full_precision, None, None).passed else report
     except Exception as error:
         return not_judged(message_of(error))
-    if random_state() != state:
+    # Only where the reference draws too, as it does not beside a dropout that was left on, is there no true answer.
+    if reference_draws or (report.passed and random_state() != state):
         return not_judged(_RANDOM)
     details = report.to_dict()
     if report.verdict == "inconclusive":
@@ -178,11 +206,14 @@ class _Subject:
             return self._function(*args, **kwargs)
 
 
-@contextmanager
-def _plain_pytorch() -> Iterator[None]:
+def _plain(reference: Function) -> Function:
     """Without the caller's modes, which may be what is at fault, and with attention from elementary operations."""
-    with torch._C.DisableTorchFunction(), _disable_current_modes(), sdpa_kernel(SDPBackend.MATH):
-        yield
+
+    def plain(*args: Any, **kwargs: Any) -> Any:
+        with torch._C.DisableTorchFunction(), _disable_current_modes(), sdpa_kernel(SDPBackend.MATH):
+            return reference(*args, **kwargs)
+
+    return plain
 
 
 def with_cause(finding: Finding, product: Product, result: Tensor) -> Finding:

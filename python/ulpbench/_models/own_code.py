@@ -21,6 +21,7 @@ from .._torch_kernels import Tensor
 from .findings import Finding, not_judged
 from .judging import autocast_format, judge, with_cause
 from .running import intercepted, plain_name, same_random_numbers, snapshot, tensors_in
+from .shared_rows import difference
 from .use_layers import is_linear
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
@@ -52,7 +53,7 @@ class InnerCall:
         self._others = [None if torch.is_tensor(leaf) else leaf for leaf in leaves]
         self.results = {index: FRAMEWORK.copy(leaf) for index, leaf in enumerate(leaves) if torch.is_tensor(leaf)}
         self._given = {key: _form(value) for key, value in by_position_or_name(call.arguments).items()}
-        self._passed_on: dict[int, int | str] = {}
+        self.passed_on: dict[int, int | str] = {}
 
     def release_if_passed_on(self, result: Any, next_module: Any, arguments: Arguments) -> None:
         """In a stack of blocks, all but the last stand in by returning their input. So the depth costs no memory."""
@@ -61,12 +62,10 @@ class InnerCall:
             for index, leaf in enumerate(tree_flatten(result)[0]):
                 if index in self.results and (key := keys.get(id(leaf))) is not None:
                     if self._given.get(key) == _form(leaf):
-                        self._passed_on[index] = key
+                        self.passed_on[index] = key
                         del self.results[index]
 
-    def reply(self, results: dict[int, Tensor], arguments: Arguments) -> Any:
-        given = by_position_or_name(arguments)
-        tensors = results | {index: given[key] for index, key in self._passed_on.items()}
+    def reply(self, tensors: dict[int, Tensor]) -> Any:
         return tree_unflatten([tensors.get(index, other) for index, other in enumerate(self._others)], self._structure)
 
 
@@ -173,14 +172,25 @@ class _Pair:
         for number, inner in enumerate(self.inner_calls):
             waiting[inner.namesake if is_reference else inner.module].append(number)
 
+        copies = _Copies()
+        passed_to: dict[tuple[int, int | str], Tensor] = {}
+
         def stand_in(module: Any, _: Any, args: Any, kwargs: Any) -> Any:
             inner = self.inner_calls[number := waiting[module].popleft()]
-            for key, value in by_position_or_name((args, kwargs)).items():
+            given = by_position_or_name((args, kwargs))
+            for key, value in given.items():
                 if key not in inner.masked:
-                    outputs.update(tensors_in(value, f"argument {key} of {self._call_name(number)}"))
+                    found = tensors_in(value, f"argument {key} of {self._call_name(number)}")
+                    outputs.update({name: copies.of(tensor) for name, tensor in found.items()})
+            # Blocks that return their input all get equal values, so only its identity shows how they are connected.
+            for key in self.inner_calls[number - 1].passed_on.values() if number else ():
+                if given.get(key) is not passed_to.get((number, key)):
+                    raise ValueError("it connects its modules in another way")
             # The module may write into what it gets back, and a copy keeps the history.
             results = {index: inputs[self._reply_name(number, index)].clone() for index in inner.results}
-            return inner.reply(results, (args, kwargs))
+            for index, key in inner.passed_on.items():
+                results[index] = passed_to[number + 1, key] = copies.alias(given[key])
+            return inner.reply(results)
 
         with ExitStack() as stack:
             for name, (table, key) in (self._plain_slots if is_reference else self._own_slots).items():
@@ -192,6 +202,24 @@ class _Pair:
         if any(waiting.values()):
             raise ValueError("it calls other modules")
         return outputs | _results(result)
+
+
+class _Copies:
+    """The values that tensors have now, since later code may overwrite them. One that stays the same is copied once."""
+
+    def __init__(self) -> None:
+        self._by_id: dict[int, tuple[Tensor, Tensor]] = {}  # Holding the tensor keeps its id from being used again.
+
+    def of(self, tensor: Tensor) -> Tensor:
+        if id(tensor) not in self._by_id or difference(*self._by_id[id(tensor)]):
+            self._by_id[id(tensor)] = tensor, tensor.clone()
+        return self._by_id[id(tensor)][1]
+
+    def alias(self, tensor: Tensor) -> Tensor:
+        """Another object for the same memory, which shares its copy."""
+        view = tensor.view_as(tensor)
+        self._by_id[id(view)] = view, self.of(tensor)
+        return view
 
 
 def _slots(module: Any, left_out: Collection[Any], prefix: str = "") -> dict[str, tuple[dict[str, Any], str]]:

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any
 
 import torch
@@ -102,7 +102,39 @@ def same_random_numbers() -> AbstractContextManager[None]:
 
 
 @contextmanager
+def trial_run(model: Any) -> Iterator[None]:
+    """Within it, a run uses up no random numbers, and modules in training mode update copies of their statistics."""
+    tables = [module._buffers for module in model.modules() if module.training]
+    held = [(table, name, buffer) for table in tables for name, buffer in table.items() if _has_values(buffer)]
+    copies = {id(buffer): buffer.clone() for _, _, buffer in held}
+    try:
+        for table, name, buffer in held:
+            table[name] = copies[id(buffer)]
+        with same_random_numbers():
+            yield
+    finally:
+        for table, name, buffer in held:
+            if table[name] is copies[id(buffer)]:  # One that was replaced, such as a table that grew, is the module's.
+                table[name] = buffer
+
+
+def _has_values(buffer: Tensor | None) -> bool:
+    return buffer is not None and not torch.nn.parameter.is_lazy(buffer)
+
+
+@contextmanager
+def without_fast_path() -> Iterator[None]:
+    """That of nn.MultiheadAttention and nn.TransformerEncoder hides their layers and products in one operator."""
+    with ExitStack() as restore:
+        restore.callback(torch.backends.mha.set_fastpath_enabled, torch.backends.mha.get_fastpath_enabled())
+        torch.backends.mha.set_fastpath_enabled(False)
+        yield
+
+
+@contextmanager
 def history_without_values(gradients: bool) -> Iterator[None]:
     """With `gradients`, tensors know whether they require one, but nothing is saved for a backward pass."""
     with torch.set_grad_enabled(gradients), torch.autograd.graph.saved_tensors_hooks(lambda _: None, lambda _: None):
-        yield
+        # The fast path has no gradients, so only the judge's further calls would take it. It gives zeros for padding.
+        with without_fast_path() if gradients else nullcontext():
+            yield

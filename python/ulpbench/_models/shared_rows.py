@@ -4,6 +4,7 @@ Tensors of one shape are compared in place. Otherwise each row of the smaller mu
 is: a model folds, permutes and gathers its batch in many ways.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import torch
@@ -48,6 +49,10 @@ def difference(first: Tensor, second: Tensor) -> Difference | None:
     gaps = torch.where(sample == partners, 0, sample - partners)
     size = max(rows.nan_to_num(0, 0, 0).norm() for rows in (sample, partners))
     return Difference(int(differs.sum()), len(few), float((gaps.norm() / size).nan_to_num(torch.inf, torch.inf)))
+
+
+def first_difference(first: Iterable[Tensor], second: Iterable[Tensor]) -> Difference | None:
+    return next(filter(None, map(difference, first, second)), None)
 
 
 def _as_rows(tensor: Tensor) -> Tensor:

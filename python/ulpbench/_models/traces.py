@@ -1,18 +1,21 @@
 """Records the steps of a call, and finds where two such traces part."""
 
 import difflib
+import numbers
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import torch
 from torch.utils.weak import WeakIdKeyDictionary
 
+from .._nested import leaves
 from .._torch_kernels import Tensor
 from .findings import Finding, not_judged
 from .judging import judge_operator
 from .running import holds_floats, same_random_numbers, tensors_in
-from .shared_rows import Difference, difference
+from .shared_rows import Difference, difference, first_difference
 from .watching import Operator, Watcher, memory_of
 
 _ENTRY, _EXIT = "its arguments", "its result"
@@ -45,6 +48,17 @@ def _is_step(operator: Operator) -> bool:
     return not operator.only_allocates and any(map(holds_floats, operator.inputs() + operator.outputs()))
 
 
+def returned_values(result: Any) -> list[Tensor]:
+    """Numbers and arrays of NumPy count too."""
+    found = []
+    for _, leaf in leaves(result, ""):
+        if torch.is_tensor(leaf):
+            found.append(leaf)
+        elif isinstance(leaf, numbers.Real | np.ndarray) and np.asarray(leaf).dtype.kind in "biuf":
+            found.append(torch.from_numpy(np.array(leaf, order="C")))
+    return found
+
+
 class Trace(Watcher):
     """All values are kept on the host."""
 
@@ -55,7 +69,11 @@ class Trace(Watcher):
         self._copies = WeakIdKeyDictionary()
         with same_random_numbers():
             result = self.run(call)
-        self._add_boundary("", _EXIT, list(tensors_in(result).values()))
+        self._add_boundary("", _EXIT, returned_values(result))
+        # A result that is no tensor, such as `loss.item()`, came from the last operator.
+        operators = [index for index, step in enumerate(self.steps) if not step.is_boundary]
+        if not tensors_in(result):
+            self.steps[-1].sources = operators[-1:]
 
     def on_operator(self, operator: Operator) -> None:
         if _is_step(operator):
@@ -102,16 +120,17 @@ class Parting:
     difference: Difference
 
 
-def first_difference(first: Sequence[Tensor], second: Sequence[Tensor]) -> Difference | None:
-    return next(filter(None, map(difference, first, second)), None)
-
-
 def _pairs(first: list[Step], second: list[Step]) -> Iterator[tuple[int, int]]:
     """Of steps with the same module and name, in order. The last ones are the two calls' results."""
     keys = [[(step.module, step.name) for step in steps[:-1]] for steps in (first, second)]
     for left, right, count in difflib.SequenceMatcher(None, keys[0], keys[1], autojunk=False).get_matching_blocks():
         yield from zip(range(left, left + count), range(right, right + count), strict=True)
     yield len(first) - 1, len(second) - 1
+
+
+def agree_throughout(first: list[Step], second: list[Step]) -> bool:
+    pairs = zip(first, second, strict=True)
+    return len(first) == len(second) and not any(first_difference(one.outputs, other.outputs) for one, other in pairs)
 
 
 def find_parting(first: list[Step], second: list[Step]) -> Parting | None:

@@ -1,5 +1,6 @@
 """`use`: an unedited model's products on our kernels, for the length of a `with` block."""
 
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
@@ -9,6 +10,7 @@ from .use_record import UseRecord
 
 # The variant and `invariant` of each open block. They are process-wide, as the overrides in PyTorch's dispatcher are.
 _open_blocks: list[tuple[str, bool]] = []
+_this_thread = threading.local()
 
 
 def use(
@@ -50,13 +52,29 @@ def use(
     return _block(variant, invariant, {})
 
 
+def is_suspended() -> bool:
+    return getattr(_this_thread, "is_suspended", False)
+
+
+@contextmanager
+def suspended() -> Iterator[None]:
+    """This thread gets PyTorch's own products. A reference that ran on the variant would excuse the variant's error."""
+    with ExitStack() as restore:
+        if _open_blocks:
+            import torch
+
+            restore.enter_context(torch.autograd.set_multithreading_enabled(False))  # So a backward pass runs here.
+            restore.callback(setattr, _this_thread, "is_suspended", is_suspended())
+            _this_thread.is_suspended = True
+        yield
+
+
 @contextmanager
 def _block(variant: str, invariant: bool, layers: Mapping[str, tuple[Any, str]]) -> Iterator[UseRecord]:
     """A block inside another keeps the outer one's variant unless it has its own, and stays invariant."""
-    import torch
-
     from . import use_layers, use_products
     from .invariant import invariant_operators
+    from .running import without_fast_path
 
     outer_variant, was_invariant = _open_blocks[-1] if _open_blocks else ("", False)
     settings = variant or outer_variant, invariant or was_invariant
@@ -65,9 +83,7 @@ def _block(variant: str, invariant: bool, layers: Mapping[str, tuple[Any, str]])
     with ExitStack() as restore:
         _open_blocks.append(settings)
         restore.callback(_open_blocks.pop)
-        # The fast path of nn.MultiheadAttention and nn.TransformerEncoderLayer hides their products in one operator.
-        restore.callback(torch.backends.mha.set_fastpath_enabled, torch.backends.mha.get_fastpath_enabled())
-        torch.backends.mha.set_fastpath_enabled(False)
+        restore.enter_context(without_fast_path())
         if variant or invariant:
             restore.enter_context(use_products.overridden(settings[0], split_k, record))
         restore.enter_context(use_layers.replaced(layers, split_k, record))

@@ -1,5 +1,6 @@
 """A variant for each linear layer of a model. Its weight is converted once, and again only when it changes."""
 
+import copy
 import difflib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -88,12 +89,36 @@ def replaced(layers: Mapping[str, tuple[Any, str]], split_k: str, record: UseRec
             layer = _Layer(name, module, variant, split_k, record)
             _layers_by_key[layer.key] = layer
             restore.callback(_layers_by_key.pop, layer.key)
-            if "forward" in vars(module):
-                restore.callback(setattr, module, "forward", module.forward)
-            else:
-                restore.callback(delattr, module, "forward")
-            module.forward = layer.forward if _has_stock_forward(module) else _with_redirect(layer, module.forward)
+            forward = layer.forward if _has_stock_forward(module) else _with_redirect(layer, module.forward)
+            restore.enter_context(_forward_replaced(module, forward))
         yield
+
+
+@contextmanager
+def _forward_replaced(module: Any, forward: Any) -> Iterator[None]:
+    """A copy or a pickle that is made meanwhile is of the module as it was, or it would keep the variant for good."""
+    ours, get_state = ("forward", "__getstate__", "__deepcopy__"), module.__getstate__
+    before = {name: vars(module)[name] for name in ours if name in vars(module)}
+
+    def as_it_was(state: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in state.items() if name not in ours} | before
+
+    def deep_copy(memo: dict[int, Any]) -> Any:
+        replica = memo[id(module)] = object.__new__(type(module))
+        vars(replica).update(copy.deepcopy(as_it_was(vars(module)), memo))
+        return replica
+
+    # In a nested block, those of the outermost one stay.
+    vars(module).setdefault("__getstate__", lambda: as_it_was(get_state()))
+    if torch.nn.utils.parametrize.is_parametrized(module):  # Its class copies `vars` directly.
+        vars(module).setdefault("__deepcopy__", deep_copy)
+    vars(module)["forward"] = forward
+    try:
+        yield
+    finally:
+        for name in ours:
+            vars(module).pop(name, None)
+        vars(module).update(before)
 
 
 def _has_stock_forward(module: Any) -> bool:

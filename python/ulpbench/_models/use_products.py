@@ -15,6 +15,7 @@ from .. import _core
 from .._frameworks.torch_arrays import TORCH_TYPES
 from .._launch import plan_matmul
 from .._torch_kernels import OUR_NAMES, Tensor, run_matmul
+from .use import is_suspended
 from .use_record import UseRecord
 
 STORED_TYPES = ("fp64", "fp32", "fp16", "bf16")
@@ -136,6 +137,8 @@ def _product(
         routes[dtype] = _Route(label, forward, result_dtype), own_backward
 
     def kernel(keys: Any, *operands: Tensor, **keywords: Any) -> Tensor:
+        if is_suspended():
+            return original(keys, *operands, **keywords)
         a, b, dtype = operands[-2], operands[-1], operands[0].dtype
         out = operands[0] if in_place else keywords.get("out")
         if dtype not in routes:
