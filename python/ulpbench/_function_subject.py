@@ -68,7 +68,8 @@ class Subject:
     def stop_if_crashed(self, error: Exception) -> None:
         if not all(map(device_works, self.places)):
             self.has_crashed = True
-            raise Stop("crashed", message_of(error)) from error
+            # A kernel's failure shows late, so the error may be that of a later, harmless check.
+            raise Stop("crashed", f"the GPU failed and cannot be used any more; {message_of(error)}") from error
 
     def call(self, /, *args: Any, **kwargs: Any) -> Any:
         if self.calls == self.most_calls:

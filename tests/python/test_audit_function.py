@@ -314,5 +314,6 @@ def test_a_device_that_fails_in_any_call_gives_a_crash(failing_call: int, monkey
 
     report = ulpbench.audit_function(double, lambda x: x + x, lambda n: (np.random.rand(n),), sizes={"n": 99}, calls=50)
     assert [fault["symptom"] for fault in report.to_dict()["faults"]] == ["crash"]
+    assert "the GPU failed" in report.to_dict()["faults"][0]["message"]
     assert len(calls) == failing_call
     assert np.array_equal(report.faults[0].args[0], calls[-1])

@@ -80,6 +80,41 @@ def test_a_right_model_passes_forward_and_backward(device, dtype, by_module):
     assert all(parameter.grad is None for parameter in [*model.parameters(), *plain.parameters()])
 
 
+def test_an_upstream_gradient_has_the_layout_of_its_output():
+    strides = set()
+
+    class Relu(nn.Module):
+        def forward(self, x):
+            result = x.relu()
+            if result.requires_grad:
+                result.grad_fn.register_prehook(lambda gradients: strides.add(gradients[0].stride()))
+            return result
+
+    x = torch.arange(1.0, 36).view(5, 7).t().requires_grad_()
+    assert ulpbench.check_model(Relu(), (x,), reference=nn.ReLU(), gradients=True).passed
+    assert strides == {(1, 7)}
+
+
+def test_a_backward_pass_may_follow_the_switch_for_tf32(monkeypatch, request):
+    def as_switched(gradient):
+        is_on = torch.get_float32_matmul_precision() == "high"
+        return gradient.half().float() if is_on else gradient  # It has the digits of tf32.
+
+    class Tanh(nn.Module):
+        def forward(self, x):
+            result = x.tanh()
+            if result.requires_grad:
+                result.register_hook(as_switched)
+            return result
+
+    monkeypatch.setattr(judging, "_may_use_tf32", lambda *_: True)
+    request.addfinalizer(lambda: torch.set_float32_matmul_precision("highest"))
+    torch.set_float32_matmul_precision("high")
+    x = torch.linspace(-2, 2, 512).view(8, 64).requires_grad_()
+    report = ulpbench.check_model(Tanh(), (x,), reference=nn.Tanh(), gradients=True)
+    assert (faults(report), not_judged(report)) == ([], {})
+
+
 @pytest.mark.parametrize("by_module", [False, True])
 def test_autocast_is_no_fault(device, by_module):
     model, ids = small_llama(device, layers=1)

@@ -44,4 +44,5 @@ def test_tf32_is_no_fault_where_it_is_switched_on():
         report = ulpbench.check_model(layer, (x,), gradients=True)
     finally:
         torch.set_float32_matmul_precision(before)
-    assert report.passed and not report.to_dict()["not_judged"], report
+    print(report)
+    assert report.passed and not report.to_dict()["not_judged"]

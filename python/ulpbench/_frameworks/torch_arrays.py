@@ -135,7 +135,10 @@ class Torch(Framework):
         seeds = [upstream[name].to(output.dtype) for name, output in roots.items()]
         found = [None] * len(leaves)
         if roots:
-            found = torch.autograd.grad([*roots.values()], leaves, seeds, allow_unused=True)
+            # Each thread caches plans of cuDNN's attention, which keep the strides of their first upstream gradient. On
+            # autograd's own thread, ours would spoil the gradients of the user's training, and theirs would spoil ours.
+            with torch.autograd.set_multithreading_enabled(False):
+                found = torch.autograd.grad([*roots.values()], leaves, seeds, allow_unused=True)
         gradients = [torch.zeros_like(x) if dx is None else dx.to_dense() for x, dx in zip(leaves, found, strict=True)]
         return {name: output.detach() for name, output in outputs.items()}, gradients
 

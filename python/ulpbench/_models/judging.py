@@ -134,9 +134,9 @@ def _checked(
         with _plain_pytorch():
             return reference(*args, **kwargs)
 
-    def in_full_precision(*args: Any, **kwargs: Any) -> Any:
-        with FRAMEWORK.full_precision():
-            return function(*args, **kwargs)
+    def passes_in_full_precision() -> bool:
+        with FRAMEWORK.full_precision():  # The backward pass reads the switches too.
+            return bool(run(function, None, None).passed)
 
     def run(judged: Function, result: Any, expect: str | None) -> Any:
         return check(_Subject(judged, result), plain_reference, args, kwargs, expect=expect, gradients=gradients)
@@ -145,7 +145,7 @@ def _checked(
         report = run(function, result, expect)
         # Where PyTorch's switches ask for tf32, as they do for convolutions by default, that is no fault.
         if not report.passed and expect is None and _may_use_tf32(args, kwargs):
-            report = run(function, result, "tf32") if run(in_full_precision, None, None).passed else report
+            report = run(function, result, "tf32") if passes_in_full_precision() else report
     except Exception as error:
         return not_judged(message_of(error))
     if random_state() != state:
@@ -162,6 +162,13 @@ def _may_use_tf32(*values: Any) -> bool:
     return any(tensor.is_cuda and tensor.dtype == torch.float32 for tensor in tensors_in(values).values())
 
 
+def _give_gradient_its_layout(output: Tensor) -> None:
+    """As a model usually does. cuDNN's attention goes wrong if one shape gets gradients in two layouts."""
+    if output.grad_fn is not None and output.layout == torch.strided and not output.is_contiguous():
+        strides = torch.empty_like(output, device="meta").stride()
+        output.register_hook(lambda dy: None if dy is None else dy.new_empty_strided(dy.shape, strides).copy_(dy))
+
+
 class _Subject:
     """The function for `check`. Its further calls, in other types, must not fill the cache of torch.compile."""
 
@@ -175,7 +182,10 @@ class _Subject:
         with ExitStack() as stack:
             if not is_first and "torch._dynamo" in sys.modules:
                 stack.enter_context(torch.compiler.set_stance("eager_on_recompile"))
-            return self._function(*args, **kwargs)
+            result = self._function(*args, **kwargs)
+        for output in tensors_in(result).values():
+            _give_gradient_its_layout(output)
+        return result
 
 
 @contextmanager
