@@ -22,7 +22,7 @@ std::string format_section(std::vector<const RowChange*> changes, std::size_t mo
   std::string text =
       fmt::format("{}: {}\n{}", words_for(changes.front()->kind).heading, changes.size(), format_columns(columns));
   if (changes.size() > most) text += fmt::format("  and {} more; --all lists them\n", changes.size() - most);
-  return text + "\n";
+  return "\n" + text;
 }
 
 std::string format_verdict(const RunComparison& comparison) {
@@ -38,9 +38,10 @@ std::string format_verdict(const RunComparison& comparison) {
   const std::size_t not_compared = comparison.common_rows - comparison.compared_times;
   if (not_compared > 0) text += fmt::format(" Times not compared: {}.", not_compared);
   if (comparison.uncompared_errors > 0) text += fmt::format(" Errors not compared: {}.", comparison.uncompared_errors);
-  if (regressions > 0) return text + fmt::format("\nREGRESSION: {} marked with !\n", regressions);
-  if (!comparison.lost_all_times()) return text + "\nNo regression.\n";
-  return text + "\nNO PASS: no time could be compared, since another process used the GPU. Measure on an idle one.\n";
+  if (regressions > 0) return fmt::format("REGRESSION: {} marked with !\n{}\n", regressions, text);
+  if (!comparison.lost_all_times()) return "No regression.\n" + text + "\n";
+  return "NO PASS: no time could be compared, since another process used the GPU. Measure on an idle one.\n" + text +
+         "\n";
 }
 
 }  // namespace
@@ -62,17 +63,16 @@ ChangeWords words_for(ChangeKind kind) {
 }
 
 std::string format_comparison(const RunComparison& comparison, std::size_t most_per_kind) {
-  std::string text;
+  std::string text = format_verdict(comparison);
   for (const std::string& warning : comparison.warnings) text += wrapped("Warning: " + warning, 0, 2);
   if (!comparison.upgrades.empty()) {
     text += wrapped(fmt::format("Software: {}", fmt::join(comparison.upgrades, "; ")), 0, 2);
   }
-  if (!text.empty()) text += '\n';
 
   std::map<ChangeKind, std::vector<const RowChange*>> sections;
   for (const RowChange& change : comparison.changes) sections[change.kind].push_back(&change);
   for (const auto& [kind, changes] : sections) text += format_section(changes, most_per_kind);
-  return text + format_verdict(comparison);
+  return text;
 }
 
 }  // namespace ulpbench::report

@@ -37,7 +37,7 @@ std::string format_source(const Pick& pick) {
                    : fmt::format("the {} variants that were measured on this problem", variants.size()));
   if (!pick.assumed.empty()) add("Assumed", fmt::format("{}", fmt::join(pick.assumed, " ")));
   for (const std::string& warning : pick.warnings) add("Warning", warning);
-  return text + "\n";
+  return text;
 }
 
 /// A raced function may have been called too seldom to tell.
@@ -152,13 +152,14 @@ std::string format_totals(std::vector<LayerTotal> totals) {
                            [](const LayerTotal& total) { return std::pair(!total.row.time_us, total.row.time_us); });
   const auto differs = [&](const LayerTotal& total) { return total.row.dtype != totals.front().row.dtype; };
   if (totals.empty()) return {};
-  return format_layer_totals(totals, std::ranges::any_of(totals, differs) ? name_with_type : full_label_of) + "\n";
+  return "\n" + format_layer_totals(totals, std::ranges::any_of(totals, differs) ? name_with_type : full_label_of);
 }
 
 }  // namespace
 
 std::string format_pick(const Pick& pick) {
-  return format_source(pick) + format_totals(pick.layer_totals) + format_answer(pick) + format_left_out(pick.left_out);
+  return format_answer(pick) + format_totals(pick.layer_totals) + "\n" + format_source(pick) +
+         format_left_out(pick.left_out);
 }
 
 }  // namespace ulpbench::report

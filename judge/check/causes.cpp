@@ -117,7 +117,7 @@ void add_measurements(const Wording& wording, const Noise& noise, const Sizes& s
   judgement.worst_element = sizes.worst_element;
   if (const double norm = wording.target.norm; norm > 0) {
     judgement.honest_rel_error = noise.whole / norm;
-    judgement.evidence.push_back(
+    judgement.measurements.push_back(
         fmt::format("Honest rounding gives a relative error of {:.2g} on these arguments. Rounding the result to {} "
                     "alone gives {:.2g}.",
                     noise.whole / norm, name_of(allowance.stored), noise.rounding / norm));
@@ -125,7 +125,7 @@ void add_measurements(const Wording& wording, const Noise& noise, const Sizes& s
   const auto against_limit = [](const Ratio& ratio) {
     return fmt::format("{:.3g} (limit {:.3g})", ratio.value, ratio.limit);
   };
-  judgement.evidence.push_back(fmt::format(
+  judgement.measurements.push_back(fmt::format(
       "In units of honest rounding, the error is {} as a whole, {} in the worst row, from {}, and {} in the worst "
       "element, {}. The bias is {:.2g} (limit {:.2g}).",
       against_limit(sizes.whole), against_limit(sizes.worst_row), index_in(wording.truth, sizes.worst_row_start),

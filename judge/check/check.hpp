@@ -99,8 +99,8 @@ struct OutputJudgement {
   std::vector<Cause> causes;
   /// Such as "rows 256 to 259". Empty unless the verdict is a fault.
   std::string where;
-  /// Sentences that say what was measured.
-  std::vector<std::string> evidence;
+  /// Sentences: what was found, and how the error compares with its limits.
+  std::vector<std::string> evidence, measurements;
   ErrorMetrics metrics;
   /// The rel_error of honest rounding. It and the ratios are empty for integers, and where nothing could be compared.
   std::optional<double> honest_rel_error;

@@ -157,7 +157,7 @@ class FloatJudge {
                "Let it accept values that differ in their last digits."});
     } else if (is_from_many_wide_roundings()) {
       judgement_.evidence.emplace_back(
-          "That is over the limits, but far under the error of any narrower format, and it differs on nearby arguments "
+          "The error is over the limits, but far under that of any narrower format, and it differs on nearby arguments "
           "as rounding errors do.");
     } else if (!is_right_in_fp32() && (is_large || !rounds_as_reference_does())) {
       add_fault(judgement_, cause_of(wording_, errors_, sizes_, sizes_.whole.limit * noise_.whole, allowance_), where);

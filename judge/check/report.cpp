@@ -15,6 +15,12 @@ constexpr Named<Verdict> kMeanings[] = {{Verdict::exact, "It equals the true ans
                                         {Verdict::fault, "Rounding does not give this result."},
                                         {Verdict::inconclusive, "These arguments do not tell right from wrong."}};
 
+std::vector<std::string> all_evidence(const OutputJudgement& output) {
+  std::vector<std::string> sentences = output.evidence;
+  sentences.insert(sentences.end(), output.measurements.begin(), output.measurements.end());
+  return sentences;
+}
+
 std::string text_of(const OutputJudgement& output) {
   std::string text =
       fmt::format("{}: {}. {}\n", output.name, name_of(output.verdict), name_in(kMeanings, output.verdict));
@@ -23,8 +29,8 @@ std::string text_of(const OutputJudgement& output) {
   for (const Cause& cause : output.causes) text += field("to do", cause.advice);
   const ErrorMetrics& metrics = output.metrics;
   text += error_field(output.verdict, metrics.rel_error, metrics.max_abs_error, metrics.checked_elements);
-  text += evidence_fields(output.evidence);
-  return text;
+  const bool is_plain_pass = is_honest(output.verdict) && output.causes.empty() && output.evidence.empty();
+  return is_plain_pass ? text : text + evidence_fields(all_evidence(output));
 }
 
 Json json_of(const std::optional<Ratio>& ratio) {
@@ -36,7 +42,7 @@ Json json_of(const OutputJudgement& output) {
           {"verdict", name_of(output.verdict)},
           {"causes", json_of(output.causes)},
           {"where", or_null(output.where)},
-          {"evidence", output.evidence},
+          {"evidence", all_evidence(output)},
           {"rel_error", output.metrics.rel_error},
           {"max_abs_error", output.metrics.max_abs_error},
           {"bias", output.metrics.bias},

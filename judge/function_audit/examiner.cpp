@@ -1,8 +1,10 @@
 #include "judge/function_audit/examiner.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "judge/function_audit/symptoms.hpp"
+#include "judge/function_audit/values.hpp"
 #include "judge/verdict/wording.hpp"
 
 namespace ulpbench::function_audit {
@@ -11,6 +13,8 @@ namespace {
 /// Factors that change every rounding error, even in bf16, and hardly change the error of a wrong formula.
 constexpr double kNearbyFactors[] = {0.983, 0.971, 0.962};
 constexpr int kJudgementsOfVaryingBits = 2;
+/// A factor or a shift up to this gives values that models often have.
+constexpr double kMostModerateChange = 8;
 
 /// Leaves out those that are right in fp32 and only just over a limit. Their rounding errors may repeat: a bias's
 /// gradient depends only on the upstream gradient, which nearby values leave as it is.
@@ -25,14 +29,27 @@ std::vector<std::string> suspect_outputs(const check::Judgement& judgement) {
 }
 
 /// Whether one of these outputs has the same error on nearby values. A wrong formula has, and lost digits have not.
-bool error_repeats(const Trial& trial, const Answers& answers, std::vector<std::string> outputs) {
+/// An error that is gone in fp32 is tried on larger values, which stay beyond a clamp or the range of a type.
+bool error_repeats(const Trial& trial, const Answers& answers, std::vector<std::string> outputs,
+                   bool is_gone_in_fp32 = false) {
+  const auto repeats = is_gone_in_fp32 ? is_systematic : errs_alike;
   for (const double factor : kNearbyFactors) {
     if (outputs.empty()) break;
-    const std::unique_ptr<Call> near = trial.sample->prepare(present(trial, factor));
+    const std::unique_ptr<Call> near = trial.sample->prepare(present(trial, is_gone_in_fp32 ? 1 / factor : factor));
     const Answers nearby{near->outputs(Call::Run::function), near->outputs(Call::Run::true_answer)};
-    std::erase_if(outputs, [&](const std::string& name) { return !errs_alike(name, answers, nearby); });
+    std::erase_if(outputs, [&](const std::string& name) { return !repeats(name, answers, nearby); });
   }
   return !outputs.empty();
+}
+
+/// Whether right 16-bit code may lose this output's digits in the same way on nearby values. Flash attention's
+/// gradients do where the softmax saturates, and a variance in one pass does where a shift cancels.
+bool may_lose_digits_repeatably(const Trial& trial, const check::OutputJudgement& output) {
+  if (trial.is_tiny || trial.changes.size() != 1) return true;
+  const auto [kind, amount] = trial.changes.begin()->second;
+  if (std::abs(amount) <= kMostModerateChange) return false;
+  if (output.name.starts_with(check::kGradientOf)) return true;
+  return kind == Change::Kind::shift && output.honest_rel_error.value_or(1) > kFarOff;
 }
 
 check::Outputs truth_on_own_values(Trial trial) {
@@ -43,14 +60,19 @@ check::Outputs truth_on_own_values(Trial trial) {
 /// As a function does that clamps, or has another epsilon. An error that the reference has in the same types is none.
 bool computes_something_else(const Result& result, Call& call) {
   if (result.judgement.metrics.rel_error <= kFarOff) return false;
+  std::vector<std::string> suspects = suspect_outputs(result.judgement);
+  const bool is_gone_in_fp32 = has_cause(result.judgement, Tag::narrow_type_fails);
+  for (const check::OutputJudgement& output : result.judgement.outputs) {
+    if (is_gone_in_fp32 && may_lose_digits_repeatably(result.trial, output)) std::erase(suspects, output.name);
+  }
+  if (suspects.empty()) return false;
   const check::Outputs usual = truth_on_own_values(result.trial);
   const Answers answers{call.outputs(Call::Run::function), call.outputs(Call::Run::true_answer)};
   const Answers of_reference{call.outputs(Call::Run::reference_in_own_types), answers.truth};
-  std::vector<std::string> suspects = suspect_outputs(result.judgement);
   std::erase_if(suspects, [&](const std::string& name) {
     return !is_far_off(name, answers, usual) || errs_alike(name, answers, of_reference);
   });
-  return error_repeats(result.trial, answers, std::move(suspects));
+  return error_repeats(result.trial, answers, std::move(suspects), is_gone_in_fp32);
 }
 
 Symptom symptom_on_own_values(const Result& result, Call& call) {
@@ -59,6 +81,17 @@ Symptom symptom_on_own_values(const Result& result, Call& call) {
   const Answers answers{call.outputs(Call::Run::function), call.outputs(Call::Run::true_answer)};
   return error_repeats(result.trial, answers, suspect_outputs(result.judgement)) ? Symptom::wrong_values
                                                                                  : Symptom::lost_digits;
+}
+
+/// Whether empty arrays leave nothing to compute, as in a sum of no terms, or a weight's gradient from no rows.
+bool computes_nothing(const Trial& trial, Call& call) {
+  const std::vector<Argument>& arguments = trial.sample->arguments();
+  const auto empty = std::ranges::count_if(arguments, [](const Argument& one) { return one.values.size() == 0; });
+  if (empty == 0) return false;
+  const auto is_zero = [](const check::Output& output) {
+    return std::ranges::count(values_of(output.values), 0.0) == output.values.size();
+  };
+  return empty == std::ssize(arguments) || std::ranges::all_of(call.outputs(Call::Run::true_answer), is_zero);
 }
 
 }  // namespace
@@ -99,11 +132,14 @@ Result Examiner::judge(const Trial& trial, Call& call) {
   } else if (result.judgement.verdict == Verdict::inconclusive) {
     const auto is_empty = [](const check::Output& output) { return output.values.size() == 0; };
     // At a size of 0, the right shapes are all that can be asked.
-    if (!std::ranges::all_of(call.outputs(Call::Run::true_answer), is_empty)) result.symptom = Symptom::unjudged;
+    result.is_empty = std::ranges::all_of(call.outputs(Call::Run::true_answer), is_empty);
+    if (!result.is_empty) result.symptom = Symptom::unjudged;
   } else if (result.judgement.verdict == Verdict::fault && !trial.changes.empty()) {
     result.symptom = symptom_on_changed_values(result, call);
   } else if (result.judgement.verdict == Verdict::fault) {
     result.symptom = symptom_on_own_values(result, call);
+  } else {
+    result.is_empty = computes_nothing(trial, call);
   }
   return result;
 }
@@ -122,7 +158,7 @@ Symptom Examiner::symptom_on_changed_values(Result& result, Call& call) const {
         is_finite_where_it_failed(result.judgement, call.outputs(Call::Run::reference_in_own_types), truth);
     return is_avoidable ? Symptom::not_finite : Symptom::lost_digits;
   }
-  if (declares_format_ || has(Tag::narrow_type_fails) || !computes_something_else(result, call)) {
+  if (declares_format_ || !computes_something_else(result, call)) {
     return Symptom::lost_digits;
   }
   result.message = "the error is the same on nearby values, so it is no loss of digits";

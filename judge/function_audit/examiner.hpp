@@ -26,6 +26,8 @@ struct Result {
   check::Judgement judgement = {};
   /// What was raised, or a cause that the judgement does not give.
   std::string message = {};
+  /// It passed, but its arrays are empty, so it does not count toward a verdict.
+  bool is_empty = false;
 
   bool is_refusal() const { return symptom == Symptom::declined || symptom == Symptom::no_answer; }
   bool failed() const { return symptom >= Symptom::lost_digits; }

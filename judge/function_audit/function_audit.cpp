@@ -124,15 +124,18 @@ class Search {
     });
   }
 
-  /// Lost digits that do not come again on the same arguments are a race.
+  /// Lost digits that do not come again on the same arguments are a race. With fewer changes, they may prove a fault.
   bool open_unstable(Result result) {
     if (is_gross(result.judgement) && runner_.attempt(result.trial).symptom == Symptom::none) {
       result.symptom = Symptom::wrong_values;
       return follow(result);
     }
     if (!is_confirmed(result)) return false;
-    report_.unstable.push_back(result);
-    if (result.trial.changes.size() > 1) strip(report_.unstable.back());
+    report_.unstable.push_back(result);  // The audit may end while it is stripped.
+    if (result.trial.changes.size() > 1) strip(result);
+    report_.unstable.pop_back();
+    if (result.is_fault()) return follow(result);
+    report_.unstable.push_back(std::move(result));
     return false;
   }
 
@@ -183,7 +186,7 @@ class Search {
   void strip(Result& result) {
     const auto take = [&](const Trial& plainer) {
       const Result other = runner_.attempt(plainer);
-      if (result.is_fault() ? other.is_fault() : other.symptom == Symptom::lost_digits) result = other;
+      if (result.is_fault() ? other.is_fault() : other.failed()) result = other;
     };
     const Trial given = result.trial;
     for (const auto& [name, change] : given.changes) {
@@ -255,8 +258,10 @@ class Search {
 
   std::string shortfall() const {
     if (std::string of_sizes = size_drawer_.shortfall(); !of_sizes.empty()) return of_sizes;
-    if (report_.trials < kTrialsForVerdict) {
-      return fmt::format("{} judged, and a verdict needs {}", counted(report_.trials, "trial"), kTrialsForVerdict);
+    const std::int64_t trials = report_.trials - report_.trials_of_empty_arrays;
+    if (trials == 0) return "every call had empty arrays";
+    if (trials < kTrialsForVerdict) {
+      return fmt::format("{} judged, and a verdict needs {}", counted(trials, "trial"), kTrialsForVerdict);
     }
     const auto judged = static_cast<double>(report_.trials - report_.trials_of_values);
     const bool judged_most = judged > kLeastJudgedShare * (judged + static_cast<double>(report_.unjudged.count));

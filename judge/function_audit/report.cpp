@@ -138,9 +138,9 @@ std::string to_text(const Report& report) {
       : !report.unstable.empty() ? "No fault was found, but it loses digits on some values."
                                  : "No fault was found.";
   std::string text = wrapped(fmt::format("{}: {}. {}", printable(report.name), report.verdict(), meaning), 0, 2, 100);
-  text += text_of_effort(report);
   for (std::size_t i = 0; i < report.faults.size(); ++i) text += text_of_fault(report, i);
-  return text + text_of_unstable(report);
+  text += text_of_unstable(report);
+  return text + (report.faults.empty() && report.unstable.empty() ? "" : "\n") + text_of_effort(report);
 }
 
 std::string to_json(const Report& report) {

@@ -40,6 +40,7 @@ struct Report {
   std::int64_t trials = 0;
   std::int64_t trials_of_views = 0;
   std::int64_t trials_of_values = 0;
+  std::int64_t trials_of_empty_arrays = 0;
   /// Failures that were only just over a limit, and did not come again on other draws.
   std::int64_t chance_failures = 0;
   Skipped declined, without_answer, unjudged;

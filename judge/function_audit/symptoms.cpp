@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "judge/function_audit/values.hpp"
 #include "judge/verdict/statistics.hpp"
@@ -15,6 +16,8 @@ constexpr double kGrossOverLimit = 4;
 constexpr double kVanishedBesideUsual = 1.0 / 256;
 /// Two errors are alike if they differ by this share at most. Independent ones differ by √2.
 constexpr double kAlikeErrors = 0.3;
+/// The cosine between two errors is near 1 for a wrong formula, and near 0 for roundings.
+constexpr double kSystematicCosine = 0.75;
 
 std::vector<double> values_named(const check::Outputs& outputs, const std::string& name) {
   const auto found = std::ranges::find(outputs, name, &check::Output::name);
@@ -99,6 +102,15 @@ bool errs_alike(const std::string& output, const Answers& one, const Answers& ot
   const std::vector<double> others = errors_in(output, other);
   return errors.size() == others.size() &&
          root_mean_square(difference(errors, others)) < kAlikeErrors * root_mean_square(errors);
+}
+
+bool is_systematic(const std::string& output, const Answers& own, const Answers& nearby) {
+  const std::vector<double> errors = errors_in(output, own);
+  const std::vector<double> others = errors_in(output, nearby);
+  if (errors.empty() || errors.size() != others.size()) return false;
+  const double mean_product =
+      std::inner_product(errors.begin(), errors.end(), others.begin(), 0.0) / static_cast<double>(errors.size());
+  return mean_product > kSystematicCosine * root_mean_square(errors) * root_mean_square(others);
 }
 
 }  // namespace ulpbench::function_audit

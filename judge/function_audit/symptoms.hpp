@@ -28,5 +28,8 @@ struct Answers {
 /// Whether this output of the run is far off, and that error is no small thing beside the `usual` true answer.
 bool is_far_off(const std::string& output, const Answers& answers, const check::Outputs& usual);
 bool errs_alike(const std::string& output, const Answers& one, const Answers& other);
+/// The rule of `audit_function` and `check_model` for an error that is gone in fp32. It is a fault if it points the
+/// same way on nearby values, as that of a clamp, another epsilon or an overflow does.
+bool is_systematic(const std::string& output, const Answers& own, const Answers& nearby);
 
 }  // namespace ulpbench::function_audit

@@ -83,6 +83,7 @@ void TrialRunner::count(const Result& result) {
     ++report_.trials;
     report_.trials_of_views += !trial.views.empty();
     report_.trials_of_values += !has_own_values;
+    report_.trials_of_empty_arrays += result.is_empty;
     if (has_own_values) draws_.sizes.note_judged(trial.sizes);
     if (!result.is_fault() && trial.nan_around && trial.nan_in_free_memory) passing_.push_back(facts_of(trial));
     return;

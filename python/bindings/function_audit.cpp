@@ -7,6 +7,7 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include "judge/function_audit/symptoms.hpp"
 #include "python/bindings/arrays.hpp"
 #include "python/bindings/long_call.hpp"
 #include "reference/numbers/names.hpp"
@@ -153,6 +154,18 @@ nb::object case_of(const function_audit::Result& result) {
   return dynamic_cast<const PythonSample&>(*result.trial.sample).case_of(std::move(presentation));
 }
 
+/// Each is a result and its true answer.
+bool is_systematic(std::tuple<Tensor, Tensor> own, std::tuple<Tensor, Tensor> nearby) {
+  const InLibrary scope;
+  const auto answers = [](std::tuple<Tensor, Tensor>& pair) {
+    function_audit::Answers found;
+    found.run.push_back({"", std::move(std::get<0>(pair))});
+    found.truth.push_back({"", std::move(std::get<1>(pair))});
+    return found;
+  };
+  return function_audit::is_systematic("", answers(own), answers(nearby));
+}
+
 }  // namespace
 
 void bind_function_audit(nb::module_& module) {
@@ -167,6 +180,7 @@ void bind_function_audit(nb::module_& module) {
 
   module.def("audit_function", run_audit, "subject"_a, "name"_a, "sizes"_a, "seconds"_a.none(), "calls"_a.none(),
              "seed"_a, "views"_a, "declares_format"_a, "stop_at_fault"_a, "progress"_a.none());
+  module.def("is_systematic", is_systematic, "own"_a, "nearby"_a);
 }
 
 }  // namespace ulpbench::python

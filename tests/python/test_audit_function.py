@@ -123,6 +123,59 @@ def test_a_clamp_is_a_fault_and_lost_digits_are_not():
         assert_sound_function(one_pass, layer_norm, wide, sizes=SIZES, calls=300, strict=True)
 
 
+def rms_norm(x, epsilon=1e-6, squares=None):
+    return x / np.sqrt((x * x).astype(squares or x.dtype).mean(-1, keepdims=True) + epsilon)
+
+
+@pytest.mark.parametrize(
+    ("wrong", "reference"),
+    [
+        pytest.param(lambda x: softmax(x.clip(-30, 30)), softmax, id="clamp"),
+        pytest.param(lambda x: rms_norm(x, epsilon=1e-4), rms_norm, id="epsilon"),
+        pytest.param(lambda x: rms_norm(x, squares=np.float16), rms_norm, id="overflow"),
+    ],
+)
+@pytest.mark.parametrize("others", [0, 5])
+def test_a_fault_only_in_bf16_is_no_loss_of_digits(wrong, reference, others):
+    bf16 = pytest.importorskip("ml_dtypes").bfloat16
+
+    def function(x, *_):
+        return widened(wrong if x.dtype == bf16 else reference)(x)
+
+    def arguments(rows, columns):
+        return tuple(np.random.randn(1 + others, rows, columns).astype(bf16))
+
+    report = audit(function, lambda x, *_: reference(x), arguments, calls=600)
+    fault = only_fault(report)
+    assert fault["symptom"] == "wrong-values" and len(fault["values"]) == 1
+    assert str(report).index("fault 1") < str(report).index("tried")
+
+
+def test_a_variance_in_one_pass_of_fp16_only_loses_digits():
+    def one_pass(x):
+        wide = x.astype(np.float32)
+        mean, squares = ((one / 4).mean(-1, keepdims=True).astype(x.dtype) for one in (wide, wide * wide / 4))
+        return ((wide - 4 * mean) / np.sqrt(16 * np.maximum(squares - mean * mean, 0, dtype="f") + 1e-5)).astype(x.dtype)
+
+    report = audit(one_pass, layer_norm, sizes={"rows": [12], "columns": [64, 300]}, calls=600)
+    assert report.verdict == "unstable" and ["x + 256"] in [one["values"] for one in report.to_dict()["unstable"]]
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_flash_attention_only_loses_digits(seed):
+    torch = pytest.importorskip("torch")
+
+    def plain(q, k, v):
+        return (q @ k.mT / q.shape[-1] ** 0.5).softmax(-1) @ v
+
+    def arguments(tokens):
+        return tuple(torch.randn(3, 1, 2, tokens, 32).bfloat16())
+
+    flash = torch.nn.functional.scaled_dot_product_attention
+    report = audit(flash, plain, arguments, sizes={"tokens": 40}, calls=600, seed=seed, gradients=True, views=False)
+    assert report.verdict == "unstable", report
+
+
 def test_a_read_past_the_end_meets_nan():
     def masks_by_multiplying(x):
         lanes = np.arange(-(-x.shape[1] // 8) * 8)
@@ -188,6 +241,20 @@ def test_a_function_may_decline_but_not_nearly_everything(takes, verdict):
 
 def test_empty_results_of_the_right_shape_pass():
     assert audit(np.tanh, np.tanh, sizes={"rows": [0, 3], "columns": 20}, calls=150).verdict == "sound"
+
+
+@pytest.mark.parametrize("function", [np.tanh, np.sum, np.prod])
+def test_empty_arrays_alone_are_inconclusive(function):
+    report = audit(function, function, sizes={"rows": [0], "columns": 20}, calls=150)
+    assert report.verdict == "inconclusive" and "empty arrays" in str(report)
+
+
+def test_a_sum_of_no_terms_beside_a_weight_is_inconclusive():
+    def function(x, w):
+        return x.sum(0) * w
+
+    report = audit(function, function, lambda rows: (np.ones((rows, 8)), np.random.randn(8)), sizes={"rows": [0]})
+    assert report.verdict == "inconclusive"
 
 
 def test_too_few_calls_fail_the_assertion():

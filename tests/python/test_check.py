@@ -123,6 +123,11 @@ def test_a_wrong_denominator_shows_as_a_factor_for_each_row() -> None:
     assert first_output(fused(kernel), softmax, normal(32, 200).astype(f16))["tags"] == ["row-factors"]
 
 
+def test_a_plain_pass_prints_no_limits() -> None:
+    report = ulpbench.check(np.tanh, np.tanh, (normal(32, 200).astype(f32),))
+    assert report.passed and "limit" not in str(report) and "limit" in report.to_dict()["outputs"][0]["evidence"][-1]
+
+
 def test_in_fp32_any_order_passes_and_fp16_operands_do_not() -> None:
     x = normal(32, 8192).astype(f32)
     assert ulpbench.check(lambda x: np.cumsum(x * x, -1)[:, -1], lambda x: (x * x).sum(-1), (x,)).passed

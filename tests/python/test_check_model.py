@@ -176,6 +176,29 @@ def test_a_wrong_backward_pass_needs_gradients(device):
     assert faults(report) == [("norm", "ForgetfulNorm", "backward")]
 
 
+def test_a_backward_pass_that_raises_does_not_pass(device):
+    class Doubles(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            return 2 * x
+
+        @staticmethod
+        def backward(ctx, dy):
+            raise RuntimeError("no such kernel")
+
+    def module(forward):
+        made = nn.Module()
+        made.forward = forward
+        return made
+
+    x = torch.linspace(1, 2, 64, device=device).requires_grad_()
+    report = ulpbench.check_model(module(Doubles.apply), (x,), reference=module(lambda x: 2 * x), gradients=True)
+    assert faults(report) == [("", "Module", "backward")] and "no such kernel" in str(report)
+    # PyTorch has no derivative for this argument, and the operator is its own reference.
+    report = ulpbench.check_model(module(lambda x: torch.igamma(x + 1, x)), (x,), gradients=True)
+    assert (faults(report), report.verdict, report.passed) == ([], "inconclusive", False)
+
+
 def test_flash_attention_on_keys_with_a_mean_is_unstable_but_a_wrong_bf16_gradient_is_a_fault(device):
     class Attends(nn.Module):
         factor = 1

@@ -92,7 +92,7 @@ TEST(Compare, DoesNotPassWhenEveryTimeWasContended) {
   const RunComparison spoiled = compare_rows({kRow}, {contended(kRow)});
   EXPECT_TRUE(spoiled.regressed());
   EXPECT_THAT(format_comparison(spoiled, 10),
-              ::testing::AllOf(HasSubstr("NO PASS"), ::testing::Not(HasSubstr("No regression"))));
+              ::testing::AllOf(::testing::StartsWith("NO PASS"), ::testing::Not(HasSubstr("No regression"))));
   const Row other = product_row("bf16", 10, 1e-3);
   EXPECT_FALSE(compare_rows({kRow, other}, {contended(kRow), other}).regressed());
 }

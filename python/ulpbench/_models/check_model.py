@@ -79,13 +79,15 @@ class _Tally:
     def __init__(self, unit: str, progress: Progress) -> None:
         self.unit, self.progress = unit, progress
         self.is_whole = True
+        self.backward_raises = False
         self.judged: Counter[str] = Counter()
         self.faults: list[tuple[str, str, Finding]] = []
         self.unstable: list[tuple[str, str, Finding]] = []
         self.not_judged: Counter[tuple[str, str, str]] = Counter()
 
     def record(self, module: str, operator: str, finding: Finding) -> None:
-        if finding.verdict == NOT_JUDGED:
+        self.backward_raises |= finding.verdict == "inconclusive"
+        if finding.verdict in (NOT_JUDGED, "inconclusive"):
             self.not_judged[module, operator, "backward: " * finding.in_backward + finding.diagnosis] += 1
         else:
             self.judged[operator] += 1
@@ -97,7 +99,7 @@ class _Tally:
     def verdict(self) -> str:
         if self.faults:
             return "fault"
-        if not (self.judged and self.is_whole):
+        if self.backward_raises or not (self.judged and self.is_whole):
             return "inconclusive"
         return "unstable" if self.unstable else "arithmetic"
 
@@ -131,6 +133,8 @@ class _Tally:
             lines += _section("Further faults", listed(self.faults[1:]))
         elif not self.is_whole:
             lines = [f"inconclusive. There is no fault in {calls}, but the top level does not match the reference's."]
+        elif self.backward_raises:
+            lines = [f"inconclusive. There is no fault in {calls}, but a backward pass raises, as its reference does."]
         elif self.unstable:
             lines = [f"unstable. There is no fault in {calls}, but some lose digits."]
         elif self.judged:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 NOT_JUDGED = "not judged"
-_GRAVITY = ("exact", "arithmetic", "unstable", NOT_JUDGED, "fault")
+_GRAVITY = ("exact", "arithmetic", "unstable", NOT_JUDGED, "inconclusive", "fault")
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils._python_dispatch import _disable_current_modes
 
+from .. import _core
 from .._calls import message_of
 from .._check import Baseline, check
 from .._explain import ExplainReport, explain
@@ -18,7 +18,7 @@ from .._frameworks.torch_arrays import FRAMEWORK
 from .._nested import leaves, map_arrays
 from .._torch_kernels import OUR_NAMES, Tensor
 from .._types import Function
-from .findings import Finding, not_judged
+from .findings import NOT_JUDGED, Finding, not_judged
 from .running import random_state, same_random_numbers, tensors_in
 from .watching import Operator, result_or_arguments
 
@@ -27,7 +27,6 @@ Product = tuple[Tensor, Tensor, Tensor | None]
 
 _RANDOM = "it draws random numbers"
 _NEARBY = 2**-6  # Two to four steps of bf16: enough to change every rounding, but not which values are large.
-_SAME_ERROR = 0.75  # The cosine between two errors. It is near 1 for a wrong formula, and up to 0.4 for roundings.
 _NO_DIGIT_LEFT = 0.5  # A gradient with such a relative error is of no use, whatever the cause.
 _PRODUCTS: dict[str, Callable[..., Product]] = {
     "linear": lambda input, weight, bias=None: (input, weight.t(), bias),
@@ -94,9 +93,33 @@ def judge(
                 backward = _checked(function, reference, args, kwargs, None, expect, gradients=True)
                 if _only_loses_digits(backward, function, reference, (args, kwargs), expect):
                     backward = replace(backward, verdict="unstable", diagnosis=_unstable(backward))
+                elif backward.verdict == NOT_JUDGED and (error := _backward_error(function, (args, kwargs))):
+                    verdict = "inconclusive" if _backward_error(_plain(reference), (args, kwargs)) else "fault"
+                    backward = Finding(verdict, error, error)
             if backward.gravity > finding.gravity:
                 return replace(backward, in_backward=True)
     return finding
+
+
+def _backward_error(function: Function, arguments: Any) -> str | None:
+    """What its backward pass raises. A forward pass that cannot be repeated, or a lack of memory, does not count."""
+    given = tensors_in(arguments).values()
+    inputs = {id(tensor): tensor.detach().requires_grad_(tensor.requires_grad) for tensor in given}
+    try:
+        copies = {key: tensor.clone() for key, tensor in inputs.items()}
+        args, kwargs = map_arrays(lambda tensor: copies.get(id(tensor), tensor), arguments)
+        result = _Subject(function, None)(*args, **kwargs)
+        outputs = [output for output in tensors_in(result).values() if output.requires_grad]
+        upstream = list(map(torch.ones_like, outputs))
+    except Exception:
+        return None
+    try:
+        if outputs:
+            tracked = [tensor for tensor in inputs.values() if tensor.requires_grad]
+            torch.autograd.grad(outputs, tracked, upstream, allow_unused=True)
+    except Exception as error:
+        return None if isinstance(error, torch.OutOfMemoryError) else message_of(error)
+    return None
 
 
 def _only_loses_digits(
@@ -116,15 +139,13 @@ def _only_loses_digits(
     if not _checked(function, reference, args, kwargs, None, expect, gradients=True).passed:
         return False
 
-    def errors(arguments: Any) -> list[Any]:
+    def answers(arguments: Any) -> list[tuple[_core.Tensor, _core.Tensor]]:
         baseline = Baseline(_plain(reference), *arguments, gradients=True, on_device=False)
-        sides = baseline.call(_Subject(function, None)), baseline.call_reference(baseline.true_type)
-        pairs = ([side[one["name"]][0].cast("fp64").bits().view("f8").ravel() for side in sides] for one in faulty)
-        return [np.nan_to_num(result - truth, posinf=0, neginf=0) for result, truth in pairs]
+        results, truth = baseline.call(_Subject(function, None)), baseline.call_reference(baseline.true_type)
+        return [(results[one["name"]][0], truth[one["name"]][0]) for one in faulty]
 
     nearby = _with_activations(arguments, lambda values, normal: values * (1 + _NEARBY * normal.tanh()))
-    pairs = list(zip(errors(arguments), errors(nearby), strict=True))
-    return all(own @ other <= _SAME_ERROR * np.linalg.norm(own) * np.linalg.norm(other) for own, other in pairs)
+    return not any(map(_core.is_systematic, answers(arguments), answers(nearby)))
 
 
 def _unstable(finding: Finding) -> str:
