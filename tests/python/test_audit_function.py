@@ -155,7 +155,8 @@ def test_a_variance_in_one_pass_of_fp16_only_loses_digits():
     def one_pass(x):
         wide = x.astype(np.float32)
         mean, squares = ((one / 4).mean(-1, keepdims=True).astype(x.dtype) for one in (wide, wide * wide / 4))
-        return ((wide - 4 * mean) / np.sqrt(16 * np.maximum(squares - mean * mean, 0, dtype="f") + 1e-5)).astype(x.dtype)
+        variance = 16 * np.maximum(squares - mean * mean, 0).astype(np.float32)
+        return ((wide - 4 * mean) / np.sqrt(variance + 1e-5)).astype(x.dtype)
 
     report = audit(one_pass, layer_norm, sizes={"rows": [12], "columns": [64, 300]}, calls=600)
     assert report.verdict == "unstable" and ["x + 256"] in [one["values"] for one in report.to_dict()["unstable"]]

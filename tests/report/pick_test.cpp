@@ -244,7 +244,8 @@ TEST(PickVariant, TakesEachSplitOfKForAVariantOfItsOwn) {
                                         with_split(product_row("tf32x3", 2000, 3e-7), "invariant"),
                                         with_split(product_row("tf32x3", 1000, 3e-7), "auto")});
   EXPECT_THAT(ranked(results, {.max_error = 5e-7}), ElementsAre("fp16x3", "fp16x3", "tf32x3", "tf32x3"));
-  EXPECT_THAT(format_pick(pick(results, {}, {.max_error = 5e-7})), HasSubstr("is fp16x3 (split-k 4)."));
+  EXPECT_THAT(format_pick(pick(results, {}, {.max_error = 5e-7})),
+              AllOf(::testing::StartsWith("The fastest"), HasSubstr("is fp16x3 (split-k 4).")));
   EXPECT_THAT(ranked(results, {.max_error = 1}, {.split_k = "invariant"}), ElementsAre("tf32x3"));
   EXPECT_THAT(refusal(results, {.split_k = "3"}), HasSubstr("--split-k 3 --out"));
   EXPECT_THAT(refusal(results, {.split_k = "some"}), HasSubstr("invariant"));
