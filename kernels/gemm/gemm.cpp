@@ -8,8 +8,8 @@
 #include <tuple>
 
 #include "kernels/gemm/codes/coded_weight.hpp"
-#include "kernels/gemm/codes/plan.hpp"
 #include "kernels/gemm/codes/stages.hpp"
+#include "kernels/gemm/decoding_plan.hpp"
 #include "kernels/gemm/policies.hpp"
 #include "kernels/gemm/residues/stages.hpp"
 #include "kernels/gemm/stages.hpp"

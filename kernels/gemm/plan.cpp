@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <tuple>
 
-#include "kernels/gemm/codes/plan.hpp"
+#include "kernels/gemm/decoding_plan.hpp"
 #include "kernels/gemm/method.hpp"
 #include "kernels/gemm/tiles.hpp"
 #include "kernels/gemm/wgmma/plan.hpp"

@@ -1,4 +1,4 @@
-#include "kernels/gemm/codes/plan.hpp"
+#include "kernels/gemm/decoding_plan.hpp"
 
 #include <algorithm>
 #include <bit>
