@@ -4,6 +4,7 @@
 #include <set>
 
 #include "bench/problem/user_kernel.hpp"
+#include "bench/timing/gpu/autotune.hpp"
 #include "bench/timing/gpu/launch_graph.hpp"
 #include "bench/timing/gpu/rotating_operands.hpp"
 #include "tests/bench/flawed_kernels.hpp"
@@ -60,6 +61,20 @@ TEST_F(Sustained, RacesCublasWithAndWithoutACast) {
     EXPECT_EQ(row.status, Status::ok) << row;
     EXPECT_EQ(row.cublas_mode, "best");
   }
+}
+
+TEST_F(Sustained, ALoneCandidateWinsItsRace) {
+  const DeviceBuffer values(1024);
+  const Problem problem;
+  const DeviceProblem arrays{problem};
+  const Launch refuses = [](const DeviceProblem&, kernels::Stream) { throw Unsupported("it has no such kernel"); };
+  const Launch fills = [&](const DeviceProblem&, kernels::Stream stream) {
+    check(cudaMemsetAsync(values.data(), 0, values.size(), stream), "filling");
+  };
+  Stopwatch stopwatch;
+  SustainedSampler sampler;
+  ContentionMonitor monitor;
+  EXPECT_EQ(fastest_sustained(std::array{refuses, fills}, {&arrays, 1}, stopwatch, sampler, monitor), 1);
 }
 
 TEST_F(Sustained, RotatesEqualCopiesOfEveryArrayThroughMoreThanTheCache) {

@@ -77,7 +77,7 @@ std::size_t fastest_sustained(std::span<const Launch> candidates, std::span<cons
     graphs.try_emplace(candidate.index, candidates[candidate.index], copies, stopwatch);
   remaining = rank(std::move(remaining), kMaxRounds, 0,
                    [&](std::size_t index) { return graphs.at(index).time(0, kTurnUs).time_us; });
-  if (remaining.empty()) return 0;
+  if (remaining.size() < 2) return remaining.empty() ? 0 : remaining.front().index;  // A lone one was never timed.
 
   // Short turns share one clock. At the power limit each candidate finds its own, so the close ones are timed there
   // too.
