@@ -153,8 +153,10 @@ double cost_of(const Gemm& problem, const GemmPlan& plan, const Weights& weights
   const double awkwardness = plan.exchanged ? weights[kTransposedStore]
                                             : (plan.tile.n % 64 != 0 ? weights[kSplitLines] : 0) +
                                                   (plan.tile.n % 16 != 0 ? weights[kSplitSectors] : 0);
-  tile += (weights[kStore] + awkwardness) * share.results;
-  once += weights[kLastStore] * share.results;
+  const double stored =
+      share.rows * (plan.tile.n < 64 ? plan.tile.n : round_up(plan.tile.n, 64)) / (128 * 256);  // In whole boxes.
+  tile += (weights[kStore] + awkwardness) * stored;
+  once += weights[kLastStore] * stored;
   if (plan.reduction == SplitKReduction::registers) {
     tile += weights[kPartInTurn] * (plan.splits - 1) * share.results;
   } else if (plan.splits > 1) {

@@ -18,6 +18,8 @@ namespace {
 /// A shared A is filled up with zeros to the tile's height. Below so many rows that costs more than sharing saves.
 constexpr int kFewestSharedRows = 48;
 
+constexpr int kShortestKForLargeClusters = 2048;
+
 constexpr auto kMulticasts = std::to_array<Multicast>({{1, 1}, {2, 1}, {1, 2}, {4, 1}, {1, 4}, {2, 4}, {4, 2}});
 
 bool can_launch(const Gemm& problem, const GemmPlan& plan) {
@@ -36,6 +38,10 @@ bool has_usable_multicast(const Gemm& problem, const GemmPlan& plan) {
   if (multicast.across > 1 && !plan.exchanged && problem.m < kFewestSharedRows) return false;
   if (plan.tile.n < 8 * multicast.down) return false;
   if (multicast.blocks() <= 2) return true;
+  // A large cluster is slow to start from a cold cache.
+  if (problem.k < kShortestKForLargeClusters) return false;
+  // With large tiles, sharing out K as well hardly ever wins.
+  if (plan.reduction == SplitKReduction::cluster && plan.tile.m * plan.tile.n > 64 * 128) return false;
   // Eight blocks in step were never the fastest on few rows, or with the smallest tiles.
   if (multicast.blocks() > 4 && (problem.m <= kFewRows || plan.tile.m * plan.tile.n <= 64 * 64)) return false;
   // A multicast goes at the pace of its slowest block, and one that turns into the next column shares no B.
@@ -45,6 +51,20 @@ bool has_usable_multicast(const Gemm& problem, const GemmPlan& plan) {
   return count_waves(problem, plan) == 1 && 3 * count_pieces(problem, plan) * cluster_size(plan) >= 2 * kNominalSms;
 }
 
+/// Such a product runs at the card's power limit, which the costs leave out.
+bool is_power_limited(const Gemm& problem, const GemmPlan& plan) {
+  return problem.m > kFewRows && plan.reduction != SplitKReduction::cluster && count_waves(problem, plan) > 1;
+}
+
+/// There every line from L2 counts, so blocks share the larger side of their tiles, wherever they can pair up for that.
+bool saves_power(const Gemm& problem, const GemmPlan& plan) {
+  if (!is_power_limited(problem, plan)) return true;
+  const TileCounts tiles = count_tiles(problem, plan);
+  const auto can_pair = [](std::int64_t count) { return count % 2 == 0 || count > 16; };
+  if (plan.tile.n >= plan.tile.m) return plan.multicast.down > 1 || !can_pair(tiles.down);
+  return plan.multicast.across > 1 || !can_pair(tiles.across);
+}
+
 bool is_candidate(const Gemm& problem, const GemmPlan& plan) {
   if (plan.tile.m > 64 && (plan.exchanged ? problem.n : problem.m) <= 64) return false;
   // Only a cluster stores a tile quickly that is narrower than a box, unless it transposes it.
@@ -52,7 +72,7 @@ bool is_candidate(const Gemm& problem, const GemmPlan& plan) {
   const bool launches_twice = plan.splits > 1 && plan.reduction == SplitKReduction::second_launch;
   if (launches_twice && plan.splits <= kMaxBlocksInCluster) return false;
   if (plan.reduction == SplitKReduction::cluster && count_waves(problem, plan) > 2) return false;
-  return has_usable_multicast(problem, plan);
+  return has_usable_multicast(problem, plan) && saves_power(problem, plan);
 }
 
 struct Priced {
@@ -63,7 +83,9 @@ struct Priced {
 /// The best plan for a given number of parts, or `best` if none beats that.
 Priced fastest(const Gemm& problem, std::int64_t parts, Priced best = {}) {
   for (const GemmPlan& plan : candidate_plans(problem, parts)) {
-    const double cost = cost_of(problem, plan);
+    // A narrower wgmma reads shared memory more often for each product, and so lowers the clock.
+    const double slowdown = is_power_limited(problem, plan) ? 1 + 0.02 * (256 - plan.tile.n) / 128 : 1;
+    const double cost = slowdown * cost_of(problem, plan);
     if (cost < best.cost) best = {plan, cost};
   }
   return best;
