@@ -36,6 +36,18 @@ TEST(GemmPlan, TheTilesOfALargeLayerFillWholeWaves) {
   }
 }
 
+TEST(GemmPlan, TheRulesLeaveEveryProductATile) {
+  std::mt19937 random(8);
+  const auto extent = [&](int bits) { return 1 + random() % (2U << random() % bits); };
+  for (int trial = 0; trial < 3000; ++trial) {
+    Gemm problem = product(GemmMethod::bf16, extent(17), extent(17), extent(20));
+    problem.batch = trial % 4 == 0 ? extent(6) : 1;
+    problem.layout = std::array{Layout::nt, Layout::nn, Layout::tn}[trial % 3];
+    problem.split_k = trial % 13 + kSplitInvariant;
+    ASSERT_GT(plan_gemm(problem, Arch::hopper).tile.m, 0) << trial;
+  }
+}
+
 TEST(GemmPlan, OnlyOperandsThatAreBothKMajorAreExchanged) {
   Gemm problem = product(GemmMethod::bf16, 5000, 1536, 7168);
   EXPECT_TRUE(plan_gemm(problem, Arch::hopper).exchanged);
