@@ -84,7 +84,7 @@ class WeightRows {
   static constexpr std::uint32_t kBothHalves = 0x10001;
 
   __device__ static Pair pair_in(std::uint32_t bits) { return reinterpret_cast<const Pair&>(bits); }
-  __device__ static std::uint32_t bits_in(Pair pair) { return reinterpret_cast<const std::uint32_t&>(pair); }
+  __device__ static std::uint32_t bits_in(const Pair& pair) { return reinterpret_cast<const std::uint32_t&>(pair); }
 
   __device__ static Pair rounded(float x, float y) {
     if constexpr (kIsFp16) {

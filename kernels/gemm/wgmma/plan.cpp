@@ -24,7 +24,7 @@ constexpr auto kMulticasts = std::to_array<Multicast>({{1, 1}, {2, 1}, {1, 2}, {
 
 bool can_launch(const Gemm& problem, const GemmPlan& plan) {
   const bool is_plain = is_plain_16_bit(recipe_of(problem.method));
-  if (plan.exchanged && !(is_plain && problem.layout == Layout::nt)) return false;
+  if (plan.exchanged && (!is_plain || problem.layout != Layout::nt)) return false;
   if (has_4_bit_weight(recipe_of(problem.method)) && (!plan.exchanged || plan.multicast.across > 1)) return false;
   if (plan.splits == 1 && plan.reduction != SplitKReduction::second_launch) return false;
   if (plan.reduction == SplitKReduction::registers && !(is_plain && can_take_parts_in_turn(plan.tile))) return false;

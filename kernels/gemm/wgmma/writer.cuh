@@ -4,8 +4,6 @@
 // them in spare registers, and lets them trickle out through shared memory during the next tile.
 #pragma once
 
-#include <cstring>
-
 #include "kernels/gemm/wgmma/box.cuh"
 
 namespace ulpbench::kernels::hopper {
@@ -134,7 +132,7 @@ class Writer {
 #pragma unroll
     for (int i = 0; i < Shape::kSums / 2; ++i) {
       const auto pair = round(sums[2 * i], sums[2 * i + 1]);
-      std::memcpy(pairs + i, &pair, sizeof pair);
+      pairs[i] = reinterpret_cast<const std::uint32_t&>(pair);
     }
   }
 
