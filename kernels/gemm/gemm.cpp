@@ -120,35 +120,12 @@ class Schedule {
       return;
     }
     if (codes::decodes_in_registers(problem, plan.pipeline)) {
-      coded_weight = {problem, mainloop.b, [&](std::int64_t bytes) { return take(bytes); }};
-      std::tie(mainloop.b, mainloop.code_scales) = std::pair(coded_weight.codes(), coded_weight.scales());
-      mainloop.a = pack_unless_ready(mainloop.a, true, preparation.a);
-      if (problem.method == GemmMethod::nvfp4_weights) result.tensor_scale = problem.weight_scales.tensor;
-      mainloop.output = has_second_launch() ? partial_sums() : result;
-      return;
+      prepare_coded_weight(problem);
+    } else if (recipe_of(problem.method).b_codes == WeightFormat::none) {
+      prepare_floats(problem, has_large_clusters);
+    } else if (k > 0) {
+      prepare_codes(problem);
     }
-    if (recipe_of(problem.method).b_codes != WeightFormat::none) {
-      if (k > 0) prepare_codes(problem);
-      mainloop.output = has_second_launch() ? partial_sums() : result;
-      return;
-    }
-    splits_in_registers =
-        (has_large_clusters || !needs_large_clusters(plan)) && can_split_in_registers(mainloop, plan.thin);
-    const Scaling scaling = preparation.recipe.scaling;
-    const bool is_quantised = problem.scales_a != nullptr;
-    if (is_quantised) preparation.recipe.scaling = Scaling::none;
-    if (plan.pipeline == Pipeline::cuda_cores && plan.tile == kPackedTile) {
-      mainloop.a = with_k_outermost(mainloop.a, transpositions[0]);
-      mainloop.b = with_k_outermost(mainloop.b, transpositions[1]);
-    } else {
-      mainloop.b = pack_unless_ready(mainloop.b, false, preparation.b);
-      mainloop.a = pack_unless_ready(mainloop.a, true, preparation.a);
-    }
-    const float* scales_a = is_quantised ? problem.scales_a : preparation.a.scales;
-    const float* scales_b = is_quantised ? problem.scales_b : preparation.b.scales;
-    if (scaling == Scaling::per_block)
-      std::tie(mainloop.a.block_scales, mainloop.b.block_scales) = std::pair(scales_a, scales_b);
-    if (scaling == Scaling::per_line) std::tie(result.row_scales, result.column_scales) = std::pair(scales_a, scales_b);
     mainloop.output = has_second_launch() ? partial_sums() : result;
   }
 
@@ -172,6 +149,33 @@ class Schedule {
     const std::uintptr_t address = workspace_ + workspace_bytes;
     workspace_bytes += round_up(bytes, 256);
     return reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr): the base may be null
+  }
+
+  void prepare_floats(const Gemm& problem, bool has_large_clusters) {
+    splits_in_registers =
+        (has_large_clusters || !needs_large_clusters(plan)) && can_split_in_registers(mainloop, plan.thin);
+    const Scaling scaling = preparation.recipe.scaling;
+    const bool is_quantised = problem.scales_a != nullptr;
+    if (is_quantised) preparation.recipe.scaling = Scaling::none;
+    if (plan.pipeline == Pipeline::cuda_cores && plan.tile == kPackedTile) {
+      mainloop.a = with_k_outermost(mainloop.a, transpositions[0]);
+      mainloop.b = with_k_outermost(mainloop.b, transpositions[1]);
+    } else {
+      mainloop.b = pack_unless_ready(mainloop.b, false, preparation.b);
+      mainloop.a = pack_unless_ready(mainloop.a, true, preparation.a);
+    }
+    const float* scales_a = is_quantised ? problem.scales_a : preparation.a.scales;
+    const float* scales_b = is_quantised ? problem.scales_b : preparation.b.scales;
+    if (scaling == Scaling::per_block)
+      std::tie(mainloop.a.block_scales, mainloop.b.block_scales) = std::pair(scales_a, scales_b);
+    if (scaling == Scaling::per_line) std::tie(result.row_scales, result.column_scales) = std::pair(scales_a, scales_b);
+  }
+
+  void prepare_coded_weight(const Gemm& problem) {
+    coded_weight = {problem, mainloop.b, [&](std::int64_t bytes) { return take(bytes); }};
+    std::tie(mainloop.b, mainloop.code_scales) = std::pair(coded_weight.codes(), coded_weight.scales());
+    mainloop.a = pack_unless_ready(mainloop.a, true, preparation.a);
+    if (problem.method == GemmMethod::nvfp4_weights) result.tensor_scale = problem.weight_scales.tensor;
   }
 
   void prepare_codes(const Gemm& problem) {

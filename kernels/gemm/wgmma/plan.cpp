@@ -51,6 +51,9 @@ bool has_usable_multicast(const Gemm& problem, const GemmPlan& plan) {
   return count_waves(problem, plan) == 1 && 3 * count_pieces(problem, plan) * cluster_size(plan) >= 2 * kNominalSms;
 }
 
+/// Whether so many tiles in a line gain from working in pairs. In a long line, one left over hardly counts.
+bool can_pair(std::int64_t tiles) { return tiles % 2 == 0 || tiles > 16; }
+
 /// Such a product runs at the card's power limit, which the costs leave out.
 bool is_power_limited(const Gemm& problem, const GemmPlan& plan) {
   return problem.m > kFewRows && plan.reduction != SplitKReduction::cluster && count_waves(problem, plan) > 1;
@@ -60,7 +63,6 @@ bool is_power_limited(const Gemm& problem, const GemmPlan& plan) {
 bool saves_power(const Gemm& problem, const GemmPlan& plan) {
   if (!is_power_limited(problem, plan)) return true;
   const TileCounts tiles = count_tiles(problem, plan);
-  const auto can_pair = [](std::int64_t count) { return count % 2 == 0 || count > 16; };
   if (plan.tile.n >= plan.tile.m) return plan.multicast.down > 1 || !can_pair(tiles.down);
   return plan.multicast.across > 1 || !can_pair(tiles.across);
 }
@@ -165,7 +167,7 @@ GemmPlan with_clusters(const Gemm& problem, GemmPlan plan) {
     if (count_waves(problem, reduction) == 1) return reduction;
   }
   const std::int64_t row_tiles = ceil_div(problem.m, plan.tile.m);
-  if (row_tiles > 0 && (row_tiles % 2 == 0 || row_tiles > 16)) plan.multicast.down = 2;
+  if (row_tiles > 0 && can_pair(row_tiles)) plan.multicast.down = 2;
   return plan;
 }
 
