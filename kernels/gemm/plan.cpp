@@ -89,8 +89,8 @@ std::optional<std::string> why_weight_does_not_fit(const Gemm& problem) {
   const WeightFormat format = recipe_of(problem.method).b_codes;
   if (format == WeightFormat::none) return "this method takes no quantised weight";
   if (problem.operand_type == Type::int8) return "beside a quantised weight, A must hold floats";
-  if (problem.ldb != 0 || (problem.batch_stride_b != 0 && problem.batch_stride_b != kSameMatrix))
-    return "a quantised weight must be dense";
+  if (problem.batch_stride_b == kSameMatrix) return "a batch cannot share a quantised weight; fold the batch into M";
+  if (problem.ldb != 0 || problem.batch_stride_b != 0) return "a quantised weight must be dense";
   const Type type = problem.weight_scales.type;
   if (format == WeightFormat::int4 && type != Type::fp32 && type != Type::fp16 && type != Type::bf16)
     return "the scales of int4 must be fp32, fp16 or bf16";
@@ -210,6 +210,7 @@ std::string describe(const GemmPlan& plan) {
     text += ", K in " + std::to_string(plan.splits) + " parts of " + std::to_string(plan.k_per_split);
     if (plan.reduction != SplitKReduction::second_launch)
       text += plan.reduction == SplitKReduction::cluster ? " in a cluster" : " in turn";
+    if (plan.parts_in_block > 1) text += ", " + std::to_string(plan.parts_in_block) + " to a block";
   }
   return text;
 }

@@ -60,12 +60,13 @@ struct GemmPlan {
   /// The tile and the multicast are given as the kernel sees them.
   bool exchanged = false;
   SplitKReduction reduction = SplitKReduction::second_launch;
+  int parts_in_block = 1;  ///< Beside few tokens and a 4-bit weight, each block of a cluster may take several at once.
   Multicast multicast;
   residues::Panels panels;
 };
 
 constexpr int cluster_size(const GemmPlan& plan) {
-  return plan.multicast.blocks() * (plan.reduction == SplitKReduction::cluster ? plan.splits : 1);
+  return plan.multicast.blocks() * (plan.reduction == SplitKReduction::cluster ? plan.splits / plan.parts_in_block : 1);
 }
 
 /// The plan with K cut into at most this many parts. All but the last are equal, and none is empty.

@@ -77,15 +77,22 @@ struct PackedRow {
 constexpr int kHeld = 4;              // Accesses that each thread has in flight, and keeps in registers.
 constexpr int kStride = 32 * kWidth;  // Values from one of them to the next.
 
-/// One block for each row of each K-major operand; blockIdx.y shares out a long row that is not measured.
+/// Blocks of one warp start more slowly than they finish such a row.
+constexpr int kShortRowsInBlock = 4;
+
+/// A block takes one row of a K-major operand, or a warp does if that is enough. blockIdx.y shares out a long row that
+/// is not measured.
 template <Element To>
-__global__ void __launch_bounds__(1024) pack_rows(const __grid_constant__ Preparation job, unsigned rows_of_a) {
+__global__ void __launch_bounds__(1024)
+    pack_rows(const __grid_constant__ Preparation job, unsigned rows_of_a, unsigned rows) {
 #if __CUDA_ARCH__ >= 900
   ptx::launch_dependents();  // The mainloop may set itself up. It waits for all of this launch.
 #endif
-  const Packing& packing = blockIdx.x < rows_of_a ? job.a : job.b;
+  const unsigned index = blockIdx.x * blockDim.y + threadIdx.y;
+  if (index >= rows) return;
+  const Packing& packing = index < rows_of_a ? job.a : job.b;
   const Operand& source = packing.source;
-  const unsigned row_of_batch = blockIdx.x < rows_of_a ? blockIdx.x : blockIdx.x - rows_of_a;
+  const unsigned row_of_batch = index < rows_of_a ? index : index - rows_of_a;
   const int matrix = row_of_batch / source.rows;
   const int row = row_of_batch % source.rows;
   const std::byte* start = source.data + matrix * source.matrix_bytes + row * source.pitch_bytes;
@@ -131,7 +138,8 @@ __global__ void __launch_bounds__(1024) pack_rows(const __grid_constant__ Prepar
         largest = max(largest, magnitude_of(held[i / kWidth].values[i % kWidth], job.recipe));
       }
     }
-    largest = block_max(largest);
+    __syncwarp();  // The range is cleared before any lane adds to it.
+    largest = blockDim.x == 32 ? __reduce_max_sync(~0U, largest) : block_max(largest);
     scale = scale_for<To>(largest, job.recipe);
     counter = {__uint_as_float(largest), scale};
     if (threadIdx.x == 0) write_measures<To>(job, packing, row_of_batch, largest);
@@ -152,13 +160,17 @@ constexpr int kScalingWarps = 32;
 /// Up to this K, a launch for the scales costs more than it saves.
 constexpr int kShortColumn = 4 * kDepth;
 
-/// A block's kColumns columns of a K×M or K×N operand.
+/// A block's kColumns columns of a K×M or K×N operand. Those of A come first.
 struct Strip {
-  __device__ Strip(const Preparation& job, const Packing& packing)
+  __device__ Strip(const Preparation& job, unsigned strips_of_a)
+      : Strip(job, blockIdx.x < strips_of_a ? job.a : job.b,
+              blockIdx.x < strips_of_a ? blockIdx.x : blockIdx.x - strips_of_a) {}
+
+  __device__ Strip(const Preparation& job, const Packing& packing, unsigned index)
       : job(job),
         packing(packing),
-        matrix(blockIdx.x / ceil_div(packing.source.rows, kColumns)),
-        first_column(blockIdx.x % ceil_div(packing.source.rows, kColumns) * kColumns) {}
+        matrix(index / ceil_div(packing.source.rows, kColumns)),
+        first_column(index % ceil_div(packing.source.rows, kColumns) * kColumns) {}
 
   __device__ int columns_from(int column) const { return packing.source.rows - first_column - column; }
   __device__ bool has_column(int column) const { return columns_from(column) > 0; }
@@ -231,18 +243,19 @@ struct Strip {
 /// One large block for each strip. There may be fewer strips than SMs, so each needs many loads in flight.
 template <Element To>
 __global__ void __launch_bounds__(kScalingWarps * 32)
-    measure_columns(const __grid_constant__ Preparation job, const __grid_constant__ Packing packing) {
-  Strip(job, packing).measure<To, kScalingWarps>();
+    measure_columns(const __grid_constant__ Preparation job, unsigned strips_of_a) {
+  Strip(job, strips_of_a).measure<To, kScalingWarps>();
 }
 
 /// One block for each strip; blockIdx.y shares out a strip that is not measured, or has been already.
 template <Element To>
 __global__ void __launch_bounds__(kWarps * 32, 4)
-    pack_columns(const __grid_constant__ Preparation job, const __grid_constant__ Packing packing) {
+    pack_columns(const __grid_constant__ Preparation job, unsigned strips_of_a) {
   __shared__ float tile[kColumns][kDepth + 1];
   __shared__ float scale_of[kColumns];
   __shared__ float largest_of[kColumns];
-  Strip strip(job, packing);
+  Strip strip(job, strips_of_a);
+  const Packing& packing = strip.packing;
   const int lane = strip.lane;
   const int warp = strip.warp;
   if (measures_lines(job.recipe) && job.k <= kShortColumn) strip.measure<To, kWarps>();
@@ -281,26 +294,28 @@ void pack(const Preparation& job, Stream stream) {
   };
   if (const std::int64_t rows = rows_of(job.a) + rows_of(job.b); rows > 0) {
     const int threads = std::min(round_up(ceil_div(job.k, kWidth * kHeld), 32), measures ? 1024 : 128);
-    const Grid grid{dim3(rows, measures ? 1 : shares_of(threads * kWidth * kHeld)), threads, stream};
-    grid.launch("preparing the operands", pack_rows<To>, job, rows_of(job.a));
+    const int in_block = threads == 32 ? kShortRowsInBlock : 1;
+    const Grid grid{dim3(ceil_div(rows, in_block), measures ? 1 : shares_of(threads * kWidth * kHeld)),
+                    dim3(threads, in_block), stream};
+    grid.launch("preparing the operands", pack_rows<To>, job, rows_of(job.a), rows);
   }
   Preparation columns = job;
   if (job.a.source.k_major) columns.a = {};
   if (job.b.source.k_major) columns.b = {};
   const bool is_short = job.k <= kShortColumn;
   const bool in_squares = To == Element::e4m3 && !(measures && is_short);
-  for (const Packing& packing : {columns.a, columns.b}) {
-    if (packing.planes == nullptr) continue;
-    const int strips = ceil_div(packing.source.rows, kColumns) * job.batch;
-    if (measures && !is_short) {
-      Grid{dim3(strips), kScalingWarps * 32, stream}.launch("measuring an operand's columns", measure_columns<To>, job,
-                                                            packing);
-    }
-    if (in_squares) continue;
-    const Grid grid{dim3(strips, measures && is_short ? 1 : shares_of(kDepth)), kWarps * 32, stream};
-    grid.launch("transposing an operand", pack_columns<To>, job, packing);
+  const auto strips_of = [&](const Packing& packing) {
+    return packing.planes != nullptr ? ceil_div(packing.source.rows, kColumns) * job.batch : 0;
+  };
+  const int strips = strips_of(columns.a) + strips_of(columns.b);
+  if (strips == 0) return;
+  if (measures && !is_short) {
+    const Grid grid{dim3(strips), kScalingWarps * 32, stream};
+    grid.launch("measuring the operands' columns", measure_columns<To>, job, strips_of(columns.a));
   }
-  if (in_squares) quantise(columns, stream);
+  if (in_squares) return quantise(columns, stream);
+  const Grid grid{dim3(strips, measures && is_short ? 1 : shares_of(kDepth)), kWarps * 32, stream};
+  grid.launch("transposing the operands", pack_columns<To>, job, strips_of(columns.a));
 }
 
 }  // namespace

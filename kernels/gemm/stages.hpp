@@ -85,9 +85,8 @@ struct Moduli {
 /// The block scales of a 4-bit B whose codes the mainloop decodes. The rows of both hold whole k-tiles.
 struct CodeScales {
   WeightFormat format = WeightFormat::none;
-  Type type = Type::fp32;    ///< of int4's
-  bool fit_16_bits = false;  ///< whether the mainloop's element holds each of them exactly
-  int load_bytes = 0;        ///< of the scales of one k-tile of a row, which are aligned to that
+  Type type = Type::fp32;  ///< of int4's
+  int load_bytes = 0;      ///< of the scales of one k-tile of a row, which are aligned to that
   int last_k_tile = 0;
   const std::byte* data = nullptr;
   std::int64_t pitch_bytes = 0;

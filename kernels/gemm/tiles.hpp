@@ -32,13 +32,10 @@ inline constexpr auto kLayerTiles = std::to_array<TileShape>({
     {64, 128}, {64, 112}, {64, 96}, {64, 80}, {64, 64}, {64, 48}, {64, 32}, {64, 16}});
 // clang-format on
 
-/// For a 4-bit weight. Its rows run down the tile, and the tokens across.
-inline constexpr auto kDecodingTiles =
-    std::to_array<TileShape>({{128, 256}, {128, 128}, {128, 64}, {128, 32}, {128, 16}});
+/// For a 4-bit weight. Its rows run down the tile, and the tokens across. few_tokens/ has narrower ones.
+inline constexpr auto kDecodingTiles = std::to_array<TileShape>({{128, 256}, {128, 128}});
 inline constexpr auto kMmaDecodingTiles = std::to_array<TileShape>({{64, 64}, {64, 16}});
-
-/// Of those tiles. Decoding needs more warps than a narrow one has, to keep an SM's schedulers busy.
-constexpr int blocks_per_sm(TileShape tile) { return tile.n <= 32 ? 2 : 1; }
+inline constexpr int kMmaDecodingBlocksPerSm = 4;
 
 /// Larger tiles have no room for the sum so far of a split K that one block takes in turn.
 constexpr bool can_take_parts_in_turn(TileShape tile) { return tile.m <= 128 && tile.n <= 232; }

@@ -6,6 +6,8 @@
 #include <random>
 
 #include "kernels/gemm/codes/rules.hpp"
+#include "kernels/gemm/few_tokens/layout.hpp"
+#include "kernels/gemm/few_tokens/plan.hpp"
 #include "kernels/gemm/tiles.hpp"
 #include "kernels/gemm/wgmma/plan.hpp"
 #include "launch/binding.hpp"
@@ -48,7 +50,13 @@ std::vector<std::byte> random_scales(const Case& of, std::int64_t rows, std::int
 
 std::vector<GemmPlan> plans_for(const kernels::Gemm& problem, int parts) {
   std::vector<GemmPlan> plans;
-  if (kernels::current_arch() == kernels::Arch::hopper) plans = kernels::hopper::launchable_plans(problem, parts);
+  if (kernels::current_arch() == kernels::Arch::hopper) {
+    plans = kernels::hopper::launchable_plans(problem, parts);
+    for (GemmPlan plan : kernels::few_tokens::plans_for(problem, parts)) {
+      plans.push_back(plan);
+      for (plan.tile.m = 48; kernels::few_tokens::BlockLayout(plan).fits(); plan.tile.m += 16) plans.push_back(plan);
+    }
+  }
   for (const kernels::TileShape tile : kernels::kMmaDecodingTiles) {
     plans.push_back(
         kernels::with_parts({.pipeline = kernels::Pipeline::mma, .tile = tile, .exchanged = true}, problem.k, parts));
@@ -108,6 +116,12 @@ TEST_F(DecodingInRegisters, ChangesNoBitInAnyFormatAndType) {
       expect_the_bits_of_a_decoded_weight(of, 3, 131, 1163, 3);
     }
   }
+}
+
+TEST_F(DecodingInRegisters, ChangesNoBitHoweverAClusterSharesOutK) {
+  for (const int parts : {2, 4, 7, 8, 11, 12})
+    expect_the_bits_of_a_decoded_weight({GemmMethod::nvfp4_weights, DType::bf16}, 67, 328, 128 * 9 * parts - 70, parts);
+  expect_the_bits_of_a_decoded_weight({GemmMethod::int4_weights, DType::bf16, DType::bf16}, 5, 264, 9000, 1);
 }
 
 TEST_F(DecodingInRegisters, ChangesNoBitWhenBlocksTakeSeveralTiles) {

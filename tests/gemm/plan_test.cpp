@@ -6,6 +6,7 @@
 #include <set>
 #include <tuple>
 
+#include "kernels/gemm/few_tokens/layout.hpp"
 #include "kernels/gemm/scheduler.hpp"
 #include "kernels/gemm/wgmma/cost.hpp"
 
@@ -69,6 +70,48 @@ TEST(GemmPlan, A4BitWeightHasTheSamePartsWhetherOrNotItComesQuantised) {
     const std::int64_t part = plan_gemm(problem, arch).k_per_split;
     problem.b_is_quantised = true;
     ASSERT_EQ(plan_gemm(problem, arch).k_per_split, part);
+  }
+}
+
+TEST(GemmPlan, ABatchCannotShareAQuantisedWeight) {
+  for (const GemmMethod method : {GemmMethod::int8, GemmMethod::int4_weights, GemmMethod::mxfp8}) {
+    Gemm problem = product(method, 16, 512, 512);
+    problem.batch = 2;
+    problem.batch_stride_b = kSameMatrix;
+    EXPECT_EQ(why_unsupported(problem, Arch::hopper), std::nullopt);
+    problem.b_is_quantised = true;
+    EXPECT_THAT(why_unsupported(problem, Arch::hopper), Optional(HasSubstr("fold the batch into M")));
+  }
+}
+
+TEST(GemmPlan, FewTokensGetAPlanThatFitsABlock) {
+  std::mt19937 random(9);
+  for (int trial = 0; trial < 3000; ++trial) {
+    Gemm problem = product(GemmMethod::nvfp4_weights, random() % 129, random() % (trial % 2 == 0 ? 300 : 200000),
+                           random() % 30000);
+    problem.b_is_quantised = true;
+    problem.batch = random() % 4;
+    problem.split_k = static_cast<int>(random() % 15) + kSplitInvariant;
+    const GemmPlan plan = plan_gemm(problem, Arch::hopper);
+    ASSERT_TRUE(plan.tile.m > 0 && plan.tile.m % 16 == 0 && few_tokens::BlockLayout(plan).fits()) << describe(plan);
+    ASSERT_EQ(plan.splits % plan.parts_in_block, 0) << describe(plan);
+  }
+}
+
+TEST(GemmPlan, InvariantPartsOfA4BitWeightNeverChange) {
+  for (const auto& [n, k, parts] : {std::tuple{4096, 4096, 4},
+                                    {6144, 4096, 4},
+                                    {4096, 14336, 8},
+                                    {28672, 4096, 1},
+                                    {11008, 4096, 2},
+                                    {768, 768, 1}}) {
+    for (const Arch arch : {Arch::hopper, Arch::ampere}) {
+      for (const int m : {1, 100, 5000}) {
+        Gemm problem = product(GemmMethod::int4_weights, m, n, k);
+        problem.split_k = kSplitInvariant;
+        EXPECT_EQ(plan_gemm(problem, arch).splits, parts) << m << "x" << n << "x" << k;
+      }
+    }
   }
 }
 

@@ -9,22 +9,18 @@ CodedWeight::CodedWeight(const Gemm& problem, const Operand& stored, const Alloc
     : codes_{.data = stored.data, .rows = stored.rows} {
   const WeightFormat format = recipe_of(problem.method).b_codes;
   const WeightScales& given = problem.weight_scales;
-  const Type element = mainloop_method(problem) == GemmMethod::fp16 ? Type::fp16 : Type::bf16;
   const int scale_bytes = format == WeightFormat::int4 ? size_of(given.type) : 1;
   const std::int64_t padded_k = round_up(problem.k, kCodesInKTile);
   scales_ = {.format = format,
              .type = given.type,
-             .fit_16_bits = format == WeightFormat::int4 ? given.type == element
-                                                         : format == WeightFormat::nvfp4 || element == Type::bf16,
              .load_bytes = static_cast<int>(scales_in_row(format, kCodesInKTile)) * scale_bytes,
              .last_k_tile = static_cast<int>(padded_k / kCodesInKTile) - 1,
              .data = static_cast<const std::byte*>(given.blocks)};
 
-  const bool is_shared = problem.batch_stride_b == kSameMatrix;
-  const std::int64_t rows = stored.rows * (is_shared ? 1 : problem.batch);
+  const std::int64_t rows = stored.rows * problem.batch;
   const auto lay_out = [&](auto& matrices, std::int64_t row_bytes, std::int64_t pitch_bytes, int alignment) {
     matrices.pitch_bytes = pitch_bytes;
-    matrices.matrix_bytes = is_shared ? 0 : stored.rows * pitch_bytes;
+    matrices.matrix_bytes = stored.rows * pitch_bytes;
     if (row_bytes == pitch_bytes && reinterpret_cast<std::uintptr_t>(matrices.data) % alignment == 0) return;
     copies_.push_back({matrices.data, row_bytes, take(rows * pitch_bytes), pitch_bytes, rows});
     matrices.data = copies_.back().to;

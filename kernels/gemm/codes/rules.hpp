@@ -37,6 +37,9 @@ constexpr std::int64_t scales_in_row(WeightFormat format, std::int64_t k) {
   return block_length(format) == 0 ? 1 : ceil_div(k, block_length(format));
 }
 
+/// Of the table in fragments.cuh: a word for each byte and lane.
+constexpr int kPairTableBytes = 256 * 32 * 4;
+
 /// The type of the scales that values of this type get. int8 stands for a byte of e8m0 or e4m3.
 constexpr Type scale_type(WeightFormat format, Type values) {
   if (format == WeightFormat::int4 && size_of(values) == 2) return values;

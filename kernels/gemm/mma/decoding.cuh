@@ -6,6 +6,7 @@
 #include "kernels/gemm/epilogue.cuh"
 #include "kernels/gemm/mma/loader.cuh"
 #include "kernels/gemm/ptx/mma.cuh"
+#include "kernels/gemm/tiles.hpp"
 #include "kernels/runtime/grid.cuh"
 
 namespace ulpbench::kernels::ampere {
@@ -23,7 +24,7 @@ struct Decoding {
 
 /// `job` has the weight as A, and its output is the transpose.
 template <class Shape>
-__global__ void __launch_bounds__(Shape::kThreads)
+__global__ void __launch_bounds__(Shape::kThreads, kMmaDecodingBlocksPerSm)
     decoding_mma_gemm(const __grid_constant__ Mainloop job, const __grid_constant__ Scheduler scheduler) {
   constexpr Element kElement = Shape::Policy::kElement;
   __shared__ __align__(128) std::byte stages[Shape::kStages][Shape::kStageBytes];
@@ -45,27 +46,31 @@ __global__ void __launch_bounds__(Shape::kThreads)
 #pragma unroll 1
   for (int i = 0; i < Shape::kStages - 1; ++i) fill(i);
 
-  codes::WeightRows<kElement> weight(job.code_scales, work.batch, work.row + warp_row, job.a.rows, work.k_begin);
   float sums[Shape::kTokens / 8][4] = {};
+  const int own_row = Shape::kFirstCode + (warp_row + lane / 4) * codes::kCodeBytesInKTile;
+  const auto multiply = [&](auto weight) {
 #pragma unroll 1
-  for (unsigned k_tile = 0; k_tile < k_tiles; ++k_tile) {
-    ptx::wait_for_copies<Shape::kStages - 2>();
-    __syncthreads();  // This stage has landed, and everyone has read the one before.
-    fill(k_tile + Shape::kStages - 1);
-    codes::KTileFragments rows;
-    weight.decode_next(stage_of(k_tile) + Shape::kFirstCode + warp_row * codes::kCodeBytesInKTile, rows);
+    for (unsigned k_tile = 0; k_tile < k_tiles; ++k_tile) {
+      ptx::wait_for_copies<Shape::kStages - 2>();
+      __syncthreads();  // This stage has landed, and everyone has read the one before.
+      fill(k_tile + Shape::kStages - 1);
+      codes::KTileFragments rows;
+      weight.template decode_next<codes::kCodeBytesInKTile>(stage_of(k_tile) + own_row, k_tile, rows);
 #pragma unroll
-    for (int step = 0; step < kSteps; ++step) {
+      for (int step = 0; step < kSteps; ++step) {
 #pragma unroll
-      for (int j = 0; j < Shape::kTokens / 8; j += 2) {
-        std::uint32_t bands[4];
-        ptx::load_matrices(bands,
-                           stage_of(k_tile) + ptx::swizzled(j * 8 + lane % 8 + lane / 16 * 8, step * 2 + lane / 8 % 2));
-        ptx::mma<kElement>(sums[j], rows[step], bands);
-        ptx::mma<kElement>(sums[j + 1], rows[step], bands + 2);
+        for (int j = 0; j < Shape::kTokens / 8; j += 2) {
+          std::uint32_t bands[4];
+          ptx::load_matrices(
+              bands, stage_of(k_tile) + ptx::swizzled(j * 8 + lane % 8 + lane / 16 * 8, step * 2 + lane / 8 % 2));
+          ptx::mma<kElement>(sums[j], rows[step], bands);
+          ptx::mma<kElement>(sums[j + 1], rows[step], bands + 2);
+        }
       }
     }
-  }
+  };
+  codes::with_weight_rows<kElement>(job.code_scales, work.batch, work.row + warp_row, job.a.rows, work.k_begin,
+                                    multiply);
   ptx::wait_for_copies<0>();
 
 #pragma unroll

@@ -19,6 +19,13 @@ __device__ inline int rank_in_cluster() {
   return rank;
 }
 
+/// Along the grid's first side.
+__device__ inline unsigned cluster_in_grid() {
+  unsigned index = 0;
+  asm volatile("mov.u32 %0, %%clusterid.x;" : "=r"(index));
+  return index;
+}
+
 /// What block `rank` holds at this address.
 __device__ inline float4 load_from_block(int rank, SharedAddress address) {
   float4 value;

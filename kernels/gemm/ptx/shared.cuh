@@ -47,6 +47,16 @@ __device__ inline void load_words(std::uint32_t* four, SharedAddress from) {
                : "memory");
 }
 
+__device__ inline std::uint32_t load_word(SharedAddress from) {
+  std::uint32_t word = 0;
+  asm volatile("ld.shared.b32 %0, [%1];" : "=r"(word) : "r"(from) : "memory");
+  return word;
+}
+
+__device__ inline void store_four_times(SharedAddress to, std::uint32_t word) {
+  asm volatile("st.shared.v4.b32 [%0], {%1, %1, %1, %1};" ::"r"(to), "r"(word) : "memory");
+}
+
 __device__ inline float load_float(SharedAddress from) {
   float value = 0;
   asm volatile("ld.shared.f32 %0, [%1];" : "=f"(value) : "r"(from) : "memory");

@@ -13,8 +13,8 @@
 
 #include <algorithm>
 
+#include "kernels/gemm/ptx/mailbox.cuh"
 #include "kernels/gemm/thin/guard.cuh"
-#include "kernels/gemm/thin/mailbox.cuh"
 #include "kernels/runtime/grid.cuh"
 #include "kernels/runtime/integers.hpp"
 
@@ -58,7 +58,7 @@ struct alignas(16) Maxima {
   }
 
   /// After the block's barrier. The last threads do it, since the first ones add the partial sums.
-  __device__ void send(Mailbox& mailbox, int parts) {
+  __device__ void send(ptx::Mailbox& mailbox, int parts) {
     const int turn = Warps * 32 - 1 - threadIdx.x;
     const int row = turn % (Rows / 4) * 4;
     const int block = turn / (Rows / 4);
@@ -93,7 +93,7 @@ struct Sums {
   float4 of_part[kPackets + kLargestCluster];
 
   /// After the block's barrier.
-  __device__ void send(Mailbox& mailbox, Divisor share) {
+  __device__ void send(ptx::Mailbox& mailbox, Divisor share) {
     if (threadIdx.x >= kPackets) return;
     float4 sum{};
 #pragma unroll
@@ -129,12 +129,12 @@ struct BlockMemory {
   struct Round {
     Maxima<kTileRows, Warps> maxima;
     Sums<Bands, Warps> sums;
-    Mailbox mailbox;
+    ptx::Mailbox mailbox;
   };
   StoredKTile stages[Warps][Stages];
   Round rounds[2];
   Maxima<Bands * 8, Warps> short_maxima;
-  Mailbox short_mailbox;
+  ptx::Mailbox short_mailbox;
   Scale short_scales[Bands * 8];
   Scale long_scales[4][kTileRows];  // Of the latest tiles.
 };
@@ -171,7 +171,7 @@ __global__ void __launch_bounds__(Warps * 32, 1)
   }
 #pragma unroll 1
   for (int tile = 0; tile < Stages; ++tile) start_loading(tile);
-  sync_cluster_relaxed();
+  ptx::sync_cluster_relaxed();
 
 #pragma unroll
   for (int j = 0; j < Bands; ++j) memory.short_maxima.note(j * 8 + lane_row(), short_rows[j].largest());
@@ -251,7 +251,7 @@ __global__ void __launch_bounds__(Warps * 32, 1)
     }
     __syncwarp();
   }
-  sync_cluster_relaxed();  // No block leaves while its messages are on their way.
+  ptx::sync_cluster_relaxed();  // No block leaves while its messages are on their way.
 #endif
 }
 

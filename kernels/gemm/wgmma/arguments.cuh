@@ -19,10 +19,9 @@ std::size_t shared_bytes_for(const Arguments& arguments) {
 }
 
 /// The fewest clusters that need no extra wave. Tiles that start together then stay in step, and share more in L2.
-inline unsigned count_clusters(unsigned tiles, const GemmPlan& plan, int blocks_per_sm) {
+inline unsigned count_clusters(unsigned tiles, const GemmPlan& plan) {
   if (plan.reduction == SplitKReduction::cluster) return tiles;  // The reduction overwrites the stages.
-  const auto room =
-      static_cast<unsigned>(room_for_clusters(plan, std::int64_t{blocks_per_sm} * multiprocessor_count()));
+  const auto room = static_cast<unsigned>(room_for_clusters(plan, multiprocessor_count()));
   return ceil_div(tiles, ceil_div(tiles, room));
 }
 
@@ -76,7 +75,7 @@ Arguments arguments_for(Mainloop job, const GemmPlan& plan) {
   }
   const Multicast multicast = plan.multicast;
   const Scheduler scheduler(scheduled, {Shape::kTileM, Shape::kTileN * multicast.across}, multicast.down);
-  const unsigned clusters = count_clusters(scheduler.count(), plan, Shape::kBlocksPerSm);
+  const unsigned clusters = count_clusters(scheduler.count(), plan);
   const Stages stages = stages_for<Shape>(job, plan, streams_weight, clusters == scheduler.count());
 
   // A thin A is not filled up with zeros. The sums of the missing rows are never stored.
@@ -97,7 +96,7 @@ Arguments arguments_for(Mainloop job, const GemmPlan& plan) {
                           (exchanged || Shape::kTileN >= std::min(box_columns(element_bytes), job.b.rows));
   const int row_bytes = box_row_bytes(element_bytes, exchanged);
   const int box_rows = exchanged ? std::min(box_columns(element_bytes), Shape::kTileN) : kBoxRows;
-  return {.a = Policy::kDecodes ? map_codes(job.a, job.k, job.batch, of_a.box) : map(job.a, of_a),
+  return {.a = Policy::kDecodes ? map_codes(job.a, job.k, job.batch, of_a.box, 1) : map(job.a, of_a),
           .b = map(job.b, of_b),
           .c = tma_stores ? map_output(job.output, job.batch * scheduled.splits, box_rows, row_bytes) : CUtensorMap{},
           .output = job.output,

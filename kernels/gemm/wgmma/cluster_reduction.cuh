@@ -74,7 +74,7 @@ class ClusterReduction {
   using Quad = Packet<float, 4>;
   static constexpr int kThreads = Shape::kConsumers * kWarpgroup;
   /// A read from another block takes long, so a thread has this many in flight.
-  static constexpr int kLoads = Shape::kConsumers > 2 || Shape::kBlocksPerSm > 1 ? 8 : 16;
+  static constexpr int kLoads = Shape::kConsumers > 2 ? 8 : 16;
 
   /// They are counted with the padding, whose sums are never stored.
   __device__ int quads() const { return rows_ * (is_exchanged<Shape>(arguments_) ? kExchangedPitch : kPitch) / 4; }

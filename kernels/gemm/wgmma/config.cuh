@@ -44,9 +44,8 @@ struct Config {
   static constexpr int kConsumers = kTileM / 64;
   static constexpr int kThreads = (kConsumers + 1) * kWarpgroup;
   static constexpr int kSums = TileN / 2;  // In each consumer thread.
-  static constexpr int kBlocksPerSm = Policy::kDecodes ? blocks_per_sm({TileM, TileN}) : 1;
   /// Several consumers need the registers that the producers do not.
-  static constexpr bool kMovesRegisters = kConsumers > 1 && kBlocksPerSm == 1;
+  static constexpr bool kMovesRegisters = kConsumers > 1;
   static constexpr int kProducerRegisters = kConsumers > 2 ? 32 : TileN < 224 || Policy::kScalesBlocks ? 40 : 24;
   static constexpr int kRegistersAtLaunch = (1 << 16) / kThreads / 8 * 8;
   static constexpr int kConsumerRegisters =
@@ -57,7 +56,7 @@ struct Config {
   static constexpr bool kAInRegisters = Policy::kElement == Element::tf32_away || Policy::kDecodes;
   static constexpr bool kPingPongs = kConsumers == 2 && Policy::kDecomposition == Decomposition::high_low;
   /// A warp's buffers in shared memory, one box each.
-  static constexpr int kBuffers = kConsumers > 2 || kBlocksPerSm > 1 ? 1 : TileN <= 64 ? 2 : 4 / kConsumers;
+  static constexpr int kBuffers = kConsumers > 2 ? 1 : TileN <= 64 ? 2 : 4 / kConsumers;
   static constexpr int kBufferBytes = Policy::kIsModular ? 0 : kConsumers * 4 * kBuffers * kBoxBytes;
   static constexpr int kFp32Boxes = ceil_div(kSums, kBoxWords);
   static constexpr int spare_boxes() {
@@ -75,7 +74,7 @@ struct Config {
   static constexpr bool kCanKeepParts =
       is_plain_16_bit(recipe_of(Policy::kMethod)) && can_take_parts_in_turn({TileM, TileN});
 
-  static constexpr int kSharedBytes = kSharedBytesOfSm / kBlocksPerSm - kReservedSharedBytes;
+  static constexpr int kSharedBytes = kSharedBytesOfSm - kReservedSharedBytes;
   // Shared memory holds each stage's header, the writers' buffers, and then the stages.
   static constexpr int kALineBytes = Policy::kDecodes ? kCodesInKTile / 2 : kKTileBytes;
   static constexpr int kABytes = kTileM * kALineBytes;  // Of one plane.

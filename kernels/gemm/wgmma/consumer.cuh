@@ -28,12 +28,9 @@ class Consumer {
       if constexpr (Policy::kPromotes) {
         multiply_with_promotion(sums, k_tiles, work.column);
       } else if constexpr (Policy::kDecodes) {
-        codes::WeightRows<Policy::kElement> weight(arguments_.code_scales, work.batch, work.row + warp_ * kBoxRows,
-                                                   arguments_.a_source.rows, work.k_begin);
-        const auto decode = [&](auto& fragments) {
-          weight.decode_next(state_.a(0) + warp_ * kBoxRows * Shape::kALineBytes, fragments);
-        };
-        part_by_part(sums, k_tiles, [&](int in_part) { multiply_from_registers(sums, in_part, decode); });
+        codes::with_weight_rows<Policy::kElement>(arguments_.code_scales, work.batch, work.row + warp_ * kBoxRows,
+                                                  arguments_.a_source.rows, work.k_begin,
+                                                  [&](auto weight) { multiply_decoding(sums, k_tiles, weight); });
       } else if constexpr (Shape::kAInRegisters) {
         multiply_from_registers(sums, k_tiles, [&](auto& fragments) { load_rounding_away(fragments); });
       } else {
@@ -168,6 +165,15 @@ class Consumer {
 #pragma unroll
       for (std::uint32_t& bits : fragments[step]) bits = __float_as_uint(round_tf32_away(__uint_as_float(bits)));
     }
+  }
+
+  __device__ void multiply_decoding(Sums& sums, int k_tiles, auto& weight) {
+    unsigned turn = 0;
+    const auto decode = [&](auto& fragments) {
+      const int row = warp_ * kBoxRows + threadIdx.x % 32 / 4;
+      weight.template decode_next<Shape::kALineBytes>(state_.a(0) + row * Shape::kALineBytes, turn++, fragments);
+    };
+    part_by_part(sums, k_tiles, [&](int in_part) { multiply_from_registers(sums, in_part, decode); });
   }
 
   /// `make` gives A's fragments. Meanwhile the tensor cores work for the SM's other consumers.

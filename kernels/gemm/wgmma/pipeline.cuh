@@ -7,6 +7,7 @@
 // With programmatic dependent launch, the kernel sets itself up while the one before it is still ending.
 #pragma once
 
+#include "kernels/gemm/few_tokens/pipeline.cuh"
 #include "kernels/gemm/wgmma/arguments.cuh"
 #include "kernels/gemm/wgmma/consumer.cuh"
 #include "kernels/gemm/wgmma/producer.cuh"
@@ -32,17 +33,8 @@ __device__ void set_up_barriers(const Arguments& arguments, const PipelineState<
   ptx::publish_barriers();
 }
 
-/// Waits for the whole cluster's barriers and for the operands, and lets the next launch begin. Every thread must call
-/// it once, since the split-K reduction later uses the same cluster barrier.
-__device__ inline void await_start() {
-  ptx::wait_for_cluster();
-  ptx::wait_for_prior_grid();
-  ptx::launch_dependents();
-}
-
 template <class Shape>
-__global__ void __launch_bounds__(Shape::kThreads, Shape::kBlocksPerSm)
-    wgmma_gemm(const __grid_constant__ Arguments arguments) {
+__global__ void __launch_bounds__(Shape::kThreads, 1) wgmma_gemm(const __grid_constant__ Arguments arguments) {
   extern __shared__ __align__(1024) std::byte shared[];  // The swizzle repeats every 1024 bytes.
   // The shuffle tells the compiler that the value is the same in all lanes.
   const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);
@@ -80,17 +72,13 @@ void launch(const Mainloop& job, const GemmPlan& plan, Stream stream) {
   const Arguments arguments = arguments_for<Shape>(job, plan);
   const unsigned blocks_in_cluster = cluster_size(plan);
   const unsigned down = arguments.grid_is_result ? arguments.scheduler.runs_in_column() : 1;
-  cudaLaunchAttribute attributes[] = {{.id = cudaLaunchAttributeClusterDimension},
-                                      {.id = cudaLaunchAttributeProgrammaticStreamSerialization}};
-  attributes[0].val.clusterDim = {blocks_in_cluster, 1, 1};
-  attributes[1].val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{.gridDim = {blocks_in_cluster, down, arguments.clusters / down},
-                                  .blockDim = Shape::kThreads,
-                                  .dynamicSmemBytes = shared_bytes_for<Shape>(arguments),
-                                  .stream = stream,
-                                  .attrs = attributes,
-                                  .numAttrs = std::size(attributes)};
-  check(cudaLaunchKernelEx(&config, wgmma_gemm<Shape>, arguments), "launching the wgmma product");
+  const Grid grid{.blocks = {blocks_in_cluster, down, arguments.clusters / down},
+                  .threads = Shape::kThreads,
+                  .stream = stream,
+                  .shared_bytes = static_cast<int>(shared_bytes_for<Shape>(arguments)),
+                  .is_dependent_launch = true,
+                  .blocks_in_cluster = cluster_size(plan)};
+  grid.launch_reserved("launching the wgmma product", wgmma_gemm<Shape>, arguments);
 }
 
 template <class Policy, Layout TheLayout>
@@ -106,6 +94,9 @@ void run_wgmma(const Mainloop& job, const GemmPlan& plan, Stream stream) {
   if constexpr (size_of(Policy::kElement) == 2 && Policy::kDecomposition == Decomposition::whole && !Policy::kDecodes) {
     if (!job.a.k_major) return hopper::launch_in_layout<Policy, Layout::tn>(job, plan, stream);
     if (!job.b.k_major) return hopper::launch_in_layout<Policy, Layout::nn>(job, plan, stream);
+  }
+  if constexpr (Policy::kDecodes) {
+    if (plan.tile.n <= few_tokens::BlockLayout::kMostTokens) return few_tokens::launch<Policy>(job, plan, stream);
   }
   hopper::launch_in_layout<Policy, Layout::nt>(job, plan, stream);
 }

@@ -27,7 +27,7 @@ struct Extents {
 
 template <class Matrices>
 CUtensorMap encode(const Matrices& source, CUtensorMapDataType type, Extents extents, int matrices, Extents box,
-                   int swizzle_bytes, CUtensorMapL2promotion fetch = CU_TENSOR_MAP_L2_PROMOTION_L2_128B) {
+                   int swizzle_bytes) {
   static const auto encoder =
       reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(driver_function("cuTensorMapEncodeTiled"));
   const std::array sizes{cuuint64_t(extents.inner), cuuint64_t(extents.outer), cuuint64_t(matrices)};
@@ -35,9 +35,10 @@ CUtensorMap encode(const Matrices& source, CUtensorMapDataType type, Extents ext
   const std::array box_sizes{cuuint32_t(box.inner), cuuint32_t(box.outer), cuuint32_t{1}};
   const std::array<cuuint32_t, 3> steps{1, 1, 1};
   CUtensorMap map;
-  const CUresult status = encoder(&map, type, sizes.size(), const_cast<std::byte*>(source.data), sizes.data(),
-                                  strides.data(), box_sizes.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
-                                  swizzle_for(swizzle_bytes), fetch, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  const CUresult status =
+      encoder(&map, type, sizes.size(), const_cast<std::byte*>(source.data), sizes.data(), strides.data(),
+              box_sizes.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle_for(swizzle_bytes),
+              CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   if (status != CUDA_SUCCESS) {
     throw std::runtime_error("the driver refused a tensor map, with error " + std::to_string(status));
   }
@@ -53,9 +54,10 @@ CUtensorMap map_operand(const Operand& operand, Element element, int k, int matr
   return encode(operand, type, extents, matrices, {kKTileBytes / size_of(element), box_lines}, kKTileBytes);
 }
 
-CUtensorMap map_codes(const Operand& weight, int k, int matrices, int box_lines) {
-  return encode(weight, opaque_type(1), {(k + 1) / 2, weight.rows}, matrices, {kCodesInKTile / 2, box_lines}, 0,
-                CU_TENSOR_MAP_L2_PROMOTION_L2_256B);
+CUtensorMap map_codes(const Operand& weight, int k, int matrices, int box_lines, int k_tiles) {
+  const int row_bytes = k_tiles * kCodesInKTile / 2;
+  return encode(weight, opaque_type(1), {(k + 1) / 2, weight.rows}, matrices, {row_bytes, box_lines},
+                k_tiles > 1 ? row_bytes : 0);
 }
 
 CUtensorMap map_output(const Output& output, int matrices, int box_rows, int row_bytes) {

@@ -57,6 +57,14 @@ struct Arguments {
   CodeScales code_scales;
 };
 
+/// Waits for the whole cluster's barriers and for the operands, and lets the next launch begin. Every thread must call
+/// it once, since the split-K reduction later uses the same cluster barrier.
+__device__ inline void await_start() {
+  ptx::wait_for_cluster();
+  ptx::wait_for_prior_grid();
+  ptx::launch_dependents();
+}
+
 /// The grid's first side is a cluster.
 __device__ inline unsigned cluster_index() { return blockIdx.y + blockIdx.z * gridDim.y; }
 

@@ -101,7 +101,7 @@ struct Gemm {
   /// For fp64_int8: each further modulus costs one int8 product and gives about four bits.
   int moduli = 14;
   /// For int8 and the methods after it: whether `b` holds the codes of a weight in the method's format, with these
-  /// scales. It is then dense and N×K, in any layout, and `operand_type` is that of A alone.
+  /// scales. It is then dense and batch×N×K, in any layout, and `operand_type` is that of A alone.
   bool b_is_quantised = false;
   WeightScales weight_scales = {};
 };

@@ -47,6 +47,17 @@ class SliceField {
   Four fours_[kSlice][kTileSide / kThreadTileSide];
 };
 
+/// Takes the terms one by one: each sum becomes `step(x, y, sum)`.
+template <class T>
+__device__ void add_in_turn(const SliceField<T>& a, const SliceField<T>& b, int length, ThreadOrigin origin,
+                            ThreadTile<float>& sums, auto step) {
+  for (int k = 0; k < length; ++k) {
+    const auto x = a.at(k, origin.row);
+    const auto y = b.at(k, origin.column);
+    for_each_in_thread_tile([&](int i, int j) { sums[i][j] = step(x.of[i], y.of[j], sums[i][j]); });
+  }
+}
+
 struct CudaCores {
   bool fused;
 
@@ -60,14 +71,11 @@ struct CudaCores {
 
   __device__ void add(const Slice& a, const Slice& b, int length, bool /*specials*/, ThreadOrigin origin,
                       ThreadTile<float>& sums) const {
-    for (int k = 0; k < length; ++k) {
-      const auto x = a.at(k, origin.row);
-      const auto y = b.at(k, origin.column);
-      if (fused) {
-        for_each_in_thread_tile([&](int i, int j) { sums[i][j] = __fmaf_rn(x.of[i], y.of[j], sums[i][j]); });
-      } else {
-        for_each_in_thread_tile([&](int i, int j) { sums[i][j] = __fadd_rn(__fmul_rn(x.of[i], y.of[j]), sums[i][j]); });
-      }
+    if (fused) {
+      add_in_turn(a, b, length, origin, sums, [](float x, float y, float sum) { return __fmaf_rn(x, y, sum); });
+    } else {
+      add_in_turn(a, b, length, origin, sums,
+                  [](float x, float y, float sum) { return __fadd_rn(__fmul_rn(x, y), sum); });
     }
   }
 };
@@ -83,12 +91,8 @@ struct IntegerCores {
 
   __device__ void add(const Slice& a, const Slice& b, int length, bool /*specials*/, ThreadOrigin origin,
                       ThreadTile<float>& sums) const {
-    for (int k = 0; k < length; ++k) {
-      const auto x = a.at(k, origin.row);
-      const auto y = b.at(k, origin.column);
-      for_each_in_thread_tile(
-          [&](int i, int j) { sums[i][j] = __int_as_float(__float_as_int(sums[i][j]) + x.of[i] * y.of[j]); });
-    }
+    add_in_turn(a, b, length, origin, sums,
+                [](int x, int y, float sum) { return __int_as_float(__float_as_int(sum) + x * y); });
   }
 };
 

@@ -4,7 +4,7 @@
 
 #include "kernels/gemm/ptx/shared.cuh"
 
-namespace ulpbench::kernels::thin {
+namespace ulpbench::kernels::ptx {
 
 /// Every thread of the cluster waits for all the others. It orders no memory but the opening of mailboxes.
 __device__ inline void sync_cluster_relaxed() {
@@ -29,7 +29,7 @@ class Mailbox {
   __device__ void send(int block, float4* to, float4 values) {
     asm volatile(
         "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [%0], {%2, %3, %4, %5}, [%1];" ::"r"(
-            in_block(block, ptx::shared_address(to))),
+            in_block(block, shared_address(to))),
         "r"(in_block(block, address())), "f"(values.x), "f"(values.y), "f"(values.z), "f"(values.w)
         : "memory");
   }
@@ -44,10 +44,10 @@ class Mailbox {
   }
 
  private:
-  __device__ ptx::SharedAddress address() const { return ptx::shared_address(&barrier_); }
+  __device__ SharedAddress address() const { return shared_address(&barrier_); }
 
-  __device__ static ptx::SharedAddress in_block(int block, ptx::SharedAddress own) {
-    ptx::SharedAddress theirs = 0;
+  __device__ static SharedAddress in_block(int block, SharedAddress own) {
+    SharedAddress theirs = 0;
     asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(theirs) : "r"(own), "r"(block));
     return theirs;
   }
@@ -55,4 +55,4 @@ class Mailbox {
   std::uint64_t barrier_;
 };
 
-}  // namespace ulpbench::kernels::thin
+}  // namespace ulpbench::kernels::ptx
