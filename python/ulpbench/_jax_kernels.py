@@ -31,6 +31,19 @@ def geometry(array: Array, argument: str, is_transposed: bool = False) -> Geomet
     return type_of(array, argument), tuple(shape), tuple(strides), 0
 
 
+def varying_like(array: Array, *others: Array) -> Array:
+    """Within `shard_map`, an array's type says along which axes of the mesh it varies. A custom call loses that."""
+    if not (axes := tuple(set().union(*map(_varying_axes, others)) - _varying_axes(array))):
+        return array
+    return jax.lax.pcast(array, axes, to="varying") if hasattr(jax.lax, "pcast") else jax.lax.pvary(array, axes)
+
+
+def _varying_axes(array: Array) -> set[Any]:
+    """JAX 0.10 keeps them in another place than earlier releases."""
+    aval = jax.typeof(array)
+    return set(aval.mat.varying if hasattr(aval, "mat") else getattr(aval, "vma", ()))
+
+
 def custom_call(
     plan_for: Callable[[int | None], _core.Plan],
     on_host: Callable[..., Array],
@@ -46,7 +59,7 @@ def custom_call(
     if jax.dtypes.canonicalize_dtype(result.dtype) != result.dtype:
         raise ValueError(f"result_dtype: under a transformation, JAX has {plan.result_dtype} only with jax_enable_x64")
     if result.size == 0:
-        return jnp.zeros(result.shape, result.dtype)
+        return varying_like(jnp.zeros(result.shape, result.dtype), *operands)
     workspace = jax.ShapeDtypeStruct((plan.workspace_bytes + _WORKSPACE_ALIGNMENT,), np.int8)
     operand_count, input_count = len(operands), len(operands) + len(scales)
 
@@ -65,4 +78,4 @@ def custom_call(
     zeros = [jnp.zeros(workspace.shape, np.int8)] if plan.needs_zeroed_workspace else []
     aliases = {input_count: 1} if zeros else None
     call = buffer_callback(run, (result, workspace), vmap_method="sequential", input_output_aliases=aliases)
-    return call(*operands, *scales, *zeros)[0]
+    return varying_like(call(*operands, *scales, *zeros)[0], *operands, *scales)

@@ -1,5 +1,6 @@
 """`matmul` and `sum` under `jax.jit`, `grad` and `vmap`."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ from . import _core, _launch, _weights
 from ._arrays import common_place, type_of
 from ._frameworks import framework_of
 from ._frameworks.jax_arrays import FRAMEWORK
-from ._jax_kernels import custom_call, geometry
+from ._jax_kernels import custom_call, geometry, varying_like
 from ._launch import plan_matmul, plan_sum, plan_weight_matmul
 from ._types import Array, numpy_dtype
 
@@ -45,7 +46,7 @@ def matmul(a: Array, b: Array, choices: tuple[str, str, str, str]) -> Array:
         b = b[:, None]
     if a.ndim == 1 or b.ndim == 2:  # In a linear layer, the batch then joins the summed axis of B's gradient.
         a = jax.lax.collapse(a, 0, a.ndim - 1)
-    return _matmul(a, b, _Product(choices)).reshape(shape)
+    return _matmul(varying_like(a, b), varying_like(b, a), _Product(choices)).reshape(shape)
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(2,))
@@ -54,7 +55,6 @@ def _matmul(a: Array, b: Array, product: _Product) -> Array:
 
 
 def _batched_matmul(a: Array, b: Array, product: _Product) -> Array:
-    @custom_vmap  # type: ignore[untyped-decorator]
     def multiply(a: Array, b: Array) -> Array:
         layouts = geometry(a, "a", product.transposes[0]), geometry(b, "b", product.transposes[1])
 
@@ -64,16 +64,29 @@ def _batched_matmul(a: Array, b: Array, product: _Product) -> Array:
 
         return custom_call(partial(plan_matmul, *layouts, *product.choices), on_host, (a, b))
 
-    @multiply.def_vmap  # type: ignore[untyped-decorator]
-    def _(size: int, is_mapped: list[bool], *operands: Array) -> tuple[Array, bool]:
+    def as_one_batch(is_mapped: list[bool], *operands: Array) -> Array:
         rank = 1 + max(x.ndim - mapped for x, mapped in zip(operands, is_mapped, strict=True))
         left, right = (
             jnp.expand_dims(x, range(1, 1 + rank - x.ndim)) if mapped else x
             for x, mapped in zip(operands, is_mapped, strict=True)
         )
-        return _batched_matmul(left, right, product), True
+        return _batched_matmul(left, right, product)
 
-    return multiply(a, b)
+    return _with_vmap(multiply, as_one_batch, product.choices[0])(a, b)
+
+
+def _with_vmap(multiply: Callable[..., Array], as_one_batch: Callable[..., Array], variant: str) -> Any:
+    """Where a variant gives a whole operand one scale, each mapped entry needs its own, and so a call of its own."""
+    has_one_scale = _core.has_tensor_scales(variant) if variant else ()
+
+    def rule(size: int, is_mapped: list[bool], *operands: Array) -> tuple[Array, bool]:
+        if any(map(all, zip(has_one_scale, is_mapped, strict=False))):
+            return jax.vmap(multiply, [0 if mapped else None for mapped in is_mapped])(*operands), True
+        return as_one_batch(is_mapped, *operands), True
+
+    mapped = custom_vmap(multiply)
+    mapped.def_vmap(rule)
+    return mapped
 
 
 def _matmul_backward(product: _Product, operands: tuple[Array, Array], grad: Array) -> tuple[Array, Array]:
@@ -137,8 +150,7 @@ def weight_matmul(a: Array, parts: tuple[Array, Array, Array], format: str, k: i
             partial(plan_weight_matmul, geometry(a, "a"), *weight, *choices), on_host, (a, codes), scales
         )
 
-    mapped = custom_vmap(multiply)
-    mapped.def_vmap(lambda size, is_mapped, a, *parts: (weight_matmul(a, parts, format, k, choices), True))
+    mapped = _with_vmap(multiply, lambda _, a, *parts: weight_matmul(a, parts, format, k, choices), choices[0])
     return (mapped if parts[0].ndim == 2 else multiply)(_without_gradient(a), *parts)
 
 

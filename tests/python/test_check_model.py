@@ -2,6 +2,7 @@
 
 import copy
 import gc
+from dataclasses import dataclass
 
 import pytest
 
@@ -12,6 +13,7 @@ torch = pytest.importorskip("torch", minversion="2.9")
 from torch import nn  # noqa: E402
 from torch.nn import functional  # noqa: E402
 from torch.utils._python_dispatch import TorchDispatchMode  # noqa: E402
+from torch.utils.checkpoint import checkpoint  # noqa: E402
 
 from small_llama import Block, RmsNorm, small_llama  # noqa: E402
 from ulpbench._models import judging  # noqa: E402
@@ -473,3 +475,61 @@ def test_an_exception_of_the_model_leaves_all_as_it_was(by_module):
     assert not nn.modules.module._global_forward_hooks and not nn.modules.module._global_forward_pre_hooks
     assert (torch._C._len_torch_dispatch_stack(), torch._C._len_torch_function_stack()) == (0, 0)
     model(ids).sum().backward()
+
+
+class Attends(nn.Module):
+    def forward(self, x, mask=None, causal=False, options=None, hint=""):
+        return functional.scaled_dot_product_attention(x, x, x, mask, is_causal=causal, scale=options and options.scale)
+
+
+@dataclass
+class Options:
+    scale: float
+
+
+@pytest.mark.parametrize(
+    ("own", "plain", "is_fault"),
+    [
+        ({"causal": False}, {"causal": True}, True),
+        ({}, {"causal": True}, True),
+        ({"mask": torch.ones(9, 9).tril().bool()}, {}, True),
+        ({"options": Options(0.25)}, {"options": Options(0.5)}, True),
+        ({"hint": "fused"}, {"causal": False}, False),
+    ],
+    ids=["flag", "omitted flag", "mask", "dataclass", "harmless"],
+)
+def test_what_a_parent_passes_besides_floats_is_its_own_work(own, plain, is_fault):
+    def parent(keywords):
+        module = nn.ModuleList([Attends()])
+        module.forward = lambda x: module[0](x, **keywords)
+        return module
+
+    torch.manual_seed(0)
+    report = ulpbench.check_model(parent(own), (torch.randn(2, 9, 16),), reference=parent(plain))
+    assert faults(report) == [("", "ModuleList", "forward")] * is_fault and report.passed != is_fault
+
+
+def test_a_reentrant_checkpoint_is_no_fault():
+    report = check_wiring(lambda x, a, b, c: checkpoint(b, a(x), use_reentrant=True), lambda x, a, b, c: b(a(x)))
+    assert (faults(report), not_judged(report)) == ([], {})
+    assert "Checkpoint" in checkpoint(torch.sin, torch.ones(1, requires_grad=True), use_reentrant=True).grad_fn.name()
+
+
+def test_flash_attention_under_autocast_is_unstable_as_without_it():
+    torch.manual_seed(0)
+    model = nn.Module()
+    model.forward = functional.scaled_dot_product_attention
+    q, k, v = ((torch.randn(1, 2, 32, 64) + mean).bfloat16().requires_grad_() for mean in (0, 4, 4))
+    with torch.autocast("cpu", torch.bfloat16):
+        report = ulpbench.check_model(model, (q, k, v), {"is_causal": True}, gradients=True)
+    assert (faults(report), report.verdict) == ([], "unstable")
+
+
+@pytest.mark.filterwarnings("ignore:flex_attention called without")
+def test_flex_attention_is_one_operator():
+    from torch.nn.attention.flex_attention import flex_attention
+
+    model = nn.Module()
+    model.forward = lambda x: flex_attention(x, x, x)
+    report = ulpbench.check_model(model, (torch.linspace(-1, 1, 288).view(1, 2, 9, 16),))
+    assert report.passed and report.to_dict()["judged"]["flex_attention"] == 1

@@ -185,3 +185,48 @@ def test_bad_input_is_named():
         ulpbench.diverge(x.neg, x)
     with pytest.raises(ValueError, match="first: it runs no operator"):
         ulpbench.diverge(lambda: None, x.neg)
+
+
+def test_another_epsilon_is_no_other_rounding():
+    x = torch.linspace(0, 1, 32).view(2, 16)
+    report = ulpbench.diverge(lambda: functional.layer_norm(x, (16,)), lambda: functional.layer_norm(x, (16,), eps=0.1))
+    assert summary(report)[0] == "other-arguments" and "eps is 1e-05 in the first, and 0.1" in str(report)
+
+
+def test_rows_that_meet_other_partners_are_no_equal_inputs():
+    x, angles = torch.arange(12.0).view(3, 4), torch.linspace(1, 2, 12).view(3, 4)
+    assert summary(ulpbench.diverge(lambda: x[2:] * angles[:1], lambda: x * angles))[0] == "other-arguments"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_second_pass_through_the_model_is_held_against_the_other_sides_only_one(order):
+    torch.manual_seed(0)
+    model, x = nn.Sequential(nn.Linear(64, 64), Mlp()), torch.randn(31, 64)
+    calls = (lambda: (model(x[:10]), model(x[10:]))[1]), (lambda: model(x))
+    with ByBatch(lambda a, b: a[:, :160] @ b[:160]):
+        assert summary(ulpbench.diverge(*calls[::order]))[:3] == ("same-operator", "1.down", "linear")
+
+
+@pytest.mark.parametrize("is_held", [False, True])
+def test_a_module_that_several_share_is_named_by_its_caller(is_held):
+    shared = nn.Tanh()
+
+    class Caller(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.act = shared if is_held else None
+
+        def forward(self, x):
+            return shared(x)
+
+    class SecondCallIsOff(TorchDispatchMode):
+        def __torch_dispatch__(self, kernel, types, args=(), kwargs=None):
+            is_off = kernel is torch.ops.aten.tanh.default and args[0].max() < 1
+            return kernel(*args, **(kwargs or {})) + 0.1 if is_off else kernel(*args, **(kwargs or {}))
+
+    def off():
+        with SecondCallIsOff():
+            return model(x)
+
+    model, x = nn.Sequential(Caller(), Caller()), torch.linspace(1, 2, 8)
+    assert summary(ulpbench.diverge(lambda: model(x), off))[1] == ("1.act" if is_held else "1")

@@ -159,3 +159,25 @@ def test_a_gpu_launch_gets_xlas_own_buffers_and_an_aligned_workspace(monkeypatch
     monkeypatch.setattr(callbacks, "buffer_callback", as_on_gpu)
     assert_same_bits(jax.jit(lambda x: custom_call(lambda gpu: plan, None, (x,)))(x), x)
     assert seen == [(True, 0, bytes(1000), (77, 0, 0))]
+
+
+@pytest.mark.parametrize(("variant", "axes"), [("nvfp4", (0, None)), ("nvfp4-weights", (None, 0))])
+def test_under_vmap_each_entry_has_its_own_tensor_scale(variant, axes):
+    sizes = np.array([1, 3.3]).reshape(2, 1, 1)
+    a, b = (put(find_place("jax"), sizes * normal(2, *shape), "fp32") for shape in ((4, 64), (64, 8)))
+    multiply = partial(ulpbench.matmul, variant=variant)
+    result = jax.vmap(multiply, axes)(*(x if axis == 0 else x[1] for x, axis in zip((a, b), axes, strict=True)))
+    assert_same_bits(result[0], multiply(*(x[0 if axis == 0 else 1] for x, axis in zip((a, b), axes, strict=True))))
+
+
+def test_gradients_pass_through_shard_map():
+    mesh, spec = jax.sharding.Mesh(np.array(jax.devices("cpu")[:1]), ("rows",)), jax.sharding.PartitionSpec
+    a, b = put(find_place("jax"), normal(4, 8), "fp32"), put(find_place("jax"), normal(8, 4), "fp32")
+
+    def gradients(loss):
+        specs = {"in_specs": (spec("rows"), spec()), "out_specs": spec()}
+        sharded = jax.shard_map(lambda a, b: jax.lax.psum(loss(a, b), "rows"), mesh=mesh, **specs)
+        return jax.jit(jax.grad(sharded, (0, 1)))(a, b)
+
+    for result, truth in zip(gradients(ours), gradients(theirs), strict=True):
+        np.testing.assert_allclose(result, truth, atol=1e-5 * np.abs(truth).max())

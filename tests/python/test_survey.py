@@ -13,6 +13,7 @@ import ulpbench
 torch = pytest.importorskip("torch", minversion="2.9")
 
 from torch import nn  # noqa: E402
+from torch.utils.checkpoint import checkpoint  # noqa: E402
 
 from small_llama import small_llama  # noqa: E402
 from ulpbench._models.mixes import Frontier  # noqa: E402
@@ -171,3 +172,39 @@ def test_a_model_in_training_mode_keeps_its_statistics():
     before = {name: value.clone() for name, value in model.state_dict().items()}
     ulpbench.survey(model, (torch.randn(16, 32),), variants="bf16").choose(max_error=0.1)
     torch.testing.assert_close(model.state_dict(), before, rtol=0, atol=0)
+
+
+class Staged(nn.Module):
+    """`run(layer, x)` calls the middle one of its layers. It also has a convolution, and a head that it ignores."""
+
+    def __init__(self, run):
+        super().__init__()
+        torch.manual_seed(0)
+        self.first, self.middle, self.last, self.ignored = (nn.Linear(64, 64) for _ in range(4))
+        self.run, self.conv = run, nn.Conv1d(2, 2, 1)
+
+    def forward(self, x):
+        self.ignored(x)
+        return self.last(self.run(lambda x: self.middle(x).tanh(), self.first(x)))
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        pytest.param(lambda layer, x: torch.no_grad()(layer)(x), id="no_grad"),
+        pytest.param(lambda layer, x: checkpoint(layer, x, use_reentrant=True), id="reentrant checkpoint"),
+        pytest.param(lambda layer, x: checkpoint(layer, x.detach(), use_reentrant=False), id="checkpoint"),
+    ],
+)
+def test_a_layer_that_no_plain_gradient_reaches_has_its_effect(run):
+    model, x = Staged(run).requires_grad_(False), torch.randn(32, 64)
+    table = ulpbench.survey(model, (x,), variants="int8")
+    for name, rows in table.layers.items():
+        assert rows["int8"]["output_error"] == pytest.approx(effects_of({name: "int8"}, model, x)[1], rel=0.3)
+    assert len(table.layers) == 4 and table.context["left_out"] == ["conv"]
+
+
+def test_a_single_logit_has_no_budget_of_divergence():
+    table = ulpbench.survey(nn.Linear(4, 1), (torch.ones(3, 4),), variants="bf16")
+    with pytest.raises(ValueError, match=r"max_kl: the output has the shape \(3, 1\)"):
+        table.choose(max_kl=1e-9)

@@ -2,6 +2,8 @@
 
 import copy
 import pickle
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import partial
 
 import pytest
@@ -42,6 +44,7 @@ def dispatcher_state():
     return [torch._C._dispatch_dump_table(f"aten::{name}") for name in names], (
         torch.backends.mha.get_fastpath_enabled(),
         torch.backends.cuda.flash_sdp_enabled(),
+        torch._dynamo.eval_frame._stance.stance,
         torch._C._len_torch_dispatch_stack(),
         torch._C._len_torch_function_stack(),
     )
@@ -305,3 +308,55 @@ def test_a_copy_that_is_made_within_the_block_is_of_the_plain_model():
     with ulpbench.use("nvfp4-weights", model=model):
         parametrised = copy.deepcopy(model)
     assert_same(parametrised(x), model(x))
+
+
+def test_the_inner_of_two_blocks_on_one_layer_wins():
+    layer, x = nn.Linear(128, 8, bias=False), torch.randn(4, 128)
+    with ulpbench.use("bf16", model=layer):
+        with ulpbench.use("int8", model=layer):
+            assert_same(layer(x), ulpbench.matmul(x, layer.weight.T, "int8"))
+        assert_same(layer(x), ulpbench.matmul(x, layer.weight.T, "bf16"))
+
+
+def test_blocks_of_two_threads_may_close_in_the_order_that_they_opened():
+    model, ids = small_llama("cpu", layers=1)
+    state, logits = dispatcher_state(), model(ids)
+
+    def open_blocks(stack, variant):
+        stack.enter_context(ulpbench.use("fp16x3"))
+        stack.enter_context(ulpbench.use({"head": variant}, model=model, invariant=True))
+
+    with ExitStack() as alone:
+        open_blocks(alone, "int8")
+        expected = model(ids)
+    with ThreadPoolExecutor(1) as thread, ExitStack() as later:
+        earlier = ExitStack()
+        thread.submit(open_blocks, earlier, "bf16").result()
+        open_blocks(later, "int8")
+        thread.submit(earlier.close).result()
+        assert_same(model(ids), expected)
+        assert torch.ones(2, dtype=torch.int64) @ torch.ones(2, dtype=torch.int64) == 2
+    assert dispatcher_state() == state and "forward" not in vars(model.head)
+    assert_same(model(ids), logits)
+
+
+def test_a_new_weight_at_the_address_of_the_old_one_is_converted(device):
+    layer, x = nn.Linear(128, 16, bias=False).to(device), torch.ones(1, 128, device=device)
+    with ulpbench.use("bf16", model=layer), torch.no_grad():
+        for value in range(20):
+            y = torch.func.functional_call(layer, {"weight": x.new_full((16, 128), value)}, (x,))
+            assert y[0, 0] == 128 * value
+
+
+def test_weights_outside_the_linear_layers_are_listed():
+    model = nn.ModuleDict({"embed": nn.Embedding(9, 8), "norm": nn.LayerNorm(8), "head": nn.Linear(8, 9)})
+    model.update({"conv": nn.Conv1d(8, 8, 3), "experts": nn.ParameterList([torch.ones(4, 8, 8)])})
+    with ulpbench.use("bf16", model=model) as used:
+        model.head(torch.ones(8))
+    assert list(used.left_alone) == ["conv", "experts"]
+
+
+def test_a_layer_in_a_reference_is_exempt():
+    layer, x = nn.Linear(64, 64).requires_grad_(False), torch.randn(20, 64)
+    with ulpbench.use("bf16", model=layer):
+        assert not ulpbench.check(layer, lambda x: layer(x.float()), (x,)).passed

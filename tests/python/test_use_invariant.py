@@ -145,3 +145,10 @@ def test_it_names_a_variant_whose_rows_share_a_scale(torch_place, by_module):
         ulpbench.use("nvfp4", model=layer if by_module else None, invariant=True),
     ):
         layer(x)
+
+
+def test_a_bias_is_added_alike_to_inputs_with_and_without_gaps(torch_place):
+    torch.manual_seed(0)
+    layer = torch.nn.Linear(64, 64).to(torch_place.device, torch.bfloat16)
+    with ulpbench.use(invariant=True), torch.no_grad():
+        assert_invariant(lambda x: layer(x[:, -1:]), put(torch_place, normal(5, 3, 64), "bf16"))

@@ -14,7 +14,7 @@ _SIDES = ("first", "second")
 _MEANINGS = {
     "same-operator": "The same operator gives other results on equal inputs.",
     "other-operators": "The two calls run different operators there.",
-    "other-arguments": "Its arguments differ already: a weight, an index, an input, or a foreign kernel's result.",
+    "other-arguments": "Its arguments differ already: a setting, a weight, an input, or a foreign kernel's result.",
     "unseen": "No operator shows why: an input differs, or a kernel outside PyTorch does.",
     "compiled": "They agree while they are watched, which runs them uncompiled and unfused. Try check_model with a "
     "reference.",
@@ -76,10 +76,14 @@ def diverge(first: Callable[[], Any], second: Callable[[], Any], *, expect: str 
         _wrapped(_MEANINGS[parting.kind], "  "),
         f"  {found.rows} of {found.shared_rows} shared rows differ, the first ones by {found.relative:.2g} relative.",
     ]
+    if parting.kind == "other-arguments":
+        pair = (own[indices[0]] for own, indices in zip(steps, parting.steps, strict=True))
+        lines += [f"  {setting}." for setting in traces.other_settings(*pair)]
     for side, call, own, indices in zip(_SIDES, calls, steps, parting.steps, strict=True):
         findings = traces.Verdicts(call, own, indices, expect).findings
-        fields[side] = _side_as_dict([(own[index], findings[index]) for index in indices])
-        lines += _side_as_text(side, [(own[index], findings[index]) for index in indices])
+        judged = [(own[index], findings[index]) for index in indices]
+        fields[side] = _side_as_dict(judged)
+        lines += _side_as_text(side, judged)
     return DivergenceReport("\n".join(lines), fields | {"difference": asdict(found)})
 
 

@@ -17,7 +17,8 @@ import torch
 
 from .._frameworks.torch_arrays import FRAMEWORK
 from .._torch_kernels import Tensor
-from .running import intercepted, snapshot, tensors_in, trial_run, without_fast_path
+from .running import intercepted, snapshot, tensors_in, trial_run
+from .switches import uncompiled, without_fast_path, without_reentrant_checkpoints
 from .use import use
 
 _DRAWS = 8
@@ -25,7 +26,7 @@ _DRAWS = 8
 
 @dataclass
 class LayerCall:
-    """The gradients have one entry for each draw, and wait on the host."""
+    """The gradients have one entry for each draw, and wait on the host. There are none if none reaches the call."""
 
     input: Tensor
     result: Tensor
@@ -43,16 +44,16 @@ class Subject:
             self._output = self._run()
         if self._output.numel() == 0 or self._output.isnan().any():
             raise ValueError("model: on these arguments its output is empty, or holds NaN")
+        self.output_shape = list(self._output.shape)
 
     def _run(self) -> Tensor:
         args, kwargs = snapshot(self._arguments)
-        # Compiled code would not call the layers.
-        with trial_run(self.model), without_fast_path(), torch.compiler.set_stance("force_eager"):
+        with trial_run(self.model), without_fast_path(), uncompiled(), without_reentrant_checkpoints():
             result = self.model(*args, **kwargs)
         if self._select:
             result = self._select(result)
         elif (logits := result.get("logits") if isinstance(result, Mapping) else None) is not None:
-            result, self.has_logits = logits, True
+            result, self.has_logits = logits, logits.dim() > 0 and logits.shape[-1] > 1
         for tensor in tensors_in(result).values():
             if tensor.is_floating_point():
                 return torch.atleast_1d(tensor)
@@ -67,6 +68,12 @@ class Subject:
         kl = torch.where(own == -math.inf, 0, log_p.exp() * (log_p - log_q)).sum(-1).mean().clamp(min=0)
         return _figure(kl), _figure(torch.where(changed == own, 0, changed - own).norm() / _norm(own))
 
+    def measure_each(self, names: list[str], variant: str) -> dict[str, dict[str, float]]:
+        """The effect of each of these layers alone. One run shows if none has any, as with a head that is not used."""
+        matters = bool(names) and any(self.measure(dict.fromkeys(names, variant)))
+        figures = {name: self.measure({name: variant}) if matters else (0.0, 0.0) for name in names}
+        return {name: {"kl": kl, "output_error": error} for name, (kl, error) in figures.items()}
+
     def layer_calls(self, layers: Mapping[str, Any], seed: int) -> dict[str, list[LayerCall]]:
         """Of the layers that run."""
         names = {layer: name for name, layer in layers.items()}
@@ -80,28 +87,33 @@ class Subject:
             result = run(*args, **kwargs)
             if len(inputs) > 1 or not torch.is_tensor(result) or result.numel() == 0:
                 return result
-            calls.setdefault(names[layer], []).append(LayerCall(given, result.detach()))
-            probes.append((calls[names[layer]][-1], torch.zeros_like(result, requires_grad=True)))
-            return result + probes[-1][1]
+            zero = torch.zeros_like(result, requires_grad=True)
+            if not is_recomputing:
+                calls.setdefault(names[layer], []).append(LayerCall(given, result.detach()))
+                probes.append((calls[names[layer]][-1], zero))
+            return result + zero
 
-        with torch.inference_mode(False), torch.enable_grad():
-            with ExitStack() as stack:
-                for layer in names:
-                    stack.enter_context(intercepted(layer, probed))
-                output = self._run()
+        with torch.inference_mode(False), torch.enable_grad(), ExitStack() as stack:
+            for layer in names:
+                stack.enter_context(intercepted(layer, probed))
+            is_recomputing = False
+            output = self._run()
             if not probes:
                 raise ValueError("model: it calls none of its linear layers on these arguments")
             if not output.requires_grad:
                 raise ValueError("model: no gradient leads from its output to a linear layer; it must not use no_grad")
-            self._send_back(output, probes, seed)
+            is_recomputing = True  # A checkpoint calls its layers again, and must find the same graph.
+            with trial_run(self.model), without_fast_path(), uncompiled():
+                self._send_back(output, probes, seed)
         return {name: calls[name] for name in layers if name in calls}
 
     def _send_back(self, output: Tensor, probes: list[tuple[LayerCall, Tensor]], seed: int) -> None:
         def gradients(vector: Tensor, scale: float) -> Iterator[tuple[LayerCall, Tensor]]:
             zeros = [zero for _, zero in probes]
-            found = torch.autograd.grad(output, zeros, vector.to(output), retain_graph=True, materialize_grads=True)
+            found = torch.autograd.grad(output, zeros, vector.to(output), retain_graph=True, allow_unused=True)
             for (call, _), gradient in zip(probes, found, strict=True):
-                yield call, (gradient.float() * scale).bfloat16().cpu()
+                if gradient is not None:
+                    yield call, (gradient.float() * scale).bfloat16().cpu()
 
         p = output.detach().float().softmax(-1)
         rows = output.numel() // output.shape[-1]

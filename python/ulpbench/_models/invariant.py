@@ -17,16 +17,18 @@ from .. import _core
 from .._torch_kernels import Tensor, run_sum
 from . import invariant_kernels as replacements
 from .invariant_attention import attention_is_invariant, invariant_attention
+from .switches import uncompiled
 from .use_products import PRODUCTS
 from .use_record import UseRecord
 
 # These move, pick or compare values, and round nothing that depends on an order.
 _EXACT = frozenset(
     """_local_scalar_dense _to_copy _unsafe_index _unsafe_view amax amin aminmax argmax argmin cat clone constant_pad_nd
-    copy cummax cummin embedding empty_like fill flip full_like gather index index_copy index_fill index_select
-    kthvalue lift_fresh_copy masked_fill masked_scatter masked_select max median min new_empty new_empty_strided
-    new_full new_ones new_zeros ones_like repeat resize roll select_backward select_scatter set slice_backward
-    slice_scatter sort split_with_sizes_copy stack topk tril triu unsafe_split where zero zeros_like""".split()
+    copy cummax cummin embedding empty_like fill flip full_like gather im2col index index_copy index_fill index_select
+    kthvalue lift_fresh_copy masked_fill masked_scatter masked_select max max_pool2d_with_indices median min new_empty
+    new_empty_strided new_full new_ones new_zeros ones_like pixel_shuffle reflection_pad1d reflection_pad2d repeat
+    resize roll select_backward select_scatter set slice_backward slice_scatter sort split_with_sizes_copy stack topk
+    tril triu unsafe_split upsample_nearest1d upsample_nearest2d where zero zeros_like""".split()
 )
 # These are exact unless they are asked to accumulate.
 _SCATTERS = frozenset(("index_put", "_index_put_impl", "scatter"))
@@ -40,8 +42,7 @@ _ATOMIC_SUMS = ("atomic", "shuffle-atomic")
 @contextmanager
 def invariant_operators(variant: str, record: UseRecord) -> Iterator[None]:
     """`variant` is that of aten's products."""
-    # The reductions that torch.compile generates follow the shapes, and no mode sees them.
-    with torch.compiler.set_stance("force_eager"), invariant_attention(), _Invariant(variant, record):
+    with uncompiled(), invariant_attention(), _Invariant(variant, record):
         yield
 
 

@@ -4,6 +4,7 @@ Flash and cuDNN attention may split the keys when the batch is too small to fill
 never does, and the plain one consists of our products.
 """
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -12,17 +13,25 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from .._torch_kernels import Tensor
+from .switches import shared
 
 _NEVER_SPLIT = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 _ARGUMENTS = ("query", "key", "value", "attn_mask", "dropout_p", "is_causal")
 # Flash attention does not split if it has this many tiles of queries for each SM. PyTorch's own limit is 1.6.
 _FLASH_TILES_FOR_EACH_SM = 1.75
 _FLASH_TILE_QUERIES = 64
+_choosing_kernel = threading.RLock()  # One thread's leave to use flash attention would hold for the others too.
 
 
 @contextmanager
 def invariant_attention() -> Iterator[None]:
-    with sdpa_kernel(_NEVER_SPLIT), _Attention():
+    with _kernels_that_never_split(), _Attention():
+        yield
+
+
+@shared
+def _kernels_that_never_split() -> Iterator[None]:
+    with sdpa_kernel(_NEVER_SPLIT):
         yield
 
 
@@ -48,10 +57,11 @@ class _Attention(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
         given = dict(zip(_ARGUMENTS, arguments, strict=False)) | (keywords or {})
         query = given["query"]
         if query.itemsize == 2 and given.get("attn_mask") is None and _one_entry_fills_the_gpu(query):
-            with sdpa_kernel([SDPBackend.FLASH_ATTENTION, *_NEVER_SPLIT]):
+            with _choosing_kernel, sdpa_kernel([SDPBackend.FLASH_ATTENTION, *_NEVER_SPLIT]):
                 return function(**given)
         # The memory-efficient kernel needs a key for each head. PyTorch would fall back to the far slower plain one.
         if given.pop("enable_gqa", False):
             for name in ("key", "value"):
                 given[name] = given[name].repeat_interleave(query.shape[-3] // given[name].shape[-3], -3)
-        return function(**given)
+        with _choosing_kernel:
+            return function(**given)

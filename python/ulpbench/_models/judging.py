@@ -1,4 +1,4 @@
-"""Has `check` judge one operator or module, and `explain` name the cause where that is a product."""
+"""Has `check` judge one operator or module, forward and backward."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -13,34 +13,25 @@ from torch.utils._python_dispatch import _disable_current_modes
 from .. import _core
 from .._calls import message_of
 from .._check import Baseline, check
-from .._explain import ExplainReport, explain
 from .._frameworks.torch_arrays import FRAMEWORK
 from .._nested import leaves, map_arrays
-from .._torch_kernels import OUR_NAMES, Tensor
+from .._torch_kernels import Tensor
 from .._types import Function
 from .findings import NOT_JUDGED, Finding, not_judged
+from .product_causes import OUR_PRODUCTS, PRODUCT_OF, judge_our_product, with_cause
 from .running import random_state, same_random_numbers, tensors_in
 from .watching import Operator, result_or_arguments
-
-Product = tuple[Tensor, Tensor, Tensor | None]
-"""A, B and a bias."""
 
 _RANDOM = "it draws random numbers"
 _NEARBY = 2**-6  # Two to four steps of bf16: enough to change every rounding, but not which values are large.
 _NO_DIGIT_LEFT = 0.5  # A gradient with such a relative error is of no use, whatever the cause.
-_PRODUCTS: dict[str, Callable[..., Product]] = {
-    "linear": lambda input, weight, bias=None: (input, weight.t(), bias),
-    "addmm": lambda input, mat1, mat2: (mat1, mat2, input),
-    **dict.fromkeys(("matmul", "__matmul__", "mm", "bmm"), lambda input, other: (input, other, None)),
-}
-_OUR_PRODUCTS = ("ulpbench.matmul", "ulpbench.layer")
 
 
 def judge_operator(operator: Operator, expect: str | None, gradients: bool) -> Finding:
     """Against the same function in fp64."""
     args, kwargs = operator.args, operator.kwargs
-    if operator.name in _OUR_PRODUCTS:
-        return _judge_our_product(operator)
+    if operator.name in OUR_PRODUCTS:
+        return judge_our_product(operator)
     if any(isinstance(leaf, torch.Generator) for _, leaf in leaves((args, kwargs), "")):
         return not_judged(_RANDOM)
 
@@ -50,7 +41,7 @@ def judge_operator(operator: Operator, expect: str | None, gradients: bool) -> F
     def reference(*args: Any, **kwargs: Any) -> Any:
         types = _float_types(args, kwargs)
         # `check` allows what the reference loses in fp32, so a product in too narrow a format would excuse itself.
-        if operator.name in _PRODUCTS and not kwargs and types - {torch.float64}:
+        if operator.name in PRODUCT_OF and not kwargs and types - {torch.float64}:
             raise TypeError("it takes only fp64")
         result = function(*args, **kwargs)
         types_taken.update(types)
@@ -58,9 +49,9 @@ def judge_operator(operator: Operator, expect: str | None, gradients: bool) -> F
 
     types_taken: set[Any] = set()
     finding = judge(function, reference, args, kwargs, operator.result, expect, gradients)
-    if finding.verdict == "fault" and operator.name in _PRODUCTS:
+    if finding.verdict == "fault" and operator.name in PRODUCT_OF:
         with suppress(TypeError):  # With a keyword such as alpha, it is no plain product.
-            return with_cause(finding, _PRODUCTS[operator.name](*args, **kwargs), operator.result)
+            return with_cause(finding, PRODUCT_OF[operator.name](*args, **kwargs), operator.result)
     if finding.passed and operator.is_custom:
         return not_judged("it is a custom operator, which could only be held against itself in fp64")
     if finding.passed and types_taken == _float_types(args, kwargs) == {torch.float32}:
@@ -219,18 +210,26 @@ def _give_gradient_its_layout(output: Tensor) -> None:
 
 
 class _Subject:
-    """The function for `check`. Its further calls, in other types, must not fill the cache of torch.compile."""
+    """The function for `check`. Its further calls, in other types, must not fill the cache of torch.compile, and
+    autocast must not narrow the one that is to show whether it is right in fp32.
+    """
 
     def __init__(self, function: Function, first_result: Any) -> None:
-        self._function, self._first_result, self._is_first = function, first_result, True
+        self._function, self._first_result = function, first_result
+        self._own_types: set[Any] | None = None
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        is_first, self._is_first = self._is_first, False
-        if is_first and self._first_result is not None:
-            return self._first_result
+        is_first, types = self._own_types is None, _float_types(args, kwargs)
+        if is_first:
+            self._own_types = types
+            if self._first_result is not None:
+                return self._first_result
         with ExitStack() as stack:
             if not is_first and "torch._dynamo" in sys.modules:
                 stack.enter_context(torch.compiler.set_stance("eager_on_recompile"))
+            if types != self._own_types and types == {torch.float32}:
+                for device in filter(torch.is_autocast_enabled, ("cpu", "cuda")):
+                    stack.enter_context(torch.autocast(device, enabled=False))
             result = self._function(*args, **kwargs)
         for output in tensors_in(result).values():
             _give_gradient_its_layout(output)
@@ -245,46 +244,3 @@ def _plain(reference: Function) -> Function:
             return reference(*args, **kwargs)
 
     return plain
-
-
-def with_cause(finding: Finding, product: Product, result: Tensor) -> Finding:
-    """`explain` knows the faults of a product, such as which terms are missing, and the formats that it may use."""
-    if finding.in_backward:
-        return finding
-    try:
-        report = explain("gemm", product[0], product[1], result, add=product[2])
-    except (TypeError, ValueError):
-        return finding
-    explained = _from_explain(report)
-    if explained.verdict == "fault" and report.to_dict()["results"][0]["verdict"] == "fault":
-        return explained
-    if explained.passed:
-        undeclared = f"{finding.diagnosis}. If this arithmetic is meant, declare it with expect: {_causes(report)}"
-        return replace(finding, diagnosis=undeclared, text=f"{finding.text}\n\nAs a product, by explain:\n{report}")
-    return finding
-
-
-def _judge_our_product(operator: Operator) -> Finding:
-    """It names its own variant. Its backward pass is a product by another one, and is not judged."""
-    a, b, variant = operator.args[:3]
-    try:
-        return _from_explain(explain("gemm", a, b, operator.result, expect=variant or "usual"))
-    except (TypeError, ValueError) as error:
-        return not_judged(message_of(error))
-
-
-def _from_explain(report: ExplainReport) -> Finding:
-    verdict = report.to_dict()["results"][0]["verdict"]
-    if verdict == "inconclusive":
-        return not_judged(f"inconclusive: {_causes(report)}")
-    verdict = verdict if report.passed else "fault"
-    return Finding(verdict, ": ".join(filter(None, (verdict, _causes(report)))), str(report), report.to_dict())
-
-
-def _causes(report: ExplainReport) -> str:
-    return "; ".join(f"{cause['tag']} ({cause['detail']})" for cause in report.to_dict()["results"][0]["causes"])
-
-
-def autocast_format(tensors: Sequence[Tensor]) -> str | None:
-    devices = {tensor.device.type for tensor in tensors} & {"cpu", "cuda"}
-    return next((OUR_NAMES[torch.get_autocast_dtype(one)] for one in devices if torch.is_autocast_enabled(one)), None)

@@ -6,9 +6,9 @@ is not inherited by the modules around it, and only the module's own weights are
 """
 
 from collections import defaultdict, deque
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from functools import partial, reduce
 from typing import Any
 
@@ -17,12 +17,14 @@ from torch.utils._pytree import tree_flatten, tree_map, tree_unflatten
 
 from .._calls import message_of
 from .._frameworks.torch_arrays import FRAMEWORK
-from .._torch_kernels import Tensor
+from .._nested import leaves
+from .._torch_kernels import OUR_NAMES, Tensor
 from .findings import Finding, not_judged
-from .judging import autocast_format, judge, with_cause
+from .judging import judge
+from .linear_layers import is_linear
+from .product_causes import Product, with_cause
 from .running import intercepted, plain_name, same_random_numbers, snapshot, tensors_in
 from .shared_rows import difference
-from .use_layers import is_linear
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 Named = dict[str, Tensor]
@@ -49,9 +51,9 @@ class InnerCall:
 
     def __init__(self, name: str, call: ModuleCall) -> None:
         self.name, self.module, self.namesake, self.masked = name, call.module, call.namesake, set(call.masks)
-        leaves, self._structure = tree_flatten(call.result)
-        self._others = [None if torch.is_tensor(leaf) else leaf for leaf in leaves]
-        self.results = {index: FRAMEWORK.copy(leaf) for index, leaf in enumerate(leaves) if torch.is_tensor(leaf)}
+        flat, self._structure = tree_flatten(call.result)
+        self._others = [None if torch.is_tensor(leaf) else leaf for leaf in flat]
+        self.results = {index: FRAMEWORK.copy(leaf) for index, leaf in enumerate(flat) if torch.is_tensor(leaf)}
         self._given = {key: _form(value) for key, value in by_position_or_name(call.arguments).items()}
         self.passed_on: dict[int, int | str] = {}
 
@@ -86,7 +88,7 @@ def judge_own_code(call: ModuleCall, expect: str | None, gradients: bool) -> tup
         reason = f"it counts only as part of its parent, since beside its namesake {message_of(error)}"
         return not_judged(reason), False
 
-    expect = expect or autocast_format(list(pair.inputs.values()))
+    expect = expect or _autocast_format(pair.inputs.values())
     result = None if pair.inner_calls else pair.selected(_results(call.result))
     finding = judge(pair.function, pair.reference, (), pair.inputs, result, expect, gradients)
     if finding.verdict == "fault" and (product := _product(call)):
@@ -94,7 +96,12 @@ def judge_own_code(call: ModuleCall, expect: str | None, gradients: bool) -> tup
     return finding, True
 
 
-def _product(call: ModuleCall) -> tuple[Tensor, Tensor, Tensor | None] | None:
+def _autocast_format(tensors: Iterable[Tensor]) -> str | None:
+    devices = {tensor.device.type for tensor in tensors} & {"cpu", "cuda"}
+    return next((OUR_NAMES[torch.get_autocast_dtype(one)] for one in devices if torch.is_autocast_enabled(one)), None)
+
+
+def _product(call: ModuleCall) -> Product | None:
     plain, inputs = call.namesake, list(tensors_in(call.arguments).values())
     if not is_linear(plain) or len(inputs) != 1 or not torch.is_tensor(call.result):
         return None
@@ -160,8 +167,8 @@ class _Pair:
         dtype = reduce(torch.promote_types, types or [torch.float64]) if is_reference or is_cast else None
 
         others = snapshot([None if torch.is_tensor(leaf) else leaf for leaf in self._leaves])
-        leaves = [inputs.get(f"input {index}", other) for index, other in enumerate(others)]
-        args, kwargs = tree_unflatten(leaves, self._structure)
+        flat = [inputs.get(f"input {index}", other) for index, other in enumerate(others)]
+        args, kwargs = tree_unflatten(flat, self._structure)
         if is_reference:
             masks = tree_map(lambda mask: mask.to(dtype) if mask.is_floating_point() else mask, self._call.masks)
             args = [masks.get(index, value) for index, value in enumerate(args)]
@@ -180,8 +187,8 @@ class _Pair:
             given = by_position_or_name((args, kwargs))
             for key, value in given.items():
                 if key not in inner.masked:
-                    found = tensors_in(value, f"argument {key} of {self._call_name(number)}")
-                    outputs.update({name: copies.of(tensor) for name, tensor in found.items()})
+                    found = _contents(value, f"argument {key} of {self._call_name(number)}")
+                    outputs.update({name: copies.of(one) if torch.is_tensor(one) else one for name, one in found})
             # Blocks that return their input all get equal values, so only its identity shows how they are connected.
             for key in self.inner_calls[number - 1].passed_on.values() if number else ():
                 if given.get(key) is not passed_to.get((number, key)):
@@ -202,6 +209,15 @@ class _Pair:
         if any(waiting.values()):
             raise ValueError("it calls other modules")
         return outputs | _results(result)
+
+
+def _contents(value: Any, name: str) -> Iterator[tuple[str, Any]]:
+    """The tensors in an argument, and its settings, such as a flag or a scale."""
+    for path, leaf in leaves(value, name):
+        if is_dataclass(leaf):
+            yield from _contents(getattr(leaf, "__dict__", None), path)
+        elif isinstance(leaf, torch.Tensor | bool | int | float | str):
+            yield path, leaf
 
 
 class _Copies:
@@ -256,9 +272,13 @@ def _comparable(own: Named, plain: Named) -> list[str]:
     """The outputs that both sides give, without those that are the very tensor of an earlier name on both."""
     compared: dict[tuple[int, int], str] = {}
     for name in own.keys() ^ plain.keys():
-        if name.startswith("argument") and (own | plain)[name].is_floating_point():
+        if name.startswith("argument"):
             raise ValueError(f"only one of the two gives the {name}")
     for name in (name for name in own if name in plain):
+        if not (torch.is_tensor(own[name]) and torch.is_tensor(plain[name])):
+            if repr(own[name]) != repr(plain[name]):
+                raise ValueError(f"the two give other values as the {name}")
+            continue
         if own[name].shape != plain[name].shape:
             raise ValueError(f"its {name} has the shape {tuple(own[name].shape)}, not {tuple(plain[name].shape)}")
         if name.startswith("result"):

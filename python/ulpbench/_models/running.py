@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import torch
@@ -11,6 +11,7 @@ from torch.utils._pytree import tree_map
 from .._check import check
 from .._nested import leaves
 from .._torch_kernels import Tensor
+from .switches import without_fast_path, without_reentrant_checkpoints
 
 
 def require_module(value: object, argument: str) -> None:
@@ -123,18 +124,9 @@ def _has_values(buffer: Tensor | None) -> bool:
 
 
 @contextmanager
-def without_fast_path() -> Iterator[None]:
-    """That of nn.MultiheadAttention and nn.TransformerEncoder hides their layers and products in one operator."""
-    with ExitStack() as restore:
-        restore.callback(torch.backends.mha.set_fastpath_enabled, torch.backends.mha.get_fastpath_enabled())
-        torch.backends.mha.set_fastpath_enabled(False)
-        yield
-
-
-@contextmanager
 def history_without_values(gradients: bool) -> Iterator[None]:
     """With `gradients`, tensors know whether they require one, but nothing is saved for a backward pass."""
     with torch.set_grad_enabled(gradients), torch.autograd.graph.saved_tensors_hooks(lambda _: None, lambda _: None):
         # The fast path has no gradients, so only the judge's further calls would take it. It gives zeros for padding.
-        with without_fast_path() if gradients else nullcontext():
+        with without_fast_path() if gradients else nullcontext(), without_reentrant_checkpoints():
             yield

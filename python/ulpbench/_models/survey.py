@@ -35,10 +35,10 @@ def survey(
     """
     import torch
 
-    from . import effects, running, use_layers
+    from . import effects, linear_layers, running
     from .layer_times import LayerTimes
 
-    layers = {name: layer for name, (layer, _) in use_layers.choose(model, {}).items()}
+    layers = {name: layer for name, (layer, _) in linear_layers.choose(model, {}).items()}
     arguments = running.call_arguments(args, kwargs)
     if output is not None:
         require_callable(output, "output")
@@ -47,7 +47,10 @@ def survey(
 
     subject = effects.Subject(model, arguments, output)
     calls = subject.layer_calls(layers, seed)
-    left_out = [name for name in layers if name not in calls]
+    left_out = [name for name in layers if name not in calls] + linear_layers.other_weights(model)
+    # No gradient shows what a layer does behind `no_grad`, `detach` or an `argmax`, so that is measured.
+    unreached = [name for name, own_calls in calls.items() if not all(call.kl_gradients for call in own_calls)]
+    measured = {variant: subject.measure_each(unreached, variant) for variant in names}
     gpus = {layers[name].weight.device for name in calls}
     times = LayerTimes() if all(device.type == "cuda" for device in gpus) else None
     rows: list[Row] = []
@@ -64,6 +67,7 @@ def survey(
                     rows.append(
                         {"layer": name, "variant": variant}
                         | effects.predict(layer, variant, own_calls, truths)
+                        | (measured[variant].get(name, {}) if variant else {})
                         | {"time_us": times and sum(times.time_us(layer, variant, call.input) for call in own_calls)}
                         | {"bits_per_weight": bits / weights, "weights": weights}
                     )
@@ -71,11 +75,12 @@ def survey(
         line.close()
     device = ", ".join(sorted({torch.cuda.get_device_name(gpu) for gpu in gpus})) if times else None
     context = {"model": type(model).__name__, "device": device, "has_logits": subject.has_logits, "left_out": left_out}
-    return Survey(rows, context | {"emulated": list(filter(_core.is_emulated, names))}, subject.measure)
+    context |= {"output_shape": subject.output_shape, "emulated": list(filter(_core.is_emulated, names))}
+    return Survey(rows, context, subject.measure)
 
 
 def _usable_variants(model: Any, variants: str | Sequence[str] | None) -> list[str]:
-    from .use_layers import choose
+    from .linear_layers import choose
 
     names = list(dict.fromkeys(_keywords.texts(variants, "variants")))
     for name in names:

@@ -42,7 +42,7 @@ def _notes(table: Survey) -> list[str]:
     if (emulated := table.context["emulated"]) and table.context["device"]:
         notes.append(f"Emulated, with the format's error but not the speed of hardware for it: {', '.join(emulated)}.")
     if left_out := table.context["left_out"]:
-        notes.append(f"Left out, since they were not called as linear layers: {', '.join(left_out)}.")
+        notes.append(f"Left out, since they are no linear layers, or were not called as such: {', '.join(left_out)}.")
     return notes
 
 

@@ -65,6 +65,11 @@ class Survey:
             raise TypeError(f"{argument}: expected a number, but got {limit!r}")
         if not float(limit) >= 0:
             raise ValueError(f"{argument}: it must not be negative or NaN, but is {limit}")
+        if max_error is None and (shape := self.context["output_shape"])[-1] == 1:
+            raise ValueError(
+                f"max_kl: the output has the shape {tuple(shape)}, and a single logit has no divergence; "
+                "give max_error, or pick the logits with survey's `output`"
+            )
         self.effect = "kl" if max_error is None else "output_error"
         frontier, budget = self.frontier(), self._additive(float(limit))
 

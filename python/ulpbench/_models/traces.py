@@ -2,6 +2,7 @@
 
 import difflib
 import numbers
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -32,6 +33,8 @@ class Step:
     outputs: list[Tensor]
     sources: list[int]
     kernels: list[str] = field(default_factory=list)
+    settings: dict[str, Any] = field(default_factory=dict)
+    is_pointwise: bool = False
 
     @property
     def is_boundary(self) -> bool:
@@ -46,6 +49,23 @@ class Step:
 def _is_step(operator: Operator) -> bool:
     """Integers that come from integers are positions and masks, which may differ where results do not."""
     return not operator.only_allocates and any(map(holds_floats, operator.inputs() + operator.outputs()))
+
+
+def _settings(operator: Operator) -> dict[str, Any]:
+    """Its arguments that are no tensors, such as an epsilon."""
+    given = *leaves(operator.args, "args"), *(leaf for key, one in operator.kwargs.items() for leaf in leaves(one, key))
+    return {name: value for name, value in given if isinstance(value, bool | int | float | torch.dtype)}
+
+
+def other_settings(one: Step, other: Step) -> list[str]:
+    """Integers may be extents, so they count only between inputs of equal shapes."""
+    same_shapes = [tensor.shape for tensor in one.inputs] == [tensor.shape for tensor in other.inputs]
+    found = []
+    for name in one.settings | other.settings:
+        values = one.settings.get(name, "not given"), other.settings.get(name, "not given")
+        if str(values[0]) != str(values[1]) and (same_shapes or int not in map(type, values)):
+            found.append(f"{name} is {values[0]} in the first, and {values[1]} in the second")
+    return found
 
 
 def returned_values(result: Any) -> list[Tensor]:
@@ -78,9 +98,10 @@ class Trace(Watcher):
     def on_operator(self, operator: Operator) -> None:
         if _is_step(operator):
             inputs, outputs = map(self._kept, operator.inputs()), map(self._kept, operator.outputs())
-            kernels = list(dict.fromkeys(kernel._opname for kernel in operator.kernels))
+            kernels = list(dict.fromkeys(kernel.__name__.partition(".")[0] for kernel in operator.kernels))
             floats = [memory for memory, one in zip(operator.read, operator.inputs(), strict=True) if holds_floats(one)]
             step = Step(operator.module, operator.name, [*inputs], [*outputs], self._sources(floats), kernels)
+            step.settings, step.is_pointwise = _settings(operator), operator.is_pointwise
             self._writers |= dict.fromkeys([*map(memory_of, operator.outputs()), *operator.written], len(self.steps))
             self.steps.append(step)
 
@@ -111,7 +132,8 @@ class Parting:
     """`steps` are those of each trace that the difference comes from.
 
     Its `kind` is "same-operator" for one operator on equal inputs, "other-operators" where each side took a way of its
-    own, "other-arguments" where an input differs that no operator made, and "unseen" where no operator is involved.
+    own, "other-arguments" where a setting differs or an input that no operator made, and "unseen" where no operator
+    is involved.
     """
 
     kind: str
@@ -145,12 +167,61 @@ def find_parting(first: list[Step], second: list[Step]) -> Parting | None:
             for known, index, step in zip(agreeing, (left, right), (one, other), strict=True):
                 known.update([index, *step.sources] if step.is_boundary and one.outputs and other.outputs else [index])
         elif one.is_boundary:
+            if parting := _among_repeats((first, second), (left, right), agreeing, disagreeing):
+                return parting
             own = _ancestors(first, left, agreeing[0]), _ancestors(second, right, agreeing[1])
             return _parting_among(first, second, own, disagreeing, one.module, found)
-        elif len(one.inputs) == len(other.inputs) and not first_difference(one.inputs, other.inputs):
-            return Parting("same-operator", one.module, ([left], [right]), found)
+        elif _inputs_agree(one, other):
+            return _parting_at(first, second, left, right, found)
         else:
             disagreeing[left] = right
+    return None
+
+
+def _inputs_agree(one: Step, other: Step) -> bool:
+    return len(one.inputs) == len(other.inputs) and not first_difference(one.inputs, other.inputs)
+
+
+def _parting_at(first: list[Step], second: list[Step], left: int, right: int, found: Difference) -> Parting:
+    one, other = first[left], second[right]
+    is_same = not other_settings(one, other)
+    if is_same and one.is_pointwise and other.is_pointwise and len(one.inputs) > 1:
+        # Each row may occur on the other side, and yet meet another partner, such as the angles of another position.
+        is_same = not difference(_interleaved(one.inputs), _interleaved(other.inputs))
+    return Parting("same-operator" if is_same else "other-arguments", one.module, ([left], [right]), found)
+
+
+def _interleaved(tensors: list[Tensor]) -> Tensor:
+    operands = torch.broadcast_tensors(*(torch.atleast_1d(tensor.detach().cpu().to_dense()) for tensor in tensors))
+    return torch.stack(operands, -1).flatten(-2)
+
+
+def _among_repeats(
+    traces: tuple[list[Step], list[Step]],
+    ends: tuple[int, int],
+    agreeing: tuple[set[int], set[int]],
+    pairs: dict[int, int],
+) -> Parting | None:
+    """One side may run a module more often, as in decoding after a prompt. The pairs in order leave those steps out, so
+    each is held against all of the other side's with its module and name. Those that agree join `agreeing`.
+    """
+    for side, paired in enumerate((set(pairs), set(pairs.values()))):
+        own, others = traces[side], traces[1 - side]
+        by_key = defaultdict(list)
+        for index, step in enumerate(others):
+            by_key[step.module, step.name].append(index)
+        for index in _ancestors(own, ends[side], agreeing[side]):
+            step = own[index]
+            twins = by_key[step.module, step.name] if step.takes_values and index not in paired else []
+            for twin in twins:
+                if not _inputs_agree(step, others[twin]):
+                    continue
+                if not (found := first_difference(step.outputs, others[twin].outputs)):
+                    agreeing[side].add(index)
+                    break
+                if len(twins) == 1 or not other_settings(step, others[twin]):
+                    left, right = (twin, index) if side else (index, twin)
+                    return _parting_at(*traces, left, right, found)
     return None
 
 

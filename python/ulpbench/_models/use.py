@@ -1,16 +1,28 @@
 """`use`: an unedited model's products on our kernels, for the length of a `with` block."""
 
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 from .. import _keywords
 from .use_record import UseRecord
 
-# The variant and `invariant` of each open block. They are process-wide, as the overrides in PyTorch's dispatcher are.
-_open_blocks: list[tuple[str, bool]] = []
-_this_thread = threading.local()
+
+@dataclass(eq=False)
+class _Settings:
+    variant: str
+    invariant: bool
+
+
+class _ThisThread(threading.local):
+    is_suspended = False
+
+
+# Those of each open block. They are process-wide, as the overrides in PyTorch's dispatcher are.
+_open_blocks: list[_Settings] = []
+_this_thread = _ThisThread()
 
 
 def use(
@@ -37,10 +49,11 @@ def use(
 
     if not hasattr(torch.library, "get_kernel"):
         raise RuntimeError(f"use: it needs PyTorch 2.9 or newer, but this is {torch.__version__}")
-    from . import use_layers, use_products
+    from . import linear_layers, use_products
 
     if model is not None:
-        return _block("", invariant, use_layers.choose(model, {} if variant is None else variant))
+        layers = linear_layers.choose(model, {} if variant is None else variant)
+        return _block("", invariant, layers, linear_layers.other_weights(model))
     if isinstance(variant, Mapping):
         raise TypeError("model: give the model whose modules the choices name")
     variant = _keywords.text(variant, "variant")
@@ -49,11 +62,11 @@ def use(
     if variant:
         # Starting CUDA here would break any child of a fork. Until it has started, the first product checks the card.
         use_products.check_variant(variant, torch.cuda.current_device() if torch.cuda.is_initialized() else None)
-    return _block(variant, invariant, {})
+    return _block(variant, invariant, {}, ())
 
 
 def is_suspended() -> bool:
-    return getattr(_this_thread, "is_suspended", False)
+    return _this_thread.is_suspended
 
 
 @contextmanager
@@ -70,23 +83,25 @@ def suspended() -> Iterator[None]:
 
 
 @contextmanager
-def _block(variant: str, invariant: bool, layers: Mapping[str, tuple[Any, str]]) -> Iterator[UseRecord]:
+def _block(
+    variant: str, invariant: bool, layers: Mapping[str, tuple[Any, str]], other_weights: Sequence[str]
+) -> Iterator[UseRecord]:
     """A block inside another keeps the outer one's variant unless it has its own, and stays invariant."""
     from . import use_layers, use_products
     from .invariant import invariant_operators
-    from .running import without_fast_path
+    from .switches import without_fast_path
 
-    outer_variant, was_invariant = _open_blocks[-1] if _open_blocks else ("", False)
-    settings = variant or outer_variant, invariant or was_invariant
-    split_k = "invariant" if settings[1] else "auto"
-    record = UseRecord()
+    outer = _open_blocks[-1] if _open_blocks else _Settings("", False)
+    settings = _Settings(variant or outer.variant, invariant or outer.invariant)
+    split_k = "invariant" if settings.invariant else "auto"
+    record = UseRecord(left_alone=dict.fromkeys(other_weights, "it holds weights, but is no linear layer"))
     with ExitStack() as restore:
         _open_blocks.append(settings)
-        restore.callback(_open_blocks.pop)
+        restore.callback(_open_blocks.remove, settings)
         restore.enter_context(without_fast_path())
         if variant or invariant:
-            restore.enter_context(use_products.overridden(settings[0], split_k, record))
+            restore.enter_context(use_products.overridden(settings.variant, split_k, record))
         restore.enter_context(use_layers.replaced(layers, split_k, record))
         if invariant:
-            restore.enter_context(invariant_operators(settings[0], record))
+            restore.enter_context(invariant_operators(settings.variant, record))
         yield record

@@ -1,7 +1,8 @@
 """A variant for each linear layer of a model. Its weight is converted once, and again only when it changes."""
 
 import copy
-import difflib
+import itertools
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -15,65 +16,17 @@ from .._frameworks.torch_arrays import TORCH_TYPES
 from .._quantized import Quantized, quantize
 from .._torch_kernels import OUR_NAMES, Tensor, run_matmul
 from .._torch_operators import define_product, weight_matmul
-from .running import plain_name, require_module
-from .use_products import STORED_TYPES, check_variant
+from .linear_layers import is_conv1d
+from .switches import shared
+from .use import is_suspended
 from .use_record import UseRecord
 
 # torch.compile can hand an operator a layer's key, but not the layer.
 _layers_by_key: dict[str, "_Layer"] = {}
 # A CUDA graph may be replayed after the block, so the converted weights that it reads live as long as their module.
 _read_by_graphs: WeakKeyDictionary[Any, dict[int, Any]] = WeakKeyDictionary()
-
-
-def is_linear(module: Any) -> bool:
-    return isinstance(module, torch.nn.Linear) or _is_conv1d(module)
-
-
-def _is_conv1d(module: Any) -> bool:
-    """The linear layer of GPT-2 in transformers. Its weight is K×N."""
-    return hasattr(module, "nf") and any(base.__name__ == "Conv1D" for base in type(module).__mro__)
-
-
-def choose(model: Any, choices: str | Mapping[str, str]) -> dict[str, tuple[Any, str]]:
-    """Each linear layer by name, with the variant of the innermost chosen module that holds it, or else with ""."""
-    require_module(model, "model")
-    if isinstance(choices, str):
-        choices = {"": choices}
-    if not isinstance(choices, Mapping) or not all(isinstance(text, str) for item in choices.items() for text in item):
-        raise TypeError(f"variant: expected a variant's name, or {{a module's name: variant}}, but got {choices!r}")
-    modules = {plain_name(name): module for name, module in model.named_modules(remove_duplicate=False)}
-    if not any(map(is_linear, modules.values())):
-        raise ValueError(f"model: this {type(model).__name__} has no linear layer")
-
-    variants = {}
-    for name in sorted(choices, key=lambda name: len(plain_name(name))):
-        if (chosen := modules.get(plain_name(name))) is None:
-            near = "".join(f"; did you mean {other!r}?" for other in difflib.get_close_matches(name, modules, 1))
-            raise ValueError(f"variant: the model has no module named {name!r}{near}")
-        if not (layers := [module for module in chosen.modules() if is_linear(module)]):
-            raise ValueError(f"variant: the module {name!r} is a {type(chosen).__name__}, and holds no linear layer")
-        for layer in layers:
-            _check(name, layer.weight, choices[name])
-            variants[layer] = choices[name]
-    return {
-        plain_name(name): (module, variants.get(module, ""))
-        for name, module in model.named_modules()
-        if is_linear(module)
-    }
-
-
-def _check(name: str, weight: Tensor, variant: str) -> None:
-    owner = f"the module {name!r}" if name else "the model"
-    if not variant:
-        raise ValueError(f"variant: its name is empty for {owner}")
-    if (dtype := OUR_NAMES.get(weight.dtype)) not in STORED_TYPES:
-        raise TypeError(f"model: {owner} has weights in {weight.dtype}, and not in {', '.join(STORED_TYPES)}")
-    try:
-        check_variant(variant, weight.get_device() if weight.is_cuda else None, dtype)
-    except TypeError:
-        raise TypeError(f"variant: {owner} has weights in {dtype}, which {variant} does not take") from None
-    except ValueError as error:
-        raise ValueError(f"{error} (chosen for {owner})") from None
+_replacements: dict[Any, "_Replacement"] = {}
+_lock = threading.Lock()
 
 
 @contextmanager
@@ -81,44 +34,69 @@ def replaced(layers: Mapping[str, tuple[Any, str]], split_k: str, record: UseRec
     """The module's own `forward` gives way to that of a _Layer. Its hooks, parameters and state stay as they are."""
     with ExitStack() as restore:
         if layers:
-            restore.enter_context(register_optimizer_step_post_hook(_forget_weights))
+            restore.enter_context(_following_optimisers())
         for name, (module, variant) in layers.items():
             record.left_alone[name] = "it has not called its product" if variant else "no variant was chosen"
-            if not variant:
-                continue
-            layer = _Layer(name, module, variant, split_k, record)
-            _layers_by_key[layer.key] = layer
-            restore.callback(_layers_by_key.pop, layer.key)
-            forward = layer.forward if _has_stock_forward(module) else _with_redirect(layer, module.forward)
-            restore.enter_context(_forward_replaced(module, forward))
+            if variant:
+                restore.enter_context(_taken(_Layer(name, module, variant, split_k, record)))
         yield
 
 
 @contextmanager
-def _forward_replaced(module: Any, forward: Any) -> Iterator[None]:
-    """A copy or a pickle that is made meanwhile is of the module as it was, or it would keep the variant for good."""
-    ours, get_state = ("forward", "__getstate__", "__deepcopy__"), module.__getstate__
-    before = {name: vars(module)[name] for name in ours if name in vars(module)}
-
-    def as_it_was(state: dict[str, Any]) -> dict[str, Any]:
-        return {name: value for name, value in state.items() if name not in ours} | before
-
-    def deep_copy(memo: dict[int, Any]) -> Any:
-        replica = memo[id(module)] = object.__new__(type(module))
-        vars(replica).update(copy.deepcopy(as_it_was(vars(module)), memo))
-        return replica
-
-    # In a nested block, those of the outermost one stay.
-    vars(module).setdefault("__getstate__", lambda: as_it_was(get_state()))
-    if torch.nn.utils.parametrize.is_parametrized(module):  # Its class copies `vars` directly.
-        vars(module).setdefault("__deepcopy__", deep_copy)
-    vars(module)["forward"] = forward
+def _taken(layer: "_Layer") -> Iterator[None]:
+    with _lock:
+        # A later block gets the same key, so that torch.compile need not compile again.
+        keys = (f"{number}:{layer.name}" for number in itertools.count())
+        layer.key = next(key for key in keys if key not in _layers_by_key)
+        _layers_by_key[layer.key] = layer
+        replacement = _replacements[layer.module] = _replacements.get(layer.module) or _Replacement(layer.module)
+        replacement.layers.append(layer)
+        replacement.update()
     try:
         yield
     finally:
-        for name in ours:
-            vars(module).pop(name, None)
-        vars(module).update(before)
+        with _lock:
+            replacement.layers.remove(layer)
+            replacement.update()
+            del _layers_by_key[layer.key]
+            if not replacement.layers:
+                del _replacements[layer.module]
+
+
+class _Replacement:
+    """Gives a module the `forward` of the latest open block that chose a variant for it.
+
+    A copy or a pickle that is made meanwhile is of the module as it was, or it would keep the variant for good.
+    """
+
+    _OURS = "forward", "__getstate__", "__deepcopy__"
+
+    def __init__(self, module: Any) -> None:
+        self.layers: list[_Layer] = []
+        self._module, self._own_state = module, module.__getstate__
+        self._own_forward = None if _has_stock_forward(module) else module.forward
+        self._before = {name: vars(module)[name] for name in self._OURS if name in vars(module)}
+
+    def update(self) -> None:
+        attributes = vars(self._module)
+        if not self.layers:
+            for name in self._OURS:
+                attributes.pop(name, None)
+            attributes.update(self._before)
+            return
+        attributes.setdefault("__getstate__", lambda: self._as_it_was(self._own_state()))
+        if torch.nn.utils.parametrize.is_parametrized(self._module):  # Its class copies `vars` directly.
+            attributes.setdefault("__deepcopy__", self._deep_copy)
+        layer = self.layers[-1]
+        attributes["forward"] = _with_redirect(layer, self._own_forward) if self._own_forward else layer.forward
+
+    def _as_it_was(self, state: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in state.items() if name not in self._OURS} | self._before
+
+    def _deep_copy(self, memo: dict[int, Any]) -> Any:
+        replica = memo[id(self._module)] = object.__new__(type(self._module))
+        vars(replica).update(copy.deepcopy(self._as_it_was(vars(self._module)), memo))
+        return replica
 
 
 def _has_stock_forward(module: Any) -> bool:
@@ -130,16 +108,19 @@ def _has_stock_forward(module: Any) -> bool:
 class _Layer:
     def __init__(self, name: str, module: Any, variant: str, split_k: str, record: UseRecord) -> None:
         self.name, self.module, self.variant, self.split_k, self.record = name, module, variant, split_k, record
-        self.key = f"{len(_layers_by_key)}:{name}"
-        self.is_transposed = not _is_conv1d(module)
+        self.key = ""
+        self.is_transposed = not is_conv1d(module)
         self.kept_state: tuple[Any, ...] | None = None
         self._kept: Any = None
+        self._source: Tensor = None  # While it lives, no other weight gets its address and passes for it.
 
     def forward(self, input: Tensor) -> Tensor:
         weight = self.module.weight
         return self.product(input, weight.t() if self.is_transposed else weight, self.module.bias)
 
     def product(self, x: Tensor, b: Tensor, bias: Tensor | None) -> Tensor:
+        if not torch.compiler.is_compiling() and is_suspended():
+            return torch.nn.functional.linear(x, b.t(), bias)
         device = "cuda" if x.is_cuda else "cpu"
         if torch.is_autocast_enabled(device) and x.dtype != torch.float64:
             x = x.to(torch.get_autocast_dtype(device))
@@ -162,15 +143,22 @@ class _Layer:
                 return None
             _read_by_graphs.setdefault(self.module, {})[id(self._kept)] = self._kept
         elif state != self.kept_state:
-            self._kept = _convert(b.detach().to(dtype), self.variant)
+            self._source = b.detach()
+            self._kept = _convert(self._source.to(dtype), self.variant)
             self.kept_state = state
         return self._kept
 
 
-def _forget_weights(*_: Any) -> None:
+@shared
+def _following_optimisers() -> Iterator[None]:
     """PyTorch does not count the changes that a fused optimiser makes."""
-    for layer in _layers_by_key.values():
-        layer.kept_state = None
+
+    def forget_weights(*_: Any) -> None:
+        for layer in list(_layers_by_key.values()):
+            layer.kept_state = None
+
+    with register_optimizer_step_post_hook(forget_weights):
+        yield
 
 
 def _convert(b: Tensor, variant: str) -> Any:

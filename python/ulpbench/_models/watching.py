@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import torch
+from torch._ops import HigherOrderOperator
 from torch.multiprocessing.reductions import StorageWeakRef
 from torch.nn.modules.module import register_module_forward_hook, register_module_forward_pre_hook
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -21,6 +22,7 @@ from .._frameworks.torch_arrays import FRAMEWORK
 from .._nested import map_arrays
 from .._torch_kernels import Tensor
 from .running import plain_name, tensors_in
+from .switches import uncompiled
 
 _BACKWARD_PASSES = (torch.Tensor.backward, torch.autograd.backward, torch.autograd.grad)
 
@@ -53,7 +55,11 @@ class Operator:
     @property
     def is_custom(self) -> bool:
         """Whether it is a library's own operator, and not PyTorch's."""
-        return any(kernel.namespace not in ("aten", "prims", "prim") for kernel in self.kernels)
+        return any(kernel.namespace not in ("aten", "prims", "prim", "higher_order") for kernel in self.kernels)
+
+    @property
+    def is_pointwise(self) -> bool:
+        return all(torch.Tag.pointwise in getattr(kernel, "tags", ()) for kernel in self.kernels)
 
     @property
     def only_allocates(self) -> bool:
@@ -67,6 +73,9 @@ class Operator:
 
     def note(self, kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         """Called before each kernel runs."""
+        if isinstance(kernel, HigherOrderOperator):  # Such as flex_attention. It is one step, and has no schema.
+            self.kernels.append(kernel)
+            return
         if not kernel.is_view:
             self.kernels.append(kernel)
         declared = kernel._schema.arguments
@@ -88,8 +97,9 @@ class Watcher:
     """A subclass overrides the `on_` methods. What they run is not watched."""
 
     def __init__(self) -> None:
-        self._names: dict[Any, str] = {}
-        self._open_modules: list[str] = []
+        self._names: dict[Any, str] = {}  # Within the outermost modules that have run.
+        self._paths_within: dict[Any, dict[Any, str]] = {}
+        self._open_modules: list[tuple[str, Any]] = []
         self._operator: Operator | None = None
         self._paused = False
         # Autograd numbers its nodes in order. These say which module made those from each number on.
@@ -106,7 +116,7 @@ class Watcher:
         with ExitStack() as stack:
             stack.enter_context(warnings.catch_warnings())
             warnings.filterwarnings("ignore", r"Using `torch.compile\(module\)` when there are global hooks")
-            stack.enter_context(torch.compiler.set_stance("force_eager"))
+            stack.enter_context(uncompiled())
             stack.enter_context(register_module_forward_pre_hook(self._enter))
             stack.enter_context(register_module_forward_hook(self._leave, always_call=True))
             stack.enter_context(_Kernels(self))
@@ -124,27 +134,49 @@ class Watcher:
     def _enter(self, module: Any, args: Any) -> None:
         if self._paused:
             return
-        if module not in self._names:
-            # A module that the outer one does not hold, such as a loss made on the spot, goes by its class.
-            prefix = f"{self._open_modules[-1]}.{type(module).__name__}".lstrip(".") if self._open_modules else ""
-            self._names = {one: plain_name(name) for name, one in module.named_modules(prefix=prefix)} | self._names
-        self._open_modules.append(self._names[module])
-        self._at_boundary(self._names[module], module, args, is_result=False)
+        if (name := self._name_of(module)) is None:
+            self._open_modules.append((self._open_modules[-1][0], None))
+        else:
+            self._open_modules.append((name, module))
+            self._at_boundary(name, module, args, is_result=False)
 
     def _leave(self, module: Any, args: Any, result: Any) -> None:
         if not self._paused:
-            self._at_boundary(self._open_modules.pop(), module, result, is_result=True)
+            name, named_module = self._open_modules.pop()
+            if named_module is not None:
+                self._at_boundary(name, module, result, is_result=True)
+
+    def _name_of(self, module: Any) -> str | None:
+        """Its path through the innermost running module that holds it, since several may share it.
+
+        If none holds it, as with a loss that is made on the spot, it counts as its caller's code. One with parts of its
+        own goes by its class.
+        """
+        for name, outer in reversed(self._open_modules):
+            if outer is not None and (path := self._paths(outer).get(module)) is not None:
+                return plain_name(f"{name}.{path}").strip(".")
+        if module in self._names:
+            return self._names[module]
+        if not self._open_modules:
+            self._names = self._paths(module) | self._names
+            return ""
+        return f"{self._open_modules[-1][0]}.{type(module).__name__}".lstrip(".") if module._modules else None
+
+    def _paths(self, outer: Any) -> dict[Any, str]:
+        if outer not in self._paths_within:
+            self._paths_within[outer] = {module: plain_name(path) for path, module in outer.named_modules()}
+        return self._paths_within[outer]
 
     def _at_boundary(self, name: str, module: Any, values: Any, is_result: bool) -> None:
         if torch._C._current_autograd_node() is None:
             self._first_nodes.append(torch.autograd._get_sequence_nr())
-            self._makers.append(self._open_modules[-1] if self._open_modules else "")
+            self._makers.append(self._open_modules[-1][0] if self._open_modules else "")
         with self._pause():
             self.on_module(name, module, values, is_result)
 
     def _current_module(self) -> str:
         if self._open_modules:
-            return self._open_modules[-1]
+            return self._open_modules[-1][0]
         node = torch._C._current_autograd_node()
         return self._makers[bisect.bisect(self._first_nodes, node._sequence_nr()) - 1] if node else ""
 
@@ -184,6 +216,8 @@ class _Functions(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
 
 
 class _Kernels(TorchDispatchMode):  # type: ignore[misc]
+    supports_higher_order_operators = True
+
     def __init__(self, watcher: Watcher) -> None:
         super().__init__()
         self.watcher = watcher
