@@ -45,6 +45,7 @@ def dispatcher_state():
         torch.backends.mha.get_fastpath_enabled(),
         torch.backends.cuda.flash_sdp_enabled(),
         torch._dynamo.eval_frame._stance.stance,
+        torch.utils._python_dispatch.is_in_torch_dispatch_mode(),
         torch._C._len_torch_dispatch_stack(),
         torch._C._len_torch_function_stack(),
     )

@@ -53,6 +53,15 @@ class _Invariant(TorchDispatchMode):  # type: ignore[misc]
         super().__init__()
         self._variant, self._record = variant, record
 
+    # The base class also saves and restores flags of the whole process. Threads that overlap would leave those set,
+    # and torch.compile would then stay off for good.
+
+    def __enter__(self) -> None:
+        torch._C._push_on_torch_dispatch_stack(self)
+
+    def __exit__(self, *_: object) -> None:
+        torch._C._pop_torch_dispatch_stack(None)
+
     def __torch_dispatch__(self, operator: Any, types: Any, arguments: Any = (), keywords: Any = None) -> Any:
         keywords = keywords or {}
         if isinstance(operator, torch._ops.HigherOrderOperator):
