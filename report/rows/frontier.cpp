@@ -30,6 +30,10 @@ bool is_emulated(const Row& row) {
   return variant != nullptr && variant->emulated;
 }
 
+bool can_compete(const Row& row) {
+  return is_timed(row) && !is_emulated(row) && std::isfinite(ranking_error(row).value_or(INFINITY));
+}
+
 void keep_worst_errors(Row& worst, const Row& other) {
   for (const auto error : {&Row::rel_error, &Row::source_rel_error, &Row::worst_row_error, &Row::max_abs_error,
                            &Row::max_ulp_error, &Row::result_spread}) {
@@ -56,10 +60,8 @@ std::vector<bool> on_frontier(std::span<const Row* const> rivals) {
   using Point = std::pair<double, double>;  // The time and the error.
   std::vector<std::pair<Point, std::size_t>> points;
   for (std::size_t index = 0; index < rivals.size(); ++index) {
-    const Figure error = ranking_error(*rivals[index]);
-    if (is_timed(*rivals[index]) && !is_emulated(*rivals[index]) && error && std::isfinite(*error)) {
-      points.emplace_back(Point{*rivals[index]->time_us, *error}, index);
-    }
+    const Row& row = *rivals[index];
+    if (can_compete(row)) points.emplace_back(Point{*row.time_us, *ranking_error(row)}, index);
   }
   std::ranges::sort(points);
   std::vector<std::pair<Point, std::size_t>> unbeaten;

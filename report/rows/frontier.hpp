@@ -15,6 +15,9 @@ Figure ranking_error(const Row& row);
 /// Whether it is a row of ours that has a format's error but not its speed. Its time competes with no other.
 bool is_emulated(const Row& row);
 
+/// Whether it has a time and a finite error, and is not emulated.
+bool can_compete(const Row& row);
+
 /// Gives `worst` the larger of the two rows' errors, counts of non-finite elements and numbers of distinct results.
 void keep_worst_errors(Row& worst, const Row& other);
 
@@ -30,8 +33,8 @@ double interval_factor_of(const Row& row);
 bool tie_in_speed(const Row& one, const Row& other);
 
 /// For each row, whether it is on the frontier. That starts at the most accurate row, and each further one is faster
-/// than those before it by more than a tie. An emulated row, or one without a time or a finite error, is never on it.
-/// The caller chooses which rows compete.
+/// than those before it by more than a tie. A row that cannot compete is never on it. The caller chooses which rows
+/// compete.
 std::vector<bool> on_frontier(std::span<const Row* const> rivals);
 
 }  // namespace ulpbench::report

@@ -1,4 +1,4 @@
-"""The README's picture shows docs/frontier.csv, which tests/report holds to the recorded results."""
+"""The README's pictures show docs/frontier*.csv, which tests/report holds to the recorded results."""
 
 import subprocess
 import sys
@@ -8,7 +8,7 @@ import pytest
 from manual import ROOT
 
 pytest.importorskip("textalloc")
-POINTS, PICTURE = ROOT / "docs/frontier.csv", ROOT / "docs/frontier.svg"
+POINTS = ROOT / "docs/frontier.csv"
 
 
 def frontier(*arguments):
@@ -16,11 +16,14 @@ def frontier(*arguments):
     return subprocess.run(command, capture_output=True, text=True)
 
 
-def test_the_picture_is_out_of_date_only_when_a_point_changes(tmp_path):
-    assert frontier(POINTS, PICTURE, "--check").returncode == 0, "run tools/figures"
+@pytest.mark.parametrize("points", sorted(ROOT.glob("docs/frontier*.csv")), ids=lambda points: points.stem)
+def test_a_picture_is_out_of_date_only_when_a_point_changes(points, tmp_path):
+    picture = points.with_suffix(".svg")
+    assert f"(docs/{picture.name})" in (ROOT / "README.md").read_text()
+    assert frontier(points, picture, "--check").returncode == 0, "run tools/figures"
     changed = tmp_path / "points.csv"
-    changed.write_text(POINTS.read_text().replace(",fp16x3,", ",fp16x4,"))
-    assert "out of date" in frontier(changed, PICTURE, "--check").stderr
+    changed.write_text(points.read_text().replace(",bf16,", ",bf17,"))
+    assert "out of date" in frontier(changed, picture, "--check").stderr
 
 
 def test_a_picture_whose_labels_overlap_is_not_written(tmp_path):

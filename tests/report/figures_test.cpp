@@ -37,7 +37,7 @@ TEST(DocumentFigures, GoStaleWhenAResultChangesAndLeaveTheProseAlone) {
   root.write("README.md", "Before\n<!-- figures:headline -->\nold\n<!-- /figures -->\nAfter\n");
   root.write("docs/other.md", "No markers\n");
   const auto first = stale_documents(root.folder());
-  ASSERT_THAT(first, SizeIs(2));
+  ASSERT_THAT(first, SizeIs(3));
   EXPECT_THAT(first[0].fresh_content, AllOf(::testing::StartsWith("Before\n<!-- figures:headline -->\n\n| Variant"),
                                             HasSubstr("| `fp16x3` | fp32 | 200 |"), Not(HasSubstr("old")),
                                             ::testing::EndsWith("|\n\n<!-- /figures -->\nAfter\n")));
@@ -88,9 +88,26 @@ TEST(DocumentFigures, GiveEachStoredTypeItsOwnFrontier) {
   std::vector rows = product_rows();
   io::Row& slow = rows.emplace_back(product_row("fp64-fma", 4000, 1e-6));
   slow.dtype = slow.result_dtype = "fp64";
-  EXPECT_THAT(frontier_points(std::array{run_of(rows)}),
-              AllOf(HasSubstr(",fp32,fp16x3,0,2e-07,200,1,"), HasSubstr(",fp32,cublas-fp32,1,1e-06,50,0,"),
-                    HasSubstr(",fp64,fp64-fma,0,1e-06,25,1,")));
+  EXPECT_THAT(picture_points(std::array{run_of(rows)}).at("frontier.csv"),
+              AllOf(HasSubstr(",fp16x3,0,2e-07,200,1,"), HasSubstr(",cublas-fp32,1,1e-06,50,0,"),
+                    HasSubstr(",fp64-fma,0,1e-06,25,1,")));
+}
+
+TEST(DocumentFigures, DrawOnlyRowsWhoseTimesAreWhatThePictureSays) {
+  std::vector<io::Row> rows;
+  for (const auto& [variant, time_us, error] :
+       {std::tuple{"bf16", 80, 3e-3}, {"int4-weights", 40, 0.1}, {"mxfp4", 20, 0.2}}) {
+    rows.push_back(product_row(variant, time_us, error));
+    rows.push_back(ulpbench::testing::sustained(product_row(variant, time_us, error, "16x28672x4096")));
+    rows.back().dtype = rows.back().result_dtype = "bf16";
+  }
+  const std::array runs{run_of(rows)};
+  const auto points = picture_points(runs);
+  EXPECT_THAT(points.at("frontier.csv"), AllOf(HasSubstr(",bf16,"), Not(HasSubstr("int4")), Not(HasSubstr("mxfp4"))));
+  EXPECT_THAT(
+      points.at("frontier-16-tokens.csv"),
+      AllOf(HasSubstr(",bf16,0,0.003,1250,1,"), HasSubstr(",int4-weights,0,0.1,2500,1,"), Not(HasSubstr("mxfp4"))));
+  EXPECT_THAT(markdown_figures("gemm", runs), AllOf(HasSubstr("| `mxfp4` (emulated) |"), HasSubstr("| `bf16` |")));
 }
 
 TEST(DocumentFigures, NameASweepsSplitOnce) {
@@ -116,7 +133,7 @@ TEST(DocumentFigures, LeaveOutFiguresThatMeanNothing) {
     EXPECT_THAT(markdown_figures(request, runs), AllOf(HasSubstr("*GPU shared*"), Not(HasSubstr("| 100 |")),
                                                        Not(HasSubstr("8.75")), Not(HasSubstr("e-5"))));
   }
-  EXPECT_THAT(frontier_points(runs), AllOf(HasSubstr("fp16x3"), Not(HasSubstr("tf32x3"))));
+  EXPECT_THAT(picture_points(runs).at("frontier.csv"), AllOf(HasSubstr("fp16x3"), Not(HasSubstr("tf32x3"))));
 }
 
 TEST(DocumentFigures, RefuseAMarkerThatIsWrong) {

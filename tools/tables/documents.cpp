@@ -49,9 +49,10 @@ std::vector<StaleDocument> stale_documents(const fs::path& root) {
       throw std::invalid_argument(fmt::format("{}: {}", page.string(), error.what()));
     }
   }
-  const fs::path points = root / "docs" / "frontier.csv";
-  std::string fresh = frontier_points(runs);
-  if (!fs::exists(points) || fresh != io::read_text(points)) stale.push_back({points, std::move(fresh)});
+  for (auto& [name, fresh] : picture_points(runs)) {
+    const fs::path points = root / "docs" / name;
+    if (!fs::exists(points) || fresh != io::read_text(points)) stale.push_back({points, std::move(fresh)});
+  }
   return stale;
 }
 

@@ -1,4 +1,4 @@
-// The documentation's tables and its picture's points, from recorded results.
+// The documentation's tables and its pictures' points, from recorded results.
 //
 // A marker is <!-- figures:NAME CONDITIONS -->, with one of these names:
 //
@@ -9,7 +9,7 @@
 //   OP-speed-sweeps     the same for speeds; of products, any other sweep
 //   layer-totals        a table of totals for each setting of `run --layer`
 //   ratios              for each variant, timing and peer, our speed over the peer's: mean, slowest and fastest
-//   ratios-by-tokens    the same for each M
+//   ratios-by-tokens    for each M and variant, the mean and the slowest
 //   rows                a line for each row, with its timing, clock and joules
 //
 // Only the last four show sustained rows, and only layer-totals and ratios those of --layer. Conditions are on any
@@ -17,6 +17,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -26,8 +27,8 @@
 
 namespace ulpbench::tools {
 
-/// The CSV that frontier.py draws: the timed rows of the 4096³ product whose operands are stored in fp32 or fp64.
-std::string frontier_points(std::span<const io::Run> runs);
+/// For each picture, the name in docs/ and the text of the CSV file that frontier.py draws.
+std::map<std::string_view, std::string> picture_points(std::span<const io::Run> runs);
 
 /// The Markdown for a marker's request, such as "gemm dist=wide,uniform". Throws std::invalid_argument for a bad one.
 std::string markdown_figures(std::string_view request, std::span<const io::Run> recorded);
@@ -40,7 +41,7 @@ struct StaleDocument {
   std::string fresh_content;
 };
 
-/// Those of README.md, docs/*.md and docs/frontier.csv under `root` that do not show its results/h100.
+/// Those of README.md, docs/*.md and docs/frontier*.csv under `root` that do not show its results/h100.
 std::vector<StaleDocument> stale_documents(const std::filesystem::path& root);
 
 }  // namespace ulpbench::tools

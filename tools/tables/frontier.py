@@ -1,11 +1,11 @@
-"""Draws the README's picture of speed against error, from the points that ulpbench_figures chose."""
+"""Draws one of the README's pictures of speed against error, from the points that ulpbench_figures chose."""
 
 import argparse
 import csv
 import hashlib
 import sys
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, groupby
 from pathlib import Path
 
 import matplotlib
@@ -16,6 +16,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 OURS, VENDOR, QUIET = "#0860ca", "#b84a00", "#59636e"
+FEW_ROWS = 8
 # The opaque white background keeps the picture legible on a dark page. The salt makes the SVG's ids repeat.
 STYLE = {
     "font.size": 9, "font.sans-serif": ["DejaVu Sans", "Arial"], "svg.fonttype": "none", "svg.hashsalt": "ulpbench",
@@ -39,14 +40,15 @@ class Point:
 
 
 def points_of(rows: list[dict[str, str]]) -> list[Point]:
-    """Of the rows that are at least as accurate as their peer, the one that gains most in speed says so."""
+    """Of few rows, each gives its speed over its peer's. Of many, only the as accurate one that gains most does."""
     error = {row["variant"]: float(row["error"]) for row in rows}
     as_accurate = [row for row in rows if error[row["variant"]] <= error.get(row["peer"], 0)]
     best = max(as_accurate, key=lambda row: float(row["speed_vs_peer"]), default=None)
     points = []
     for row in rows:
         name, peer, gain = row["variant"], row["peer"], float(row["speed_vs_peer"])
-        remark = f": {gain:.1f}× the speed of {peer}" if row is best and gain > 1.5 else ""
+        is_remarked = gain > 0 if len(rows) <= FEW_ROWS else row is best and gain > 1.5
+        remark = f": {gain:.1f}× {peer}" if is_remarked else ""
         flags = row["vendor"] == "1", row["on_frontier"] == "1"
         points.append(Point(name, error[name], float(row["tflops"]), *flags, name + remark))
     return sorted(points, key=lambda point: point.error)
@@ -54,14 +56,15 @@ def points_of(rows: list[dict[str, str]]) -> list[Point]:
 
 def draw_panel(axes: Axes, points: list[Point]) -> None:
     errors, speeds = [point.error for point in points], [point.tflops for point in points]
-    axes.set(xscale="log", xlim=(errors[0] / 16, errors[-1] * 12), ylim=(-0.09 * max(speeds), 1.12 * max(speeds)))
+    room = min(14, 2 * (errors[-1] / errors[0]) ** 0.2)
+    axes.set(xscale="log", xlim=(errors[0] / room, errors[-1] * room), ylim=(-0.09 * max(speeds), 1.12 * max(speeds)))
     axes.set(xlabel="Relative error (left is more accurate)", ylabel="TFLOP/s")
     axes.minorticks_off()
-    axes.xaxis.set_major_formatter(lambda error, _: f"{error:.0e}".replace("e-0", "e-"))
+    axes.xaxis.set_major_formatter(lambda error, _: f"1e{np.log10(error):.0f}" if error != 1 else "1")
 
-    # The best speed within each error: of all rows, and of the vendor's.
+    # The best speed within each error: on the frontier, and of the vendor's.
     edges = np.repeat([*errors, axes.get_xlim()[1]], 2)[:-1]
-    best = np.repeat(np.maximum.accumulate([0, *speeds]), 2)[1:]
+    best = np.repeat(np.maximum.accumulate([0, *(point.tflops * point.on_frontier for point in points)]), 2)[1:]
     vendors_best = np.repeat(np.maximum.accumulate([0, *(point.tflops * point.vendor for point in points)]), 2)[1:]
     axes.fill_between(edges, best, vendors_best, color=OURS, alpha=0.09, linewidth=0)
     axes.plot(edges, vendors_best, "--", color=VENDOR, linewidth=1)
@@ -86,17 +89,19 @@ def draw_panel(axes: Axes, points: list[Point]) -> None:
 
 
 def draw(table: str) -> Figure:
-    """fp64 has a panel of its own: one axis for both types would crowd the marks of fp32."""
-    rows = list(csv.DictReader(table.splitlines()))
-    figure = Figure(figsize=(9.2, 10.4), dpi=100)
+    panels = [list(rows) for _, rows in groupby(csv.DictReader(table.splitlines()), lambda row: row["panel"])]
+    # In inches. A panel of many marks is taller.
+    heights, above, below = [5 if len(rows) > 16 else 3 for rows in panels], 0.68, 0.57
+    total = sum(heights) + len(panels) * (above + below)
+    figure = Figure(figsize=(9.2, total), dpi=100)
     FigureCanvasAgg(figure)
-    grid = {"left": 0.075, "right": 0.98, "top": 0.935, "bottom": 0.055, "hspace": 0.28}
-    for axes, dtype in zip(figure.subplots(2, height_ratios=(5, 3), gridspec_kw=grid), ("fp32", "fp64"), strict=True):
-        title = f"The product of two {dtype} matrices: speed against error"
-        setting = f"4096 × 4096 × 4096, normal inputs, {rows[0]['device']}. Times include every cast and split."
+    for index, rows in enumerate(panels):
+        bottom = below + sum(height + above + below for height in heights[index + 1 :])
+        axes = figure.add_axes((0.075, bottom / total, 0.905, heights[index] / total))
+        title, setting = f"{rows[0]['panel']}: speed against error", rows[0]["setting"]
         axes.set_title(title, loc="left", pad=24, fontsize=12, fontweight="bold")
         axes.annotate(setting, (0, 1), (0, 8), xycoords="axes fraction", textcoords="offset points", color=QUIET)
-        draw_panel(axes, points_of([row for row in rows if row["dtype"] == dtype]))
+        draw_panel(axes, points_of(rows))
     top = figure.axes[0]
     top.plot([], "o", color=OURS, markerfacecolor="white", label="ulpbench")
     top.plot([], "^--", color=VENDOR, markerfacecolor="white", label="cuBLAS, and its own frontier")

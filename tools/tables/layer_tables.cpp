@@ -89,12 +89,13 @@ std::string ratios_by_tokens_table(std::span<const io::Run> runs, const Wanted& 
     TextColumn mean{fmt::format("{} against {}", label, variant.front()->peer)};
     TextColumn slowest{"Slowest"};
     TextColumn cost{"Time over that of " + first};
+    const bool is_other_setting = label != first && variant.front()->variant == rows.front().variant;
     for (const RowGroup& line : lines) {
       const auto own = ratios_of(line, label);
       const auto base = ratios_of(line, first);
       mean.cells.push_back(own ? times(own->mean) : "");
       slowest.cells.push_back(own ? times(own->slowest) : "");
-      cost.cells.push_back(own && base && label != first ? times(base->mean / own->mean) : "");
+      cost.cells.push_back(own && base && is_other_setting ? times(base->mean / own->mean) : "");
     }
     columns.insert(columns.end(), {mean, slowest, cost});
   }

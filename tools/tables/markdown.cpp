@@ -6,6 +6,7 @@
 
 #include "report/results.hpp"
 #include "report/rows/frontier.hpp"
+#include "ulpbench/variants.hpp"
 
 namespace ulpbench::tools {
 
@@ -23,6 +24,14 @@ std::vector<Row> distinct_rows(std::span<const io::Run> runs, const std::functio
   for (const RowGroup& repeats : report::group_rows(rows, key))
     distinct.push_back(report::without_unreliable_figures(report::merge_repeats(repeats)));
   return distinct;
+}
+
+std::vector<Row> usual_products(std::span<const io::Run> runs, std::string_view shape, std::string_view timing) {
+  return distinct_rows(runs, [&](const Row& row) {
+    return row.op == name_of(Operation::gemm) && row.shape == shape && row.dist == "normal" && row.layout == "nt" &&
+           io::timing_of(row) == timing && row.pass.empty() && report::full_label_of(row) == row.variant &&
+           (io::is_timed(row) || (row.status == io::Status::ok && report::is_contended(row)));
+  });
 }
 
 std::string markdown_table(std::vector<TextColumn> columns) {
@@ -49,7 +58,8 @@ TextColumn column_of(std::string_view title, const RowGroup& rows, const CellOf&
 }
 
 std::string name_cell(const Row& row) {
-  return fmt::format("`{}`{}", row.variant, report::full_label_of(row).substr(row.variant.size()));
+  return fmt::format("`{}`{}{}", row.variant, report::full_label_of(row).substr(row.variant.size()),
+                     report::is_emulated(row) ? " (emulated)" : "");
 }
 
 std::string speed_cell(const Row& row) {

@@ -13,6 +13,10 @@ using CellOf = std::function<std::string(const io::Row&)>;
 /// The wanted rows that are supported, with their repeats merged.
 std::vector<io::Row> distinct_rows(std::span<const io::Run> runs, const std::function<bool(const io::Row&)>& wanted);
 
+/// The timed products of one shape on normal inputs, in layout nt and with the usual path and split, each once. A
+/// contended row is among them, without its speeds.
+std::vector<io::Row> usual_products(std::span<const io::Run> runs, std::string_view shape, std::string_view timing);
+
 /// A column whose cells are all empty is left out.
 std::string markdown_table(std::vector<report::TextColumn> columns);
 report::TextColumn column_of(std::string_view title, const report::RowGroup& rows, const CellOf& cell_of,

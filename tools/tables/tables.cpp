@@ -1,14 +1,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
 #include <functional>
 #include <set>
 #include <sstream>
 #include <stdexcept>
 
 #include "bench/ops/list.hpp"
-#include "io/results/csv_cells.hpp"
 #include "io/results/fields.hpp"
 #include "reference/gemm/decomposition.hpp"
 #include "report/results.hpp"
@@ -205,17 +203,19 @@ std::string sweep_tables(const std::vector<report::Sweep>& sweeps, bool of_speed
 
 std::string context_list(std::span<const io::Run> runs) {
   const io::Context& first = runs.front().context;
-  std::set<std::string> builds;
+  std::set<std::string> days;
+  std::set<std::string> commits;
   std::string commands;
   for (const io::Run& run : runs) {
-    builds.insert(fmt::format("{} at commit {}", run.context.date.substr(0, 10), run.context.commit));
+    days.insert(run.context.date.substr(0, 10));
+    commits.insert(run.context.commit);
     commands += run.context.command + "\n";
   }
   return fmt::format(
-      "Measured on {}.\n{} with {} SMs at up to {} MHz, whose device copy moved {} GB/s.\n"
+      "Measured on {}, at commit {}.\n{} with {} SMs at up to {} MHz, whose device copy moved {} GB/s.\n"
       "Driver {}, CUDA runtime {}, cuBLAS {}, CUB {}.\n\n"
       "<details><summary>The commands</summary>\n\n```sh\n{}```\n\n</details>\n",
-      fmt::join(builds, " and "), first.device, first.sm_count.value_or(0),
+      fmt::join(days, " and "), fmt::join(commits, ", "), first.device, first.sm_count.value_or(0),
       report::format_amount(first.peak_sm_clock_mhz), report::format_amount(first.copy_gbytes_per_s),
       first.driver_version, first.cuda_version, first.cublas_version, first.cub_version, commands);
 }
@@ -233,37 +233,7 @@ std::function<bool(const Row&)> parse_condition(const std::string& word) {
   };
 }
 
-/// The timed rows of the 4096³ product on normal inputs, in layout nt and with the usual path and split, each once.
-/// The result is fp32, or fp64 for operands in fp64. A contended row is among them, without its speeds.
-std::vector<Row> headline_rows(std::span<const io::Run> runs) {
-  return distinct_rows(runs, [](const Row& row) {
-    return row.op == name_of(Operation::gemm) && row.shape == report::presentation_of(row.op).headline_shape &&
-           row.dist == "normal" && is_cold_and_alone(row) && row.layout == "nt" &&
-           row.result_dtype == (row.dtype == "fp64" ? "fp64" : "fp32") && report::full_label_of(row) == row.variant &&
-           (io::is_timed(row) || (row.status == io::Status::ok && report::is_contended(row)));
-  });
-}
-
 }  // namespace
-
-std::string frontier_points(std::span<const io::Run> runs) {
-  const std::vector<Row> headline = headline_rows(runs);
-  std::string csv = "device,dtype,variant,vendor,error,tflops,on_frontier,peer,speed_vs_peer\n";
-  for (const std::string_view type : {"fp32", "fp64"}) {
-    RowGroup rows = report::pointers_to(headline);
-    std::erase_if(rows, [&](const Row* row) {
-      return row->dtype != type || !io::is_timed(*row) || !std::isfinite(report::ranking_error(*row).value_or(NAN));
-    });
-    const std::vector<bool> on_frontier = report::on_frontier(rows);
-    for (std::size_t index = 0; index < rows.size(); ++index) {
-      const Row& row = *rows[index];
-      csv += fmt::format("{},{},{},{:d},{:.4g},{:.4g},{:d},{},{:.4g}\n", io::quoted_cell(runs.front().context.device),
-                         type, row.variant, row.origin == io::Origin::vendor, *report::ranking_error(row), *row.tflops,
-                         on_frontier[index], row.peer, row.speed_vs_peer.value_or(0));
-    }
-  }
-  return csv;
-}
 
 std::string markdown_figures(std::string_view request, std::span<const io::Run> recorded) {
   const std::vector<io::Run> runs = report::without_unreliable_figures(recorded);
@@ -278,8 +248,12 @@ std::string markdown_figures(std::string_view request, std::span<const io::Run> 
 
   if (name == "context") return context_list(runs);
   if (name == "headline") {
-    std::vector<Row> rows = headline_rows(runs);
-    std::erase_if(rows, [&](const Row& row) { return row.origin == io::Origin::ours && !passes(row); });
+    const std::string_view shape = report::presentation_of(name_of(Operation::gemm)).headline_shape;
+    std::vector<Row> rows = usual_products(runs, shape, io::kColdTiming);
+    std::erase_if(rows, [&](const Row& row) {
+      return row.result_dtype != (row.dtype == "fp64" ? "fp64" : "fp32") ||
+             (row.origin == io::Origin::ours && !passes(row));
+    });
     return headline_table(rows);
   }
   if (name == "layer-totals") return layer_total_tables(runs, passes);
