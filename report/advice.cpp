@@ -6,6 +6,7 @@
 
 #include "bench/ops/list.hpp"
 #include "report/results.hpp"
+#include "report/rows/frontier.hpp"
 #include "report/rows/text.hpp"
 #include "ulpbench/variants.hpp"
 
@@ -33,11 +34,6 @@ bool came_with_scales(const Variant& variant, const Row& row) {
          row.dtype == name_of(variant.gemm().a.format);
 }
 
-/// Whether its B was quantised outside the time, as it must be for the advised call.
-bool came_with_weight(const Variant& variant) {
-  return variant.operation() == Operation::gemm && variant.gemm().quantises_only_b();
-}
-
 std::string cpp_call(const Variant& variant, const Row& row) {
   const auto* product = std::get_if<GemmArithmetic>(&variant.arithmetic);
   const int moduli = product != nullptr ? product->moduli : 0;
@@ -56,7 +52,7 @@ std::string cpp_call(const Variant& variant, const Row& row) {
     fields += ", .split_k = " + (split == "invariant" ? "kSplitInvariant" : split);
   }
   if (came_with_scales(variant, row)) fields += ", .scales_a = sa, .scales_b = sb";
-  if (came_with_weight(variant)) fields += ", .b_is_quantised = true, .weight_scales = scales";
+  if (has_packed_weight(row)) fields += ", .b_is_quantised = true, .weight_scales = scales";
   if (moduli > 0) fields += fmt::format(", .moduli = {}", moduli);
   return fmt::format("kernels::{0} of <ulpbench/{0}.hpp>, with {1}", row.op, fields);
 }
@@ -64,7 +60,7 @@ std::string cpp_call(const Variant& variant, const Row& row) {
 std::string python_call(const Variant& variant, const Row& row) {
   std::string opening(presentation_of(row.op).python_call);
   if (opening.empty()) return {};
-  if (came_with_weight(variant)) opening = "matmul(a, q.T";
+  if (has_packed_weight(row)) opening = "matmul(a, q.T";
   std::string call = fmt::format(R"(ulpbench.{}, variant="{}")", opening, variant.name);
   if (came_with_scales(variant, row)) call += ", scale_a=sa, scale_b=sb";
   if (row.axis) call += fmt::format(", axis={}", *row.axis);
@@ -127,6 +123,11 @@ std::string how_to_get(const Row& row) {
   add("PyTorch", advice.pytorch.empty() ? package : advice.pytorch);
   add("Triton", advice.triton);
   add("JAX", advice.jax.empty() ? package : advice.jax);
+  if (has_packed_weight(row)) {
+    text += wrapped(fmt::format(R"(The time leaves out quantising the weight, once: `q = ulpbench.quantize(w, "{}")`.)",
+                                row.variant.substr(0, row.variant.find('-'))),
+                    2, 2);
+  }
   return text;
 }
 

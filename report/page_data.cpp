@@ -77,7 +77,9 @@ Json page_row(const Repeats& repeats) {
   Row any_split = row;
   any_split.split_k.clear();
   Json json = json_of(row);
-  json.update({{"labelWithoutSplit", full_label_of(any_split)},
+  const std::string mark = is_emulated(row) ? " (emulated)" : "";
+  json.update({{"label", full_label_of(row) + mark},
+               {"labelWithoutSplit", full_label_of(any_split) + mark},
                {"timing", io::timing_of(row)},
                {"timedBy", io::timer_of(row)},
                {"split", fixed_split_of(row)},
@@ -87,6 +89,7 @@ Json page_row(const Repeats& repeats) {
                {"speed", or_null(speed_of(row))},
                {"intervalFactor", interval_factor_of(row)},
                {"emulated", is_emulated(row)},
+               {"packedWeight", has_packed_weight(row)},
                {"lacksDraws", lacks_draws(row)},
                {"sameBits", is_deterministic(row)},
                {"sharesSource", shares_source_across_types(row)}});

@@ -85,6 +85,17 @@ std::string format_ties(const Pick& pick) {
   return fmt::format(" It ties in speed with {}, and is at least as accurate.", fmt::join(names, ", "));
 }
 
+/// Ties do not carry over: a row may tie with the winner, though not with the fastest.
+std::string format_near_tie(const Pick& pick) {
+  const Row& winner = pick.ranking.front();
+  const Row* best = &winner;
+  for (const Row& row : pick.ranking) {
+    if (tie_in_speed(winner, row) && is_smaller_error(*ranking_error(row), *ranking_error(*best))) best = &row;
+  }
+  if (best == &winner || pick.ties.empty()) return {};
+  return fmt::format(" Nearly as fast, and more accurate, is {}.", name_with_type(*best));
+}
+
 std::string format_winner(const Pick& pick) {
   const Rows& ranking = pick.ranking;
   const Budget& budget = pick.budget;
@@ -100,8 +111,8 @@ std::string format_winner(const Pick& pick) {
   add_first("vendor's best", [](const Row& row) { return row.origin == io::Origin::vendor; });
 
   std::string text =
-      wrapped(fmt::format("The {} {} is {}.{}{}", budget.max_error ? "fastest" : "most accurate", describe(budget),
-                          name_with_type(winner), format_ties(pick), format_range_limit(pick)));
+      wrapped(fmt::format("The {} {} is {}.{}{}{}", budget.max_error ? "fastest" : "most accurate", describe(budget),
+                          name_with_type(winner), format_ties(pick), format_range_limit(pick), format_near_tie(pick)));
   text += "\n" + format_roles(roles);
   if (ranking.size() == 1) text += "  There is no runner-up: nothing else qualifies.\n";
   if (winner.result_spread > 0.0) {

@@ -39,8 +39,12 @@ bool contains(const std::vector<T>& values, const T& value) {
   return std::ranges::count(values, value) > 0;
 }
 
+/// Some variants, such as int8-weights, serve only `matmul` and `replay`.
 bool has_variant(const OperationModule& module, std::string_view name) {
-  return variant_named(module.traits.operation, name) != nullptr;
+  const auto is_it = [&](const Variant& variant) {
+    return variant.operation() == module.traits.operation && variant.name == name;
+  };
+  return std::ranges::any_of(variants(), is_it) || std::ranges::any_of(moduli_sweep(), is_it);
 }
 
 std::string names_of(const std::vector<DType>& types) {
@@ -113,6 +117,8 @@ void check_all_used(const Request& request, const Modules& modules) {
     const bool exists =
         std::ranges::any_of(operation_modules(), [&](const auto* module) { return has_variant(*module, name); });
     require(!exists || !request.operation.empty(), fmt::format("--variant {} does not go with the other flags", name));
+    const bool is_unlisted = !exists && variant_named(Operation::gemm, name) != nullptr;
+    require(!is_unlisted, fmt::format("--variant {} serves only matmul and replay; choose from{}", name, choices));
     require(false, fmt::format("unknown variant '{}'; choose from{}", name, choices));
   }
   const auto require_taken = [&](bool is_absent, Flag flag, std::string_view name) {

@@ -15,12 +15,23 @@ namespace {
 /// measure that, so this half-width is added in quadrature. docs/method.md has the repeated recordings behind it.
 constexpr double kBetweenRuns = 0.01;
 
-std::vector<double> log_time_of_each_turn(std::span<const Timing> timings) {
-  std::map<int, std::vector<double>> turns;
-  for (const Timing& timing : timings) turns[timing.round].push_back(timing.time_us);
+/// The logarithm of each turn's median time, by its round.
+using Turns = std::map<int, double>;
+
+Turns turns_of(std::span<const Timing> timings) {
+  std::map<int, std::vector<double>> samples;
+  for (const Timing& timing : by_usual_timer(timings)) samples[timing.round].push_back(timing.time_us);
+  Turns turns;
+  for (const auto& [round, times_us] : samples) turns[round] = std::log(quantile(times_us, 0.5, Interpolation::linear));
+  return turns;
+}
+
+/// The turns of `own` in the rounds in which `other` had one too.
+std::vector<double> paired_with(const Turns& own, const Turns& other) {
   std::vector<double> logs;
-  logs.reserve(turns.size());
-  for (const auto& [round, times_us] : turns) logs.push_back(std::log(quantile(times_us, 0.5, Interpolation::linear)));
+  for (const auto& [round, log_time] : own) {
+    if (other.contains(round)) logs.push_back(log_time);
+  }
   return logs;
 }
 
@@ -40,6 +51,12 @@ double mean_of(std::span<const double> values) {
   return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
 }
 
+double trimmed_mean_of(std::vector<double> values) {
+  std::ranges::sort(values);
+  const std::size_t trimmed = trimmed_at_each_end(values.size());
+  return mean_of(std::span(values).subspan(trimmed, values.size() - 2 * trimmed));
+}
+
 /// The 97.5% point of Student's t. From 5 degrees of freedom the series is right to 0.1%.
 double student_t(std::size_t freedom) {
   constexpr double kFew[] = {12.706, 4.303, 3.182, 2.776};
@@ -49,20 +66,32 @@ double student_t(std::size_t freedom) {
 
 }  // namespace
 
+std::vector<Timing> by_usual_timer(std::span<const Timing> timings) {
+  const bool is_cupti_usual = 2 * std::ranges::count(timings, io::kCuptiTimer, &Timing::timer) >= std::ssize(timings);
+  std::vector<Timing> kept(timings.begin(), timings.end());
+  std::erase_if(kept, [&](const Timing& timing) { return (timing.timer == io::kCuptiTimer) != is_cupti_usual; });
+  return kept;
+}
+
 double typical_time_us(std::span<const Timing> timings) {
-  std::vector<double> logs = log_time_of_each_turn(timings);
-  std::ranges::sort(logs);
-  const std::size_t trimmed = trimmed_at_each_end(logs.size());
-  return std::exp(mean_of(std::span(logs).subspan(trimmed, logs.size() - 2 * trimmed)));
+  const Turns turns = turns_of(timings);
+  return std::exp(trimmed_mean_of(paired_with(turns, turns)));
+}
+
+double widened_for_unpaired_turns(double factor, std::span<const Timing> own, std::span<const Timing> peer) {
+  const Turns of_row = turns_of(own);
+  const Turns of_peer = turns_of(peer);
+  const double paired = trimmed_mean_of(paired_with(of_peer, of_row)) - trimmed_mean_of(paired_with(of_row, of_peer));
+  return std::exp(std::hypot(std::log(factor), std::log(typical_time_us(peer) / typical_time_us(own)) - paired));
 }
 
 std::optional<double> interval_factor(std::span<const Timing> own, std::optional<std::span<const Timing>> peer) {
-  std::vector<double> of_row = log_time_of_each_turn(own);
-  std::vector<double> of_peer = peer ? log_time_of_each_turn(*peer) : std::vector<double>(of_row.size());
-  const std::size_t pairs = std::min(of_row.size(), of_peer.size());
+  const Turns own_turns = turns_of(own);
+  const Turns peer_turns = peer ? turns_of(*peer) : own_turns;
+  const std::vector<double> of_row = paired_with(own_turns, peer_turns);
+  const std::size_t pairs = of_row.size();
   if (pairs < 2) return std::nullopt;
-  of_row.resize(pairs);
-  of_peer.resize(pairs);
+  const std::vector<double> of_peer = peer ? paired_with(peer_turns, own_turns) : std::vector<double>(pairs);
   std::vector<double> differences(pairs);
   std::ranges::transform(winsorised(of_peer), winsorised(of_row), differences.begin(), std::minus());
   const double mean = mean_of(differences);

@@ -33,7 +33,8 @@ Figure ratio_to_peer(const Row& row, const std::unordered_map<std::string, const
 
 }  // namespace
 
-void set_speed(Row& row, std::span<const Timing> timings, double bytes, Figure flops) {
+void set_speed(Row& row, std::span<const Timing> samples, double bytes, Figure flops) {
+  const std::vector<Timing> timings = by_usual_timer(samples);
   const double time_us = typical_time_us(timings);
   row.time_us = time_us;
   row.timer = timings.back().timer;
@@ -79,8 +80,9 @@ void set_ratios_and_intervals(std::span<Row> rows, std::span<const std::vector<T
     const std::optional<double> factor =
         peer ? interval_factor(timings[i], timings[*peer]) : interval_factor(timings[i], std::nullopt);
     if (!factor) continue;
-    row.speed_vs_peer_low = *row.speed_vs_peer / *factor;
-    row.speed_vs_peer_high = *row.speed_vs_peer * *factor;
+    const double widened = peer ? widened_for_unpaired_turns(*factor, timings[i], timings[*peer]) : *factor;
+    row.speed_vs_peer_low = *row.speed_vs_peer / widened;
+    row.speed_vs_peer_high = *row.speed_vs_peer * widened;
   }
 }
 

@@ -11,7 +11,7 @@
 namespace ulpbench::bench {
 
 /// Fills in the time and the throughput, from at least one timing of a call that moves `bytes` and does `flops`.
-void set_speed(Row& row, std::span<const Timing> timings, double bytes, Figure flops);
+void set_speed(Row& row, std::span<const Timing> samples, double bytes, Figure flops);
 
 /// Records whether another process used the GPU while this row was timed.
 void set_contended(Row& row, std::optional<bool> contended);

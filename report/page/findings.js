@@ -10,18 +10,18 @@ function fastestWithin(rows, budget) {
 }
 
 /**
- * Each power of ten at which another row wins, and the first that the vendor reaches. `rival` is the vendor's fastest
- * within the budget, also if the filters hide it. Of many findings, some are kept that are evenly spread.
+ * Each power of ten that gains more than a tie in speed, and the first that the vendor reaches. `rival` is the vendor's
+ * fastest within the budget, also if the filters hide it. Of many findings, some are kept that are evenly spread.
  */
 function findingsOf(rows, problem) {
   const vendors = rankable(problem).filter((row) => row.origin === "vendor");
   const budgets = [...rankable(rows), ...vendors].map(({ error }) => error && decades(error, error).at(-1));
-  const isNew = ({ row, rival }, before) => row !== before?.row || (rival && !before.rival);
+  const isNew = ({ row, rival }, before) => !before || !tieInSpeed(row, before.row) || (rival && !before.rival);
   const all = [...new Set(budgets)]
     .sort((a, b) => a - b)
     .map((budget) => ({ budget, row: fastestWithin(rows, budget), rival: vendors.find((row) => row.error <= budget) }))
     .filter(({ row }) => row)
-    .filter((finding, index, findings) => isNew(finding, findings[index - 1]));
+    .reduce((kept, finding) => (isNew(finding, kept.at(-1)) ? [...kept, finding] : kept), []);
   if (all.length <= MOST_FINDINGS) return all;
   const step = (all.length - 1) / (MOST_FINDINGS - 1);
   return Array.from({ length: MOST_FINDINGS }, (_, index) => all[Math.round(index * step)]);
@@ -73,6 +73,7 @@ function showFindings({ problem, wanted }) {
   say(
     "findings-note",
     findings.length > 0 ? "A tie in speed goes to the more accurate." : mostAccurate(wanted, nameOf),
+    noteOnWeights(findings.map(({ row }) => row)),
     wanted.some((row) => row.lacksDraws) && "Some errors are those of one draw of few elements, and mostly luck.",
   );
 }

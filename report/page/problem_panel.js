@@ -78,6 +78,7 @@ function showProblem({ problem, wanted }, frontier) {
     !hasTimes && whyNoTimes(problem),
     asPoints && "Up and to the left is better. Point at a mark, or tap it, for its figures.",
     unnamed.length > 0 && `There is no room to name ${listed(unnamed)}; “one line for each” names them all.`,
+    noteOnWeights(drawn),
     noteOnTimers(drawn),
   );
   listNotDrawn(

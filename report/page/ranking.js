@@ -53,11 +53,10 @@ function drawRanking(table, rows, frontier, nameOf) {
     .toSorted((a, b) => (b.speed ?? 0) - (a.speed ?? 0) || a.error - b.error)
     .map((row) => {
       const marked = frontier.includes(row);
-      const note = marked ? "\u00a0★" : row.emulated ? " (emulated)" : "";
       return element(
         "tr",
         { className: marked ? "frontier" : "", title: describeRow(row).join("\n") },
-        element("th", { scope: "row", className: row.origin }, nameOf(row), note),
+        element("th", { scope: "row", className: row.origin }, nameOf(row), marked ? "\u00a0★" : ""),
         ...scales.map((scale) => rankingCell(scale, row)),
       );
     });

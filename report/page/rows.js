@@ -97,6 +97,8 @@ const describeTimer = (row) => row.timer === "events" && row.timing === "cold" &
 const noteOnTimers = (rows) =>
   groupBy(rows.filter(isTimed), (row) => row.timedBy).size > 1 &&
   "Some times are by CUDA events, which add about 2 µs, and others by CUPTI.";
+const noteOnWeights = (rows) =>
+  rows.some((row) => row.packedWeight && isTimed(row)) && "A “-weights” variant gets its weight quantised beforehand.";
 const describeDraws = (row) => row.draws > 1 && `errors of ${row.draws} draws`;
 
 /** What a tooltip says about a row. */

@@ -16,6 +16,11 @@ constexpr double kSmallerError = 0.99;
 /// `run` takes turns until it knows a ratio this well, so it cannot tell closer speeds apart.
 constexpr double kTiedSpeeds = 1.015;
 
+const Variant* our_product_of(const Row& row) {
+  const bool is_our_product = row.origin == io::Origin::ours && row.op == name_of(Operation::gemm);
+  return is_our_product ? variant_named(Operation::gemm, row.variant) : nullptr;
+}
+
 }  // namespace
 
 Figure ranking_error(const Row& row) {
@@ -25,9 +30,13 @@ Figure ranking_error(const Row& row) {
 }
 
 bool is_emulated(const Row& row) {
-  if (row.origin != io::Origin::ours || row.op != name_of(Operation::gemm)) return false;
-  const Variant* variant = variant_named(Operation::gemm, row.variant);
+  const Variant* variant = our_product_of(row);
   return variant != nullptr && variant->emulated;
+}
+
+bool has_packed_weight(const Row& row) {
+  const Variant* variant = our_product_of(row);
+  return variant != nullptr && variant->gemm().quantises_only_b();
 }
 
 bool can_compete(const Row& row) {

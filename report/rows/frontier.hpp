@@ -15,6 +15,9 @@ Figure ranking_error(const Row& row);
 /// Whether it is a row of ours that has a format's error but not its speed. Its time competes with no other.
 bool is_emulated(const Row& row);
 
+/// Whether it is a row of ours whose B was quantised outside the time.
+bool has_packed_weight(const Row& row);
+
 /// Whether it has a time and a finite error, and is not emulated.
 bool can_compete(const Row& row);
 

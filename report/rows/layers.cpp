@@ -53,6 +53,21 @@ Row blank_total(const Row& first, const RowGroup& all) {
           .peer = first.peer};
 }
 
+/// The products of a run err together, so the total's interval is the mean of theirs by time, and no narrower.
+void add_ratio(const RowGroup& products, Row& total) {
+  double peer_us = 0;
+  double factor = 0;
+  for (const Row* row : products) {
+    if (!row->speed_vs_peer) return;
+    peer_us += *row->time_us * *row->speed_vs_peer;
+    factor += interval_factor_of(*row) * *row->time_us / *total.time_us;
+  }
+  total.speed_vs_peer = peer_us / *total.time_us;
+  if (!std::ranges::all_of(products, [](const Row* row) { return interval_factor_of(*row) > 1; })) return;
+  total.speed_vs_peer_low = *total.speed_vs_peer / factor;
+  total.speed_vs_peer_high = *total.speed_vs_peer * factor;
+}
+
 void add_up(const RowGroup& products, Row& total) {
   double flops = 0;
   for (const Row* row : products) {
@@ -64,6 +79,7 @@ void add_up(const RowGroup& products, Row& total) {
   total.time_us = sum_of(products, &Row::time_us);
   total.joules = sum_of(products, &Row::joules);
   if (flops > 0) total.tflops = 1e-6 * flops / *total.time_us;
+  add_ratio(products, total);
 }
 
 /// Says which of the `expected` products the variant has no good row for.

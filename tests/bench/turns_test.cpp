@@ -98,14 +98,46 @@ TEST(Interval, CoversTheTrueRatioNineteenTimesInTwenty) {
   }
 }
 
-TEST(Interval, IsOnlyForRowsTimedTogetherAndAlike) {
+/// Ours, and its peer.
+std::vector<Row> rows_timed_by(const std::vector<std::vector<Timing>>& timings) {
   std::vector<Row> rows(2);
   rows[0].variant = "ours";
   rows[0].peer = rows[1].variant = "vendor";
-  const std::vector<std::vector<Timing>> timings{{{.time_us = 1}, {.time_us = 1, .round = 1}},
-                                                 {{.time_us = 2}, {.time_us = 2, .round = 1}}};
   for (const int i : {0, 1}) set_speed(rows[i], timings[i], 1, std::nullopt);
   set_ratios_and_intervals(rows, timings, {});
+  return rows;
+}
+
+TEST(Interval, CoversTheTrueRatioWhenThePeerGoesOnAloneAtALowerClock) {
+  std::vector<std::vector<Timing>> timings(2);
+  for (int round = 0; round < 9; ++round) {
+    if (round < 3) timings[0].push_back({.time_us = 1, .round = round});
+    timings[1].push_back({.time_us = round < 3 ? 2 : 2.1, .round = round});
+  }
+  const Row row = rows_timed_by(timings).front();
+  EXPECT_NEAR(row.speed_vs_peer.value_or(0), 2.07, 0.01);
+  EXPECT_NEAR(row.speed_vs_peer_low.value_or(0), 1.995, 0.005);
+}
+
+TEST(Interval, LeavesOutTheSamplesThatCuptiMissed) {
+  std::vector<std::vector<Timing>> timings(2);
+  for (int round = 0; round < 5; ++round) {
+    const double time_us = 3 + round;
+    const bool is_missed = round == 1 || round == 4;
+    timings[0].push_back({time_us + (is_missed ? 2 : 0), 0, is_missed ? io::kEventTimer : io::kCuptiTimer, round});
+    timings[1].push_back({2 * time_us, 0, io::kCuptiTimer, round});
+  }
+  const Row row = rows_timed_by(timings).front();
+  EXPECT_EQ(row.timer, io::kCuptiTimer);
+  EXPECT_EQ(row.samples, 3);
+  EXPECT_NEAR(row.time_us.value_or(0), std::cbrt(3 * 5 * 6), 1e-9);
+  EXPECT_NEAR(interval_factor(timings[0], timings[1]).value_or(0), 1.01, 1e-3);
+}
+
+TEST(Interval, IsOnlyForRowsTimedTogetherAndAlike) {
+  const std::vector<std::vector<Timing>> timings{{{.time_us = 1}, {.time_us = 1, .round = 1}},
+                                                 {{.time_us = 2}, {.time_us = 2, .round = 1}}};
+  std::vector<Row> rows = rows_timed_by(timings);
   set_peer_ratios(rows, {});
   EXPECT_NEAR(rows[0].speed_vs_peer_low.value_or(0), 1.98, 0.02);
   EXPECT_NEAR(rows[0].speed_vs_peer_high.value_or(0), 2.02, 0.02);

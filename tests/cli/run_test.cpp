@@ -140,6 +140,8 @@ TEST_F(RunCommand, RefusesBadInputBeforeAnyWorkAndSaysWhatIsValid) {
       {"fft", "gemm, sum, affine"},
       {"gemm --variant fp17", "fp16x3"},
       {"sum --variant fp16", "kahan"},
+      {"gemm --variant int8-weights", "only matmul and replay"},
+      {"--variant fp16,mxfp8-weights", "only matmul and replay"},
       {"--dtype float", "bf16"},
       {"gemm --dtype int8", "e5m2"},
       {"sum --dtype int8 --result-dtype fp32", "int64"},

@@ -35,6 +35,15 @@ TEST(PickLayers, GoesByTheTotalTimeAndTheWorstError) {
   EXPECT_EQ(nlohmann::json::parse(pick_as_json(loose))["layer_totals"][0]["pass_times_us"]["input-gradient"], 60);
 }
 
+TEST(PickLayers, TakesTheProductsIntervalsForATieOfTheirTotals) {
+  for (const auto& [factor, winner] : {std::pair{1.01, "e4m3"}, {1.03, "bf16"}}) {
+    std::vector rows = ulpbench::testing::layer_rows("e4m3", 100, 2e-2, 128, 256, 16);
+    std::ranges::copy(ulpbench::testing::layer_rows("bf16", 104, 1e-3, 128, 256, 16), std::back_inserter(rows));
+    for (Row& row : rows) row = ulpbench::testing::with_interval(row, factor);
+    EXPECT_EQ(pick({{run_of(rows)}}, {}, {.max_error = 1}).winner()->variant, winner);
+  }
+}
+
 TEST(PickLayers, SaysWhatAVariantLacksAndLetsItWinWhereItLacksNothing) {
   EXPECT_THAT(format_pick(pick(kLayers, {.tokens = "16"}, {.max_error = 1})),
               HasSubstr("cublas-e4m3: it lacks the input-gradient of 128x256 (unsupported)"));

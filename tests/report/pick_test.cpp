@@ -60,8 +60,16 @@ TEST(PickVariant, GivesATieInSpeedToTheMoreAccurateAndSaysSo) {
   const Pick result = pick(sums, {}, {.max_error = 1e-6});
   EXPECT_THAT(result.ties, ElementsAre(::testing::Field(&Row::variant, "tree")));
   EXPECT_THAT(format_pick(result), HasSubstr("is fp64. It ties in speed with tree,"));
+  EXPECT_THAT(format_pick(result), HasSubstr("more accurate, is exact."));
+  EXPECT_THAT(format_pick(pick(sums, {}, {.max_error = 1e-7})), Not(HasSubstr("Nearly as fast")));
   EXPECT_THAT(ranked(sums, {.max_error = 1e-6, .max_time_us = 101}), ElementsAre("tree"));
   EXPECT_THAT(format_pick(pick(results_with(), {}, {.max_error = 1e-6})), Not(HasSubstr("ties")));
+}
+
+TEST(PickVariant, SaysWhenATimeLeavesOutQuantising) {
+  const Results rows{{run_of({product_row("int4-weights", 10, 0.1), product_row("int8", 20, 0.01)})}};
+  EXPECT_THAT(format_pick(pick(rows, {}, {.max_error = 1})), HasSubstr(R"(`q = ulpbench.quantize(w, "int4")`)"));
+  EXPECT_THAT(format_pick(pick(rows, {}, {.max_error = 0.05})), Not(HasSubstr("leaves out quantising")));
 }
 
 TEST(PickVariant, TakesOverlappingIntervalsForATie) {

@@ -257,6 +257,18 @@ open run: Example GPU · sum · 2 rows
 )");
 }
 
+TEST_F(ReportInChromium, FindsNoGainInATieAndMarksTimesThatAreNotWhole) {
+  // bf16 wins within 1e-2, by its tie with fp16-acc16, but gains nothing over fp16.
+  const std::vector rows{product_row("fp16", 102, 3e-4), product_row("bf16", 101, 2e-3),
+                         product_row("fp16-acc16", 100, 3e-3), product_row("int4-weights", 50, 0.11),
+                         product_row("mxfp4", 10, 0.16)};
+  EXPECT_EQ(notes_of("narrow.js", {{run_of(rows)}}), R"(
+winners: fp16 int4-weights
+says that the weight is packed: true true
+points: mxfp4 (emulated)
+)");
+}
+
 TEST_F(ReportInChromium, TakesErrorsWithinAPercentForEqual) {
   const std::vector rows{product_row("fast", 10, 3.708e-2), product_row("same", 20, 3.694e-2),
                          product_row("better", 30, 3.66e-2)};

@@ -1,13 +1,10 @@
 // The points of the README's pictures.
 #include <fmt/format.h>
 
-#include <cmath>
-
 #include "io/results/csv_cells.hpp"
 #include "report/rows/frontier.hpp"
 #include "tools/tables/figures.hpp"
 #include "tools/tables/markdown.hpp"
-#include "ulpbench/variants.hpp"
 
 namespace ulpbench::tools {
 namespace {
@@ -25,13 +22,12 @@ struct Panel {
 };
 
 bool has_types(const Row& row, std::string_view type) { return row.dtype == type && row.result_dtype == type; }
-bool gets_packed_weight(const Row& row) { return find_variant(Operation::gemm, row.variant).gemm().quantises_only_b(); }
 
 /// fp64 has a panel of its own, since one axis for both types would crowd the marks of fp32.
 constexpr Panel kPanels[] = {
     {"frontier.csv", "The product of two fp32 matrices", "4096x4096x4096", io::kColdTiming,
      "Times include every cast and split.",
-     [](const Row& row) { return has_types(row, "fp32") && !gets_packed_weight(row); }},
+     [](const Row& row) { return has_types(row, "fp32") && !report::has_packed_weight(row); }},
     {"frontier.csv", "The product of two fp64 matrices", "4096x4096x4096", io::kColdTiming,
      "Times include every cast and split.", [](const Row& row) { return has_types(row, "fp64"); }},
     {"frontier-16-tokens.csv", "Llama 3 8B's widest layer at 16 tokens", "16x28672x4096", "sustained",
