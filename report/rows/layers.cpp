@@ -49,6 +49,7 @@ Row blank_total(const Row& first, const RowGroup& all) {
           .deterministic = first.deterministic,
           .batch_invariant = first.batch_invariant,
           .cublas_mode = first.cublas_mode,
+          .message = is_emulated(first) ? first.message : "",
           .timer = first.timer,
           .peer = first.peer};
 }

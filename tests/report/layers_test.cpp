@@ -50,6 +50,12 @@ TEST(PickLayers, SaysWhatAVariantLacksAndLetsItWinWhereItLacksNothing) {
   EXPECT_EQ(pick(kLayers, {.tokens = "16", .pass = "forward"}, {.max_error = 1}).winner()->variant, "cublas-e4m3");
 }
 
+TEST(PickLayers, MarksTheTotalOfAnEmulatedVariant) {
+  std::vector rows = ulpbench::testing::layer_rows("mxfp4", 10, 0.1, 128, 256, 16);
+  for (Row& row : rows) row.message = "emulated";
+  EXPECT_THAT(format_pick(pick({{run_of(rows)}}, {}, {})), HasSubstr("  mxfp4: emulated\n"));
+}
+
 TEST(PickLayers, SaysWhichLayerLacksPasses) {
   Results results = kLayers;
   std::erase_if(results.runs[0].rows, [](const Row& row) { return row.layer == "128x256" && row.pass != "forward"; });
