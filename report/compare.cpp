@@ -112,6 +112,17 @@ double time_noise_us(const Row& row) {
   return std::max(row.time_spread_us.value_or(0), *row.time_us * (interval_factor_of(row) - 1));
 }
 
+double noise_between_us(const Row& before, const Row& after) {
+  return std::max(std::hypot(time_noise_us(before), time_noise_us(after)), kTimerNoiseUs);
+}
+
+/// Whether the time grew by more than the threshold, and passes only by a noise that is itself larger than that.
+bool noise_excuses(const Row& before, const Row& after, const Thresholds& thresholds) {
+  const double excess_us = *after.time_us - *before.time_us * (1 + thresholds.max_slowdown);
+  const double noise_us = noise_between_us(before, after);
+  return excess_us > kTimerNoiseUs && excess_us <= noise_us && noise_us > thresholds.max_slowdown * *before.time_us;
+}
+
 std::string outcome_of(const Row& row) {
   return std::string(io::name_of(row.status)) + (row.message.empty() ? "" : ": " + row.message);
 }
@@ -165,7 +176,7 @@ class RowJudge {
     if (!io::is_timed(new_)) return add(ChangeKind::stopped_working, true, "has no time");
     const double before = *old_.time_us;
     const double after = *new_.time_us;
-    const double noise_us = std::max(std::hypot(time_noise_us(old_), time_noise_us(new_)), kTimerNoiseUs);
+    const double noise_us = noise_between_us(old_, new_);
     const double beyond_noise = (std::abs(after - before) - noise_us) / before;
     if (beyond_noise <= std::min(kNotableSlowdown, thresholds_.max_slowdown)) return;
     add(after > before ? ChangeKind::slower : ChangeKind::faster,
@@ -240,11 +251,13 @@ std::vector<RowChange> changes_of(const MatchedRows& match, const Thresholds& th
 }
 
 /// Counts the times that were compared, and warns of each kind of figure that could not be.
-void note_what_was_compared(const std::vector<MatchedRows>& matches, RunComparison& result) {
+void note_what_was_compared(const std::vector<MatchedRows>& matches, const Thresholds& thresholds,
+                            RunComparison& result) {
   int untimed = 0;
   int other_timer = 0;
   int other_operands = 0;
   int other_draws = 0;
+  int too_noisy = 0;
   for (const MatchedRows& match : matches) {
     if (match.before.empty() || match.after.empty()) continue;
     const Row before = merged(match.before);
@@ -257,6 +270,7 @@ void note_what_was_compared(const std::vector<MatchedRows>& matches, RunComparis
     } else {
       ++result.timed_alike_rows;
       result.compared_times += is_contended(before) || is_contended(after) ? 0 : 1;
+      too_noisy += io::is_timed(before) && io::is_timed(after) && noise_excuses(before, after, thresholds) ? 1 : 0;
     }
     other_operands += has_one_generator(match) ? 0 : 1;
     other_draws += draws_of(before) == draws_of(after) ? 0 : 1;
@@ -271,6 +285,10 @@ void note_what_was_compared(const std::vector<MatchedRows>& matches, RunComparis
   warn(other_timer, "times", "whose two sides had different timers");
   warn(other_operands, "errors and bits", "where an older ulpbench drew fp64 operands of only 24 bits");
   warn(other_draws, "errors", "whose two sides pool different numbers of draws");
+  if (too_noisy == 0) return;
+  result.warnings.push_back(
+      fmt::format("{} of {} rows grew by more than --max-slowdown, but are too noisy to judge; measure them again",
+                  too_noisy, result.common_rows));
 }
 
 void compare_conditions(const std::vector<MatchedRows>& matches, RunComparison& result) {
@@ -332,7 +350,7 @@ RunComparison compare(std::span<const io::Run> old_runs, std::span<const io::Run
     }
   }
   compare_contexts(old_runs, new_runs, result);
-  note_what_was_compared(matches, result);
+  note_what_was_compared(matches, thresholds, result);
   compare_conditions(matches, result);
   return result;
 }

@@ -19,6 +19,8 @@ using Rows = std::vector<Row>;
 
 /// What a pair of CUDA events adds to a cold time, rounded up.
 constexpr double kEventOverheadUs = 3;
+/// A tie between times so far apart shows a poor measurement, and no equal speed.
+constexpr double kWidestUsualTie = 1.1;
 
 double error_of(const Row& row) { return ranking_error(row).value_or(INFINITY); }
 
@@ -183,7 +185,15 @@ void warn_of_unlike_rows(const Rows& usable, Pick& result) {
                std::ranges::any_of(answer, [&](const Row& chosen) { return timers_may_decide(row, chosen); });
       },
       "The answer and {} had different timers, which alone can put times 2 us apart. Measure them in one run.");
-  warn(lacks_draws, "The errors of {} are those of one draw of few elements, and mostly luck. Measure them again.");
+  warn(lacks_draws, "The errors of {} rest on few elements, and are mostly luck.");
+  warn(
+      [&](const Row& row) {
+        return error_of(row) <= result.budget.max_error.value_or(INFINITY) &&
+               std::ranges::any_of(answer, [&](const Row& chosen) {
+                 return tie_in_speed(row, chosen) && *chosen.time_us > kWidestUsualTie * *row.time_us;
+               });
+      },
+      "The answer ties with the much faster {} only because their intervals are wide. Measure them again.");
 }
 
 /// Notes on which values the winner keeps its accuracy, and the best row without such a limit. The user's data is taken

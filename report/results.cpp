@@ -16,6 +16,9 @@
 namespace ulpbench::report {
 namespace {
 
+/// A huge problem gets few draws. With this many elements, its error still repeats within a factor of 1.7.
+constexpr std::int64_t kFewestPooledElements = 16;
+
 bool holds_floats(const Row& row) { return !row.dtype.starts_with("int") && row.dtype != "bool"; }
 
 }  // namespace
@@ -67,7 +70,8 @@ bool is_deterministic(const Row& row) {
 
 bool lacks_draws(const Row& row) {
   const bool is_drawn = row.dist != "inputs" && row.dist != "ones" && holds_floats(row);
-  return !row.draws && is_drawn && row.checked_elements > 0 && row.checked_elements < bench::kPooledElements;
+  const std::int64_t enough = row.draws ? kFewestPooledElements : bench::kPooledElements;
+  return is_drawn && row.checked_elements > 0 && row.checked_elements < enough;
 }
 
 bool shares_source_across_types(const Row& row) {

@@ -43,7 +43,7 @@ std::string fixed_split_of(const io::Row& row);
 /// What the row declares or, if it declares nothing, what its repeated runs showed.
 bool is_deterministic(const io::Row& row);
 
-/// Whether an older ulpbench took the row's error from a single draw, where `run` now pools several.
+/// Whether the row's error rests on few elements: an older ulpbench took one draw, or the problem allowed only a few.
 bool lacks_draws(const io::Row& row);
 
 /// Whether the row's operands were rounded from the same values as those of other stored types, so that its

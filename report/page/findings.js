@@ -74,6 +74,6 @@ function showFindings({ problem, wanted }) {
     "findings-note",
     findings.length > 0 ? "A tie in speed goes to the more accurate." : mostAccurate(wanted, nameOf),
     noteOnWeights(findings.map(({ row }) => row)),
-    wanted.some((row) => row.lacksDraws) && "Some errors are those of one draw of few elements, and mostly luck.",
+    wanted.some((row) => row.lacksDraws) && "Some errors rest on few elements, and are mostly luck.",
   );
 }

@@ -74,6 +74,16 @@ RunComparison compare_rows(const std::vector<Row>& before, const std::vector<Row
   return compare(std::array{run_of(before)}, std::array{run_of(after)}, {});
 }
 
+TEST(Compare, WarnsOfASlowdownThatOnlyALargeNoiseExcuses) {
+  const auto warnings = [](double time_us, double factor) {
+    return compare_rows({kRow}, {with_interval(product_row("fp16", time_us, 1e-4), factor)}).warnings;
+  };
+  EXPECT_THAT(warnings(1400, 1.6), ElementsAre(HasSubstr("1 of 1 rows grew by more than --max-slowdown")));
+  EXPECT_THAT(warnings(1050, 1.6), IsEmpty());
+  EXPECT_THAT(warnings(1110, 1.01), IsEmpty());
+  EXPECT_THAT(warnings(5000, 1.2), IsEmpty());  // That is a regression.
+}
+
 TEST(Compare, NeverHoldsOneTimerAgainstAnother) {
   Row after = product_row("fp16", 2000, 1e-4);
   after.timer = io::kCuptiTimer;

@@ -80,6 +80,24 @@ TEST(PickVariant, TakesOverlappingIntervalsForATie) {
   }
 }
 
+TEST(PickVariant, WarnsOfATieThatOnlyAWideIntervalMakes) {
+  const auto warnings = [](double time_us) {
+    const Results sums{{run_of({sum_row("tree", 100, 3e-7), with_interval(sum_row("exact", time_us, 3e-8), 2)})}};
+    return pick(sums, {}, {.max_error = 1e-6}).warnings;
+  };
+  EXPECT_THAT(warnings(190), ElementsAre(HasSubstr("much faster tree")));
+  EXPECT_THAT(warnings(105), IsEmpty());
+  EXPECT_THAT(warnings(300), IsEmpty());
+}
+
+TEST(PickVariant, WarnsOfErrorsThatPoolFewDraws) {
+  for (const auto& [draws, warnings] : {std::pair{2, 1U}, {16, 0U}}) {
+    Row row = sum_row("tree", 100, 3e-7);
+    row.draws = row.checked_elements = draws;
+    EXPECT_EQ(pick({{run_of({row})}}, {}, {}).warnings.size(), warnings);
+  }
+}
+
 TEST(PickVariant, GivesEqualErrorsWithinATimeToTheFaster) {
   const Results rows{{run_of({product_row("tf32-rna", 392, 2.9320e-4), product_row("tf32-rne", 327, 2.9321e-4),
                               product_row("bf16", 100, 3e-4)})}};
@@ -102,7 +120,7 @@ TEST(PickVariant, WarnsOfAnOldErrorOfOneDraw) {
   std::vector rows{sum_row("tree", 100, 2e-8), sum_row("fp64", 100, 3e-8)};
   rows[0].checked_elements = 1;
   rows[1].checked_elements = rows[1].draws = 64;
-  EXPECT_THAT(pick({{run_of(rows)}}, {}, {}).warnings, ElementsAre(HasSubstr("errors of tree are those of one draw")));
+  EXPECT_THAT(pick({{run_of(rows)}}, {}, {}).warnings, ElementsAre(HasSubstr("errors of tree rest on few elements")));
   rows[0].checked_elements = 64;
   EXPECT_THAT(pick({{run_of(rows)}}, {}, {}).warnings, IsEmpty());
 }

@@ -20,6 +20,6 @@ async function visit() {
   page.choose("op", "sum");
   noteFindings(page);
   note("sums", page.text("problem-name"));
-  note("warns of one draw", page.text("findings-note").includes("one draw"));
+  note("warns of one draw", page.text("findings-note").includes("mostly luck"));
   note("open run", page.texts("#contexts [open] summary"));
 }
