@@ -80,7 +80,10 @@ function areSwapped(a, b) {
   return areNeighbours && Math.abs(below) > 1 && below * (a.box.top - b.box.top) < 0;
 }
 
-/** The groups of three or more marks that stand close above each other, each from the top down. */
+/**
+ * The groups of three or more marks that stand close above each other, each from the top down. A group takes in the
+ * lone marks just beside it, which would otherwise stand between it and its names.
+ */
 function crowdsOf(marks) {
   const crowds = [];
   for (const mark of marks.toSorted((a, b) => a.y - b.y)) {
@@ -89,26 +92,42 @@ function crowdsOf(marks) {
     if (crowd) crowd.push(mark);
     else crowds.push([mark]);
   }
-  return crowds.filter((crowd) => crowd.length > 2);
+  const large = crowds.filter((crowd) => crowd.length > 2);
+  const isBeside = (mark, crowd) =>
+    Math.abs(mark.x - crowd[0].x) < 48 && crowd.some(({ y }) => Math.abs(mark.y - y) < LABEL_HEIGHT);
+  for (const mark of crowds.filter((crowd) => crowd.length <= 2).flat()) {
+    large.find((crowd) => isBeside(mark, crowd))?.push(mark);
+  }
+  return large.map((crowd) => crowd.sort((a, b) => a.y - b.y));
 }
 
 /** Every way to list a crowd's names beside it, in the order of its marks, the nearest first. */
 function listsBeside(crowd, widthOf, area) {
   const inner = { top: area.top + LABEL_HEIGHT / 2, bottom: area.bottom - LABEL_HEIGHT / 2 - 1 };
-  const heights = spreadApart(
-    crowd.map((mark) => mark.y),
-    LABEL_HEIGHT + 1,
-    inner,
-  );
-  return [-28, 28, -48, 48].map((offset) =>
-    crowd.map((mark, index) => {
-      const anchor = { x: crowd[0].x + offset, y: heights[index] };
+  const [leftmost, rightmost] = rangeOf(crowd.map((mark) => mark.x));
+  const listAt = (offset, drop) => {
+    const heights = spreadApart(
+      crowd.map((mark) => mark.y + drop),
+      LABEL_HEIGHT + 1,
+      inner,
+    );
+    return crowd.map((mark, index) => {
+      const anchor = { x: (offset < 0 ? leftmost : rightmost) + offset, y: heights[index] };
       const left = offset < 0 ? anchor.x - widthOf(mark) - 2 : anchor.x + 2;
       const top = anchor.y - LABEL_HEIGHT / 2;
       const box = { left, top, right: left + widthOf(mark), bottom: top + LABEL_HEIGHT };
       return { mark, box, anchor, leader: trail(mark, anchor) };
-    }),
-  );
+    });
+  };
+  const drops = [0, 8, -8, 16, -16, 24, 32, 40, 48, 56, 64];
+  return drops.flatMap((drop) => [-28, 28, -48, 48].map((offset) => listAt(offset, drop)));
+}
+
+/** Whether a label's leader runs through another mark, and so seems to end there. Marks on its own cannot be avoided. */
+function isLedAstray({ mark, anchor }, marks) {
+  const distance = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
+  const detourBy = (other) => distance(mark, other) + distance(other, anchor) - distance(mark, anchor);
+  return marks.some((other) => distance(mark, other) > 8 && detourBy(other) < 0.8);
 }
 
 /**
@@ -157,7 +176,9 @@ const pointLabels = {
     };
     for (const crowd of crowdsOf(named.slice(0, MOST_LABELS))) {
       const lists = listsBeside(crowd, widthOf, area).filter((list) => list.every(isFree));
-      (lists.find((list) => !list.some(({ box }) => hits(box, lines))) ?? lists[0])?.forEach(write);
+      const clear = lists.filter((list) => !list.some((label) => isLedAstray(label, named)));
+      const offLines = clear.slice(0, 4).find((list) => !list.some(({ box }) => hits(box, lines)));
+      (offLines ?? clear[0] ?? lists[0])?.forEach(write);
     }
     for (const mark of named.slice(0, MOST_LABELS)) {
       if (chart.placedLabels.some((label) => label.mark === mark)) continue;
@@ -165,9 +186,7 @@ const pointLabels = {
         (place) => isFree(place) && isUnmistakable(place, mark, marks),
       );
       const ordered = places.filter((at) => !chart.placedLabels.some((other) => areSwapped({ mark, ...at }, other)));
-      // A leader that runs through another mark seems to end there. Marks on top of this one cannot be avoided.
-      const others = named.filter(({ x, y }) => Math.hypot(x - mark.x, y - mark.y) > 6).map((at) => boxAround(at, 4));
-      const clear = ordered.filter(({ leader }) => !leader.some((step) => hits(step, others)));
+      const clear = ordered.filter(({ anchor }) => !isLedAstray({ mark, anchor }, named));
       const place = clear.slice(0, 8).find(({ box }) => !hits(box, lines)) ?? clear[0] ?? ordered[0] ?? places[0];
       if (place) write({ mark, ...place });
       else chart.unnamedMarks.push(mark.name);

@@ -35,6 +35,7 @@ function whyNoTimes(rows) {
 function whyNotDrawn(row) {
   if (row.status !== "ok") return row.status;
   if (row.error === null) return "no finite error";
+  if (row.emulated) return "the time is not the format's";
   return row.contended ? CONTENDED : "no time";
 }
 
@@ -55,8 +56,9 @@ function showProblem({ problem, wanted }, frontier) {
   const hasTimes = problem.some(isTimed);
   const nameOf = namerOf(problem);
   const judged = wanted.filter((row) => row.error !== null);
-  const asPoints = chooseChart(judged.filter(isTimed)) === "points";
-  const drawn = asPoints ? judged.filter(isTimed) : judged;
+  const placeable = judged.filter((row) => isTimed(row) && !row.emulated);
+  const asPoints = chooseChart(placeable) === "points";
+  const drawn = asPoints ? placeable : judged;
 
   say("problem-title", hasTimes ? "Speed against error" : "Error of each variant");
   for (const item of byId("problem-key").querySelectorAll("[data-origin]")) {

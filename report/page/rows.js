@@ -98,7 +98,8 @@ const noteOnTimers = (rows) =>
   groupBy(rows.filter(isTimed), (row) => row.timedBy).size > 1 &&
   "Some times are by CUDA events, which add about 2 µs, and others by CUPTI.";
 const noteOnWeights = (rows) =>
-  rows.some((row) => row.packedWeight && isTimed(row)) && "A “-weights” variant gets its weight quantised beforehand.";
+  rows.some((row) => row.packedWeight && isTimed(row)) &&
+  "4-bit weights are quantised beforehand, outside the time.";
 const describeDraws = (row) => row.draws > 1 && `errors of ${row.draws} draws`;
 
 /** What a tooltip says about a row. */

@@ -259,13 +259,20 @@ open run: Example GPU · sum · 2 rows
 
 TEST_F(ReportInChromium, FindsNoGainInATieAndMarksTimesThatAreNotWhole) {
   // bf16 wins within 1e-2, by its tie with fp16-acc16, but gains nothing over fp16.
-  const std::vector rows{product_row("fp16", 102, 3e-4), product_row("bf16", 101, 2e-3),
-                         product_row("fp16-acc16", 100, 3e-3), product_row("int4-weights", 50, 0.11),
-                         product_row("mxfp4", 10, 0.16)};
+  std::vector rows{product_row("fp16", 102, 3e-4), product_row("bf16", 101, 2e-3), product_row("fp16-acc16", 100, 3e-3),
+                   product_row("int4-weights", 50, 0.11), product_row("mxfp4", 10, 0.16)};
+  for (const auto& [variant, time_us, error] : {std::tuple{"e4m3-fast", 100, 0.04},
+                                                {"e4m3", 103, 0.04},
+                                                {"e4m3-block", 106, 0.04},
+                                                {"e5m2", 102, 0.07},
+                                                {"exact", 900, 1e-8}}) {
+    rows.push_back(product_row(variant, time_us, error, "8x8x8"));
+  }
   EXPECT_EQ(notes_of("narrow.js", {{run_of(rows)}}), R"(
 winners: fp16 int4-weights
 says that the weight is packed: true true
-points: mxfp4 (emulated)
+not among the points: Not drawn (the time is not the format's): mxfp4 (emulated)
+a mark beside a crowd is in its list: true
 )");
 }
 
