@@ -28,6 +28,6 @@ def test_a_picture_is_out_of_date_only_when_a_point_changes(points, tmp_path):
 
 def test_a_picture_whose_labels_overlap_is_not_written(tmp_path):
     header, first, *_ = POINTS.read_text().splitlines(keepends=True)
-    (tmp_path / "crowd.csv").write_text(header + 25 * first)
+    (tmp_path / "crowd.csv").write_text(header + 60 * first)
     assert "overlap. Give them room" in frontier(tmp_path / "crowd.csv", tmp_path / "crowd.svg").stderr
     assert not (tmp_path / "crowd.svg").exists()
