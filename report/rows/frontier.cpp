@@ -16,6 +16,11 @@ constexpr double kSmallerError = 0.99;
 /// `run` takes turns until it knows a ratio this well, so it cannot tell closer speeds apart.
 constexpr double kTiedSpeeds = 1.015;
 
+const Variant* our_product_of(const Row& row) {
+  const bool is_our_product = row.origin == io::Origin::ours && row.op == name_of(Operation::gemm);
+  return is_our_product ? variant_named(Operation::gemm, row.variant) : nullptr;
+}
+
 }  // namespace
 
 Figure ranking_error(const Row& row) {
@@ -25,9 +30,17 @@ Figure ranking_error(const Row& row) {
 }
 
 bool is_emulated(const Row& row) {
-  if (row.origin != io::Origin::ours || row.op != name_of(Operation::gemm)) return false;
-  const Variant* variant = variant_named(Operation::gemm, row.variant);
+  const Variant* variant = our_product_of(row);
   return variant != nullptr && variant->emulated;
+}
+
+bool has_packed_weight(const Row& row) {
+  const Variant* variant = our_product_of(row);
+  return variant != nullptr && variant->gemm().quantises_only_b();
+}
+
+bool can_compete(const Row& row) {
+  return is_timed(row) && !is_emulated(row) && std::isfinite(ranking_error(row).value_or(INFINITY));
 }
 
 void keep_worst_errors(Row& worst, const Row& other) {
@@ -56,10 +69,8 @@ std::vector<bool> on_frontier(std::span<const Row* const> rivals) {
   using Point = std::pair<double, double>;  // The time and the error.
   std::vector<std::pair<Point, std::size_t>> points;
   for (std::size_t index = 0; index < rivals.size(); ++index) {
-    const Figure error = ranking_error(*rivals[index]);
-    if (is_timed(*rivals[index]) && !is_emulated(*rivals[index]) && error && std::isfinite(*error)) {
-      points.emplace_back(Point{*rivals[index]->time_us, *error}, index);
-    }
+    const Row& row = *rivals[index];
+    if (can_compete(row)) points.emplace_back(Point{*row.time_us, *ranking_error(row)}, index);
   }
   std::ranges::sort(points);
   std::vector<std::pair<Point, std::size_t>> unbeaten;

@@ -35,10 +35,25 @@ TEST(PickLayers, GoesByTheTotalTimeAndTheWorstError) {
   EXPECT_EQ(nlohmann::json::parse(pick_as_json(loose))["layer_totals"][0]["pass_times_us"]["input-gradient"], 60);
 }
 
+TEST(PickLayers, TakesTheProductsIntervalsForATieOfTheirTotals) {
+  for (const auto& [factor, winner] : {std::pair{1.01, "e4m3"}, {1.03, "bf16"}}) {
+    std::vector rows = ulpbench::testing::layer_rows("e4m3", 100, 2e-2, 128, 256, 16);
+    std::ranges::copy(ulpbench::testing::layer_rows("bf16", 104, 1e-3, 128, 256, 16), std::back_inserter(rows));
+    for (Row& row : rows) row = ulpbench::testing::with_interval(row, factor);
+    EXPECT_EQ(pick({{run_of(rows)}}, {}, {.max_error = 1}).winner()->variant, winner);
+  }
+}
+
 TEST(PickLayers, SaysWhatAVariantLacksAndLetsItWinWhereItLacksNothing) {
   EXPECT_THAT(format_pick(pick(kLayers, {.tokens = "16"}, {.max_error = 1})),
               HasSubstr("cublas-e4m3: it lacks the input-gradient of 128x256 (unsupported)"));
   EXPECT_EQ(pick(kLayers, {.tokens = "16", .pass = "forward"}, {.max_error = 1}).winner()->variant, "cublas-e4m3");
+}
+
+TEST(PickLayers, MarksTheTotalOfAnEmulatedVariant) {
+  std::vector rows = ulpbench::testing::layer_rows("mxfp4", 10, 0.1, 128, 256, 16);
+  for (Row& row : rows) row.message = "emulated";
+  EXPECT_THAT(format_pick(pick({{run_of(rows)}}, {}, {})), HasSubstr("  mxfp4: emulated\n"));
 }
 
 TEST(PickLayers, SaysWhichLayerLacksPasses) {

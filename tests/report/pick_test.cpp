@@ -60,8 +60,16 @@ TEST(PickVariant, GivesATieInSpeedToTheMoreAccurateAndSaysSo) {
   const Pick result = pick(sums, {}, {.max_error = 1e-6});
   EXPECT_THAT(result.ties, ElementsAre(::testing::Field(&Row::variant, "tree")));
   EXPECT_THAT(format_pick(result), HasSubstr("is fp64. It ties in speed with tree,"));
+  EXPECT_THAT(format_pick(result), HasSubstr("more accurate, is exact."));
+  EXPECT_THAT(format_pick(pick(sums, {}, {.max_error = 1e-7})), Not(HasSubstr("Nearly as fast")));
   EXPECT_THAT(ranked(sums, {.max_error = 1e-6, .max_time_us = 101}), ElementsAre("tree"));
   EXPECT_THAT(format_pick(pick(results_with(), {}, {.max_error = 1e-6})), Not(HasSubstr("ties")));
+}
+
+TEST(PickVariant, SaysWhenATimeLeavesOutQuantising) {
+  const Results rows{{run_of({product_row("int4-weights", 10, 0.1), product_row("int8", 20, 0.01)})}};
+  EXPECT_THAT(format_pick(pick(rows, {}, {.max_error = 1})), HasSubstr(R"(`q = ulpbench.quantize(w, "int4")`)"));
+  EXPECT_THAT(format_pick(pick(rows, {}, {.max_error = 0.05})), Not(HasSubstr("leaves out quantising")));
 }
 
 TEST(PickVariant, TakesOverlappingIntervalsForATie) {
@@ -69,6 +77,24 @@ TEST(PickVariant, TakesOverlappingIntervalsForATie) {
     const Results sums{{run_of(
         {with_interval(sum_row("tree", 100, 3e-7), factor), with_interval(sum_row("fp64", 105, 3e-8), factor)})}};
     EXPECT_EQ(ranked(sums, {.max_error = 1e-6}).front(), winner);
+  }
+}
+
+TEST(PickVariant, WarnsOfATieThatOnlyAWideIntervalMakes) {
+  const auto warnings = [](double time_us) {
+    const Results sums{{run_of({sum_row("tree", 100, 3e-7), with_interval(sum_row("exact", time_us, 3e-8), 2)})}};
+    return pick(sums, {}, {.max_error = 1e-6}).warnings;
+  };
+  EXPECT_THAT(warnings(190), ElementsAre(HasSubstr("much faster tree")));
+  EXPECT_THAT(warnings(105), IsEmpty());
+  EXPECT_THAT(warnings(300), IsEmpty());
+}
+
+TEST(PickVariant, WarnsOfErrorsThatPoolFewDraws) {
+  for (const auto& [draws, warnings] : {std::pair{2, 1U}, {16, 0U}}) {
+    Row row = sum_row("tree", 100, 3e-7);
+    row.draws = row.checked_elements = draws;
+    EXPECT_EQ(pick({{run_of({row})}}, {}, {}).warnings.size(), warnings);
   }
 }
 
@@ -94,7 +120,7 @@ TEST(PickVariant, WarnsOfAnOldErrorOfOneDraw) {
   std::vector rows{sum_row("tree", 100, 2e-8), sum_row("fp64", 100, 3e-8)};
   rows[0].checked_elements = 1;
   rows[1].checked_elements = rows[1].draws = 64;
-  EXPECT_THAT(pick({{run_of(rows)}}, {}, {}).warnings, ElementsAre(HasSubstr("errors of tree are those of one draw")));
+  EXPECT_THAT(pick({{run_of(rows)}}, {}, {}).warnings, ElementsAre(HasSubstr("errors of tree rest on few elements")));
   rows[0].checked_elements = 64;
   EXPECT_THAT(pick({{run_of(rows)}}, {}, {}).warnings, IsEmpty());
 }
