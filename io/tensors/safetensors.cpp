@@ -85,7 +85,7 @@ StoredArray read_safetensors(ByteStream& stream, Argument& argument) try {
   Tensor tensor = read_elements(stream, type.carrier, stored);
   if (type.packed) tensor = unpack(tensor, *type.packed);
   tensor.reshape(shape);
-  return {std::move(tensor), type.meaning};
+  return {std::move(tensor), type.meaning, type.packed};
 } catch (const Json::exception& error) {
   refuse("its .safetensors header is not valid: {}", excerpt(error.what()));
 }

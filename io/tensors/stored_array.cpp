@@ -42,12 +42,6 @@ constexpr std::array<TypeNames, 21> kTypeNames{{
     {{DType::int8, Meaning::unnamed}, {"f1"}},
 }};
 
-Tensor with_same_bits(const Tensor& tensor, DType type) {
-  Tensor result(type, tensor.shape());
-  std::ranges::copy(tensor.bytes(), result.bytes().begin());
-  return result;
-}
-
 /// In the next wider signed type.
 Tensor widen_unsigned(const Tensor& bits) {
   const std::size_t bytes = size_of(bits.dtype());
@@ -131,9 +125,10 @@ TensorFile interpret(StoredArray array, std::optional<DType> wanted) {
   } else if (array.meaning == Meaning::unsigned_integer) {
     file.tensor = widen_unsigned(file.tensor);
     file.unsigned_bits = wanted ? 0 : 8 * static_cast<int>(bytes);
-    const char* const hint = bytes == 1   ? "; if they are fp8 bits, add :e4m3 or :e5m2"
-                             : bytes == 2 ? "; if they are the bits of floats, add :bf16 or :fp16"
-                                          : "";
+    const char* const hint =
+        bytes == 1   ? "; if they are fp8 bits, add :e4m3 or :e5m2, or for narrow codes :e8m0, :e2m1x2 or :int4x2"
+        : bytes == 2 ? "; if they are the bits of floats, add :bf16 or :fp16"
+                     : "";
     if (!wanted)
       file.notes.push_back(
           fmt::format("its uint{} values were read as {}{}", 8 * bytes, name_of(file.tensor.dtype()), hint));

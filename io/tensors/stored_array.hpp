@@ -23,6 +23,8 @@ struct StoredType {
 struct StoredArray {
   Tensor bits;
   StoredType::Meaning meaning = StoredType::Meaning::as_carrier;
+  /// If set, the file names this type, and `bits` holds the decoded values.
+  std::optional<Packed> unpacked = {};
 };
 
 /// Who names the type: .npy's `f4` without its byte order, safetensors' `F32`, or PyTorch's `FloatStorage`. The

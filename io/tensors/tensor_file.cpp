@@ -84,7 +84,10 @@ TensorFile read_file(Argument& argument) {
   if (is_raw_by_size(stream, content, argument.valid_suffixes())) content = Content::other;
   if (content != Content::text) {
     StoredArray array = read_binary(stream, content, argument);
-    if (const std::optional<Packed> packed = argument.suffixes().packed) array = {unpack(array.bits, *packed)};
+    if (const std::optional<Packed> packed = argument.suffixes().packed; packed && packed != array.unpacked) {
+      if (array.unpacked) refuse("the file names another type of narrow codes; leave the suffix out");
+      array = {unpack(array.bits, *packed)};
+    }
     return interpret(std::move(array), argument.suffixes().type);
   }
   if (argument.suffixes().packed) refuse("text cannot hold packed codes; save their bytes as .npy");

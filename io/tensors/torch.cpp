@@ -178,8 +178,8 @@ StoredArray read_torch(const ZipArchive& archive, const std::string& folder, Arg
   Tensor tensor = read_view(*archive.open(folder + "data/" + view.storage_key), view);
   const std::string byte_order = folder + "byteorder";
   if (archive.contains(byte_order) && read_small_member(archive, byte_order) == "big") swap_bytes(tensor);
-  if (view.type.packed) return {unpack(tensor, *view.type.packed, is_transposed(view.strides))};
-  return {std::move(tensor), view.type.meaning};
+  if (view.type.packed) tensor = unpack(tensor, *view.type.packed, is_transposed(view.strides));
+  return {std::move(tensor), view.type.meaning, view.type.packed};
 }
 
 }  // namespace ulpbench::io

@@ -106,5 +106,5 @@ def _require_blocks_along_k(operand: Quantized, argument: str) -> None:
 
 def _part(array: Array, argument: str) -> tuple[_core.Tensor, str]:
     name = framework_name(array.dtype)
-    values = Place.of(array, argument).framework.host_bytes(array) if name == "uint8" else array
+    values = Place.of(array, argument).framework.host_bytes(array) if name in _weights.BYTE_TYPES else array
     return _core.Tensor(values, argument), name

@@ -10,6 +10,9 @@ from . import _core, _launch
 from ._arrays import Place, common_place, type_of
 from ._types import Array, framework_name
 
+BYTE_TYPES = ("uint8", "float4_e2m1fn_x2")
+"""Types whose bytes the library takes as they are. They may hold two codes."""
+
 
 class Packed(NamedTuple):
     """Dense arrays in one place, laid out as in kernels/include/ulpbench/weight.hpp. Bytes are held as int8."""
@@ -31,7 +34,7 @@ def pack(format: str, data: Array, scales: Array, weight: _core.UnpackedWeight) 
     place = Place.of(data, "data")
     framework = place.framework
     k = weight.codes.shape[-1]
-    holds_pairs = framework_name(data.dtype) in ("uint8", "float4_e2m1fn_x2") and data.shape[-1] == (k + 1) // 2
+    holds_pairs = framework_name(data.dtype) in BYTE_TYPES and data.shape[-1] == (k + 1) // 2
     if holds_pairs or format in ("int8", "mxfp8"):
         codes = framework.dense(framework.as_int8(data))
     else:

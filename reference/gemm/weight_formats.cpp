@@ -45,12 +45,6 @@ Shape with_width(Shape shape, std::int64_t width) {
   return shape;
 }
 
-Tensor bytes_as(const Tensor& bytes, DType type, const Shape& shape) {
-  Tensor result(type, shape);
-  std::ranges::copy(bytes.bytes(), result.bytes().begin());
-  return result;
-}
-
 /// The first `width` entries of each row.
 Tensor first_columns(const Tensor& tensor, std::int64_t width) {
   Tensor result(tensor.dtype(), with_width(tensor.shape(), width));
@@ -83,7 +77,7 @@ void require_type(const WeightPart& part, std::string_view argument, std::string
 
 Tensor e4m3_of(const WeightPart& part, std::string_view argument, std::string_view format) {
   require_type(part, argument, format, {"float8_e4m3fn", kBytes});
-  return bytes_as(part.values, DType::e4m3, part.values.shape());
+  return with_same_bits(part.values, DType::e4m3);
 }
 
 Tensor scales_of(const WeightPart& part, const Conversion& conversion, std::string_view format) {
@@ -96,7 +90,7 @@ Tensor scales_of(const WeightPart& part, const Conversion& conversion, std::stri
   return part.values.cast(DType::fp32);
 }
 
-/// Bytes hold pairs of 4-bit codes, unless `may_be_single` and no byte has a high half.
+/// uint8 holds pairs of 4-bit codes, unless they are e2m1, `may_be_single`, and no byte has a high half.
 Tensor codes_of(const WeightPart& part, Format codes, std::string_view format, bool may_be_single) {
   const Tensor& values = part.values;
   if (codes == Format::e4m3) return e4m3_of(part, "data", format);
@@ -104,17 +98,15 @@ Tensor codes_of(const WeightPart& part, Format codes, std::string_view format, b
     require_type(part, "data", format, {"int8", kBytes});
     return values;
   }
-  const bool is_single =
-      may_be_single && std::ranges::all_of(values.as<std::uint8_t>(), [](int byte) { return byte < 16; });
   if (codes == Format::e2m1) {
     require_type(part, "data", format, {"float4_e2m1fn", "float4_e2m1fn_x2", kBytes});
-    return part.type == kBytes ? unpack(values, is_single ? Packed::e2m1 : Packed::e2m1_pairs) : values;
+    if (part.type == "float4_e2m1fn") return values;
+    const bool is_single = may_be_single && part.type == kBytes &&
+                           std::ranges::all_of(values.as<std::uint8_t>(), [](int byte) { return byte < 16; });
+    return unpack(values, is_single ? Packed::e2m1 : Packed::e2m1_pairs);
   }
   require_type(part, "data", format, {"int8", "int4", "int32", kBytes});
-  if (part.type == kBytes || part.type == "int32") {
-    const std::int64_t width = values.shape().back() * static_cast<std::int64_t>(size_of(values.dtype()));
-    return unpack(bytes_as(values, DType::int8, with_width(values.shape(), width)), Packed::int4_pairs);
-  }
+  if (part.type == kBytes || part.type == "int32") return unpack(values, Packed::int4_pairs);
   for (std::int64_t at = 0; at < values.size(); ++at) {
     const std::int64_t code = values.integer_at(at);
     if (code < -8 || code > 7)
@@ -215,8 +207,7 @@ UnpackedWeight read_weight(std::string_view format, const StoredWeight& stored) 
   Tensor codes = codes_of(stored.data, conversion.format, format, may_be_single);
   if (const std::int64_t held = codes.shape().back(); stored.k && *stored.k != held) {
     const auto per_word = static_cast<std::int64_t>(2 * size_of(stored.data.values.dtype()));
-    const bool is_packed = held > width || stored.data.type.ends_with("_x2");
-    if (!is_packed || *stored.k > held || *stored.k <= std::max<std::int64_t>(held - per_word, -1))
+    if (held == width || *stored.k > held || *stored.k <= std::max<std::int64_t>(held - per_word, -1))
       refuse_argument(
           "k", "it is " + std::to_string(*stored.k) + ", but a row of data has " + std::to_string(held) + " codes");
     codes = first_columns(codes, *stored.k);

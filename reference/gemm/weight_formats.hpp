@@ -33,7 +33,7 @@ std::int64_t bytes_in_row(Format codes, std::int64_t k);
 
 /// An array of a checkpoint.
 struct WeightPart {
-  /// The bytes of "uint8" are held as int8, and the types of packed.hpp as their values.
+  /// The bytes of "uint8" and of pairs are held as int8, and the other types of packed.hpp as their values.
   Tensor values;
   /// As the frameworks name it.
   std::string type;

@@ -23,7 +23,21 @@ double value_of(int code, Packed packed) {
   }
 }
 
+/// For so many values in place of each element.
+Shape widened(Shape shape, std::int64_t factor) {
+  if (factor == 1) return shape;
+  if (shape.empty()) return {factor};
+  shape.back() *= factor;
+  return shape;
+}
+
 }  // namespace
+
+Tensor with_same_bits(const Tensor& tensor, DType type) {
+  Tensor result(type, widened(tensor.shape(), static_cast<std::int64_t>(size_of(tensor.dtype()) / size_of(type))));
+  std::ranges::copy(tensor.bytes(), result.bytes().begin());
+  return result;
+}
 
 std::optional<Packed> packed_named(std::string_view name) {
   const auto* found = std::ranges::find(kPackedNames, name, &Named<Packed>::name);
@@ -31,15 +45,15 @@ std::optional<Packed> packed_named(std::string_view name) {
 }
 
 Tensor unpack(const Tensor& bytes, Packed packed, bool transposed) {
+  if (packed == Packed::int4_pairs && bytes.dtype() == DType::int32)
+    return unpack(with_same_bits(bytes, DType::int8), packed);
   if (size_of(bytes.dtype()) != 1) {
     throw std::invalid_argument(std::string(name_in(kPackedNames, packed)) + " is stored in single bytes, not in " +
                                 std::string(name_of(bytes.dtype())));
   }
   const bool pairs = packed == Packed::e2m1_pairs || packed == Packed::int4_pairs;
   if (pairs && transposed) return unpack(bytes.transposed(), packed).transposed();
-  Shape shape = bytes.shape();
-  if (pairs && shape.empty()) shape = {1};
-  if (pairs) shape.back() *= 2;
+  const Shape shape = widened(bytes.shape(), pairs ? 2 : 1);
   const bool integers = packed == Packed::int4 || packed == Packed::int4_pairs;
   Tensor values(integers ? DType::int8 : packed == Packed::e8m0 ? DType::fp32 : DType::bf16, shape);
   std::int64_t at = 0;

@@ -25,8 +25,11 @@ inline bool is_transposed(const Shape& strides) {
   return strides.size() >= 2 && strides.end()[-2] == 1 && strides.back() != 1;
 }
 
-/// e2m1 becomes bf16, e8m0 fp32, and int4 int8. `bytes` has a type of one byte. Pairs double its last axis, or the one
-/// before that if it is the `transposed` view of what was packed.
+/// The same bytes as another type. If that is narrower, the last axis grows.
+Tensor with_same_bits(const Tensor& tensor, DType type);
+
+/// e2m1 becomes bf16, e8m0 fp32, and int4 int8. `bytes` has a type of one byte, or int32 for int4's pairs. Pairs double
+/// its last axis, or the one before that if it is the `transposed` view of what was packed.
 Tensor unpack(const Tensor& bytes, Packed packed, bool transposed = false);
 
 }  // namespace ulpbench

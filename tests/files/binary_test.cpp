@@ -141,6 +141,17 @@ TEST_F(Files, DecodeFp4AndE8m0) {
   EXPECT_EQ(values(load(npy("|V1", "(4,)", "\x01\x02\x0f\x05"), ":e2m1")), codes);
   EXPECT_THAT(refusal(named("F4", "[5]")), ::testing::HasSubstr("odd number"));
   EXPECT_THAT(refusal(named("F16", "[1]"), ":e2m1"), ::testing::HasSubstr("single bytes"));
+  EXPECT_EQ(values(load(named("F4", "[1, 4]"), ":e2m1x2")), codes);
+  EXPECT_THAT(refusal(named("F4", "[1, 4]"), ":int4x2"), HasSubstr("another type"));
+  EXPECT_EQ(values(load(npy("<i4", "(1,)", "\xf0\x98\xa7\xcb"), ":int4x2")), (Values{-8, 7, 0, 1, -1, 2, 3, 4}));
+  EXPECT_THAT(refusal("tensor([[33., 95.]], dtype=torch.float4_e2m1fn_x2)"), HasSubstr("bytes, not values"));
+}
+
+TEST_F(Files, PairsOfATransposedTensorRunAlongItsRows) {
+  const TensorFile file =
+      load(zipped({{"t/data.pkl", transposed_pickle("float4_e2m1fn_x2")}, {"t/data/0", "\x21\x43\x65\xa9\xcb\xed"}}));
+  EXPECT_EQ(file.tensor.shape(), (Shape{6, 2}));
+  EXPECT_EQ(values(file), (Values{0.5, -0.5, 1, -1, 1.5, -1.5, 2, -2, 3, -3, 4, -4}));
 }
 
 TEST_F(Files, SafetensorsGivesEachTensorByName) {

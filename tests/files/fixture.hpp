@@ -43,6 +43,16 @@ inline std::string safetensors(const std::string& header, const std::string& dat
   return bytes_of<std::uint64_t>({header.size()}) + header + data;
 }
 
+/// What torch.save pickles for the transpose of a 2x3 tensor of a one-byte type, whose storage is data/0.
+inline std::string transposed_pickle(const std::string& type) {
+  const auto text = [](const std::string& word) {
+    return "X" + bytes_of<std::uint32_t>({static_cast<std::uint32_t>(word.size())}) + word;
+  };
+  return "\x80\2ctorch._utils\n_rebuild_tensor_v3\n((" + text("storage") + "ctorch.storage\nUntypedStorage\n" +
+         text("0") + text("cpu") + "K\6tQK" + '\0' + "K\3K\2\x86K\1K\3\x86\x89" +
+         "ccollections\nOrderedDict\n)Rctorch\n" + type + "\ntR.";
+}
+
 inline std::string content_of(const std::filesystem::path& file) {
   std::ifstream stream(file, std::ios::binary);
   return {std::istreambuf_iterator<char>(stream), {}};

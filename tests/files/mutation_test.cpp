@@ -65,6 +65,20 @@ TEST_F(Mutations, BinaryFilesAreReadOrRefused) {
   survive(content_of(kTorchSample), ":permuted");
 }
 
+TEST_F(Mutations, NarrowCodesAreReadOrRefused) {
+  const std::string codes = safetensors(R"({"a":{"dtype":"F4","shape":[4,16],"data_offsets":[0,32]},)"
+                                        R"("b":{"dtype":"F8_E8M0","shape":[4,8],"data_offsets":[32,64]}})",
+                                        std::string(64, '\x7f'));
+  survive(codes, ":a:T");
+  survive(codes, ":b");
+  survive(npy("|u1", "(2, 3, 4)", std::string(24, '\x21')), ":e2m1x2");
+  survive(npy("<i4", "(2, 3)", std::string(24, '\x21')), ":int4x2:T");
+  const auto wrap = [&](const std::string& pickle) {
+    return zipped({{"t/data.pkl", pickle}, {"t/data/0", std::string(24, '\x21')}});
+  };
+  for (const char* type : {"float4_e2m1fn_x2", "float8_e8m0fnu"}) survive(transposed_pickle(type), "", wrap);
+}
+
 // A checksum would stop nearly every mutant of a whole archive before its pickle is read.
 TEST_F(Mutations, PicklesAreReadOrRefused) {
   const std::string archive = content_of(kTorchSample);

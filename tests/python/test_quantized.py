@@ -67,6 +67,7 @@ def test_pytorch_s_own_types_are_read_even_transposed():
         pytest.skip("this PyTorch has no fp4")
     data, scales = torch.tensor(PAIRS).view(torch.float4_e2m1fn_x2), torch.tensor(SCALES).view(torch.float8_e8m0fnu)
     np.testing.assert_array_equal(Quantized("mxfp4", data, scales).dequantize(), VALUES)
+    np.testing.assert_array_equal(Quantized("mxfp4", data.T.contiguous().T, scales).dequantize(), VALUES)
     assert ulpbench.explain("gemm", np.eye(4), data.T, VALUES.T, scale_b=scales.T).passed
 
 

@@ -179,6 +179,7 @@ std::optional<DType> named_type(std::string_view attributes) {
   name.remove_prefix(name.rfind('.') + 1);                          // torch.float16
   const bool is_code = name.size() == 5 && name.starts_with('\'');  // '>f4'
   const StoredType type = is_code ? stored_type(Naming::npy, name.substr(2, 2)) : stored_type(Naming::python, name);
+  if (type.packed == Packed::e2m1_pairs) refuse("a print of {} shows bytes, not values; use torch.save", name);
   if (type.packed) return DType::fp32;
   return type.meaning == StoredType::Meaning::as_carrier ? type.carrier : DType::int64;
 }
