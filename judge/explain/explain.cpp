@@ -66,6 +66,17 @@ Report report_on(const Formula& formula, const std::vector<Input>& results) {
   return report;
 }
 
+/// Higher for a report that leaves more in doubt. A 16-bit accumulator can stand in for any errors of its size.
+int doubt_of(const Report& report) {
+  const auto names = [&](Tag tag) {
+    return std::ranges::any_of(report.results, [&](const Explanation& result) {
+      return std::ranges::count(result.causes, tag, &Cause::tag) > 0;
+    });
+  };
+  if (!passes(report)) return names(Tag::unexplained) ? 3 : 2;
+  return names(Tag::fp16_accumulator) || names(Tag::bf16_accumulator) ? 1 : 0;
+}
+
 }  // namespace
 
 void validate_expect(Operation operation, std::string_view expect) {
@@ -76,10 +87,10 @@ Report gemm(const Input& a, const Input& b, const std::vector<Input>& results, c
   const DefaultFloatMode mode;
   const Formula formula = gemm_formula(a, b, options);
   Report report = report_on(formula, results);
-  if (!passes(report) && formula.has_scale() && formula.decoded_format()) {
+  if (doubt_of(report) > 0 && formula.has_scale() && formula.decoded_format()) {
     const Formula decoded = gemm_formula(a, b, options, ScalesOf::decoded_lines);
     if (decoded.has_block_scales()) {
-      if (Report other = report_on(decoded, results); passes(other)) return other;
+      if (Report other = report_on(decoded, results); doubt_of(other) < doubt_of(report)) return other;
     }
   }
   if (!formula.has_ambiguous_scales || results.empty()) return report;

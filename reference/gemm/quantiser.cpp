@@ -54,7 +54,14 @@ void BlockQuantiser::over_scale(std::span<float> values) const { divide(values, 
 void BlockQuantiser::to_codes(std::span<float> values) const {
   const Conversion& conversion = *conversion_;
   over_scale(values);
-  if (conversion.scaling.division == Division::narrow_quotient) convert_values(values, {conversion.scaling.format});
+  if (conversion.scaling.divides_narrowly()) convert_values(values, {conversion.scaling.format});
+  if (shift_ != 0) {
+    for (float& value : values) value += shift_;
+    convert_values(values, {conversion.scaling.format});
+    round_to_integers(values, conversion.rounding);
+    for (float& value : values) value -= shift_;
+    return;
+  }
   if (is_integer(conversion.format)) return round_to_integers(values, conversion.rounding);
   convert_values(values, conversion);
 }

@@ -1,4 +1,4 @@
-// Quantises one block of values under any scaled Conversion. All of its arithmetic is fp32, as in the libraries.
+// Quantises one block of values under any scaled Conversion. Its arithmetic is fp32, unless the Scaling narrows it.
 // The CPU and GPU replays share this.
 #pragma once
 
@@ -20,11 +20,18 @@ BlockRange block_range(std::span<const float> values);
 /// Of the values rounded to fp32.
 BlockRange block_range(std::span<const double> values);
 
-/// The second scale of ScaleRule::two_level, for a tensor with this largest magnitude. It is 1 under the other rules.
+/// The second scale as a rule of two levels holds it, for a tensor with this largest magnitude. Otherwise it is 1.
 ULPBENCH_HOST_DEVICE constexpr float tensor_scale_of(float absmax, const Conversion& conversion) {
-  if (conversion.scaling.rule != ScaleRule::two_level || absmax == 0) return 1;
+  const ScaleRule rule = conversion.scaling.rule;
+  if ((rule != ScaleRule::two_level && rule != ScaleRule::two_level_inverse) || absmax == 0) return 1;
   const Format format = conversion.scaling.format;
-  const float scale = absmax / static_cast<float>(largest_finite(conversion.format) * largest_finite(format));
+  const auto top = static_cast<float>(largest_finite(conversion.format) * largest_finite(format));
+  if (rule == ScaleRule::two_level_inverse) {  // PyTorch divides a number by a tensor through the reciprocal.
+    const Conversion working{conversion.scaling.working};
+    const float inverse = convert(convert(1 / absmax, working) * top, working);
+    return finite_magnitude(inverse) == 0 ? 1 : inverse;
+  }
+  const float scale = absmax / top;
   // The reciprocal of its product with the smallest scale of a block must be finite.
   return std::max(scale, static_cast<float>(smallest_normal(Format::fp32) / smallest_normal(format)));
 }
@@ -42,14 +49,14 @@ class BlockQuantiser {
     const float quotient = std::min(std::max(value * multiplier_ / divisor_, lowest_code_), highest_code_);
     return finite_magnitude(value) == 0 && value != 0 ? value : quotient;
   }
-  /// The code of a finite value, less any zero point, under a conversion that rounds to nearest even.
+  /// The code of a finite value, under a conversion that rounds to nearest even and has no zero point.
   ULPBENCH_HOST_DEVICE constexpr float code_of(float value) const {
     const Scaling& scaling = conversion_->scaling;
     value = over_scale(value);
-    if (scaling.division == Division::narrow_quotient) value = convert(value, {scaling.format});
+    if (scaling.divides_narrowly()) value = convert(value, {scaling.format});
     return is_integer(conversion_->format) ? static_cast<float>(nearest_integer(value)) : convert(value, *conversion_);
   }
-  /// These two do the same in place, on vectors and under any rounding.
+  /// These two do the same in place, on vectors and under any conversion. A code is given less its zero point.
   void over_scale(std::span<float> values) const;
   void to_codes(std::span<float> values) const;
   /// The same, with one more code at each end. A zero point that lies at a tie may have given it either.
@@ -76,6 +83,8 @@ class BlockQuantiser {
   float divisor_ = 1;
   float lowest_code_ = 0;
   float highest_code_ = 0;
+  /// The zero point, if it is added before the code is rounded.
+  float shift_ = 0;
 };
 
 ULPBENCH_HOST_DEVICE constexpr BlockQuantiser::BlockQuantiser(const Conversion& conversion, BlockRange range,
@@ -83,13 +92,21 @@ ULPBENCH_HOST_DEVICE constexpr BlockQuantiser::BlockQuantiser(const Conversion& 
     : conversion_(&conversion), highest_code_(static_cast<float>(largest_finite(conversion.format))) {
   const Scaling& scaling = conversion.scaling;
   lowest_code_ = -highest_code_ - (is_integer(conversion.format) ? 1.0F : 0.0F);
+  const auto step = [&](float value) { return scaling.divides_narrowly() ? convert(value, {scaling.format}) : value; };
   // The scale takes `reach` to `top`.
   float reach = std::max(range.absmax(), scaling.min_absmax);
   float top = scaling.top > 0 ? scaling.top : highest_code_;
   if (scaling.rule == ScaleRule::signed_absmax) top = range.highest > -range.lowest ? lowest_code_ : -lowest_code_;
   if (scaling.rule == ScaleRule::min_max) {
-    reach = range.highest - range.lowest;
+    reach = step(range.highest - range.lowest);
     top = highest_code_ - lowest_code_;
+  }
+  if (scaling.rule == ScaleRule::two_level_inverse) {
+    const float unrounded = tensor_scale * convert(reach / top, {scaling.working});
+    stored_ = rounded_scale(unrounded, scaling.format);
+    divisor_ = scale_ = stored_ / tensor_scale;
+    if (2 * unrounded <= stored_) lowest_code_ = highest_code_ = 0;  // The scale would round to zero.
+    return;
   }
   float unrounded = reach / top / tensor_scale;
   if (scaling.rule == ScaleRule::two_level)
@@ -108,18 +125,24 @@ ULPBENCH_HOST_DEVICE constexpr BlockQuantiser::BlockQuantiser(const Conversion& 
   scale_ = stored_ * tensor_scale;
 
   const float used = scaling.rounds_late ? rounded_scale(unrounded, Format::fp32) : stored_;
-  if (scaling.division == Division::quotient || scaling.division == Division::narrow_quotient) {
-    divisor_ = used * tensor_scale;
+  switch (scaling.division) {
+    case Division::inverse: multiplier_ = top / reach; break;
+    case Division::reciprocal:
+    case Division::narrow_reciprocal: multiplier_ = step(1 / tensor_scale / used); break;
+    default: divisor_ = used * tensor_scale;
+  }
+  if (finite_magnitude(multiplier_) == 0) multiplier_ = 1;
+  if (scaling.rule != ScaleRule::min_max) return;
+
+  // Libraries that multiply values by a narrow reciprocal still divide for the zero point.
+  const float lowest = scaling.divides_narrowly() ? step(range.lowest / used) : range.lowest * multiplier_ / divisor_;
+  if (scaling.division == Division::narrow_shifted_quotient) {
+    shift_ = std::min(static_cast<float>(nearest_integer(step(lowest_code_ - lowest))), highest_code_);
+    lowest_code_ -= shift_;
   } else {
-    multiplier_ = scaling.division == Division::inverse ? top / reach : 1 / tensor_scale / used;
-    if (finite_magnitude(multiplier_) == 0) multiplier_ = 1;
-  }
-  if (scaling.rule == ScaleRule::min_max) {
-    float lowest = range.lowest * multiplier_ / divisor_;
-    if (scaling.division == Division::narrow_quotient) lowest = convert(lowest, {scaling.format});
     lowest_code_ = std::max(static_cast<float>(nearest_integer(lowest)), -top);
-    highest_code_ = lowest_code_ + top;
   }
+  highest_code_ = lowest_code_ + top;
 }
 
 /// The scale of a block with this largest `finite_magnitude`, where there is no second scale.

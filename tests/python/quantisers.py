@@ -35,6 +35,26 @@ def asymmetric(x, block, bits, scale_type=F32):
     return (np.clip(np.rint(x.astype(F32) / scale) + zero, 0, 2**bits - 1) - zero) * scale
 
 
+def in_bf16(x, block, zero_point, reciprocal):
+    """int4 with every step in bf16. With the reciprocal as in torchao, and without as in compressed-tensors."""
+    low, high = (of_blocks(x, block, reduce).astype(BF16) for reduce in (np.minimum, np.maximum))
+    scale = (high - low) / BF16(15) if zero_point else np.maximum(high, -low) / BF16(7.5)
+    if reciprocal:
+        zero = (-8 - np.rint(low / scale).astype(F32)) * zero_point
+        codes = np.rint(x * (BF16(1) / scale)).astype(F32) + zero
+    else:
+        zero = np.rint(BF16(-8) - low / scale) * BF16(zero_point)
+        codes = np.rint(x / scale + zero).astype(F32)
+    return through((np.clip(codes, -8, 7) - zero.astype(F32)) * scale.astype(F32), BF16)
+
+
+def signed(x, block):
+    """GGUF's Q4_0. The first value of the largest magnitude becomes -8."""
+    blocks = x.astype(F32).reshape(-1, block)
+    scale = np.take_along_axis(blocks, abs(blocks).argmax(1, keepdims=True), 1) / F32(-8)
+    return ((np.minimum(np.floor(blocks * (1 / scale) + F32(8.5)), 15) - 8) * through(scale, "f2")).reshape(x.shape)
+
+
 def scaled_float(x, scale, dtype):
     top = float(ml_dtypes.finfo(dtype).max)
     return through(np.clip(x.astype(F32) / scale, -top, top), dtype) * scale
@@ -44,6 +64,18 @@ def mx(x, dtype, up=False, block=32):
     top, m = float(ml_dtypes.finfo(dtype).max), absmax(x, block).astype(float)
     exponent = np.ceil(np.log2(m / top)) if up else np.floor(np.log2(m)) - np.floor(np.log2(top))
     return scaled_float(x, np.exp2(exponent).astype(F32), dtype)
+
+
+def mxfp4_of_rounded_absmax(x):
+    fraction, exponent = np.frexp(absmax(x, 32))
+    return scaled_float(x, np.exp2(exponent - 3 + (fraction >= 7 / 8)).astype(F32), E2M1)
+
+
+def nvfp4_with_global_scale(x, dtype):
+    """As in compressed-tensors, which computes in the weight's type."""
+    g = through(through(1 / abs(x).astype(F32).max(), dtype) * F32(2688), dtype)
+    s = through(np.minimum(g * through(absmax(x, 16) / F32(6), dtype), 448), E4M3)
+    return scaled_float(x, np.where(s == 0, 1, s) / g, E2M1)
 
 
 def nvfp4(x):

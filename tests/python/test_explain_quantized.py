@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import quantisers
 import ulpbench
 from quantisers import BF16, E2M1, E4M3, F32, absmax, asymmetric, mx, nvfp4, scaled_float, symmetric, through
 from ulpbench import Quantized, quantize
@@ -41,6 +42,42 @@ def test_each_operand_s_quantiser_is_found_but_is_not_the_usual_accuracy(a, w, d
     assert found.startswith("arithmetic") and "block-quantised-operands" in found and words in found
     with pytest.raises(AssertionError):
         assert_matmul(c, X, W.T)
+
+
+WIDE = (W * np.logspace(0, -6, 16).repeat(16)).astype(BF16)
+SMALL = (W * np.logspace(0, -2, 128)[:, None]).astype(BF16)
+TIED = np.hstack([W.reshape(-1, 16), -W.reshape(-1, 16)])[:1024].reshape(W.shape)  # Each block holds m and -m.
+
+
+@pytest.mark.parametrize(
+    ("w", "quantiser", "words"),
+    [
+        (W, lambda w: quantisers.in_bf16(w, 32, zero_point=False, reciprocal=True), "absmax / 7.5 in bf16"),
+        (W, lambda w: quantisers.in_bf16(w, 64, zero_point=True, reciprocal=True), "bf16 with a zero point"),
+        (W, lambda w: quantisers.in_bf16(w, 128, zero_point=True, reciprocal=False), "bf16 with a zero point"),
+        (W, quantisers.mxfp4_of_rounded_absmax, "absmax / 7 rounded up to a power of two"),
+        (W, lambda w: quantisers.nvfp4_with_global_scale(w, BF16), "global scale in bf16"),
+        (WIDE, lambda w: quantisers.nvfp4_with_global_scale(w, F32), "global scale in fp32"),
+        (SMALL, lambda w: scaled_float(w, through(np.maximum(absmax(w, 16) / 6, 2**-6), E4M3), E2M1), "6 in e4m3"),
+        (TIED, lambda w: quantisers.signed(w, 32), "the signed absmax"),
+    ],
+    ids=["reciprocal", "zero-point", "zero-point-first", "mx-rounded", "global", "subnormal", "one-level", "signed"],
+)
+def test_the_libraries_own_spellings_are_honest(w, quantiser, words):
+    found = explained(X, w.T, product(X, quantiser(w)))
+    assert found.startswith("arithmetic") and words in found
+
+
+@pytest.mark.parametrize("name", ["int8", "int4"])
+def test_decoding_to_16_bits_is_not_taken_for_a_16_bit_accumulator(name):
+    q = quantize(W[:, :128], name)
+    found = explained(X[:, :128], q.T, product(X[:, :128], through(q.dequantize(), BF16), BF16))
+    assert "each code of B times its scale is rounded to bf16" in found and "accumulator" not in found
+
+
+def test_a_fault_is_named_where_a_row_s_scale_is_applied_in_decoding():
+    q, x = quantize(W, "int8"), X.astype("f2")
+    assert "zero-point" in explained(x, q.T, product(x, through(q.dequantize() + q.scales, "f2")))
 
 
 def test_a_quantiser_in_fp64_breaks_ties_its_own_way():

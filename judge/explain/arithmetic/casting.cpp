@@ -42,6 +42,15 @@ Casts side_of(Casts casts, Operand which) {
   return casts;
 }
 
+/// Where a block holds both m and -m, the signed m is the earlier.
+BlockRange range_of_block(std::span<const double> block, ScaleRule rule) {
+  const BlockRange range = block_range(block);
+  if (rule != ScaleRule::signed_absmax || range.highest != -range.lowest) return range;
+  const auto first =
+      std::ranges::find(block, range.highest, [](double value) { return std::abs(static_cast<float>(value)); });
+  return first != block.end() && *first > 0 ? BlockRange{0, range.highest} : range;
+}
+
 /// The cast of one line, which can be applied to any stretch of it. Libraries take an fp64 through fp32.
 class LineCast {
  public:
@@ -62,7 +71,7 @@ class LineCast {
       const std::span block = line.subspan(first, std::min(block_terms_, std::ssize(line) - first));
       const bool is_own = lines == 1 || block_maxima.empty();
       const BlockRange range = lines == kWhole ? BlockRange{0, absmax}
-                               : is_own        ? block_range(block)
+                               : is_own        ? range_of_block(block, side.a.scaling.rule)
                                                : BlockRange{0, static_cast<float>(block_maxima[first / block_terms_])};
       quantisers_.emplace_back(side.a, range, tensor_scale);
     }

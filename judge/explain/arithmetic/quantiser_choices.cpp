@@ -1,5 +1,7 @@
 #include "judge/explain/arithmetic/quantiser_choices.hpp"
 
+#include <cmath>
+
 #include "reference/numbers/format.hpp"
 
 namespace ulpbench::explain {
@@ -22,6 +24,8 @@ Conversions recipes_by_line() {
     add(format, {.rule = power_of_two_up, .format = Format::e8m0});
     if (format == Format::e2m1) {
       for (const ScaleRule rule : {two_level, absmax}) add(format, {.rule = rule, .format = Format::e4m3});
+      // The MX rule after m is rounded to the codes' digits, which takes 7 up to 8.
+      add(format, {.rule = power_of_two_up, .format = Format::e8m0, .top = std::nextafter(7.0F, 0.0F)});
     }
     if (!is_integer(format)) continue;
     for (const float beyond : {0.5F, 1.0F}) add(format, {.rule = absmax, .top = top + beyond});
@@ -57,22 +61,38 @@ Conversions outlines_for(const OperandView& view, std::int64_t k) {
 Conversions with_each_scale(const Conversion& conversion) {
   const Scaling& scaling = conversion.scaling;
   if (!conversion.is_scaled() || scaling.format == Format::e8m0) return {};
-  const bool has_two_levels = scaling.rule == ScaleRule::two_level;
+  const bool has_two_levels = scaling.rule == ScaleRule::two_level || scaling.rule == ScaleRule::two_level_inverse;
   Conversions all;
   for (const Format format : {Format::fp32, Format::fp16, Format::bf16, Format::e4m3}) {
     if (has_two_levels && format != scaling.format) continue;
-    const auto add = [&](Division division, bool rounds_late) {
-      Scaling& changed = all.emplace_back(conversion).scaling;
-      changed.format = format;
-      changed.division = division;
-      changed.rounds_late = rounds_late;
+    const auto add = [&](Division division, bool rounds_late = false) -> Scaling& {
+      return all.emplace_back(conversion).scaling = {.rule = has_two_levels ? ScaleRule::two_level : scaling.rule,
+                                                     .lines = scaling.lines,
+                                                     .terms = scaling.terms,
+                                                     .format = format,
+                                                     .top = scaling.top,
+                                                     .division = division,
+                                                     .rounds_late = rounds_late,
+                                                     .decoded = scaling.decoded};
     };
     for (const Division division : {Division::quotient, Division::reciprocal}) {
-      add(division, false);
+      add(division);
       if (format != Format::fp32) add(division, true);
+      // Without its second scale, nvfp4 may still keep the blocks' scales normal.
+      if (format == Format::e4m3 && !has_two_levels)
+        add(division).min_absmax = static_cast<float>(largest_finite(conversion.format) * smallest_normal(format));
     }
     add(Division::inverse, format != Format::fp32);
-    if (format == Format::fp16 || format == Format::bf16) add(Division::narrow_quotient, false);
+    if (has_two_levels) {
+      for (const Format working : {Format::fp32, Format::fp16, Format::bf16}) {
+        Scaling& inverse = add(Division::quotient);
+        inverse.rule = ScaleRule::two_level_inverse;
+        inverse.working = working;
+      }
+    } else if (format == Format::fp16 || format == Format::bf16) {
+      for (const Division division : {Division::narrow_quotient, Division::narrow_reciprocal}) add(division);
+      if (scaling.rule == ScaleRule::min_max) add(Division::narrow_shifted_quotient);
+    }
   }
   return all;
 }

@@ -249,11 +249,22 @@ std::vector<Cause> arithmetic_causes(const ElementSample& sample, const Fit& fit
 
 std::vector<Cause> causes_of(const Casts& casts, const Observed& observed) {
   const bool a_is_coarser = unit_roundoff(casts.a) >= unit_roundoff(casts.b);
+  const Formula& formula = observed.formula;
+  const std::optional<Format> decoded = formula.decoded_format();
+  const Conversion& codes = formula.a.block_scales ? casts.a : casts.b;
+  const Conversion& other = formula.a.block_scales ? casts.b : casts.a;
+  if (decoded && formula.has_block_scales() && casts.only_converts() && (other == kAsStored || other == codes) &&
+      codes == Conversion{*decoded}) {
+    return {{*decoded == Format::bf16 ? Tag::bf16_operands : Tag::tf32_or_fp16_operands,
+             fmt::format("each code of {} times its scale is rounded to {}", formula.a.block_scales ? "A" : "B",
+                         name_of(*decoded)),
+             "This is usual. For more digits, multiply by the codes, and apply each scale to its block's sum."}};
+  }
   std::vector<Cause> causes;
   for (const Conversion conversion : {a_is_coarser ? casts.a : casts.b, a_is_coarser ? casts.b : casts.a}) {
     const std::optional<Tag> tag = tag_of(conversion, casts);
     if (tag && std::ranges::count(causes, *tag, &Cause::tag) == 0)
-      causes.push_back(cause_for(observed, *tag, text_of(casts, observed.formula), conversion));
+      causes.push_back(cause_for(observed, *tag, text_of(casts, formula), conversion));
   }
   const bool has_blocks = casts.a.scaling.terms != kWhole || casts.b.scaling.terms != kWhole;
   if (has_blocks && std::ranges::count(causes, Tag::block_quantised_operands, &Cause::tag) == 0)

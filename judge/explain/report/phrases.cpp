@@ -29,6 +29,9 @@ std::string rule_of_scale(const Conversion& conversion) {
     case ScaleRule::power_of_two_up: return fmt::format("absmax / {:g} rounded up to a power of two", top);
     case ScaleRule::two_level:
       return fmt::format("absmax / {:g} in {} under an fp32 scale of the whole", top, name_of(scaling.format));
+    case ScaleRule::two_level_inverse:
+      return fmt::format("absmax / {:g} in {} over a global scale in {}", top, name_of(scaling.format),
+                         name_of(scaling.working));
     case ScaleRule::signed_absmax:
       return fmt::format("the signed absmax / {:g} in {}", -top - 1, name_of(scaling.format));
     case ScaleRule::min_max:

@@ -40,16 +40,21 @@ enum class ScaleRule {
   absmax,           ///< m / the largest number of the operand's format, rounded to nearest even
   power_of_two_up,  ///< m / the largest number of the operand's format, rounded up to a power of two
   two_level,  ///< `absmax`, under a second scale in fp32 with which the tensor's largest block fills the scale's format
+  /// The same, but the second scale is held as its inverse g. A code is worth s / g, and s may be subnormal or zero.
+  two_level_inverse,
   signed_absmax,  ///< for integers: the value of magnitude m gets the lowest code, so the scale may be negative
   min_max,        ///< for integers: the codes span the block's values and zero, which gets a whole code, the zero point
 };
 
 /// How a value x is brought under its block's scale s. These differ only where x / s is near a tie between two codes.
 enum class Division {
-  reciprocal,       ///< x · (1 / s)
-  quotient,         ///< x / s
-  narrow_quotient,  ///< x / s, rounded to the scale's format
-  inverse,          ///< x · (what m is mapped to / m)
+  reciprocal,  ///< x · (1 / s)
+  quotient,    ///< x / s
+  inverse,     ///< x · (what m is mapped to / m)
+  // In these, each step is rounded to the scale's format.
+  narrow_reciprocal,
+  narrow_quotient,
+  narrow_shifted_quotient,  ///< x / s + the zero point
 };
 
 /// As a side of a block: all that the matrix has.
@@ -65,11 +70,14 @@ struct Scaling {
   float min_absmax = 0;          ///< A smaller m counts as this.
   float top = 0;  ///< For `absmax`: what m is mapped to, if not the largest number of the operand's format.
   Division division = Division::reciprocal;
-  bool rounds_late = false;  ///< Whether the codes are chosen before the scale is rounded to its format.
+  bool rounds_late = false;       ///< Whether the codes are chosen before the scale is rounded to its format.
+  Format working = Format::fp32;  ///< For `two_level_inverse`: what g and m / the largest code are computed in.
   /// What a code times its scale is rounded to, and multiplied in. fp64 means that the codes themselves are multiplied.
   /// In a replay the second scale of `two_level` waits for the finished sum.
   Format decoded = Format::fp64;
   auto operator<=>(const Scaling&) const = default;
+
+  constexpr bool divides_narrowly() const { return division >= Division::narrow_reciprocal; }
 };
 
 /// How a stored value becomes an operand: it is divided in fp32 by its block's scale, if it has one,
