@@ -35,17 +35,18 @@ def asymmetric(x, block, bits, scale_type=F32):
     return (np.clip(np.rint(x.astype(F32) / scale) + zero, 0, 2**bits - 1) - zero) * scale
 
 
-def in_bf16(x, block, zero_point, reciprocal):
-    """int4 with every step in bf16. With the reciprocal as in torchao, and without as in compressed-tensors."""
+def in_bf16(x, block, bits, zero_point, reciprocal):
+    """Every step is in bf16. With the reciprocal as in torchao, and without as in compressed-tensors."""
+    half = 2 ** (bits - 1)
     low, high = (of_blocks(x, block, reduce).astype(BF16) for reduce in (np.minimum, np.maximum))
-    scale = (high - low) / BF16(15) if zero_point else np.maximum(high, -low) / BF16(7.5)
+    scale = (high - low) / BF16(2 * half - 1) if zero_point else np.maximum(high, -low) / BF16(half - 0.5)
     if reciprocal:
-        zero = (-8 - np.rint(low / scale).astype(F32)) * zero_point
+        zero = (-half - np.rint(low / scale).astype(F32)) * zero_point
         codes = np.rint(x * (BF16(1) / scale)).astype(F32) + zero
     else:
-        zero = np.rint(BF16(-8) - low / scale) * BF16(zero_point)
+        zero = np.rint(BF16(-half) - low / scale) * BF16(zero_point)
         codes = np.rint(x / scale + zero).astype(F32)
-    return through((np.clip(codes, -8, 7) - zero.astype(F32)) * scale.astype(F32), BF16)
+    return through((np.clip(codes, -half, half - 1) - zero.astype(F32)) * scale.astype(F32), BF16)
 
 
 def signed(x, block):

@@ -52,16 +52,18 @@ TIED = np.hstack([W.reshape(-1, 16), -W.reshape(-1, 16)])[:1024].reshape(W.shape
 @pytest.mark.parametrize(
     ("w", "quantiser", "words"),
     [
-        (W, lambda w: quantisers.in_bf16(w, 32, zero_point=False, reciprocal=True), "absmax / 7.5 in bf16"),
-        (W, lambda w: quantisers.in_bf16(w, 64, zero_point=True, reciprocal=True), "bf16 with a zero point"),
-        (W, lambda w: quantisers.in_bf16(w, 128, zero_point=True, reciprocal=False), "bf16 with a zero point"),
+        (W, lambda w: quantisers.in_bf16(w, 32, 4, zero_point=False, reciprocal=True), "absmax / 7.5 in bf16"),
+        (W, lambda w: quantisers.in_bf16(w, 64, 4, zero_point=True, reciprocal=True), "bf16 with a zero point"),
+        (W, lambda w: quantisers.in_bf16(w, 128, 4, zero_point=True, reciprocal=False), "bf16 with a zero point"),
+        (W, lambda w: quantisers.in_bf16(w, 128, 8, zero_point=False, reciprocal=False), "127.5 in bf16"),
+        (W, lambda w: quantisers.in_bf16(w, 32, 8, zero_point=False, reciprocal=True), "127.5 in bf16"),
         (W, quantisers.mxfp4_of_rounded_absmax, "absmax / 7 rounded up to a power of two"),
         (W, lambda w: quantisers.nvfp4_with_global_scale(w, BF16), "global scale in bf16"),
         (WIDE, lambda w: quantisers.nvfp4_with_global_scale(w, F32), "global scale in fp32"),
         (SMALL, lambda w: scaled_float(w, through(np.maximum(absmax(w, 16) / 6, 2**-6), E4M3), E2M1), "6 in e4m3"),
         (TIED, lambda w: quantisers.signed(w, 32), "the signed absmax"),
     ],
-    ids=["reciprocal", "zero-point", "zero-point-first", "mx-rounded", "global", "subnormal", "one-level", "signed"],
+    ids="reciprocal zero zero-first int8 int8-reciprocal mx-rounded global subnormal one-level signed".split(),
 )
 def test_the_libraries_own_spellings_are_honest(w, quantiser, words):
     found = explained(X, w.T, product(X, quantiser(w)))

@@ -10,7 +10,7 @@ namespace {
 constexpr int kUsualBlocks[] = {kWhole, 16, 32, 64, 128, 256};
 
 /// Each format with each rule that libraries use for it, under a scale for each line.
-Conversions recipes_by_line() {
+Conversions recipes_by_line(bool holds_bf16) {
   using enum ScaleRule;
   Conversions all;
   const auto add = [&](Format format, Scaling scaling) {
@@ -31,6 +31,17 @@ Conversions recipes_by_line() {
     for (const float beyond : {0.5F, 1.0F}) add(format, {.rule = absmax, .top = top + beyond});
     for (const ScaleRule rule : {signed_absmax, min_max}) add(format, {.rule = rule});
   }
+  // A rounding to bf16 moves int8's values by much of a code, so these are no details of the recipes above.
+  for (const Division division : {Division::quotient, Division::narrow_quotient, Division::narrow_reciprocal,
+                                  Division::narrow_shifted_quotient}) {
+    if (division != Division::quotient && !holds_bf16) continue;
+    for (Scaling scaling : {Scaling{.rule = absmax}, Scaling{.rule = absmax, .top = 127.5}, Scaling{.rule = min_max}}) {
+      if (division == Division::narrow_shifted_quotient && scaling.rule != min_max) continue;
+      scaling.format = Format::bf16;
+      scaling.division = division;
+      all.push_back({.format = Format::int8, .scaling = scaling});
+    }
+  }
   return all;
 }
 
@@ -41,7 +52,7 @@ Conversions outlines_for(const OperandView& view, std::int64_t k) {
       kAsStored,      {Format::bf16}, {Format::fp16}, {Format::tf32}, {Format::tf32, Rounding::toward_zero},
       {Format::e4m3}, {Format::e5m2}};
   if (view.block_scales || !is_float(view.values->dtype()) || size_of(view.values->dtype()) == 1) return all;
-  for (const Conversion& recipe : recipes_by_line()) {
+  for (const Conversion& recipe : recipes_by_line(view.range.fits(Format::bf16))) {
     const auto add = [&](std::int64_t lines, std::int64_t terms) {
       Scaling& scaling = all.emplace_back(recipe).scaling;
       scaling.lines = static_cast<int>(lines);

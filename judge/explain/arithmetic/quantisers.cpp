@@ -101,10 +101,8 @@ class QuantiserSearch {
     double loss = 0;
   };
 
-  /// Each element's distance from these sums times their common factor, as a share of the size that its lines make
-  /// likely.
-  std::vector<double> errors_of(const Sums& sums) const {
-    const double factor = common_factor(probe_, sums);
+  /// Each element's distance from these sums times a factor, as a share of the size that its lines make likely.
+  std::vector<double> errors_of(const Sums& sums, double factor) const {
     std::vector<double> errors;
     for (std::size_t at = 0; at < sums.size(); ++at) {
       if (!std::isnormal(sizes_[at])) continue;
@@ -114,16 +112,27 @@ class QuantiserSearch {
     return errors;
   }
 
-  double typical_error() const { return quantile(errors_of(sums_under(probe_, {&casts_, 1}).front()), 0.5); }
+  double typical_error() const {
+    const Sums sums = sums_under(probe_, {&casts_, 1}).front();
+    return quantile(errors_of(sums, common_factor(probe_, sums)), 0.5);
+  }
 
-  /// The Cauchy loss of each conversion of one operand. It is least squares, but for the elements of a local fault.
+  /// The Cauchy loss. It is least squares, but for the elements of a local fault.
+  double loss_of(const Sums& sums, double factor) const {
+    double loss = 0;
+    for (const double error : errors_of(sums, factor)) loss += std::log1p(std::pow(error / spread_, 2));
+    return loss;
+  }
+
+  /// Each conversion of one operand. From rounded results the common factor is a little off, which would give even the
+  /// right conversion a loss for others to beat by chance. So 1 is tried too.
   std::vector<Scored> scored(Operand which, const Conversions& conversions) const {
     std::vector<Casts> candidates(conversions.size(), casts_);
     for (std::size_t at = 0; at < conversions.size(); ++at) candidates[at].of(which) = conversions[at];
     std::vector<Scored> all;
     for (const Sums& sums : sums_under(probe_, candidates)) {
-      Scored& one = all.emplace_back(conversions[all.size()]);
-      for (const double error : errors_of(sums)) one.loss += std::log1p(std::pow(error / spread_, 2));
+      const double loss = std::min(loss_of(sums, 1), loss_of(sums, common_factor(probe_, sums)));
+      all.push_back({conversions[all.size()], loss});
     }
     return all;
   }
