@@ -71,7 +71,9 @@ std::string python_call(const Variant& variant, const Row& row) {
   if (const std::string split = fixed_split_of(row); !split.empty()) {
     call += ", split_k=" + (split == "invariant" ? R"("invariant")" : split);
   }
-  return call + ")";
+  if (!has_packed_weight(row)) return call + ")";
+  return call + fmt::format(R"()  # q = ulpbench.quantize(w, "{}"), made once)",
+                            variant.name.substr(0, variant.name.find('-')));
 }
 
 /// The table's recipes for a sum accumulate in fp32. With terms in fp64 our kernels accumulate in fp64, so others
