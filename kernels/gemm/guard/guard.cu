@@ -153,7 +153,10 @@ class Tile {
       const float enough = __shfl_sync(~0u, margin_for(job_.k) * scaled_limit_of(i), owner);
       if (searches) sum += share_of_terms(job_, place, first);
       if (searches) first += kSearchedTerms;
-      if ((__ballot_sync(~0u, searches && sum >= enough) & group) == 0) continue;
+      float of_group = sum;
+#pragma unroll
+      for (int distance = 1; distance < kSearchers; distance *= 2) of_group += __shfl_xor_sync(~0u, of_group, distance);
+      if (!(searches && of_group >= enough)) continue;
       if (lane == owner) in_doubt_ &= ~bit(i);
       first = 0;
       sum = 0.0f;
