@@ -65,6 +65,24 @@ def test_our_product_is_invariant_within_the_block(torch_place):
         assert_same(a @ b, expected)
 
 
+WEIGHT_FIRST = {
+    "mm": lambda w, x: (w @ x.T).T,
+    "addmm": lambda w, x: torch.addmm(w[:, :1], w, x.T, alpha=2).T,
+    "bmm": lambda w, x: torch.bmm(w[None], x.T[None])[0].T,
+}
+
+
+@pytest.mark.parametrize("name", WEIGHT_FIRST)
+@pytest.mark.parametrize(("variant", "autocast"), [("bf16", False), ("e4m3-block", False), (None, True)])
+def test_the_batch_may_lie_in_the_columns_of_a_product(torch_place, name, variant, autocast):
+    w = torch.nn.Parameter(put(torch_place, normal(8, 2048), "fp32"))
+    x = put(torch_place, normal(3100, 2048), "fp32")
+    product = partial(WEIGHT_FIRST[name], w)
+    with torch.autocast(x.device.type, torch.bfloat16, autocast), ulpbench.use(variant, invariant=True):
+        result = assert_invariant(product, x)
+    assert (result - product(x)).norm() < 0.05 * result.norm()
+
+
 OPERATORS = {
     "mean": lambda x: x.mean((1, 2), keepdim=True),
     "sum of a middle axis": lambda x: x.sum(1),

@@ -12,6 +12,7 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
+from torch.utils.weak import WeakIdKeyDictionary
 
 from .. import _core
 from .._torch_kernels import Tensor, run_sum
@@ -37,6 +38,7 @@ _BY_ROW = frozenset(
     "_fused_rms_norm native_layer_norm floor_divide gelu glu hardswish leaky_relu polar _prelu_kernel".split()
 )
 _ATOMIC_SUMS = ("atomic", "shuffle-atomic")
+_MATRIX_PRODUCTS = frozenset(getattr(torch.ops.aten, name).default for name, ranks in PRODUCTS.items() if ranks[1] > 1)
 
 
 @contextmanager
@@ -52,6 +54,7 @@ class _Invariant(TorchDispatchMode):  # type: ignore[misc]
     def __init__(self, variant: str, record: UseRecord) -> None:
         super().__init__()
         self._variant, self._record = variant, record
+        self._cast_weights = WeakIdKeyDictionary()  # Such as autocast's.
 
     # The base class also saves and restores flags of the whole process. Threads that overlap would leave those set,
     # and torch.compile would then stay off for good.
@@ -80,7 +83,15 @@ class _Invariant(TorchDispatchMode):  # type: ignore[misc]
             with self:
                 if (result := replace(*arguments, **keywords)) is not NotImplemented:
                     return result
+        if operator in _MATRIX_PRODUCTS and self._has_weight_first(*arguments[-2:]):
+            # Only a product's rows are invariant: its columns choose the split of K, and may share scales.
+            *bias, a, b = arguments
+            exchanged = *(each.expand(*a.shape[:-1], b.shape[-1]).mT for each in bias), b.mT, a.mT
+            self._check_scales(operator, self._variant, a)
+            return operator(*exchanged, **keywords).mT.contiguous()
         result = operator(*arguments, **keywords)
+        if name in ("_to_copy", "clone") and self._is_weight(arguments[0]):
+            self._cast_weights[result] = True
         if reason := _why_not_invariant(operator, name, arguments, keywords, result):
             self._name(operator._schema.name, reason)
         elif name in PRODUCTS and _has_floats(result):
@@ -101,6 +112,14 @@ class _Invariant(TorchDispatchMode):  # type: ignore[misc]
             given["split_k"] = "invariant"
         self._check_scales(operator, given.get("variant", ""), given.get("b"))
         return operator(*given.values())
+
+    def _is_weight(self, x: Tensor) -> bool:
+        whole = x if x._base is None else x._base
+        return isinstance(whole, torch.nn.Parameter) or whole in self._cast_weights
+
+    def _has_weight_first(self, a: Tensor, b: Tensor) -> bool:
+        is_plain = replacements.is_plain_float(a) and replacements.is_plain_float(b) and a.dim() == b.dim() > 1
+        return is_plain and self._is_weight(a) and not self._is_weight(b)
 
     def _check_scales(self, operator: Any, variant: str, b: Tensor | None) -> None:
         of_a, of_b = _core.has_tensor_scales(variant) if variant else (False, False)
