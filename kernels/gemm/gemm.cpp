@@ -10,6 +10,7 @@
 #include "kernels/gemm/codes/coded_weight.hpp"
 #include "kernels/gemm/codes/stages.hpp"
 #include "kernels/gemm/decoding_plan.hpp"
+#include "kernels/gemm/few_tokens/layout.hpp"
 #include "kernels/gemm/policies.hpp"
 #include "kernels/gemm/residues/stages.hpp"
 #include "kernels/gemm/stages.hpp"
@@ -263,6 +264,9 @@ void run_mainloop(const Mainloop& job, const GemmPlan& plan, Stream stream) {
   } else {
     switch (plan.pipeline) {
       case Pipeline::wgmma:
+        if constexpr (kHasWgmma && Policy::kDecodes) {
+          if (plan.tile.n <= few_tokens::BlockLayout::kMostTokens) return run_few_tokens<Policy>(job, plan, stream);
+        }
         if constexpr (kHasWgmma) return run_wgmma<Policy>(job, plan, stream);
         throw std::invalid_argument("this build has no wgmma kernels; build it again with -DULPBENCH_WGMMA=ON");
       case Pipeline::mma:

@@ -120,6 +120,8 @@ void quantise(const Preparation& job, Stream stream);
 template <class Policy>
 void run_wgmma(const Mainloop& job, const GemmPlan& plan, Stream stream);
 template <class Policy>
+void run_few_tokens(const Mainloop& job, const GemmPlan& plan, Stream stream);
+template <class Policy>
 void run_mma(const Mainloop& job, TileShape tile, Stream stream);
 template <class Policy>
 void run_ffma(const Mainloop& job, TileShape tile, Stream stream);

@@ -14,7 +14,8 @@
 #include "kernels/gemm/wgmma/work.cuh"
 #include "kernels/runtime/grid.cuh"
 
-namespace ulpbench::kernels::few_tokens {
+namespace ulpbench::kernels {
+namespace few_tokens {
 
 using hopper::kWarpgroup;
 
@@ -201,4 +202,11 @@ void launch(Mainloop job, const GemmPlan& plan, Stream stream) {
   grid.launch_reserved("launching the wgmma product", few_tokens_gemm<Policy, Tokens>, arguments);
 }
 
-}  // namespace ulpbench::kernels::few_tokens
+}  // namespace few_tokens
+
+template <class Policy>
+void run_few_tokens(const Mainloop& job, const GemmPlan& plan, Stream stream) {
+  few_tokens::launch<Policy>(job, plan, stream);
+}
+
+}  // namespace ulpbench::kernels

@@ -7,10 +7,10 @@
 // With programmatic dependent launch, the kernel sets itself up while the one before it is still ending.
 #pragma once
 
-#include "kernels/gemm/few_tokens/pipeline.cuh"
 #include "kernels/gemm/wgmma/arguments.cuh"
 #include "kernels/gemm/wgmma/consumer.cuh"
 #include "kernels/gemm/wgmma/producer.cuh"
+#include "kernels/runtime/grid.cuh"
 
 namespace ulpbench::kernels {
 namespace hopper {
@@ -94,9 +94,6 @@ void run_wgmma(const Mainloop& job, const GemmPlan& plan, Stream stream) {
   if constexpr (size_of(Policy::kElement) == 2 && Policy::kDecomposition == Decomposition::whole && !Policy::kDecodes) {
     if (!job.a.k_major) return hopper::launch_in_layout<Policy, Layout::tn>(job, plan, stream);
     if (!job.b.k_major) return hopper::launch_in_layout<Policy, Layout::nn>(job, plan, stream);
-  }
-  if constexpr (Policy::kDecodes) {
-    if (plan.tile.n <= few_tokens::BlockLayout::kMostTokens) return few_tokens::launch<Policy>(job, plan, stream);
   }
   hopper::launch_in_layout<Policy, Layout::nt>(job, plan, stream);
 }
