@@ -162,7 +162,7 @@ class WeightRows {
     }
   }
 
-  __device__ static std::uint32_t scaled(Pair values, const std::uint32_t* scales, int block) {
+  __device__ static std::uint32_t scaled(const Pair& values, const std::uint32_t* scales, int block) {
     if constexpr (Scale == To) {
       const Pair two = Halves::in(scales[block / 2]);
       return Halves::bits_in(__hmul2_rn(values, block % 2 == 0 ? Pair(two.x, two.x) : Pair(two.y, two.y)));

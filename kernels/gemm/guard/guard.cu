@@ -156,7 +156,8 @@ class Tile {
       float of_group = sum;
 #pragma unroll
       for (int distance = 1; distance < kSearchers; distance *= 2) of_group += __shfl_xor_sync(~0u, of_group, distance);
-      if (!(searches && of_group >= enough)) continue;
+      const bool is_cleared = searches && of_group >= enough;
+      if (!is_cleared) continue;
       if (lane == owner) in_doubt_ &= ~bit(i);
       first = 0;
       sum = 0.0f;
