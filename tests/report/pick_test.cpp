@@ -52,7 +52,7 @@ TEST(PickVariant, LeavesOutEmulatedRowsAndAdvisesAQuantisedWeight) {
   EXPECT_EQ(chosen.ranking.front().variant, "int4-weights");
   EXPECT_THAT(ranked(results, {.max_time_us = 1.5}), ElementsAre());
   EXPECT_THAT(advice_for(chosen.ranking.front()).python, HasSubstr("matmul(a, q.T"));
-  EXPECT_THAT(advice_for(chosen.ranking.front()).python, HasSubstr(R"(q = ulpbench.quantize(w, "nvfp4"))"));
+  EXPECT_THAT(advice_for(chosen.ranking.front()).python, HasSubstr(R"(q = ulpbench.quantize(w, "int4"))"));
 }
 
 TEST(PickVariant, GivesATieInSpeedToTheMoreAccurateAndSaysSo) {
