@@ -36,6 +36,7 @@ ULPBENCH_HOST_DEVICE constexpr float tensor_scale_of(float absmax, const Convers
   return std::max(scale, static_cast<float>(smallest_normal(Format::fp32) / smallest_normal(format)));
 }
 
+/// Under a rule with an offset, it takes the block's values less the lowest.
 class BlockQuantiser {
  public:
   ULPBENCH_HOST_DEVICE constexpr BlockQuantiser(const Conversion& conversion, BlockRange range, float tensor_scale);
@@ -97,7 +98,7 @@ ULPBENCH_HOST_DEVICE constexpr BlockQuantiser::BlockQuantiser(const Conversion& 
   float reach = std::max(range.absmax(), scaling.min_absmax);
   float top = scaling.top > 0 ? scaling.top : highest_code_;
   if (scaling.rule == ScaleRule::signed_absmax) top = range.highest > -range.lowest ? lowest_code_ : -lowest_code_;
-  if (scaling.rule == ScaleRule::min_max) {
+  if (scaling.is_asymmetric()) {
     reach = step(range.highest - range.lowest);
     top = highest_code_ - lowest_code_;
   }
@@ -132,7 +133,7 @@ ULPBENCH_HOST_DEVICE constexpr BlockQuantiser::BlockQuantiser(const Conversion& 
     default: divisor_ = used * tensor_scale;
   }
   if (finite_magnitude(multiplier_) == 0) multiplier_ = 1;
-  if (scaling.rule != ScaleRule::min_max) return;
+  if (!scaling.is_asymmetric()) return;
 
   // Libraries that multiply values by a narrow reciprocal still divide for the zero point.
   const float lowest = scaling.divides_narrowly() ? step(range.lowest / used) : range.lowest * multiplier_ / divisor_;

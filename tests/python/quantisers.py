@@ -56,6 +56,22 @@ def signed(x, block):
     return ((np.minimum(np.floor(blocks * (1 / scale) + F32(8.5)), 15) - 8) * through(scale, "f2")).reshape(x.shape)
 
 
+def with_offset(x, block):
+    """GGUF's Q4_1."""
+    low = of_blocks(x, block, np.minimum)
+    scale = (of_blocks(x, block, np.maximum) - low) / F32(15)
+    return np.floor((x.astype(F32) - low) * (1 / scale) + F32(0.5)) * through(scale, "f2") + through(low, "f2")
+
+
+def with_middle_offset(x, block, product_type):
+    """torchao's default int4, in bf16. PyTorch's kernel decodes it in one rounding, and `dequantize` in two."""
+    low, high = (of_blocks(x, block, reduce).astype(BF16) for reduce in (np.minimum, np.maximum))
+    scale = (high - low) / BF16(15)
+    middle = low + scale * BF16(8)
+    codes = np.clip(np.rint((x - (middle - scale * BF16(8))) / scale).astype(F32), 0, 15) - 8
+    return through(through(codes * scale.astype(F32), product_type) + middle.astype(F32), BF16)
+
+
 def scaled_float(x, scale, dtype):
     top = float(ml_dtypes.finfo(dtype).max)
     return through(np.clip(x.astype(F32) / scale, -top, top), dtype) * scale

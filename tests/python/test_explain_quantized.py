@@ -46,6 +46,7 @@ def test_each_operand_s_quantiser_is_found_but_is_not_the_usual_accuracy(a, w, d
 
 WIDE = (W * np.logspace(0, -6, 16).repeat(16)).astype(BF16)
 SMALL = (W * np.logspace(0, -2, 128)[:, None]).astype(BF16)
+SKEWED = np.exp(W)
 TIED = np.hstack([W.reshape(-1, 16), -W.reshape(-1, 16)])[:1024].reshape(W.shape)  # Each block holds m and -m.
 
 
@@ -62,8 +63,12 @@ TIED = np.hstack([W.reshape(-1, 16), -W.reshape(-1, 16)])[:1024].reshape(W.shape
         (WIDE, lambda w: quantisers.nvfp4_with_global_scale(w, F32), "global scale in fp32"),
         (SMALL, lambda w: scaled_float(w, through(np.maximum(absmax(w, 16) / 6, 2**-6), E4M3), E2M1), "6 in e4m3"),
         (TIED, lambda w: quantisers.signed(w, 32), "the signed absmax"),
+        (W, lambda w: quantisers.with_offset(w, 32), "15 in fp16 with an offset"),
+        (SKEWED, lambda w: quantisers.with_middle_offset(w, 128, F32), "15 in bf16 with an offset"),
+        (W, lambda w: quantisers.with_middle_offset(w, 32, BF16), "15 in bf16 with an offset"),
     ],
-    ids="reciprocal zero zero-first int8 int8-reciprocal mx-rounded global subnormal one-level signed".split(),
+    ids="""reciprocal zero zero-first int8 int8-reciprocal mx-rounded global subnormal one-level signed offset
+        middle-offset middle-offset-twice""".split(),
 )
 def test_the_libraries_own_spellings_are_honest(w, quantiser, words):
     found = explained(X, w.T, product(X, quantiser(w)))
@@ -80,6 +85,13 @@ def test_decoding_to_16_bits_is_not_taken_for_a_16_bit_accumulator(name):
 def test_a_fault_is_named_where_a_row_s_scale_is_applied_in_decoding():
     q, x = quantize(W, "int8"), X.astype("f2")
     assert "zero-point" in explained(x, q.T, product(x, through(q.dequantize() + q.scales, "f2")))
+
+
+def test_an_offset_excuses_no_fault():
+    w = quantisers.with_middle_offset(W, 128, F32)
+    assert "missing-terms: terms 224 to 255" in explained(X, W.T, product(X[:, :224], w[:, :224]))
+    steps = (quantisers.of_blocks(W, 128, np.maximum) - quantisers.of_blocks(W, 128, np.minimum)) / 15
+    assert explained(X, W.T, product(X, w + steps / 2)).startswith("fault")
 
 
 def test_a_quantiser_in_fp64_breaks_ties_its_own_way():

@@ -51,6 +51,20 @@ BlockRange range_of_block(std::span<const double> block, ScaleRule rule) {
   return first != block.end() && *first > 0 ? BlockRange{0, range.highest} : range;
 }
 
+struct Offset {
+  Offset(const Conversion& conversion, float lowest, float scale) {
+    const Conversion stored{conversion.scaling.format};
+    if (conversion.scaling.rule == ScaleRule::offset_of_middle)
+      steps = static_cast<float>(largest_finite(conversion.format)) + 1;
+    value = convert(lowest + steps * scale, stored);
+    origin = conversion.scaling.rounds_late ? lowest : convert(value - steps * scale, stored);
+  }
+
+  float origin = 0;  ///< What is taken from a value before it is divided.
+  float steps = 0;   ///< From the lowest code to the one that is worth `value`.
+  float value = 0;
+};
+
 /// The cast of one line, which can be applied to any stretch of it. Libraries take an fp64 through fp32.
 class LineCast {
  public:
@@ -69,6 +83,13 @@ class LineCast {
     quantisers_.reserve(piece_count(std::ssize(line), block_terms_));
     for (std::int64_t first = 0; first < std::ssize(line); first += block_terms_) {
       const std::span block = line.subspan(first, std::min(block_terms_, std::ssize(line) - first));
+      if (side.a.scaling.has_offset()) {
+        const auto [lowest, highest] = std::ranges::minmax(block);
+        const BlockRange above_lowest{0, static_cast<float>(highest) - static_cast<float>(lowest)};
+        const float scale = quantisers_.emplace_back(side.a, above_lowest, 1).scale();
+        offsets_.emplace_back(side.a, static_cast<float>(lowest), scale);
+        continue;
+      }
       const bool is_own = lines == 1 || block_maxima.empty();
       const BlockRange range = lines == kWhole ? BlockRange{0, absmax}
                                : is_own        ? range_of_block(block, side.a.scaling.rule)
@@ -86,12 +107,12 @@ class LineCast {
         cut_to_integers(values + first, fixed_unit_, side_.fixed_point->cut, cast + first, length);
         continue;
       }
-      const BlockQuantiser* quantiser = quantisers_.empty() ? nullptr : &quantisers_[(start + first) / block_terms_];
-      if (quantiser != nullptr && !side_.is_split()) {
-        quantise(*quantiser, values + first, cast + first, length);
+      const std::int64_t block = (start + first) / block_terms_;
+      if (!quantisers_.empty() && !side_.is_split()) {
+        quantise(block, values + first, cast + first, length);
         continue;
       }
-      const double unit = quantiser != nullptr ? quantiser->scale() : 1;
+      const double unit = quantisers_.empty() ? 1 : quantisers_[block].scale();
       std::array<float, kStretch> high;
       std::array<float, kStretch> rest;
       narrow(values + first, static_cast<float>(unit), high.data(), length);
@@ -136,10 +157,15 @@ class LineCast {
   }
 
  private:
-  void quantise(const BlockQuantiser& quantiser, const double* values, double* cast, std::int64_t count) const {
+  void quantise(std::int64_t block, const double* values, double* cast, std::int64_t count) const {
+    const BlockQuantiser& quantiser = quantisers_[block];
     std::array<float, kStretch> buffer;
     const std::span codes = std::span(buffer).first(count);
     narrow(values, 1, codes.data(), count);
+    if (!offsets_.empty()) {
+      quantise_with_offset(quantiser, offsets_[block], codes);
+      return widen(codes.data(), 1, cast, count);
+    }
     quantiser.to_codes(codes);
     const Format decoded = side_.a.scaling.decoded;
     if (decoded != Format::fp64) {
@@ -149,10 +175,22 @@ class LineCast {
     widen(codes.data(), decoded == Format::fp64 ? quantiser.scale() : 1, cast, count);
   }
 
+  void quantise_with_offset(const BlockQuantiser& quantiser, Offset offset, std::span<float> values) const {
+    const Scaling& scaling = side_.a.scaling;
+    for (float& value : values) value -= offset.origin;
+    if (scaling.divides_narrowly()) convert_values(values, {scaling.format});
+    quantiser.to_codes(values);
+    for (float& value : values) value = (value - offset.steps) * quantiser.scale();
+    convert_values(values, {scaling.working});
+    for (float& value : values) value += offset.value;
+    if (side_.a.is_decoded()) convert_values(values, {scaling.decoded});
+  }
+
   const Casts& side_;
   std::int64_t block_terms_;
   double fixed_unit_ = 1;
   std::vector<BlockQuantiser> quantisers_;
+  std::vector<Offset> offsets_;  ///< for each of those, if the rule has any
 };
 
 LineCast cast_of_line(const LineSet& lines, std::int64_t k, std::int64_t line, const Casts& side,

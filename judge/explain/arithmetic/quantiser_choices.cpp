@@ -29,7 +29,7 @@ Conversions recipes_by_line(bool holds_bf16) {
     }
     if (!is_integer(format)) continue;
     for (const float beyond : {0.5F, 1.0F}) add(format, {.rule = absmax, .top = top + beyond});
-    for (const ScaleRule rule : {signed_absmax, min_max}) add(format, {.rule = rule});
+    for (const ScaleRule rule : {signed_absmax, min_max, offset_of_lowest}) add(format, {.rule = rule});
   }
   // A rounding to bf16 moves int8's values by much of a code, so these are no details of the recipes above.
   for (const Division division : {Division::quotient, Division::narrow_quotient, Division::narrow_reciprocal,
@@ -62,7 +62,7 @@ Conversions outlines_for(const OperandView& view, std::int64_t k) {
       if (terms < k) add(1, terms);
     }
     // Of blocks that span lines, only the largest magnitude is known.
-    if (recipe.scaling.rule == ScaleRule::signed_absmax || recipe.scaling.rule == ScaleRule::min_max) continue;
+    if (recipe.scaling.rule == ScaleRule::signed_absmax || recipe.scaling.is_asymmetric()) continue;
     add(kWhole, kWhole);
     if (view.grid) add(view.grid->block_lines, view.grid->block_terms);
   }
@@ -113,8 +113,18 @@ Conversions with_each_rounding(const Conversion& conversion) {
   Conversions all;
   for (const Format decoded : {Format::fp64, Format::bf16, Format::fp16}) {
     for (const Rounding rounding : {Rounding::nearest_even, Rounding::nearest_away}) {
-      all.push_back({conversion.format, rounding, conversion.scaling});
-      all.back().scaling.decoded = decoded;
+      Conversion next{conversion.format, rounding, conversion.scaling};
+      next.scaling.decoded = decoded;
+      if (!next.scaling.has_offset()) {
+        all.push_back(next);
+        continue;
+      }
+      // Which code the offset belongs to shows mostly in what is rounded before it is added.
+      for (const ScaleRule rule : {ScaleRule::offset_of_lowest, ScaleRule::offset_of_middle}) {
+        next.scaling.rule = rule;
+        all.emplace_back(next).scaling.working = Format::fp32;
+        if (decoded != Format::fp64) all.emplace_back(next).scaling.working = decoded;
+      }
     }
   }
   return all;

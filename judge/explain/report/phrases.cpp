@@ -35,7 +35,10 @@ std::string rule_of_scale(const Conversion& conversion) {
     case ScaleRule::signed_absmax:
       return fmt::format("the signed absmax / {:g} in {}", -top - 1, name_of(scaling.format));
     case ScaleRule::min_max:
-      return fmt::format("(max - min) / {:g} in {} with a zero point", 2 * top + 1, name_of(scaling.format));
+    case ScaleRule::offset_of_lowest:
+    case ScaleRule::offset_of_middle:
+      return fmt::format("(max - min) / {:g} in {} with {}", 2 * top + 1, name_of(scaling.format),
+                         scaling.has_offset() ? "an offset" : "a zero point");
     default: return fmt::format("absmax / {:g} in {}", top, name_of(scaling.format));
   }
 }

@@ -44,6 +44,9 @@ enum class ScaleRule {
   two_level_inverse,
   signed_absmax,  ///< for integers: the value of magnitude m gets the lowest code, so the scale may be negative
   min_max,        ///< for integers: the codes span the block's values and zero, which gets a whole code, the zero point
+  // In these the codes span the block's values alone, and an offset in the scale's format is added to each.
+  offset_of_lowest,  ///< The offset is the value of the lowest code.
+  offset_of_middle,  ///< It is the value of the code 0, half-way up.
 };
 
 /// How a value x is brought under its block's scale s. These differ only where x / s is near a tie between two codes.
@@ -70,14 +73,18 @@ struct Scaling {
   float min_absmax = 0;          ///< A smaller m counts as this.
   float top = 0;  ///< For `absmax`: what m is mapped to, if not the largest number of the operand's format.
   Division division = Division::reciprocal;
-  bool rounds_late = false;       ///< Whether the codes are chosen before the scale is rounded to its format.
-  Format working = Format::fp32;  ///< For `two_level_inverse`: what g and m / the largest code are computed in.
+  bool rounds_late = false;  ///< Whether the codes are chosen before the scale is rounded to its format.
+  /// What is computed in this: for `two_level_inverse`, g and m / the largest code; before an offset is added, a code
+  /// times its scale.
+  Format working = Format::fp32;
   /// What a code times its scale is rounded to, and multiplied in. fp64 means that the codes themselves are multiplied.
   /// In a replay the second scale of `two_level` waits for the finished sum.
   Format decoded = Format::fp64;
   auto operator<=>(const Scaling&) const = default;
 
   constexpr bool divides_narrowly() const { return division >= Division::narrow_reciprocal; }
+  constexpr bool is_asymmetric() const { return rule >= ScaleRule::min_max; }
+  constexpr bool has_offset() const { return rule >= ScaleRule::offset_of_lowest; }
 };
 
 /// How a stored value becomes an operand: it is divided in fp32 by its block's scale, if it has one,
