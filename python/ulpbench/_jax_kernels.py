@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from . import _core
+from . import _core, _weights
 from ._arrays import type_of
 from ._frameworks.jax_arrays import FRAMEWORK
 from ._launch import Geometry
@@ -79,3 +79,25 @@ def custom_call(
     aliases = {input_count: 1} if zeros else None
     call = buffer_callback(run, (result, workspace), vmap_method="sequential", input_output_aliases=aliases)
     return varying_like(call(*operands, *scales, *zeros)[0], *operands, *scales)
+
+
+def dequantize(codes: Array, tensor_scale: Array, scales: Array, format: str, k: int, dtype: str) -> Array:
+    """A quantised weight's values, N×K."""
+    from jax.experimental.buffer_callback import buffer_callback
+
+    result = jax.ShapeDtypeStruct((*codes.shape[:-1], k), numpy_dtype(dtype))
+    if result.size == 0:
+        return jnp.zeros(result.shape, result.dtype)
+    job = format, math.prod(result.shape[:-1]), k, type_of(scales, "scales"), dtype
+
+    def run(context: Any, values: Any, *parts: Any) -> None:
+        device_type, gpu = values.__dlpack_device__()
+        if device_type == _DLPACK_HOST:
+            codes, scales, tensor_scale = map(np.asarray, parts)
+            packed = _weights.Packed(codes, scales, tensor_scale, format, k)
+            np.asarray(values)[...] = _weights.dequantize(packed, dtype)
+            return
+        addresses = tuple(_core.address_of(each.__dlpack__()) for each in (*parts, values))
+        _core.dequantize_on_gpu(*job, gpu, addresses, context.stream, False)
+
+    return buffer_callback(run, result, vmap_method="sequential")(codes, scales, tensor_scale)

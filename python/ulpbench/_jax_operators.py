@@ -12,7 +12,7 @@ from . import _core, _launch, _weights
 from ._arrays import common_place, type_of
 from ._frameworks import framework_of
 from ._frameworks.jax_arrays import FRAMEWORK
-from ._jax_kernels import custom_call, geometry, varying_like
+from ._jax_kernels import custom_call, dequantize, geometry, varying_like
 from ._launch import plan_matmul, plan_sum, plan_weight_matmul
 from ._types import Array, numpy_dtype
 
@@ -92,12 +92,7 @@ def _with_vmap(multiply: Callable[..., Array], as_one_batch: Callable[..., Array
 def _matmul_backward(product: _Product, operands: tuple[Array, Array], grad: Array) -> tuple[Array, Array]:
     """With the variants of PyTorch's backward pass. What was broadcast is summed in fp32 or fp64, and rounded once."""
     variant, _, path, split_k = product.choices
-    stored = type_of(operands[0], "a")
-    if operands[0].dtype.itemsize == 1:
-        raise ValueError(
-            f"a: its gradient would be stored in {stored} too, and be lost outside that range; "
-            f'give the operands in bf16 or fp32, with variant="{stored}"'
-        )
+    stored = _gradient_type(operands[0])
     variant, working = _core.plan_gradient(variant, stored, type_of(grad, "result"))
     a, b, grad = (x.astype(numpy_dtype(working)) for x in (*operands, grad))
     of_a, of_b = product.transposes
@@ -112,6 +107,16 @@ def _matmul_backward(product: _Product, operands: tuple[Array, Array], grad: Arr
         gradient(*((b, grad, (of_b, True)) if of_a else (grad, b, (False, not of_b))), operands[0]),
         gradient(*((grad, a, (True, of_a)) if of_b else (a, grad, (not of_a, False))), operands[1]),
     )
+
+
+def _gradient_type(a: Array) -> str:
+    stored = type_of(a, "a")
+    if a.dtype.itemsize == 1:
+        raise ValueError(
+            f"a: its gradient would be stored in {stored} too, and be lost outside that range; "
+            f'give the operands in bf16 or fp32, with variant="{stored}"'
+        )
+    return stored
 
 
 _matmul.defvjp(lambda a, b, product: (_matmul(a, b, product), (a, b)), _matmul_backward)
@@ -137,10 +142,27 @@ def scaled_matmul(a: Array, b: Array, scale_a: Array, scale_b: Array, choices: t
     )
 
 
-@partial(jax.jit, static_argnums=(2, 3, 4))
-def weight_matmul(a: Array, parts: tuple[Array, Array, Array], format: str, k: int, choices: tuple[str, ...]) -> Array:
-    """`parts` are a quantised weight's codes, its tensor's scale and its blocks' scales."""
+@jax.custom_jvp  # type: ignore[untyped-decorator]
+def _without_gradient(operands: Any) -> Any:
+    return operands
 
+
+@_without_gradient.defjvp  # type: ignore[untyped-decorator]
+def _refuse_gradient(*_: Any) -> Any:
+    raise ValueError("a: in JAX, a product with scales has no gradient")
+
+
+_Parts = tuple[Array, Array, Array]
+"""A quantised weight's codes, its tensor's scale and its blocks' scales."""
+
+
+@partial(jax.jit, static_argnums=(2, 3, 4))
+def weight_matmul(a: Array, parts: _Parts, format: str, k: int, choices: tuple[str, ...]) -> Array:
+    return _weight_matmul(a, parts, format, k, choices)
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(2, 3, 4))
+def _weight_matmul(a: Array, parts: _Parts, format: str, k: int, choices: tuple[str, ...]) -> Array:
     def on_host(a: Array, codes: Array, tensor_scale: Array, scales: Array) -> Array:
         return _weights.matmul(a, _weights.Packed(codes, scales, tensor_scale, format, k), choices)
 
@@ -151,17 +173,22 @@ def weight_matmul(a: Array, parts: tuple[Array, Array, Array], format: str, k: i
         )
 
     mapped = _with_vmap(multiply, lambda _, a, *parts: weight_matmul(a, parts, format, k, choices), choices[0])
-    return (mapped if parts[0].ndim == 2 else multiply)(_without_gradient(a), *parts)
+    return (mapped if parts[0].ndim == 2 else multiply)(a, *parts)
 
 
-@jax.custom_jvp  # type: ignore[untyped-decorator]
-def _without_gradient(operands: Any) -> Any:
-    return operands
+def _weight_matmul_backward(
+    format: str, k: int, choices: tuple[str, ...], operands: tuple[Array, _Parts], grad: Array
+) -> tuple[Array, None]:
+    """As in PyTorch, the weight is decoded again, so that no decoded copy waits for the backward pass."""
+    a, parts = operands
+    stored = _gradient_type(a)
+    decoded = "fp16" if stored == "fp16" else "bf16"
+    variant, working = _core.plan_gradient(decoded, decoded, type_of(grad, "result"))
+    weight = dequantize(*parts, format, k, working)
+    return matmul(grad.astype(weight.dtype), weight, (variant, stored, *choices[2:])).reshape(a.shape), None
 
 
-@_without_gradient.defjvp  # type: ignore[untyped-decorator]
-def _refuse_gradient(*_: Any) -> Any:
-    raise ValueError("a: in JAX, a product with scales or with a Quantized weight has no gradient")
+_weight_matmul.defvjp(lambda a, parts, *rest: (_weight_matmul(a, parts, *rest), (a, parts)), _weight_matmul_backward)
 
 
 @partial(jax.jit, static_argnums=(1, 2, 3))

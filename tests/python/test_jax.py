@@ -48,11 +48,29 @@ def test_a_product_with_scales_works_under_jit(place):
     assert_same_bits(result, ulpbench.replay("gemm", a, b, variant="e4m3-block", **scales))
 
 
-def test_a_quantised_weight_works_under_jit_and_vmap_but_has_no_gradient(place):
+def test_a_quantised_weight_works_under_jit_and_vmap(place):
     x, w = put(place, normal(3, 5, 128), "bf16"), ulpbench.quantize(put(place, normal(16, 128), "bf16"), "nvfp4")
     assert_same_bits(jax.jit(jax.vmap(lambda x: ulpbench.matmul(x, w.T)))(x), ulpbench.replay("gemm", x, w.T))
-    with pytest.raises(ValueError, match="has no gradient"):
-        jax.grad(lambda x: ulpbench.matmul(x, w.T).sum())(x)
+
+
+@pytest.mark.parametrize(
+    ("format", "x_shape", "w_shape", "dtype"),
+    [
+        ("nvfp4", (3, 5, 150), (19, 150), "bf16"),
+        ("int4", (151,), (19, 151), "fp16"),
+        ("mxfp4", (2, 5, 64), (2, 8, 64), "fp32"),
+        ("mxfp8", (5, 40), (1, 8, 40), "bf16"),
+        ("int8", (5, 40), (8, 40), "fp32"),
+    ],
+)
+def test_the_activations_of_a_quantised_weight_get_a_gradient(place, format, x_shape, w_shape, dtype):
+    x, w = put(place, normal(*x_shape), dtype), ulpbench.quantize(put(place, normal(*w_shape), dtype), format)
+    upstream = put(place, normal(*x_shape[:-1], w_shape[-2]), "fp32")
+    gradient = jax.grad(lambda x: (ulpbench.matmul(x, w.T) * upstream).sum())
+    truth = values_of(upstream) @ values_of(w.dequantize())
+    for result in (gradient(x), jax.jit(gradient)(x), jax.vmap(gradient)(jnp.stack([x, x]))[1]):
+        assert (result.shape, result.dtype) == (x.shape, x.dtype)
+        assert np.linalg.norm(values_of(result) - truth) < 2**-7 * np.linalg.norm(truth)
 
 
 def test_sums_under_jit_and_vmap_have_the_replays_bits(place):
