@@ -182,8 +182,7 @@ def _weight_matmul_backward(
     """As in PyTorch, the weight is decoded again, so that no decoded copy waits for the backward pass."""
     a, parts = operands
     stored = _gradient_type(a)
-    decoded = "fp16" if stored == "fp16" else "bf16"
-    variant, working = _core.plan_gradient(decoded, decoded, type_of(grad, "result"))
+    variant, working = _weights.plan_gradient(stored, type_of(grad, "result"))
     weight = dequantize(*parts, format, k, working)
     return matmul(grad.astype(weight.dtype), weight, (variant, stored, *choices[2:])).reshape(a.shape), None
 

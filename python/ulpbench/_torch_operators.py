@@ -140,8 +140,7 @@ class _WeightMatmul(torch.autograd.Function):  # type: ignore[misc]
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         """The weight is decoded again, so that no decoded copy waits for the backward pass."""
         format, k, _, _, path, split_k = ctx.choices
-        decoded = "fp16" if ctx.dtype == torch.float16 else "bf16"
-        variant, working = _plan_gradient(decoded, decoded, OUR_NAMES[grad.dtype])
+        variant, working = _weights.plan_gradient(OUR_NAMES[ctx.dtype], OUR_NAMES[grad.dtype])
         weight = torch.ops.ulpbench.dequantize.default(*ctx.saved_tensors, format, k, working)
         result_dtype = "" if ctx.dtype.itemsize == 1 else OUR_NAMES[ctx.dtype]
         of_a = _matmul(grad.to(weight.dtype), weight, variant, result_dtype, path, split_k)

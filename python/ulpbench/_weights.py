@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -132,6 +133,13 @@ def matmul(
     b, scales = replay_arguments(read() if read else unpack(packed))
     result, _ = _core.replay_gemm(a, b, None, variant, "", result_dtype, "hopper", path, split_k, None, *scales)
     return place.put(result)
+
+
+@cache
+def plan_gradient(a_dtype: str, gradient_dtype: str) -> tuple[str, str]:
+    """The variant that gives A's gradient, and the type in which it takes the weight and the upstream gradient."""
+    decoded = "fp16" if a_dtype == "fp16" else "bf16"
+    return _core.plan_gradient(decoded, decoded, gradient_dtype)
 
 
 def replay_arguments(weight: _core.UnpackedWeight) -> tuple[_core.Tensor, tuple[_core.Tensor, float]]:

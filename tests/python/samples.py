@@ -22,3 +22,7 @@ def values_of(array: Array) -> Array:
 
 def normal(*shape: int, seed: int = 0) -> Array:
     return np.random.default_rng([seed, *shape]).standard_normal(shape)
+
+
+def relative_error(got, true):
+    return np.linalg.norm(values_of(got) - true) / np.linalg.norm(true)

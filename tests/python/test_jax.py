@@ -9,7 +9,7 @@ import pytest
 
 import ulpbench
 from conftest import find_place
-from samples import normal, put, values_of
+from samples import normal, put, relative_error, values_of
 
 jax = pytest.importorskip("jax")
 jnp = jax.numpy
@@ -70,7 +70,7 @@ def test_the_activations_of_a_quantised_weight_get_a_gradient(place, format, x_s
     truth = values_of(upstream) @ values_of(w.dequantize())
     for result in (gradient(x), jax.jit(gradient)(x), jax.vmap(gradient)(jnp.stack([x, x]))[1]):
         assert (result.shape, result.dtype) == (x.shape, x.dtype)
-        assert np.linalg.norm(values_of(result) - truth) < 2**-7 * np.linalg.norm(truth)
+        assert relative_error(result, truth) < 2**-7
 
 
 def test_sums_under_jit_and_vmap_have_the_replays_bits(place):

@@ -7,7 +7,7 @@ import pytest
 
 import ulpbench
 from quantisers import BF16
-from samples import normal, put, values_of
+from samples import normal, put, relative_error, values_of
 from ulpbench import Quantized, matmul, quantize, replay
 from ulpbench._arrays import Place, common_place, type_of
 
@@ -18,10 +18,6 @@ X, W = normal(2, 5, 301), normal(19, 301) * np.logspace(-2, 1, 19)[:, None]
 
 def assert_same(got, expected):
     np.testing.assert_array_equal(values_of(got), values_of(expected), strict=True)
-
-
-def relative_error(got, true):
-    return np.linalg.norm(values_of(got) - true) / np.linalg.norm(true)
 
 
 @pytest.mark.parametrize("dtype", ["bf16", "fp16", "fp32"])
