@@ -78,6 +78,12 @@ std::set<io::Hash> hashes_of(const std::vector<Measurement>& repeats) {
   return hashes;
 }
 
+std::set<std::string> algorithms_of(const std::vector<Measurement>& repeats) {
+  std::set<std::string> algorithms;
+  for (const Measurement& measurement : repeats) algorithms.insert(measurement.row->algorithm);
+  return algorithms;
+}
+
 /// How far the error of a row with atomics can move between runs. The recorded spread is the range of a few runs,
 /// which others exceed, and which may be zero by chance.
 double error_noise(const Row& row) {
@@ -153,17 +159,20 @@ class RowJudge {
     changes_.push_back({kind, regression, {}, {}, std::move(detail), size});
   }
 
+  /// A merged row has the errors and hashes of all its repeats, so all of their algorithms count.
+  bool has_other_algorithms() const { return algorithms_of(match_.before) != algorithms_of(match_.after); }
+
   /// With `--cublas best`, timings choose the algorithm, so the same library may choose another and give other bits.
   bool autotuned_differently() const {
     const io::Context& before = *match_.before.front().context;
     const io::Context& after = *match_.after.front().context;
-    return old_.cublas_mode == "best" && new_.cublas_mode == "best" && old_.algorithm != new_.algorithm &&
+    return old_.cublas_mode == "best" && new_.cublas_mode == "best" && has_other_algorithms() &&
            before.cublas_version == after.cublas_version;
   }
 
   std::string cause() const {
     if (autotuned_differently()) return ", another algorithm timed best";
-    return old_.algorithm == new_.algorithm ? "" : ", new algorithm";
+    return has_other_algorithms() ? ", new algorithm" : "";
   }
 
   void judge_time() {

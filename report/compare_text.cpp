@@ -39,7 +39,8 @@ std::string format_verdict(const RunComparison& comparison) {
   if (not_compared > 0) text += fmt::format(" Times not compared: {}.", not_compared);
   if (comparison.uncompared_errors > 0) text += fmt::format(" Errors not compared: {}.", comparison.uncompared_errors);
   if (regressions > 0) return fmt::format("REGRESSION: {} marked with !\n{}\n", regressions, text);
-  if (!comparison.lost_all_times()) return "No regression.\n" + text + "\n";
+  if (comparison.compared_times > 0) return "No regression.\n" + text + "\n";
+  if (!comparison.lost_all_times()) return "No regression, but no time was compared.\n" + text + "\n";
   return "NO PASS: no time could be compared, since another process used the GPU. Measure on an idle one.\n" + text +
          "\n";
 }

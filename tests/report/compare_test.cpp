@@ -114,6 +114,7 @@ TEST(Compare, PassesRowsWithoutTimesWithAWarning) {
   const RunComparison comparison = compare_rows({replayed}, {replayed});
   EXPECT_FALSE(comparison.regressed());
   EXPECT_THAT(comparison.warnings, ElementsAre(HasSubstr("times were not compared in 1 of 1 rows, which have none")));
+  EXPECT_THAT(format_comparison(comparison, 10), ::testing::StartsWith("No regression, but no time was compared."));
 }
 
 TEST(Compare, HoldsErrorsOnlyAgainstThoseOfAsManyDrawsButBitsAlways) {
@@ -190,6 +191,19 @@ TEST(Compare, ExcusesAnotherWinnerOfTheCublasRaceOnlyWithinOneVersion) {
   new_runs[0].context.cublas_version = "14.0.0";
   EXPECT_THAT(kinds_of(compare(std::array{run_of({before})}, new_runs, {.fail_on_bits = true})),
               ElementsAre(Pair(ChangeKind::less_accurate, kRegression), Pair(ChangeKind::bits, kRegression)));
+}
+
+TEST(Compare, ExcusesAnotherWinnerOfTheCublasRaceInAnyRepeat) {
+  Row usual = product_row("cublas-fp32", 1000, 5e-7);
+  usual.cublas_mode = "best";
+  usual.algorithm = "split 4";
+  Row other = usual;
+  other.algorithm = "split 1";
+  other.time_us = 1001;
+  hash_changes(other);
+  error_becomes(1e-6)(other);
+  const std::array repeats{run_of({usual}), run_of({usual}), run_of({other})};
+  EXPECT_FALSE(compare(std::array{run_of({usual})}, repeats, {.fail_on_bits = true}).regressed());
 }
 
 TEST(Compare, CountsARowThatStoppedWorkingButNotOneThatNeverDid) {
