@@ -3,7 +3,7 @@ find_package(nlohmann_json REQUIRED)
 
 add_library(ulpbench_report STATIC
   advice.cpp choose_problem.cpp compare.cpp compare_contexts.cpp compare_text.cpp json_output.cpp limits.cpp
-  page_data.cpp pick.cpp pick_text.cpp query.cpp report.cpp results.cpp row_json.cpp
+  page_data.cpp pick.cpp pick_text.cpp query.cpp report.cpp results.cpp row_json.cpp same_products.cpp
   rows/frontier.cpp rows/layers.cpp rows/presentation.cpp rows/sweep.cpp rows/table.cpp rows/text.cpp)
 target_link_libraries(ulpbench_report PUBLIC ulpbench_bench PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
 target_compile_options(ulpbench_report PRIVATE $<$<CONFIG:Release>:-O1>)  # Nothing here is hot.

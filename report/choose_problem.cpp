@@ -259,7 +259,6 @@ class ProblemChooser {
 }  // namespace
 
 ChosenProblem choose_problem(const Results& results, ProblemQuery query) {
-  check_and_normalise(query);
   return ProblemChooser(results, std::move(query)).choose();
 }
 

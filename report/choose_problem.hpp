@@ -17,8 +17,8 @@ struct ChosenProblem {
   bool is_layers = false;
 };
 
-/// Throws std::invalid_argument if the query is malformed or ambiguous, or if the results lack the problem. Then
-/// the message has the command that would measure it.
+/// The query must be normalised. Throws std::invalid_argument if it is ambiguous, or if the results lack the problem.
+/// Then the message has the command that would measure it.
 ChosenProblem choose_problem(const Results& results, ProblemQuery query);
 
 }  // namespace ulpbench::report

@@ -10,6 +10,7 @@
 
 #include "report/rows/frontier.hpp"
 #include "report/rows/text.hpp"
+#include "report/same_products.hpp"
 #include "ulpbench/variants.hpp"
 
 namespace ulpbench::report {
@@ -19,8 +20,8 @@ using Rows = std::vector<Row>;
 
 /// What a pair of CUDA events adds to a cold time, rounded up.
 constexpr double kEventOverheadUs = 3;
-/// A tie between times so far apart shows a poor measurement, and no equal speed.
-constexpr double kWidestUsualTie = 1.1;
+/// Two intervals of the width that `run` aims for reach so far. A wider tie shows a poor measurement, not equal speed.
+constexpr double kWidestUsualTie = 1.015 * 1.015;
 
 double error_of(const Row& row) { return ranking_error(row).value_or(INFINITY); }
 
@@ -193,7 +194,30 @@ void warn_of_unlike_rows(const Rows& usable, Pick& result) {
                  return tie_in_speed(row, chosen) && *chosen.time_us > kWidestUsualTie * *row.time_us;
                });
       },
-      "The answer ties with the much faster {} only because their intervals are wide. Measure them again.");
+      "The answer ties with the faster {} only because their intervals are wide. Measure them again.");
+}
+
+/// Warns of our variants that would be the answer, but were not measured with the split that makes them invariant.
+void warn_of_unmeasured_invariance(const Rows& usable, Pick& result) {
+  std::set<std::string> unmeasured;
+  Rows supposed = usable;
+  for (Row& row : supposed) {
+    const bool is_measured = std::ranges::any_of(usable, [&](const Row& other) {
+      return other.batch_invariant == true && other.variant == row.variant && other.dtype == row.dtype;
+    });
+    if (is_measured || row.origin != io::Origin::ours) continue;
+    row.batch_invariant = true;
+    unmeasured.insert(name_with_type(row));
+  }
+  Rows answer = rank(supposed, result.budget);
+  if (result.budget.has_limit()) answer.resize(1);
+  std::vector<std::string> names;
+  for (const Row& row : answer) {
+    if (unmeasured.contains(name_with_type(row))) names.push_back(name_with_type(row));
+  }
+  if (names.empty()) return;
+  result.warnings.push_back(
+      fmt::format("With --split-k invariant, {} may do better, but these rows lack it.", fmt::join(names, ", ")));
 }
 
 /// Notes on which values the winner keeps its accuracy, and the best row without such a limit. The user's data is taken
@@ -245,11 +269,7 @@ Pick pick_in_one_problem(const Results& results, const ProblemQuery& query, cons
   warn_of_unlike_rows(usable, result);
   add_range_limit(usable, result);
   if (result.ranking.empty() && !usable.empty()) result.closest = closest_to(usable, budget);
-  const auto has_fixed_split = [](const Row& row) { return !fixed_split_of(row).empty(); };
-  if (budget.invariant && !result.ranking.empty() && std::ranges::none_of(usable, has_fixed_split)) {
-    result.warnings.emplace_back(
-        "Faster variants are batch-invariant too with --split-k invariant, but these rows lack it.");
-  }
+  if (budget.invariant && !result.ranking.empty()) warn_of_unmeasured_invariance(usable, result);
   return result;
 }
 
@@ -272,7 +292,9 @@ std::string name_with_type(const Row& row) {
 
 Pick pick(const Results& results, ProblemQuery query, const Budget& budget) {
   query.invariant = budget.invariant;
-  const Results reliable{without_unreliable_figures(results.runs), results.shipped};
+  check_and_normalise(query);
+  Results reliable{without_unreliable_figures(results.runs), results.shipped};
+  name_products_as_asked(query, reliable.runs);
   Pick usual = pick_in_one_problem(reliable, query, budget);
   // If the user named no result type and nothing qualifies, fp32's own rounding may be the cause, so fp64 is tried.
   if (!usual.ranking.empty() || std::ranges::count(usual.assumed, "--result-dtype fp32") == 0) return usual;

@@ -86,6 +86,29 @@ TEST(PickLayers, MeasuresAMissingLayerAsTheOthersWereMeasured) {
               refuses("--layer 8x8 --tokens N --dist normal" + settings));
 }
 
+TEST(PickLayers, KnowsAPassAndThePlainProductOfItsShapeAsOne) {
+  const ProblemQuery by_layer{.layers = {"128x256"}, .tokens = "16", .pass = "forward"};
+  const ProblemQuery by_shape{.shape = "16x256x128"};
+  const auto winner = [](const Results& results, const ProblemQuery& query) {
+    return pick(results, query, {.max_error = 1}).winner()->variant;
+  };
+  for (const auto& [time_us, fastest] : {std::pair{1.0, "int8"}, {99.0, "cublas-e4m3"}}) {
+    const io::Run plain = run_of({sustained(product_row("int8", time_us, 1e-2, "16x256x128"))});
+    EXPECT_EQ(winner({{plain}}, by_layer), "int8");
+    EXPECT_EQ(winner({{plain, kLayers.runs[0]}}, by_layer), fastest);
+    EXPECT_EQ(winner({{plain, kLayers.runs[0]}}, by_shape), fastest);
+  }
+}
+
+TEST(PickLayers, TakesNoPlainProductOfAnotherTimingOrLayout) {
+  io::Row other_layout = sustained(product_row("int8", 1, 1e-2, "16x256x128"));
+  other_layout.layout = "nn";
+  const Results results{{run_of({product_row("int8", 1, 1e-2, "16x256x128"), other_layout}), kLayers.runs[0]}};
+  EXPECT_EQ(
+      pick(results, {.layers = {"128x256"}, .tokens = "16", .pass = "forward"}, {.max_error = 1}).winner()->variant,
+      "cublas-e4m3");
+}
+
 TEST(PickTiming, KeepsToColdPlainProductsUnlessAsked) {
   const Results results{
       {run_of(two_layers()), run_of({sustained(product_row("tf32x3", 1, 3e-7))}), run_of(product_rows())}, true};
@@ -121,6 +144,14 @@ TEST(PickInvariant, WarnsWhenOnlyTheExactProductCouldCompete) {
   const std::vector rows{product_row("bf16", 10, 1e-3), promising(product_row("exact", 99, 3e-8))};
   EXPECT_THAT(pick({{run_of(rows)}}, {}, {.max_error = 1, .invariant = true}).warnings,
               ::testing::ElementsAre(HasSubstr("--split-k invariant")));
+}
+
+TEST(PickInvariant, NamesTheVariantThatLacksSuchARowThoughAnotherHasOne) {
+  const std::vector rows{product_row("bf16", 10, 1e-3), product_row("int4-weights", 4, 0.1),
+                         promising(with_split(product_row("bf16", 12, 1e-3), "invariant"))};
+  EXPECT_THAT(pick({{run_of(rows)}}, {}, {.max_error = 1, .invariant = true}).warnings,
+              ::testing::ElementsAre(HasSubstr("invariant, int4-weights may")));
+  EXPECT_THAT(pick({{run_of(rows)}}, {}, {.max_error = 0.01, .invariant = true}).warnings, ::testing::IsEmpty());
 }
 
 TEST(PickInvariant, RefusesWithACommandThatMeasuresSuchRows) {

@@ -86,8 +86,9 @@ TEST(PickVariant, WarnsOfATieThatOnlyAWideIntervalMakes) {
     const Results sums{{run_of({sum_row("tree", 100, 3e-7), with_interval(sum_row("exact", time_us, 3e-8), 2)})}};
     return pick(sums, {}, {.max_error = 1e-6}).warnings;
   };
-  EXPECT_THAT(warnings(190), ElementsAre(HasSubstr("much faster tree")));
-  EXPECT_THAT(warnings(105), IsEmpty());
+  EXPECT_THAT(warnings(190), ElementsAre(HasSubstr("the faster tree")));
+  EXPECT_THAT(warnings(105), ElementsAre(HasSubstr("the faster tree")));
+  EXPECT_THAT(warnings(102), IsEmpty());
   EXPECT_THAT(warnings(300), IsEmpty());
 }
 
