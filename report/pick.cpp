@@ -8,6 +8,7 @@
 #include <iterator>
 #include <stdexcept>
 
+#include "bench/timing/turns.hpp"
 #include "report/rows/frontier.hpp"
 #include "report/rows/text.hpp"
 #include "report/same_products.hpp"
@@ -21,7 +22,7 @@ using Rows = std::vector<Row>;
 /// What a pair of CUDA events adds to a cold time, rounded up.
 constexpr double kEventOverheadUs = 3;
 /// Two intervals of the width that `run` aims for reach so far. A wider tie shows a poor measurement, not equal speed.
-constexpr double kWidestUsualTie = 1.015 * 1.015;
+constexpr double kWidestUsualTie = bench::kWantedInterval * bench::kWantedInterval;
 
 double error_of(const Row& row) { return ranking_error(row).value_or(INFINITY); }
 
@@ -170,31 +171,36 @@ bool timers_may_decide(const Row& one, const Row& other) {
   return tie_in_speed(delayed, slower);
 }
 
+/// The warning takes the names of the rows that it applies to. With none, there is no warning.
+void warn_of(const Rows& rows, const std::function<bool(const Row&)>& applies, fmt::format_string<std::string> warning,
+             Pick& result) {
+  std::vector<std::string> names;
+  for (const Row& row : rows) {
+    if (applies(row)) names.push_back(name_with_type(row));
+  }
+  if (!names.empty()) result.warnings.push_back(fmt::format(warning, fmt::to_string(fmt::join(names, ", "))));
+}
+
 /// Warns of the rows whose figures cannot be held against those of the answer as they are.
 void warn_of_unlike_rows(const Rows& usable, Pick& result) {
-  const auto warn = [&](const auto& applies, fmt::format_string<std::string> warning) {
-    std::vector<std::string> names;
-    for (const Row& row : usable) {
-      if (applies(row)) names.push_back(name_with_type(row));
-    }
-    if (!names.empty()) result.warnings.push_back(fmt::format(warning, fmt::to_string(fmt::join(names, ", "))));
-  };
   const Rows answer = result.winner() != nullptr ? Rows{*result.winner()} : result.ranking;
-  warn(
+  warn_of(
+      usable,
       [&](const Row& row) {
         return error_of(row) <= result.budget.max_error.value_or(INFINITY) &&
                std::ranges::any_of(answer, [&](const Row& chosen) { return timers_may_decide(row, chosen); });
       },
-      "The answer and {} had different timers, which alone can put times 2 us apart. Measure them in one run.");
-  warn(lacks_draws, "The errors of {} rest on few elements, and are mostly luck.");
-  warn(
+      "The answer and {} had different timers, which alone can put times 2 us apart. Measure them in one run.", result);
+  warn_of(usable, lacks_draws, "The errors of {} rest on few elements, and are mostly luck.", result);
+  warn_of(
+      usable,
       [&](const Row& row) {
         return error_of(row) <= result.budget.max_error.value_or(INFINITY) &&
                std::ranges::any_of(answer, [&](const Row& chosen) {
                  return tie_in_speed(row, chosen) && *chosen.time_us > kWidestUsualTie * *row.time_us;
                });
       },
-      "The answer ties with the faster {} only because their intervals are wide. Measure them again.");
+      "The answer ties with the faster {} only because their intervals are wide. Measure them again.", result);
 }
 
 /// Warns of our variants that would be the answer, but were not measured with the split that makes them invariant.
@@ -211,13 +217,9 @@ void warn_of_unmeasured_invariance(const Rows& usable, Pick& result) {
   }
   Rows answer = rank(supposed, result.budget);
   if (result.budget.has_limit()) answer.resize(1);
-  std::vector<std::string> names;
-  for (const Row& row : answer) {
-    if (unmeasured.contains(name_with_type(row))) names.push_back(name_with_type(row));
-  }
-  if (names.empty()) return;
-  result.warnings.push_back(
-      fmt::format("With --split-k invariant, {} may do better, but these rows lack it.", fmt::join(names, ", ")));
+  warn_of(
+      answer, [&](const Row& row) { return unmeasured.contains(name_with_type(row)); },
+      "With --split-k invariant, {} may do better, but these rows lack it.", result);
 }
 
 /// Notes on which values the winner keeps its accuracy, and the best row without such a limit. The user's data is taken

@@ -10,7 +10,6 @@
 namespace ulpbench::bench {
 namespace {
 
-constexpr double kWantedInterval = 1.015;
 /// A row takes no further turn once its turns have lasted so long. That is about five sustained ones.
 constexpr std::chrono::duration<double> kTimeForARow{1.5};
 /// With fewer, a lucky agreement would too often end the rounds.

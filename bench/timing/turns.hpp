@@ -12,6 +12,9 @@
 
 namespace ulpbench::bench {
 
+/// Rounds go on until a ratio is known within this factor.
+constexpr double kWantedInterval = 1.015;
+
 /// How to take one timed sample of a row, and how many are wanted at least.
 struct RowSampler {
   int samples = 0;

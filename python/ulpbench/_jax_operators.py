@@ -112,10 +112,7 @@ def _matmul_backward(product: _Product, operands: tuple[Array, Array], grad: Arr
 def _gradient_type(a: Array) -> str:
     stored = type_of(a, "a")
     if a.dtype.itemsize == 1:
-        raise ValueError(
-            f"a: its gradient would be stored in {stored} too, and be lost outside that range; "
-            f'give the operands in bf16 or fp32, with variant="{stored}"'
-        )
+        raise ValueError(_launch.lost_gradient_message("a", stored))
     return stored
 
 

@@ -127,3 +127,11 @@ def launch(
     if not framework.shows_stream:
         plan.wait(stream)
     return result
+
+
+def lost_gradient_message(name: str, dtype: str) -> str:
+    """Why an operand that is stored in fp8 gets no gradient."""
+    return (
+        f"{name}: its gradient would be stored in {dtype} too, and be lost outside that range; "
+        f'give the operands in bf16 or fp32, with variant="{dtype}"'
+    )

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch.autograd import forward_ad
 
-from . import _core, _weights
+from . import _core, _launch, _weights
 from . import _torch_kernels as kernels
 from ._frameworks.torch_arrays import TORCH_TYPES
 from ._quantized import Quantized
@@ -167,10 +167,7 @@ def _stored_as(gradient: Tensor, dtype: Any, name: str) -> Tensor:
         wide = gradient.double()
         if (stored.double() - wide).norm() <= torch.finfo(dtype).eps * wide.norm():
             return stored
-    raise ValueError(
-        f"{name}: its gradient would be stored in {OUR_NAMES[dtype]} too, and be lost outside that range; "
-        f'give the operands in bf16 or fp32, with variant="{OUR_NAMES[dtype]}"'
-    )
+    raise ValueError(_launch.lost_gradient_message(name, OUR_NAMES[dtype]))
 
 
 class _Sum(torch.autograd.Function):  # type: ignore[misc]

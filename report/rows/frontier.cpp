@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "bench/timing/turns.hpp"
 #include "ulpbench/variants.hpp"
 
 namespace ulpbench::report {
@@ -14,7 +15,7 @@ namespace {
 /// sampled elements, as those of tf32-rna and tf32-rne do, and often print alike.
 constexpr double kSmallerError = 0.99;
 /// `run` takes turns until it knows a ratio this well, so it cannot tell closer speeds apart.
-constexpr double kTiedSpeeds = 1.015;
+constexpr double kTiedSpeeds = bench::kWantedInterval;
 
 const Variant* our_product_of(const Row& row) {
   const bool is_our_product = row.origin == io::Origin::ours && row.op == name_of(Operation::gemm);

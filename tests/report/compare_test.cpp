@@ -178,7 +178,8 @@ TEST(Compare, FailsOnBitsOnlyWhenAsked) {
               only(ChangeKind::bits, kRegression));
 }
 
-TEST(Compare, ExcusesAnotherWinnerOfTheCublasRaceOnlyWithinOneVersion) {
+/// One row under two algorithms of `--cublas best`. The second has other bits and twice the error.
+std::pair<Row, Row> two_winners_of_the_cublas_race() {
   Row before = product_row("cublas-fp32", 1000, 5e-7);
   before.cublas_mode = "best";
   before.algorithm = "split 4";
@@ -186,6 +187,11 @@ TEST(Compare, ExcusesAnotherWinnerOfTheCublasRaceOnlyWithinOneVersion) {
   after.algorithm = "split 1";
   hash_changes(after);
   error_becomes(1e-6)(after);
+  return {before, after};
+}
+
+TEST(Compare, ExcusesAnotherWinnerOfTheCublasRaceOnlyWithinOneVersion) {
+  const auto [before, after] = two_winners_of_the_cublas_race();
   std::array new_runs{run_of({after})};
   EXPECT_FALSE(compare(std::array{run_of({before})}, new_runs, {.fail_on_bits = true}).regressed());
   new_runs[0].context.cublas_version = "14.0.0";
@@ -194,14 +200,8 @@ TEST(Compare, ExcusesAnotherWinnerOfTheCublasRaceOnlyWithinOneVersion) {
 }
 
 TEST(Compare, ExcusesAnotherWinnerOfTheCublasRaceInAnyRepeat) {
-  Row usual = product_row("cublas-fp32", 1000, 5e-7);
-  usual.cublas_mode = "best";
-  usual.algorithm = "split 4";
-  Row other = usual;
-  other.algorithm = "split 1";
+  auto [usual, other] = two_winners_of_the_cublas_race();
   other.time_us = 1001;
-  hash_changes(other);
-  error_becomes(1e-6)(other);
   const std::array repeats{run_of({usual}), run_of({usual}), run_of({other})};
   EXPECT_FALSE(compare(std::array{run_of({usual})}, repeats, {.fail_on_bits = true}).regressed());
 }
